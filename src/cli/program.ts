@@ -1,0 +1,39 @@
+import { Command } from "commander";
+import { VERSION } from "../version.ts";
+import { addConnectionFlags } from "./connection.ts";
+
+/** What each file in `commands/` exports: it adds its arguments, flags and action. */
+interface CommandModule {
+  define(command: Command): void;
+}
+
+const COMMANDS = {
+  why: "Explain why something is still being deleted, down to the root cause",
+  plan: "Preview a delete: what goes, in which order, what hangs, what breaks",
+  audit: "Find deletion hazards before they bite",
+  fix: "Repair a stuck deletion with the least harm",
+  delete: "Delete in a safe order, and explain a hang",
+  sync: "Apply a bundle of manifests, and delete what it no longer ships",
+  snapshot: "Save what why, plan and audit need, without secrets",
+  operator: "Run the operator, which enforces DeletionRules and Mirrors",
+  install: "Install the operator, or its custom resource definitions alone",
+  uninstall: "Remove the operator and every finalizer of ours",
+  rbac: "Print the role that the operator needs for some rules",
+  demo: "Take a guided tour on a local control plane",
+  sandbox: "Start a local control plane with the operator running",
+  completion: "Print a shell completion script",
+};
+
+/** The command line. Only the commands that `words` name are loaded, so each pays for what it uses. */
+export async function createProgram(name: string, words: readonly string[]): Promise<Command> {
+  const program = new Command(name)
+    .description("Deletion in Kubernetes that finishes, runs in the right order, and takes nothing it should not.")
+    .version(VERSION)
+    .configureHelp({ showGlobalOptions: true });
+  addConnectionFlags(program);
+  for (const [word, summary] of Object.entries(COMMANDS)) {
+    const command = program.command(word).description(summary);
+    if (words.includes(word)) ((await import(`./commands/${word}.ts`)) as CommandModule).define(command);
+  }
+  return program;
+}

@@ -1,0 +1,117 @@
+import { LastritesError } from "../model/errors.ts";
+import type { ApiResource } from "../model/kinds.ts";
+import { groupKind, type Kind } from "../model/object.ts";
+import { Fresh } from "./fresh.ts";
+
+export interface Catalog {
+  /** Every served version of every kind, in the server's order of priority. */
+  resources: ApiResource[];
+  /** Group versions that are registered and do not answer. */
+  unavailable: string[];
+}
+
+interface GroupList {
+  kind: string;
+  items?: { metadata?: { name?: string }; versions?: { version: string; freshness?: string; resources?: Entry[] }[] }[];
+}
+
+interface Entry {
+  resource: string;
+  responseKind?: { kind?: string };
+  scope: string;
+  singularResource?: string;
+  shortNames?: string[];
+  categories?: string[];
+  verbs?: string[];
+  subresources?: { subresource: string }[];
+}
+
+const AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
+
+/** What the cluster serves, from two requests that succeed even while an API group is down. */
+export class Discovery {
+  readonly #reads: Fresh<Catalog>;
+  #catalog: Catalog | undefined;
+  #byKind = new Map<string, ApiResource>();
+
+  constructor(get: (path: string, accept: string) => Promise<unknown>) {
+    this.#reads = new Fresh(async () => {
+      const lists = await Promise.all(["/api", "/apis"].map((path) => get(path, AGGREGATED)));
+      this.#catalog = catalogOf(lists as GroupList[]);
+      this.#byKind = new Map(this.#catalog.resources.map((r) => [`${r.apiVersion}/${r.kind}`, r]));
+      return this.#catalog;
+    });
+  }
+
+  /** The last answer, or the first. */
+  async catalog(): Promise<Catalog> {
+    return this.#catalog ?? this.#reads.any();
+  }
+
+  /** An answer no older than this call. */
+  refresh(): Promise<Catalog> {
+    return this.#reads.next();
+  }
+
+  /** Throws `KindNotServed` or `ApiUnavailable`, and only after asking the server again. */
+  async resolve(kind: Kind): Promise<ApiResource> {
+    const key = `${kind.apiVersion}/${kind.kind}`;
+    await this.catalog();
+    const known = this.#byKind.get(key);
+    if (known) return known;
+    const catalog = await this.refresh();
+    const found = this.#byKind.get(key);
+    if (found) return found;
+    throw notServed(kind, catalog);
+  }
+}
+
+function notServed(kind: Kind, { resources, unavailable }: Catalog): LastritesError {
+  if (unavailable.includes(kind.apiVersion)) {
+    return new LastritesError("ApiUnavailable", `API ${kind.apiVersion} is registered but does not answer`);
+  }
+  const near =
+    resources.find((resource) => groupKind(resource) === groupKind(kind)) ??
+    resources.find((resource) => [resource.kind.toLowerCase(), resource.plural].includes(kind.kind.toLowerCase()));
+  const hint = near ? `; it has ${near.kind} in ${near.apiVersion}` : "";
+  return new LastritesError("KindNotServed", `the cluster serves no kind ${kind.kind} in ${kind.apiVersion}${hint}`);
+}
+
+function catalogOf(lists: GroupList[]): Catalog {
+  if (lists.some((list) => list.kind !== "APIGroupDiscoveryList")) {
+    throw new LastritesError(
+      "UnsupportedServer",
+      "the server has no aggregated discovery: Kubernetes 1.30 or later is needed",
+    );
+  }
+  const catalog: Catalog = { resources: [], unavailable: [] };
+  for (const group of lists.flatMap((list) => list.items ?? [])) {
+    const seen = new Set<string>();
+    for (const { version, freshness, resources = [] } of group.versions ?? []) {
+      const apiVersion = group.metadata?.name ? `${group.metadata.name}/${version}` : version;
+      if (freshness === "Stale") {
+        catalog.unavailable.push(apiVersion);
+        continue;
+      }
+      for (const entry of resources) {
+        const kind = entry.responseKind?.kind;
+        // An entry with no kind only carries subresources.
+        if (!kind) continue;
+        catalog.resources.push({
+          apiVersion,
+          kind,
+          plural: entry.resource,
+          singular: entry.singularResource || kind.toLowerCase(),
+          shortNames: entry.shortNames ?? [],
+          categories: entry.categories ?? [],
+          namespaced: entry.scope === "Namespaced",
+          verbs: entry.verbs ?? [],
+          subresources: entry.subresources?.map(({ subresource }) => subresource) ?? [],
+          preferred: !seen.has(entry.resource),
+        });
+        seen.add(entry.resource);
+      }
+    }
+  }
+  return catalog;
+}

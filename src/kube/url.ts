@@ -1,0 +1,40 @@
+import { LastritesError } from "../model/errors.ts";
+import type { ApiResource } from "../model/kinds.ts";
+
+export type Query = Record<string, string | number | boolean | undefined>;
+
+export function collectionPath({ apiVersion, plural, namespaced }: ApiResource, namespace?: string): string {
+  const root = apiVersion.includes("/") ? "apis" : "api";
+  return `/${root}/${apiVersion}${namespaced && namespace ? `/namespaces/${segment(namespace)}` : ""}/${plural}`;
+}
+
+export function objectPath(resource: ApiResource, { namespace, name }: { namespace?: string; name?: string }): string {
+  if (resource.namespaced && !namespace) {
+    throw new LastritesError("NamespaceMissing", `${resource.kind} ${name} needs a namespace`);
+  }
+  return `${collectionPath(resource, namespace)}/${segment(name ?? "")}`;
+}
+
+/** Whether an object could have this name. Any other would address something else, such as the whole collection. */
+export function isAddressable(name: string): boolean {
+  return name !== "" && name !== "." && name !== ".." && !/[/%]/.test(name) && name.isWellFormed();
+}
+
+function segment(name: string): string {
+  if (!isAddressable(name))
+    throw new LastritesError("InvalidName", `${JSON.stringify(name)} cannot be an object's name`);
+  return encodeURIComponent(name);
+}
+
+export function withQuery(path: string, query: Query = {}): string {
+  let url = path;
+  for (const [key, value] of Object.entries(query)) {
+    if (value !== undefined && value !== "") url += `${url === path ? "?" : "&"}${key}=${encodeURIComponent(value)}`;
+  }
+  return url;
+}
+
+/** A field selector for one name. */
+export function named(name: string): string {
+  return `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`;
+}

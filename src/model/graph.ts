@@ -1,0 +1,83 @@
+import type { ApiResource } from "./kinds.ts";
+import { groupKind, keyOf, type Kind, type KubeObject, type Ref, type Stored } from "./object.ts";
+import type { Snapshot } from "./snapshot.ts";
+
+const NONE: readonly never[] = [];
+
+/** A snapshot, indexed. Every look-up costs what it returns. Kinds are compared without their version. */
+export class Graph {
+  readonly snapshot: Snapshot;
+  readonly #byUid = new Map<string, KubeObject>();
+  readonly #byKind = new Map<string, Map<string, KubeObject>>();
+  readonly #byNamespace = new Map<string, KubeObject[]>();
+  readonly #byKindAndNamespace = new Map<string, KubeObject[]>();
+  readonly #byOwner = new Map<string, KubeObject[]>();
+  readonly #resources = new Map<string, ApiResource[]>();
+
+  constructor(snapshot: Snapshot) {
+    this.snapshot = snapshot;
+    for (const resource of snapshot.resources) append(this.#resources, groupKind(resource), resource);
+    for (const object of snapshot.objects) {
+      const { uid, namespace, ownerReferences } = object.metadata;
+      const kind = groupKind(object);
+      this.#byUid.set(uid, object);
+      this.#byKind.set(kind, (this.#byKind.get(kind) ?? new Map()).set(keyOf(object.metadata), object));
+      if (namespace) {
+        append(this.#byNamespace, namespace, object);
+        append(this.#byKindAndNamespace, `${kind}/${namespace}`, object);
+      }
+      if (ownerReferences) {
+        for (const owner of new Set(ownerReferences.map((ref) => ref.uid))) append(this.#byOwner, owner, object);
+      }
+    }
+  }
+
+  byUid(uid: string): KubeObject | undefined {
+    return this.#byUid.get(uid);
+  }
+
+  /** The object of that name, whatever its uid. */
+  find<T>(ref: Kind<T> & Pick<Ref, "namespace" | "name">): Stored<T> | undefined {
+    return this.#byKind.get(groupKind(ref))?.get(keyOf(ref)) as Stored<T> | undefined;
+  }
+
+  ofKind<T>(kind: Kind<T>, namespace?: string): readonly Stored<T>[] {
+    const key = groupKind(kind);
+    const objects = namespace
+      ? this.#byKindAndNamespace.get(`${key}/${namespace}`)
+      : [...(this.#byKind.get(key)?.values() ?? NONE)];
+    return (objects ?? NONE) as Stored<T>[];
+  }
+
+  contents(namespace: string): readonly KubeObject[] {
+    return this.#byNamespace.get(namespace) ?? NONE;
+  }
+
+  /** The objects with an ownerReference to this uid, whether or not the collector can resolve it. */
+  dependents(uid: string): readonly KubeObject[] {
+    return this.#byOwner.get(uid) ?? NONE;
+  }
+
+  /** The kind in its preferred version, if it is served in any. */
+  resource(kind: Kind): ApiResource | undefined {
+    const versions = this.#resources.get(groupKind(kind));
+    return versions?.find((resource) => resource.preferred) ?? versions?.[0];
+  }
+
+  /** Whether this very version of the kind is served. */
+  serves(kind: Kind): boolean {
+    return this.#resources.get(groupKind(kind))?.some(({ apiVersion }) => apiVersion === kind.apiVersion) ?? false;
+  }
+
+  /** Whether the snapshot has all of this kind, in one namespace or everywhere, so that absence means something. */
+  isComplete(kind: Kind, namespace?: string): boolean {
+    const listed = this.snapshot.listed[groupKind(kind)];
+    return listed === "all" || (namespace !== undefined && Array.isArray(listed) && listed.includes(namespace));
+  }
+}
+
+export function append<K, V>(groups: Map<K, V[]>, key: K, value: V): void {
+  const group = groups.get(key);
+  if (group) group.push(value);
+  else groups.set(key, [value]);
+}

@@ -1,0 +1,42 @@
+import type { Kind } from "./object.ts";
+
+/** A kind as one version of the API serves it. */
+export interface ApiResource extends Kind {
+  /** The name in URLs and in RBAC rules. */
+  plural: string;
+  singular: string;
+  shortNames: string[];
+  categories: string[];
+  namespaced: boolean;
+  verbs: string[];
+  subresources: string[];
+  /** Whether this is the version that kubectl picks for the kind. */
+  preferred: boolean;
+}
+
+/** A part of the cluster that could not be read. Blind is not clean. */
+export interface Unread {
+  resource: string;
+  reason: string;
+}
+
+export const NAMESPACE: Kind = { apiVersion: "v1", kind: "Namespace" };
+export const CRD: Kind = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" };
+
+export function isNamespace({ apiVersion, kind }: Kind): boolean {
+  return kind === "Namespace" && apiVersion === "v1";
+}
+
+export function isSecret({ apiVersion, kind }: Kind): boolean {
+  return kind === "Secret" && apiVersion === "v1";
+}
+
+export function isCrd({ apiVersion, kind }: Kind): boolean {
+  return kind === CRD.kind && apiVersion.startsWith("apiextensions.k8s.io/");
+}
+
+/** As kubectl and RBAC errors spell a resource: `deployments.apps`, `pods`. */
+export function resourceName({ apiVersion, plural }: ApiResource): string {
+  const slash = apiVersion.indexOf("/");
+  return slash < 0 ? plural : `${plural}.${apiVersion.slice(0, slash)}`;
+}

@@ -1,0 +1,49 @@
+import { groupKind, hasFinalizer, type Kind, type KubeObject } from "./object.ts";
+
+export type Propagation = "Background" | "Foreground" | "Orphan";
+
+/** The field manager of the operator's writes. */
+export const FIELD_MANAGER = "lastrites";
+export const KEEP = "lastrites.dev/keep";
+export const ORPHAN = "lastrites.dev/orphan";
+export const RELEASE = "lastrites.dev/release";
+
+const listing = (option: string) => (value: string) => value.split(",").some((part) => part.trim() === option);
+
+/** Annotations or labels by which a user tells a tool not to delete an object. */
+const KEEP_MARKS: { key: string; keeps: (value: string) => boolean }[] = [
+  { key: KEEP, keeps: (value) => value === "true" },
+  { key: "helm.sh/resource-policy", keeps: (value) => value.trim().toLowerCase() === "keep" },
+  { key: "kustomize.toolkit.fluxcd.io/prune", keeps: (value) => value.toLowerCase() === "disabled" },
+  { key: "argocd.argoproj.io/sync-options", keeps: listing("Delete=false") },
+  { key: "argocd.argoproj.io/sync-options", keeps: listing("Prune=false") },
+];
+
+/** The annotations that deletion reads. Others can hold a copy of a Secret, so caches drop them. */
+export const DELETION_ANNOTATIONS: readonly string[] = [...new Set([ORPHAN, RELEASE, ...KEEP_MARKS.map((m) => m.key)])];
+
+/** The mark, as `key=value`, that asks for this object to be kept. */
+export function keepMark({ metadata }: { metadata?: Pick<KubeObject["metadata"], "labels" | "annotations"> }) {
+  for (const { key, keeps } of KEEP_MARKS) {
+    for (const value of [metadata?.annotations?.[key], metadata?.labels?.[key]]) {
+      if (value !== undefined && keeps(value)) return `${key}=${value}`;
+    }
+  }
+  return undefined;
+}
+
+/** Whether this object's deletion is to leave its dependents alone. */
+export function isOrphaning(object: KubeObject): boolean {
+  return object.metadata.annotations?.[ORPHAN] === "true" || hasFinalizer(object, "orphan");
+}
+
+/** Whether a DELETE with no policy orphans this kind's dependents. */
+export function orphansByDefault(kind: Kind): boolean {
+  return ["Job.batch", "ReplicationController"].includes(groupKind(kind));
+}
+
+/** The policy that the garbage collector would use: it honours a choice that the object carries in advance. */
+export function propagationFor(object: KubeObject): Propagation {
+  if (hasFinalizer(object, "orphan")) return "Orphan";
+  return hasFinalizer(object, "foregroundDeletion") ? "Foreground" : "Background";
+}

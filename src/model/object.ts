@@ -1,0 +1,129 @@
+export interface OwnerReference {
+  apiVersion: string;
+  kind: string;
+  name: string;
+  uid: string;
+  controller?: boolean;
+  blockOwnerDeletion?: boolean;
+}
+
+export interface ManagedFieldsEntry {
+  manager?: string;
+  operation?: string;
+  subresource?: string;
+  time?: string;
+  fieldsV1?: object;
+}
+
+/** Metadata as the API server returns it. */
+export interface ObjectMeta {
+  name: string;
+  namespace?: string;
+  uid: string;
+  resourceVersion: string;
+  generation?: number;
+  creationTimestamp?: string;
+  deletionTimestamp?: string;
+  deletionGracePeriodSeconds?: number;
+  labels?: Record<string, string>;
+  annotations?: Record<string, string>;
+  finalizers?: string[];
+  ownerReferences?: OwnerReference[];
+  managedFields?: ManagedFieldsEntry[];
+}
+
+/** An object that is in a cluster. */
+export interface KubeObject {
+  apiVersion: string;
+  kind: string;
+  metadata: ObjectMeta;
+}
+
+/** An object to write. As loose as the models of `@kubernetes/client-node`, so that those fit. */
+export interface Manifest {
+  apiVersion?: string;
+  kind?: string;
+  metadata?: {
+    name?: string;
+    namespace?: string;
+    labels?: Record<string, string>;
+    annotations?: Record<string, string>;
+    finalizers?: string[];
+    ownerReferences?: OwnerReference[];
+  };
+}
+
+type Json<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Json<T[K]> } : T;
+
+/** A `T` as it is read from a cluster: its metadata is filled in, and times are strings. */
+export type Stored<T> = KubeObject & Json<Omit<T, keyof KubeObject>>;
+
+declare const shape: unique symbol;
+
+/** Names a kind. `T` exists only for the compiler: it is the type of the objects. */
+export interface Kind<T = unknown> {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly [shape]?: T;
+}
+
+/** Ties a kind to the type of its objects: `defineKind<V1Secret>("v1", "Secret")`. */
+export function defineKind<T>(apiVersion: string, kind: string): Kind<T> {
+  return { apiVersion, kind };
+}
+
+/** Names an object. Without a uid, it is one that is missing or not yet made. */
+export interface Ref {
+  apiVersion: string;
+  kind: string;
+  namespace?: string;
+  name: string;
+  uid?: string;
+}
+
+export function refOf({ apiVersion, kind, metadata: { namespace, name, uid } }: KubeObject): Ref {
+  return { apiVersion, kind, ...(namespace && { namespace }), name, ...(uid && { uid }) };
+}
+
+/** The API group, which is `""` for the core one. */
+export function groupOf(apiVersion: string): string {
+  const slash = apiVersion.indexOf("/");
+  return slash < 0 ? "" : apiVersion.slice(0, slash);
+}
+
+/** What identifies a kind whatever its version: `Deployment.apps`, `Pod`. */
+export function groupKind({ apiVersion, kind }: Kind): string {
+  const group = groupOf(apiVersion);
+  return group ? `${kind}.${group}` : kind;
+}
+
+/** Unique among the objects of one kind at one time: `namespace/name`, or `name`. */
+export function keyOf({ namespace, name }: { namespace?: string; name: string }): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+/** An object in a sentence: `Space team-a/dev`. */
+export function describe(object: KubeObject | Ref): string {
+  return `${object.kind} ${keyOf("metadata" in object ? object.metadata : object)}`;
+}
+
+export function isTerminating(object: KubeObject): boolean {
+  return object.metadata.deletionTimestamp != null;
+}
+
+export function hasFinalizer(object: KubeObject, finalizer: string): boolean {
+  return object.metadata.finalizers?.includes(finalizer) ?? false;
+}
+
+/** The field managers that wrote this finalizer, where the object still has its `managedFields`. */
+export function finalizerManagers(object: KubeObject, finalizer: string): string[] {
+  return (object.metadata.managedFields ?? []).flatMap(({ manager, fieldsV1 }) => {
+    const fields = fieldsV1 as { "f:metadata"?: { "f:finalizers"?: object } } | undefined;
+    const written = fields?.["f:metadata"]?.["f:finalizers"];
+    return manager && written && `v:${JSON.stringify(finalizer)}` in written ? [manager] : [];
+  });
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

@@ -1,0 +1,108 @@
+import { LastritesError } from "./errors.ts";
+
+export interface LabelSelector {
+  matchLabels?: Record<string, string>;
+  matchExpressions?: { key: string; operator: string; values?: string[] }[];
+}
+
+type Requirement = NonNullable<LabelSelector["matchExpressions"]>[number];
+
+const NAME = /^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$/;
+const DNS_LABEL = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
+
+export function isLabelValue(value: string): boolean {
+  return value === "" || NAME.test(value);
+}
+
+/** The form of label keys and finalizers: an optional DNS prefix and a slash, then a name. */
+export function isQualifiedName(key: string): boolean {
+  const slash = key.indexOf("/");
+  if (slash < 0) return NAME.test(key);
+  const prefix = key.slice(0, slash).split(".");
+  return slash <= 253 && prefix.every((part) => DNS_LABEL.test(part)) && NAME.test(key.slice(slash + 1));
+}
+
+export function labelOf(labels: Record<string, string> | undefined, key: string): string | undefined {
+  return labels && Object.hasOwn(labels, key) ? labels[key] : undefined;
+}
+
+/** No selector, like an empty one, selects everything. */
+export function selects(selector: LabelSelector | undefined, labels: Record<string, string> | undefined): boolean {
+  if (!selector) return true;
+  for (const key in selector.matchLabels) {
+    if (labelOf(labels, key) !== selector.matchLabels[key]) return false;
+  }
+  return (selector.matchExpressions ?? []).every(({ key, operator, values = [] }) => {
+    const value = labelOf(labels, key);
+    const listed = value !== undefined && values.includes(value);
+    if (operator === "In") return listed;
+    if (operator === "NotIn") return !listed;
+    return operator === (value === undefined ? "DoesNotExist" : "Exists");
+  });
+}
+
+export function isEmptySelector(selector: LabelSelector | undefined): boolean {
+  return requirements(selector).length === 0;
+}
+
+function requirements(selector: LabelSelector | undefined): Requirement[] {
+  const exact = Object.entries(selector?.matchLabels ?? {});
+  return [
+    ...exact.map(([key, value]) => ({ key, operator: "In", values: [value] })),
+    ...(selector?.matchExpressions ?? []),
+  ];
+}
+
+/** The selector as a query parameter. Throws on a key or value that is no label, so none can add syntax of its own. */
+export function formatSelector(selector: LabelSelector | undefined): string {
+  return requirements(selector).map(formatRequirement).join(",");
+}
+
+function formatRequirement({ key, operator, values = [] }: Requirement): string {
+  const invalid = (problem: string) => new LastritesError("InvalidSelector", problem);
+  if (!isQualifiedName(key)) throw invalid(`${JSON.stringify(key)} is not a valid label key`);
+  const bad = values.find((value) => !isLabelValue(value));
+  if (bad !== undefined) throw invalid(`${JSON.stringify(bad)} is not a valid label value`);
+  switch (operator) {
+    case "Exists":
+    case "DoesNotExist":
+      if (values.length > 0) throw invalid(`operator ${operator} on ${key} takes no values`);
+      return operator === "Exists" ? key : `!${key}`;
+    case "In":
+    case "NotIn":
+      if (values.length === 0) throw invalid(`operator ${operator} on ${key} needs values`);
+      if (values.length === 1) return `${key}${operator === "In" ? "=" : "!="}${values.join()}`;
+      return `${key} ${operator.toLowerCase()} (${values.toSorted().join()})`;
+    default:
+      throw invalid(`operator ${JSON.stringify(operator)} is not one of In, NotIn, Exists, DoesNotExist`);
+  }
+}
+
+/** Reads what follows kubectl's `-l`. */
+export function parseSelector(text: string): LabelSelector {
+  if (text.trim() === "") return {};
+  const parts: string[] = [];
+  let open = false;
+  for (const piece of text.split(",")) {
+    parts.push(open ? `${parts.pop()},${piece}` : piece);
+    open = (open || piece.includes("(")) && !piece.includes(")");
+  }
+  const selector = { matchExpressions: parts.map((part) => parseRequirement(part.trim())) };
+  formatSelector(selector);
+  return selector;
+}
+
+function parseRequirement(text: string): Requirement {
+  const [, key, operator, rest = ""] = /^([^\s!=(]+)\s*(==|=|!=|(?<=\s)(?:in|notin)\b)(.*)$/s.exec(text) ?? [];
+  if (key === undefined) {
+    const absent = text.startsWith("!");
+    return { key: absent ? text.slice(1).trim() : text, operator: absent ? "DoesNotExist" : "Exists" };
+  }
+  const value = rest.trim();
+  if (operator?.endsWith("=")) return { key, operator: operator === "!=" ? "NotIn" : "In", values: [value] };
+  if (!value.startsWith("(") || !value.endsWith(")")) {
+    throw new LastritesError("InvalidSelector", `${JSON.stringify(text)} needs its values in parentheses`);
+  }
+  const values = value.slice(1, -1).split(",");
+  return { key, operator: operator === "in" ? "In" : "NotIn", values: values.map((one) => one.trim()) };
+}

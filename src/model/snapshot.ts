@@ -1,0 +1,29 @@
+import type { ApiResource, Unread } from "./kinds.ts";
+import type { KubeObject } from "./object.ts";
+
+/** What the inspecting commands know of a cluster. They judge this and nothing else, so it is also a bug report. */
+export interface Snapshot {
+  /** `cluster`: read by us, live or saved. `dump`: saved by another tool. `manifests`: never applied, so with made-up uids. */
+  origin: "cluster" | "dump" | "manifests";
+  /** Stands for "now" in every judgement. */
+  takenAt: string;
+  /** Every served version of every kind. */
+  resources: ApiResource[];
+  /** Group versions that are registered and do not answer. */
+  unavailable: string[];
+  /** Each object once. No Secret data, environment values or last-applied annotations. */
+  objects: KubeObject[];
+  /** By group and kind, where it was listed in full: everywhere, or in these namespaces. Elsewhere absence proves nothing. */
+  listed: Record<string, "all" | string[]>;
+  unread: Unread[];
+  probes: Probe[];
+}
+
+/** The server's answer to a dry run. */
+export interface Probe {
+  uid: string;
+  /** `update` stands for removing a finalizer. */
+  operation: "delete" | "update";
+  /** Absent when the write would be accepted. */
+  refusal?: { status: number; reason: string; message: string };
+}
