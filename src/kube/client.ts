@@ -93,7 +93,7 @@ export class Client {
   ): Promise<Stored<T> | undefined> {
     const path = objectPath(await this.discovery.resolve(ref), ref);
     try {
-      return typed(await this.request("GET", path, { accept: accepting(options), signal: options.signal }), ref);
+      return typed<T>(await this.request("GET", path, { accept: accepting(options), signal: options.signal }), ref);
     } catch (error) {
       if (isGone(error, ref)) return undefined;
       throw error;
@@ -116,7 +116,7 @@ export class Client {
         items: unknown[] | null;
         metadata: { continue?: string; resourceVersion: string };
       }>("GET", path, { query, accept, gzip: true, signal: options.signal });
-      onPage((page.items ?? []).map((item) => typed(item, kind)));
+      onPage((page.items ?? []).map((item) => typed<T>(item, kind)));
       if (!page.metadata.continue) return page.metadata.resourceVersion;
       query.continue = page.metadata.continue;
     }
@@ -145,7 +145,7 @@ export class Client {
   async create<T extends Manifest>(manifest: T, options: WriteOptions = {}): Promise<Stored<T>> {
     const kind = kindOf(manifest);
     const path = collectionPath(await this.discovery.resolve(kind), manifest.metadata?.namespace ?? this.namespace);
-    return typed(await this.#write("POST", path, "application/json", manifest, options), kind);
+    return typed<T>(await this.#write("POST", path, "application/json", manifest, options), kind);
   }
 
   /** Server-side apply. It creates what is missing, unless the manifest has a uid. `force` takes others' fields. */
@@ -166,7 +166,7 @@ export class Client {
   ): Promise<Stored<T>> {
     const path = objectPath(await this.discovery.resolve(ref), ref);
     const [type, body] = "merge" in patch ? ["merge", patch.merge] : ["json", patch.json];
-    return typed(await this.#write("PATCH", path, `application/${type}-patch+json`, body, options), ref);
+    return typed<T>(await this.#write("PATCH", path, `application/${type}-patch+json`, body, options), ref);
   }
 
   /**
