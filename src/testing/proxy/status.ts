@@ -1,0 +1,23 @@
+import { type ServerResponse, STATUS_CODES } from "node:http";
+
+export interface Refusal {
+  status: number;
+  /** Seconds, for the `Retry-After` header. */
+  retryAfter?: number;
+  /** Default: the reason that Kubernetes gives with this status. */
+  reason?: string;
+  message?: string;
+}
+
+/** Where Kubernetes' reason is not HTTP's phrase without its spaces. */
+const reasons: Record<number, string> = { 410: "Expired", 422: "Invalid", 500: "InternalError", 504: "Timeout" };
+
+/** Answers with a `Status`, as the API server would. */
+export function refuse(response: ServerResponse, refusal: Refusal): void {
+  const { status: code, retryAfter, message = "injected by the fault proxy" } = refusal;
+  const reason = refusal.reason ?? reasons[code] ?? STATUS_CODES[code]?.replaceAll(" ", "");
+  const details = retryAfter === undefined ? undefined : { retryAfterSeconds: retryAfter };
+  if (details) response.setHeader("retry-after", String(retryAfter));
+  response.writeHead(code, { "content-type": "application/json" });
+  response.end(JSON.stringify({ kind: "Status", apiVersion: "v1", status: "Failure", code, reason, message, details }));
+}

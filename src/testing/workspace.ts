@@ -1,0 +1,101 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { closeSync, mkdtempSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+
+/** A program that runs in a workspace, with its output in a log file there. */
+export interface Daemon {
+  readonly name: string;
+  readonly running: boolean;
+  logTail(): string;
+  kill(): Promise<void>;
+}
+
+// Each line of input lists the processes that are alive. Input ends when we close it, or when the kernel does because
+// we died, so one path serves stop(), Ctrl-C and SIGKILL, and the host program's signal handlers stay its own.
+const janitorScript = `
+trap '' HUP INT TERM
+while read -r line; do alive=$line; done
+[ -z "$alive" ] || kill -9 $alive
+rm -rf "$1" || { sleep 1; rm -rf "$1"; }
+`;
+
+const ended = (child: ChildProcess) =>
+  new Promise<void>((resolve) => child.once("exit", () => resolve()).once("error", () => resolve()));
+
+/** A private temporary folder and a set of processes, none of which outlives this process however it ends. */
+export class Workspace {
+  readonly dir: string;
+  readonly #janitor: ChildProcess;
+  readonly #swept: Promise<void>;
+  readonly #alive = new Map<ChildProcess, Promise<void>>();
+  #closed = false;
+
+  constructor(prefix = join(tmpdir(), "lastrites-")) {
+    this.dir = mkdtempSync(prefix);
+    this.#janitor = spawn("/bin/sh", ["-c", janitorScript, "lastrites-janitor", this.dir], {
+      detached: true,
+      stdio: ["pipe", "ignore", "ignore"],
+    });
+    this.#swept = ended(this.#janitor);
+    this.#janitor.stdin?.on("error", () => {});
+    this.#janitor.unref();
+  }
+
+  write(name: string, content: string): string {
+    const path = join(this.dir, name);
+    writeFileSync(path, content, { mode: 0o600 });
+    return path;
+  }
+
+  /** Ties a child's life to the workspace's. Resolves when the child ends. */
+  adopt(child: ChildProcess): Promise<void> {
+    const exit = ended(child).then(() => {
+      this.#alive.delete(child);
+      this.#report();
+    });
+    this.#alive.set(child, exit);
+    this.#report();
+    if (this.#closed) child.kill("SIGKILL");
+    return exit;
+  }
+
+  start(program: string, args: string[], env: NodeJS.ProcessEnv): Daemon {
+    const name = basename(program);
+    const log = join(this.dir, `${name}.log`);
+    const output = openSync(log, "w");
+    // Detached, so that Ctrl-C reaches only the host program, which may still need the cluster to shut down.
+    const child = spawn(program, args, { detached: true, stdio: ["ignore", output, output], env });
+    closeSync(output);
+    let failure = "";
+    child.once("error", (error) => (failure = error.message));
+    const exit = this.adopt(child);
+    const alive = this.#alive;
+    return {
+      name,
+      get running() {
+        return alive.has(child);
+      },
+      logTail: () => failure || readFileSync(log, "utf8").trimEnd().split("\n").slice(-15).join("\n"),
+      kill() {
+        child.kill("SIGKILL");
+        return exit;
+      },
+    };
+  }
+
+  /** Kills the processes and removes the folder. Safe to call twice. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    for (const child of this.#alive.keys()) child.kill("SIGKILL");
+    await Promise.all(this.#alive.values());
+    this.#janitor.ref();
+    this.#janitor.stdin?.end();
+    await this.#swept;
+  }
+
+  #report(): void {
+    const pids = [...this.#alive.keys()].map((child) => child.pid);
+    this.#janitor.stdin?.write(`${pids.join(" ")}\n`);
+  }
+}
