@@ -1,0 +1,69 @@
+import { LastritesError } from "../../model/errors.ts";
+import type { Cluster, ConnectionOverrides, Kubeconfig, User } from "./kubeconfig.ts";
+
+export interface Selection {
+  cluster: Cluster;
+  user: User;
+  namespace: string | undefined;
+}
+
+/** Picks the context's cluster and user, and lays the flags over them. With nothing chosen, the cluster has no server. */
+export function select(config: Kubeconfig, flags: ConnectionOverrides): Selection {
+  const context = named("context", config.contexts, flags.context || config.currentContext) ?? {};
+  // kubectl lets a context name a user that does not exist, and a missing cluster if --server stands in for it.
+  const user = flags.user ? named("user", config.users, flags.user) : config.users.get(context.user ?? "");
+  const cluster =
+    flags.server && !flags.cluster
+      ? config.clusters.get(context.cluster ?? "")
+      : named("cluster", config.clusters, flags.cluster || context.cluster);
+  if (!flags.server && !cluster?.server && (cluster || flags.context || config.currentContext)) {
+    throw new LastritesError("InvalidKubeconfig", "the chosen context of the kubeconfig leads to no server address");
+  }
+  return {
+    cluster: overrideCluster(cluster ?? {}, flags),
+    user: overrideUser(user ?? {}, flags),
+    namespace: flags.namespace || context.namespace,
+  };
+}
+
+function named<T>(what: string, entries: Map<string, T>, name: string | undefined): T | undefined {
+  if (!name) return undefined;
+  if (entries.has(name)) return entries.get(name);
+  const names = [...entries.keys()].map((other) => JSON.stringify(other));
+  const known = names.slice(0, 10).join(", ") + (names.length > 10 ? ` and ${names.length - 10} more` : "");
+  const message = `the kubeconfig has no ${what} ${JSON.stringify(name)}; it has ${known || "none"}`;
+  throw new LastritesError("InvalidKubeconfig", message);
+}
+
+export function overrideCluster(cluster: Cluster, flags: ConnectionOverrides): Cluster {
+  const result = { ...cluster };
+  if (flags.server) result.server = flags.server;
+  // The name in the file belongs to the server in the file.
+  if (flags.server || flags.tlsServerName) result["tls-server-name"] = flags.tlsServerName || undefined;
+  if (flags.insecureSkipTlsVerify || flags.certificateAuthority) {
+    result["insecure-skip-tls-verify"] = flags.insecureSkipTlsVerify;
+    result["certificate-authority"] = flags.certificateAuthority || undefined;
+    result["certificate-authority-data"] = undefined;
+  }
+  return result;
+}
+
+export function overrideUser(user: User, flags: ConnectionOverrides): User {
+  const result = { ...user };
+  if (flags.token) {
+    result.token = flags.token;
+    result.tokenFile = undefined;
+  }
+  if (flags.clientCertificate) {
+    result["client-certificate"] = flags.clientCertificate;
+    result["client-certificate-data"] = undefined;
+  }
+  if (flags.clientKey) {
+    result["client-key"] = flags.clientKey;
+    result["client-key-data"] = undefined;
+  }
+  if (flags.as) result.as = flags.as;
+  if (flags.asUid) result["as-uid"] = flags.asUid;
+  if (flags.asGroup?.length) result["as-groups"] = flags.asGroup;
+  return result;
+}

@@ -1,0 +1,67 @@
+import { once } from "node:events";
+import net from "node:net";
+import tls from "node:tls";
+import type { Connection } from "../connection.ts";
+import { tunnel, type Address } from "./tunnel.ts";
+
+const DIAL_TIMEOUT_MS = 30_000;
+const TCP_KEEP_ALIVE_MS = 30_000;
+const DEFAULT_PORTS: Record<string, number> = { "http:": 80, "https:": 443, "socks5:": 1080, "socks5h:": 1080 };
+
+/** Opens a socket to the API server, through its proxy if it has one. `signal` ends the attempt at any stage. */
+export async function dial(
+  connection: Connection,
+  secureContext: tls.SecureContext | undefined,
+  signal: AbortSignal,
+): Promise<net.Socket> {
+  signal.throwIfAborted();
+  const server = addressOf(new URL(connection.server));
+  const proxy = connection.proxyUrl ? new URL(connection.proxyUrl) : undefined;
+  let socket = net.connect({
+    ...(proxy ? addressOf(proxy) : server),
+    noDelay: true,
+    keepAlive: true,
+    keepAliveInitialDelay: TCP_KEEP_ALIVE_MS,
+  });
+  // Between two stages nobody else listens, and an error without a listener ends the process.
+  socket.on("error", () => {});
+  const secure = async (host: string, name: string, options: tls.ConnectionOptions) => {
+    socket = tls.connect({
+      ...options,
+      socket,
+      host,
+      servername: net.isIP(name) ? undefined : name,
+      checkServerIdentity: (_, certificate) => tls.checkServerIdentity(name, certificate),
+      ALPNProtocols: ["http/1.1"],
+    });
+    socket.on("error", () => {});
+    await once(socket, "secureConnect", { signal });
+  };
+
+  const timer = setTimeout(
+    () => socket.destroy(new Error(`no connection within ${DIAL_TIMEOUT_MS / 1000}s`)),
+    DIAL_TIMEOUT_MS,
+  );
+  try {
+    await once(socket, "connect", { signal });
+    if (proxy?.protocol === "https:") {
+      const { host } = addressOf(proxy);
+      await secure(host, host, {});
+    }
+    if (proxy) await tunnel(socket, proxy, server, signal);
+    if (secureContext) {
+      const rejectUnauthorized = !connection.insecureSkipTlsVerify;
+      await secure(server.host, connection.tlsServerName || server.host, { secureContext, rejectUnauthorized });
+    }
+    return socket;
+  } catch (error) {
+    socket.destroy();
+    throw error;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export function addressOf(url: URL): Address {
+  return { host: url.hostname.replace(/^\[|\]$/g, ""), port: Number(url.port || DEFAULT_PORTS[url.protocol]) };
+}
