@@ -1,0 +1,86 @@
+import type { Graph } from "./graph.ts";
+import { groupKind, hasFinalizer, isTerminating, type KubeObject, type OwnerReference } from "./object.ts";
+
+/** What the garbage collector makes of one ownerReference. */
+export type Ownership =
+  /** The owner exists and keeps the dependent, even while it is terminating. */
+  | { state: "solid"; owner: KubeObject }
+  /** The owner is in foreground deletion: it no longer keeps the dependent, and may be waiting for it. */
+  | { state: "waiting"; owner: KubeObject }
+  /** Nothing has both that name and that uid. `namesake` has the name, `renamed` has the uid. */
+  | { state: "absent"; namesake?: KubeObject; renamed?: KubeObject }
+  /** The owner lives in another namespace, where the collector does not look: it counts as absent. */
+  | { state: "wrong-namespace"; owner: KubeObject }
+  /** The collector cannot look the owner up, and so leaves the dependent alone whatever its other owners do. */
+  | { state: "unresolvable"; problem: "namespaced-owner" | "unserved-kind" | "unserved-version"; owner?: KubeObject }
+  /** The snapshot does not show whether the owner exists. */
+  | { state: "unknown" };
+
+/** Resolves a reference as the collector does: by version, kind and name in the dependent's namespace, then by uid. */
+export function resolveOwner(graph: Graph, dependent: KubeObject, reference: OwnerReference): Ownership {
+  const byUid = graph.byUid(reference.uid);
+  const resource = graph.resource(reference);
+  // Only a cluster's own discovery proves that something is not served.
+  if (graph.snapshot.origin === "cluster" && !graph.serves(reference)) {
+    if (graph.snapshot.unavailable.includes(reference.apiVersion)) return { state: "unknown" };
+    return { state: "unresolvable", problem: resource ? "unserved-version" : "unserved-kind", owner: byUid };
+  }
+  if (!resource && !byUid) return { state: "unknown" };
+
+  const namespaced = resource?.namespaced ?? Boolean(byUid?.metadata.namespace);
+  if (namespaced && !dependent.metadata.namespace) {
+    return { state: "unresolvable", problem: "namespaced-owner", owner: byUid };
+  }
+  const namespace = namespaced ? dependent.metadata.namespace : undefined;
+  const { apiVersion, kind, name } = reference;
+  const named = graph.find({ apiVersion, kind, namespace, name });
+  if (named && named === byUid) return { state: isAwaitingDependents(named) ? "waiting" : "solid", owner: named };
+  if (byUid && byUid.metadata.name === name && groupKind(byUid) === groupKind(reference)) {
+    return { state: "wrong-namespace", owner: byUid };
+  }
+  if (named || byUid || graph.isComplete(reference, namespace)) {
+    return { state: "absent", namesake: named, renamed: byUid };
+  }
+  return { state: "unknown" };
+}
+
+/** Each of the object's ownerReferences, resolved. */
+export function ownersOf(graph: Graph, dependent: KubeObject): (Ownership & { reference: OwnerReference })[] {
+  return (dependent.metadata.ownerReferences ?? []).map((reference) => ({
+    ...resolveOwner(graph, dependent, reference),
+    reference,
+  }));
+}
+
+export function isAwaitingDependents(object: KubeObject): boolean {
+  return isTerminating(object) && hasFinalizer(object, "foregroundDeletion");
+}
+
+/** The collector does not watch Events, so they are never collected and never block. */
+export function isCollectable({ apiVersion, kind }: KubeObject): boolean {
+  return kind !== "Event" || (apiVersion !== "v1" && !apiVersion.startsWith("events.k8s.io/"));
+}
+
+/** What a foreground deletion of this owner waits for. It goes by uid alone, so a broken reference blocks too. */
+export function blockingDependents(graph: Graph, owner: KubeObject): KubeObject[] {
+  const { uid } = owner.metadata;
+  return graph
+    .dependents(uid)
+    .filter(
+      (dependent) =>
+        isCollectable(dependent) &&
+        dependent.metadata.ownerReferences?.some((reference) => reference.uid === uid && reference.blockOwnerDeletion),
+    );
+}
+
+/** The top of the object's chain of controllers: a Pod's Deployment, or the object itself. */
+export function topController(graph: Graph, object: KubeObject): KubeObject {
+  const seen = new Set<KubeObject>();
+  let top = object;
+  while (!seen.has(top)) {
+    seen.add(top);
+    const reference = top.metadata.ownerReferences?.find(({ controller }) => controller);
+    top = (reference && graph.byUid(reference.uid)) ?? top;
+  }
+  return top;
+}

@@ -1,0 +1,49 @@
+import { isCrd, isNamespace } from "./kinds.ts";
+import { orphansByDefault, type Propagation } from "./marks.ts";
+import { hasFinalizer, isTerminating, type KubeObject } from "./object.ts";
+import { isCollectable } from "./ownership.ts";
+import { isPod } from "./volumes.ts";
+
+/** The part of a DELETE request that decides about dependents. The server refuses a request that sets both. */
+export interface PropagationOptions {
+  propagationPolicy?: Propagation;
+  orphanDependents?: boolean;
+}
+
+export const ORPHAN_FINALIZER = "orphan";
+export const FOREGROUND_FINALIZER = "foregroundDeletion";
+export const CRD_FINALIZER = "customresourcecleanup.apiextensions.k8s.io";
+
+/** The policy that an object's finalizers state. */
+function carried(object: KubeObject): Propagation | undefined {
+  if (hasFinalizer(object, ORPHAN_FINALIZER)) return "Orphan";
+  return hasFinalizer(object, FOREGROUND_FINALIZER) ? "Foreground" : undefined;
+}
+
+/** The second list of finalizers that a Namespace has. A snapshot of metadata alone is taken to have the usual one. */
+export function namespaceFinalizers(namespace: KubeObject): string[] {
+  const { spec } = namespace as { spec?: { finalizers?: string[] } };
+  return spec ? (spec.finalizers ?? []) : ["kubernetes"];
+}
+
+/** Whether the server leaves `orphan` and `foregroundDeletion` as they are, whatever a DELETE asks for. */
+export function ignoresPolicy(object: KubeObject): boolean {
+  if (!isTerminating(object)) return isCrd(object);
+  if (isNamespace(object)) return namespaceFinalizers(object).length > 0;
+  return isPod(object) && (object.metadata.deletionGracePeriodSeconds ?? 0) > 0;
+}
+
+/**
+ * The policy that is in force after a DELETE, which the object then carries as `orphan`, `foregroundDeletion` or
+ * neither. Explicit options beat existing finalizers, which beat the kind's default. A repeated DELETE counts too.
+ */
+export function policyAfterDelete(object: KubeObject, options: PropagationOptions = {}): Propagation {
+  const { propagationPolicy, orphanDependents } = options;
+  if (!isCollectable(object)) return "Background";
+  if (ignoresPolicy(object)) return carried(object) ?? "Background";
+  if (orphanDependents !== undefined) {
+    if (orphanDependents) return "Orphan";
+    return isNamespace(object) && !isTerminating(object) ? "Foreground" : "Background";
+  }
+  return propagationPolicy ?? carried(object) ?? (orphansByDefault(object) ? "Orphan" : "Background");
+}

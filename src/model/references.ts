@@ -1,0 +1,117 @@
+import type { Graph } from "./graph.ts";
+import { groupKind, keyOf, type Kind, type KubeObject, type Ref } from "./object.ts";
+import { childAt, parsePath, valuesAt, type Path } from "./path.ts";
+
+/** Something that an object names and does not work without. */
+export interface Need {
+  /** With a uid if it is in the graph. */
+  ref: Ref;
+  /** The field that names it, such as `.spec.volumes[*].secret.secretName`. */
+  field: string;
+}
+
+interface Row {
+  field: string;
+  /** Leads to the record that holds the name, beside which `namespace`, `kind` and `optional` may stand. */
+  holder: Path;
+  key: string;
+  /** Absent where the record says itself which kind it means. */
+  kind?: Kind;
+  clusterScoped: boolean;
+}
+
+const core = (kind: string): Kind => ({ apiVersion: "v1", kind });
+const SECRET = core("Secret");
+const CONFIG_MAP = core("ConfigMap");
+const SERVICE = core("Service");
+const RBAC = "rbac.authorization.k8s.io";
+
+function row(field: string, kind?: Kind, clusterScoped = false): Row {
+  const path = parsePath(field);
+  return { field, holder: path.slice(0, -1), key: String(path.at(-1)), kind, clusterScoped };
+}
+
+const podRows = (spec: string): Row[] => [
+  row(`${spec}.serviceAccountName`, core("ServiceAccount")),
+  row(`${spec}.priorityClassName`, { apiVersion: "scheduling.k8s.io/v1", kind: "PriorityClass" }, true),
+  row(`${spec}.runtimeClassName`, { apiVersion: "node.k8s.io/v1", kind: "RuntimeClass" }, true),
+  row(`${spec}.imagePullSecrets[*].name`, SECRET),
+  row(`${spec}.volumes[*].secret.secretName`, SECRET),
+  row(`${spec}.volumes[*].configMap.name`, CONFIG_MAP),
+  row(`${spec}.volumes[*].persistentVolumeClaim.claimName`, core("PersistentVolumeClaim")),
+  row(`${spec}.volumes[*].projected.sources[*].secret.name`, SECRET),
+  row(`${spec}.volumes[*].projected.sources[*].configMap.name`, CONFIG_MAP),
+  ...["containers", "initContainers"].flatMap((containers) => [
+    row(`${spec}.${containers}[*].envFrom[*].secretRef.name`, SECRET),
+    row(`${spec}.${containers}[*].envFrom[*].configMapRef.name`, CONFIG_MAP),
+    row(`${spec}.${containers}[*].env[*].valueFrom.secretKeyRef.name`, SECRET),
+    row(`${spec}.${containers}[*].env[*].valueFrom.configMapKeyRef.name`, CONFIG_MAP),
+  ]),
+];
+const TEMPLATE = podRows(".spec.template.spec");
+const WEBHOOKS = [row(".webhooks[*].clientConfig.service.name", SERVICE)];
+
+/** What needs what, by the group and kind of the object that names the other. */
+const REFERENCES: Record<string, Row[]> = {
+  Pod: podRows(".spec"),
+  ReplicationController: TEMPLATE,
+  "Deployment.apps": TEMPLATE,
+  "ReplicaSet.apps": TEMPLATE,
+  "DaemonSet.apps": TEMPLATE,
+  "StatefulSet.apps": [...TEMPLATE, row(".spec.serviceName", SERVICE)],
+  "Job.batch": TEMPLATE,
+  "CronJob.batch": podRows(".spec.jobTemplate.spec.template.spec"),
+  ServiceAccount: [row(".imagePullSecrets[*].name", SECRET)],
+  PersistentVolumeClaim: [row(".spec.volumeName", core("PersistentVolume"), true)],
+  PersistentVolume: ["nodeStage", "nodePublish", "controllerPublish"].map((stage) =>
+    row(`.spec.csi.${stage}SecretRef.name`, SECRET),
+  ),
+  "Ingress.networking.k8s.io": [
+    row(".spec.ingressClassName", { apiVersion: "networking.k8s.io/v1", kind: "IngressClass" }, true),
+    row(".spec.defaultBackend.service.name", SERVICE),
+    row(".spec.rules[*].http.paths[*].backend.service.name", SERVICE),
+    row(".spec.tls[*].secretName", SECRET),
+  ],
+  "HorizontalPodAutoscaler.autoscaling": [row(".spec.scaleTargetRef.name")],
+  [`RoleBinding.${RBAC}`]: [row(".roleRef.name")],
+  [`ClusterRoleBinding.${RBAC}`]: [row(".roleRef.name")],
+  "APIService.apiregistration.k8s.io": [row(".spec.service.name", SERVICE)],
+  "CustomResourceDefinition.apiextensions.k8s.io": [row(".spec.conversion.webhook.clientConfig.service.name", SERVICE)],
+  "ValidatingWebhookConfiguration.admissionregistration.k8s.io": WEBHOOKS,
+  "MutatingWebhookConfiguration.admissionregistration.k8s.io": WEBHOOKS,
+  "ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io": [
+    row(".spec.policyName", { apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingAdmissionPolicy" }, true),
+  ],
+  "Mirror.lastrites.dev": [row(".spec.source.kubeconfigSecretRef.name", SECRET)],
+};
+
+/** What the object needs, each once. A reference that is marked `optional` is no need. */
+export function needsOf(graph: Graph, object: KubeObject): Need[] {
+  const kind = groupKind(object);
+  if (!Object.hasOwn(REFERENCES, kind)) return [];
+  const needs = new Map<string, Need>();
+  for (const reference of REFERENCES[kind]!) {
+    for (const holder of valuesAt(object, reference.holder)) {
+      const ref = refAt(holder, reference, object);
+      if (!ref) continue;
+      const key = `${groupKind(ref)}/${keyOf(ref)}`;
+      const uid = graph.find(ref)?.metadata.uid;
+      if (!needs.has(key)) needs.set(key, { ref: uid ? { ...ref, uid } : ref, field: reference.field });
+    }
+  }
+  return [...needs.values()];
+}
+
+function refAt(holder: unknown, reference: Row, object: KubeObject): Ref | undefined {
+  const text = (key: string) => {
+    const value = childAt(holder, key);
+    return typeof value === "string" && value !== "" ? value : undefined;
+  };
+  const name = text(reference.key);
+  const kind = reference.kind?.kind ?? text("kind");
+  if (!name || !kind || childAt(holder, "optional") === true) return undefined;
+  const apiVersion = reference.kind?.apiVersion ?? text("apiVersion") ?? (kind.endsWith("Role") ? `${RBAC}/v1` : "v1");
+  const clusterScoped = reference.clusterScoped || kind === "ClusterRole";
+  const namespace = clusterScoped ? undefined : (text("namespace") ?? object.metadata.namespace);
+  return { apiVersion, kind, ...(namespace && { namespace }), name };
+}
