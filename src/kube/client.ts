@@ -67,12 +67,15 @@ export class Client {
   readonly server: string;
   readonly fieldManager: string;
   /** @internal */
+  readonly connection: Connection;
+  /** @internal */
   readonly discovery: Discovery;
   /** @internal Set by the runtime, to fence a deposed leader's writes and to count requests. */
   readonly hooks: { beforeSend?: (method: string) => void; onResponse?: (method: string, status: number) => void } = {};
   readonly #transport: Transport;
 
   constructor(connection: Connection, options: ClientOptions = {}) {
+    this.connection = connection;
     this.namespace = connection.namespace;
     this.server = connection.server;
     this.fieldManager = options.fieldManager ?? FIELD_MANAGER;

@@ -12,3 +12,7 @@ export class LastritesError extends Error {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+export function hasCode(error: unknown, ...codes: string[]): error is LastritesError {
+  return error instanceof LastritesError && codes.includes(error.code);
+}

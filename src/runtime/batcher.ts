@@ -1,0 +1,46 @@
+/** How long a lull must last to end a burst, and the longest that a burst may delay its first request. */
+const LULL_MS = 40;
+const MAX_LINGER_MS = 600;
+/** A steady trickle never overlaps, so it looks like lone requests unless one in so many waits to see. */
+const LISTEN_EVERY = 8;
+
+/**
+ * Serves many requests with one read, which always starts after each of them was made.
+ * A lone request is served at once. In a burst, reads are spaced out so that each serves many.
+ */
+export class Batcher<Request, Answer> {
+  readonly #read: (requests: Request[]) => Promise<Answer>;
+  #next: { requests: Request[]; answer: Promise<Answer>; lastAt: number } | undefined;
+  #previous: Promise<unknown> = Promise.resolve();
+  #lone = 1;
+
+  constructor(read: (requests: Request[]) => Promise<Answer>) {
+    this.#read = read;
+  }
+
+  ask(request: Request): Promise<Answer> {
+    if (!this.#next) {
+      const answer = this.#previous.then(() => this.#serve());
+      this.#previous = answer.catch(() => {});
+      this.#next = { requests: [], answer, lastAt: 0 };
+    }
+    this.#next.requests.push(request);
+    this.#next.lastAt = performance.now();
+    return this.#next.answer;
+  }
+
+  async #serve(): Promise<Answer> {
+    const batch = this.#next!;
+    const deadline = performance.now() + MAX_LINGER_MS;
+    if (this.#lone % LISTEN_EVERY === 0) {
+      for (let wait; (wait = Math.min(batch.lastAt + LULL_MS, deadline) - performance.now()) > 0;) {
+        await new Promise((resolve) => setTimeout(resolve, wait));
+      }
+    }
+    // Events that have already arrived, such as the rest of one chunk of a watch, join this read.
+    await new Promise(setImmediate);
+    this.#next = undefined;
+    this.#lone = batch.requests.length > 1 ? 0 : this.#lone + 1;
+    return this.#read(batch.requests);
+  }
+}

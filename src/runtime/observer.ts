@@ -1,0 +1,11 @@
+/** Told what the machinery does, for metrics in whichever system you use. Each call must be quick. */
+export interface Observer {
+  /** A key joined a controller's queue, in which `depth` keys now wait. */
+  queued?(controller: string, depth: number): void;
+  /** Work on a key began. */
+  started?(controller: string, depth: number, waitedSeconds: number): void;
+  finished?(controller: string, result: "success" | "requeue_after" | "error", seconds: number): void;
+  /** `status` is 0 when there was no reply. */
+  requested?(server: string, method: string, status: number): void;
+  leading?(leading: boolean): void;
+}

@@ -1,0 +1,140 @@
+import type { Observer } from "./observer.ts";
+import { aborted, backoff } from "./time.ts";
+
+export interface QueueOptions {
+  name: string;
+  /** Keys worked on at once. */
+  concurrency: number;
+  /** Returns the milliseconds after which to run this key again, if it should be. A throw is retried with backoff. */
+  work(key: string, signal: AbortSignal): Promise<number | undefined | void>;
+  onError(key: string, error: unknown, failures: number): void;
+  /** Default: 15,000, so that work resumes within 30 s of its cause being mended. */
+  maxBackoffMs?: number;
+  observer?: Observer;
+}
+
+/** First in, first out, each key once. */
+class Lane {
+  readonly since = new Map<string, number>();
+  // A new iterator for each key would walk over every hole that earlier ones left.
+  readonly #next = this.since.entries();
+
+  take(): [string, number] | undefined {
+    if (this.since.size === 0) return undefined;
+    const entry = this.#next.next().value!;
+    this.since.delete(entry[0]);
+    return entry;
+  }
+}
+
+/** Runs work by key: never two at once for one key, and at least once after each `add`. */
+export class Queue {
+  readonly #options: QueueOptions;
+  readonly #fresh = new Lane();
+  readonly #backlog = new Lane();
+  /** Keys being worked on, and whether each was added again since. */
+  readonly #active = new Map<string, boolean>();
+  readonly #resuming = new Set<() => void>();
+  readonly #nextResuming = this.#resuming.values();
+  readonly #timers = new Map<string, NodeJS.Timeout>();
+  readonly #failures = new Map<string, number>();
+  #busy = 0;
+  #signal: AbortSignal | undefined;
+  #onDrained: (() => void) | undefined;
+
+  constructor(options: QueueOptions) {
+    this.#options = options;
+  }
+
+  get #depth(): number {
+    return this.#fresh.since.size + this.#backlog.since.size;
+  }
+
+  /** Whether no key is waiting or being worked on. Retries that are not yet due do not count. */
+  get idle(): boolean {
+    return this.#depth === 0 && this.#active.size === 0;
+  }
+
+  /** A `backlog` key, such as one from an initial list, waits for all fresh ones. */
+  add(key: string, backlog = false): void {
+    if (this.#active.has(key)) return void this.#active.set(key, true);
+    if (this.#fresh.since.has(key) || (backlog && this.#backlog.since.has(key))) return;
+    this.#backlog.since.delete(key);
+    (backlog ? this.#backlog : this.#fresh).since.set(key, performance.now());
+    this.#options.observer?.queued?.(this.#options.name, this.#depth);
+    // Later, so that work never starts in the middle of the event that asked for it.
+    if (this.#depth === 1) queueMicrotask(() => this.#pump());
+  }
+
+  /** Call from `work`: lets other keys have the worker while this one waits for something shared. */
+  async park<T>(waiting: Promise<T>): Promise<T> {
+    this.#busy--;
+    queueMicrotask(() => this.#pump());
+    try {
+      return await waiting;
+    } finally {
+      await new Promise<void>((resume) => {
+        this.#resuming.add(resume);
+        this.#pump();
+      });
+    }
+  }
+
+  /** Works until the signal aborts, then waits for the work under way. */
+  async run(signal: AbortSignal): Promise<void> {
+    this.#signal = signal;
+    this.#pump();
+    await aborted(signal);
+    if (this.#active.size > 0) await new Promise<void>((resolve) => (this.#onDrained = resolve));
+    for (const timer of this.#timers.values()) clearTimeout(timer);
+  }
+
+  #pump(): void {
+    const signal = this.#signal;
+    while (signal && this.#busy < this.#options.concurrency) {
+      if (this.#resuming.size > 0) {
+        const resume = this.#nextResuming.next().value!;
+        this.#resuming.delete(resume);
+        this.#busy++;
+        resume();
+        continue;
+      }
+      const entry = signal.aborted ? undefined : (this.#fresh.take() ?? this.#backlog.take());
+      if (!entry) return;
+      void this.#work(entry[0], entry[1], signal);
+    }
+  }
+
+  async #work(key: string, since: number, signal: AbortSignal): Promise<void> {
+    const { name, observer, maxBackoffMs = 15_000 } = this.#options;
+    const start = performance.now();
+    this.#busy++;
+    this.#active.set(key, false);
+    clearTimeout(this.#timers.get(key));
+    this.#timers.delete(key);
+    observer?.started?.(name, this.#depth, (start - since) / 1000);
+    let again: number | undefined | void;
+    try {
+      again = await this.#options.work(key, signal);
+      this.#failures.delete(key);
+    } catch (error) {
+      const failures = (this.#failures.get(key) ?? 0) + 1;
+      this.#failures.set(key, failures);
+      again = backoff(failures, 50, maxBackoffMs);
+      if (!signal.aborted) this.#options.onError(key, error, failures);
+    }
+    const result = this.#failures.has(key) ? "error" : typeof again === "number" ? "requeue_after" : "success";
+    observer?.finished?.(name, result, (performance.now() - start) / 1000);
+    const dirty = this.#active.get(key);
+    this.#active.delete(key);
+    this.#busy--;
+    if (dirty) this.add(key);
+    else if (typeof again === "number")
+      this.#timers.set(
+        key,
+        setTimeout(() => this.add(key), again),
+      );
+    if (this.#active.size === 0) this.#onDrained?.();
+    this.#pump();
+  }
+}
