@@ -118,6 +118,7 @@ export class Transport {
     const options = { beforeSend, onResponse, reader, timeoutMs: reader ? 0 : timeoutMs };
     const { method, body } = request;
     for (let renewed = false, redialled = false; ;) {
+      cancellation.check();
       const asked = this.#connection.credentials();
       const credentials =
         "then" in asked ? await cancellation.step<Credentials>((yes, no) => void asked.then(yes, no)) : asked;

@@ -1,4 +1,5 @@
 import { LastritesError } from "../../model/errors.ts";
+import { sample } from "../../model/words.ts";
 import type { Cluster, ConnectionOverrides, Kubeconfig, User } from "./kubeconfig.ts";
 
 export interface Selection {
@@ -30,8 +31,7 @@ function named<T>(what: string, entries: Map<string, T>, name: string | undefine
   if (!name) return undefined;
   if (entries.has(name)) return entries.get(name);
   const names = [...entries.keys()].map((other) => JSON.stringify(other));
-  const known = names.slice(0, 10).join(", ") + (names.length > 10 ? ` and ${names.length - 10} more` : "");
-  const message = `the kubeconfig has no ${what} ${JSON.stringify(name)}; it has ${known || "none"}`;
+  const message = `the kubeconfig has no ${what} ${JSON.stringify(name)}; it has ${sample(names, 10) || "none"}`;
   throw new LastritesError("InvalidKubeconfig", message);
 }
 
