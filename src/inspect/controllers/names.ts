@@ -1,0 +1,60 @@
+import { finalizerManagers, type KubeObject } from "../../model/object.ts";
+import { podSpecOf, serviceAccountOf, type Workload } from "../../model/workloads.ts";
+
+/** Field managers that write what someone else composed, and so say nothing of who will remove it. */
+const COURIERS =
+  /^(kubectl|oc$|helm$|terraform|hashicorp|pulumi|velero|k9s|mozilla|curl|before-first-apply|argocd-controller|kube-apiserver)/i;
+
+/** Default names of programs and HTTP libraries, which many controllers share. */
+const ANONYMOUS =
+  /^(manager|main|controller|operator|app|server|unknown|default|kopf|go-http-client|openapi-generator|fabric8.*|okhttp|node(-fetch)?|undici|python.*|controller-manager)$/i;
+
+const FILLER = new Set(
+  "operator controller controllers manager system sa io com org net dev sh k8s x kubernetes example finalizer finalizers".split(
+    " ",
+  ),
+);
+
+export const isCourier = (manager: string) => COURIERS.test(manager);
+export const isTelling = (name: string) => name !== "" && !ANONYMOUS.test(name) && !isCourier(name);
+export const soundsLikeController = (name: string) => /(operator|controller|manager|reconciler)/i.test(name);
+
+/** The words of a name that set it apart: `queue` for `queue-operator`. */
+export function wordsOf(name: string): string[] {
+  return name
+    .toLowerCase()
+    .split(/[^a-z0-9]+/)
+    .filter((word) => word !== "" && !FILLER.has(word));
+}
+
+/** Whether `part` is the name, or whole dash-separated words of it, as when Helm puts a release's name in front. */
+export function hasPart(name: string, part: string): boolean {
+  return `-${name}-`.includes(`-${part.toLowerCase().replace(/[^a-z0-9]+/g, "-")}-`);
+}
+
+/** What a workload goes by: its name, its ServiceAccount's, its images' and its `app` labels. */
+export function namesOf(workload: Workload): string[] {
+  const { name, labels = {} } = workload.metadata;
+  const images = (podSpecOf(workload).containers ?? []).map(
+    ({ image = "" }) => image.split("/").at(-1)!.split(/[:@]/)[0]!,
+  );
+  const others = [serviceAccountOf(workload).name, ...images, labels["app.kubernetes.io/name"] ?? "", labels.app ?? ""];
+  return [...new Set([name, ...others.filter(isTelling)])];
+}
+
+/** Who wrote the finalizer or, where that was not recorded or was only a courier, who writes the object's status. */
+export function writersOf(object: KubeObject, finalizer: string): string[] {
+  const writers = finalizerManagers(object, finalizer).filter((manager) => !isCourier(manager));
+  // Kubernetes itself writes the status of built-in kinds, whoever put a finalizer on them.
+  if (writers.length > 0 || isBuiltIn(object)) return writers;
+  const entries = object.metadata.managedFields ?? [];
+  return entries.flatMap(({ manager = "", subresource }) =>
+    subresource === "status" && isTelling(manager) ? [manager] : [],
+  );
+}
+
+export function isBuiltIn({ apiVersion }: { apiVersion: string }): boolean {
+  return /^(v1$|[a-z]+\/|(networking|storage|rbac\.authorization|apiextensions|apiregistration|admissionregistration|coordination|discovery|scheduling|node|certificates|resource)\.k8s\.io\/)/.test(
+    apiVersion,
+  );
+}

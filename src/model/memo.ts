@@ -1,0 +1,20 @@
+import type { Graph } from "./graph.ts";
+
+/** Computes once for each graph. A graph never changes, so the answer stays right. */
+export function perGraph<T>(compute: (graph: Graph) => T): (graph: Graph) => T {
+  const known = new WeakMap<Graph, T>();
+  return (graph) => {
+    if (!known.has(graph)) known.set(graph, compute(graph));
+    return known.get(graph) as T;
+  };
+}
+
+/** Computes once for each graph and key. The key must cover everything that `compute` depends on. */
+export function perKey<T>(): (graph: Graph, key: string, compute: () => T) => T {
+  const tables = perGraph(() => new Map<string, T>());
+  return (graph, key, compute) => {
+    const table = tables(graph);
+    if (!table.has(key)) table.set(key, compute());
+    return table.get(key) as T;
+  };
+}
