@@ -156,7 +156,7 @@ export class Client {
     const kind = kindOf(manifest);
     const { namespace = this.namespace, name } = manifest.metadata ?? {};
     const path = objectPath(await this.discovery.resolve(kind), { namespace, name });
-    return typed(
+    return typed<T>(
       await this.#write("PATCH", path, "application/apply-patch+yaml", manifest, options, options.force),
       kind,
     );

@@ -51,14 +51,15 @@ export function render(template: Template, binding: Binding): string | undefined
 
 /**
  * Makes a function that lists each way to give these placeholders a value from an object.
- * Those that share a `[*]` take theirs from the same element. It throws past `MAX_BINDINGS`.
+ * Those that share a `[*]` take theirs from the same element. It throws past `MAX_BINDINGS`, and on a value
+ * that is a list or map: taking that for empty would match nothing, and so let go.
  */
 export function binder(placeholders: readonly Placeholder[]): (object: KubeObject) => Binding[] {
   const tree = pathTree(placeholders.map(({ path }) => path));
   type Row = [string, string][];
 
   function rows(value: unknown, node: PathTree): Row[] {
-    let product: Row[] = [node.ends.map((end) => [placeholders[end]!.source, textOf(value) ?? ""])];
+    let product: Row[] = [node.ends.map((end) => cell(placeholders[end]!, value))];
     for (const [step, child] of node.children) {
       const below =
         step === EACH ? elementsOf(value).flatMap((e) => rows(e, child)) : rows(childAt(value, step), child);
@@ -74,4 +75,13 @@ export function binder(placeholders: readonly Placeholder[]): (object: KubeObjec
   }
 
   return (object) => rows(object, tree).map((row) => new Map(row));
+}
+
+function cell({ source }: Placeholder, value: unknown): [string, string] {
+  const text = textOf(value);
+  if (text !== undefined) return [source, text];
+  throw new LastritesError(
+    "NotAValue",
+    `$(${source}) is ${Array.isArray(value) ? "a list: add [*]" : "a map: name a field in it"}`,
+  );
 }

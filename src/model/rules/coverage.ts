@@ -1,0 +1,45 @@
+import { isNamespace } from "../kinds.ts";
+import { FIELD_MANAGER, RELEASE } from "../marks.ts";
+import { finalizerManagers, hasFinalizer, type KubeObject } from "../object.ts";
+import { isEmptySelector, selects } from "../selector.ts";
+import { isUsableFinalizer, type Rule } from "./rule.ts";
+import type { Scope } from "./spec.ts";
+import { namespaceRef, Unknown, type View } from "./view.ts";
+
+export function inScope(
+  { selector, namespaceSelector, names }: Scope,
+  object: KubeObject,
+  view: View,
+): boolean | Unknown {
+  const { name, namespace, labels } = object.metadata;
+  if (!selects(selector, labels) || (names && !names.includes(name))) return false;
+  if (isEmptySelector(namespaceSelector)) return true;
+  if (!namespace) return isNamespace(object) && selects(namespaceSelector, labels);
+  const found = view.find(namespaceRef(namespace)) ?? new Unknown(`namespace ${namespace} was not found`);
+  return found instanceof Unknown ? found : selects(namespaceSelector, found.metadata.labels);
+}
+
+/**
+ * The finalizers on this object that are the rule's to remove. One that was taken over from another controller
+ * is the rule's only where the rule covers the object, or did, or wrote it.
+ */
+export function finalizersOwned(
+  rule: Rule,
+  object: KubeObject,
+  view: View,
+  fieldManager = FIELD_MANAGER,
+): string[] | Unknown {
+  const present = [rule.finalizer, rule.mark].filter((finalizer) => hasFinalizer(object, finalizer));
+  if (rule.spec.finalizer === undefined || !present.includes(rule.finalizer)) return present;
+  if (!isUsableFinalizer(rule.finalizer)) return present.slice(1);
+  if (present.length > 1 || finalizerManagers(object, rule.finalizer).includes(fieldManager)) return present;
+  // A scope that never took effect, because the rule was invalid or already deleted, has covered nothing.
+  const scopes = rule.problem || rule.withdrawing ? rule.covered : [rule.spec.target, ...rule.covered];
+  const answers = scopes.map((scope) => inScope(scope, object, view));
+  return answers.includes(true) ? present : (answers.find((answer) => answer instanceof Unknown) ?? []);
+}
+
+/** Whether a user has told this rule to let the object go without cleanup. */
+export function isReleased(rule: Rule, object: KubeObject): boolean {
+  return object.metadata.annotations?.[RELEASE]?.split(",").some((name) => name.trim() === rule.name) ?? false;
+}

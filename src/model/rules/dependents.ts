@@ -1,0 +1,58 @@
+import { isOrphaning } from "../marks.ts";
+import { groupKind, isTerminating, type KubeObject } from "../object.ts";
+import { selects } from "../selector.ts";
+import { matches, queriesOf, termOf, type Query } from "./clause.ts";
+import { inScope } from "./coverage.ts";
+import type { Entry, Rule } from "./rule.ts";
+import { entryTerms, Unknown, type View } from "./view.ts";
+
+export function entryQueries(entry: Entry, target: KubeObject): Query[] | Unknown {
+  try {
+    return entry.clauses.flatMap((clause) => queriesOf(clause, target));
+  } catch (error) {
+    return new Unknown(error);
+  }
+}
+
+/** The entry's objects that point at the target, each once and never itself. It ends at the first `Unknown`. */
+export function* dependentsOf(entry: Entry, target: KubeObject, view: View): Generator<KubeObject | Unknown> {
+  const queries = entryQueries(entry, target);
+  if (queries instanceof Unknown) return yield queries;
+  const seen = new Set([target.metadata.uid]);
+  for (const query of queries) {
+    const candidates = view.dependents(entry, termOf(query), query.namespace);
+    if (candidates instanceof Unknown) return yield candidates;
+    for (const object of candidates) {
+      if (seen.has(object.metadata.uid) || !selects(entry.selector, object.metadata.labels) || !matches(query, object))
+        continue;
+      seen.add(object.metadata.uid);
+      yield object;
+    }
+  }
+}
+
+/** Whether another target of the rule still wants this dependent: one that is live, or that is orphaning its own. */
+export function isWantedByAnother(
+  rule: Rule,
+  dependent: KubeObject,
+  target: KubeObject,
+  view: View,
+): boolean | Unknown {
+  let doubt: Unknown | undefined;
+  for (const entry of rule.entries.filter((one) => groupKind(one) === groupKind(dependent))) {
+    for (const term of entryTerms(entry, dependent)) {
+      const others = view.targets(term);
+      if (others instanceof Unknown) return others;
+      for (const other of others) {
+        if ([target, dependent].some(({ metadata }) => metadata.uid === other.metadata.uid)) continue;
+        if (isTerminating(other) && !isOrphaning(other) && !view.wasOrphaning?.(other)) continue;
+        const queries = entryQueries(entry, other);
+        if (queries instanceof Unknown || !queries.some((query) => matches(query, dependent))) continue;
+        const covered = inScope(rule.spec.target, other, view);
+        if (covered === true) return true;
+        if (covered) doubt = covered;
+      }
+    }
+  }
+  return doubt ?? false;
+}

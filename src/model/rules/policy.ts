@@ -1,0 +1,88 @@
+import { createHash } from "node:crypto";
+import type { ApiResource } from "../kinds.ts";
+import { ORPHAN, orphansByDefault, RELEASE, type Propagation } from "../marks.ts";
+import { groupOf, hasFinalizer, isTerminating, type Kind, type KubeObject, type OwnerReference } from "../object.ts";
+import { isReleased } from "./coverage.ts";
+import type { Rule } from "./rule.ts";
+import { RULE_LABEL } from "./spec.ts";
+
+export const POLICY: Kind = { apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingAdmissionPolicy" };
+export const POLICY_BINDING: Kind = { ...POLICY, kind: "ValidatingAdmissionPolicyBinding" };
+
+export function policyName(rule: { name: string }): string {
+  return `lastrites-${rule.name}`;
+}
+
+const inUseMessage = ({ name }: Rule) =>
+  `it is in use: DeletionRule ${name} refuses its deletion while it has dependents. ` +
+  `Delete those first ("kubectl lastrites plan" names them), or annotate it ${RELEASE}=${name}`;
+
+const orphanMessage = ({ name }: Rule) =>
+  `DeletionRule ${name} deletes its dependents, and could miss that this delete is to orphan them. ` +
+  `To keep them, annotate it ${ORPHAN}=true and delete it again; to delete them, pass --cascade=background`;
+
+/** What the rule's admission policy answers to a DELETE of this object, if it refuses. The twin of `policyOf`. */
+export function refusal(rule: Rule, target: KubeObject, propagation: Propagation | undefined): string | undefined {
+  if (isReleased(rule, target)) return undefined;
+  if (rule.refuses && hasFinalizer(target, rule.mark) && !isTerminating(target)) return inUseMessage(rule);
+  const byDefault = orphansByDefault(target) && !hasFinalizer(target, "foregroundDeletion");
+  const orphans = propagation ? propagation === "Orphan" : byDefault || hasFinalizer(target, "orphan");
+  const unmarked = target.metadata.annotations?.[ORPHAN] !== "true";
+  return rule.cascades && orphans && unmarked && hasFinalizer(target, rule.finalizer) ? orphanMessage(rule) : undefined;
+}
+
+/**
+ * The policy and binding that a rule with `Refuse` or `Cascade` needs. A new policy takes a second to come into force,
+ * so it also refuses an Event named `probe`, which lets a dry run tell when this very version has.
+ */
+export function policyOf(rule: Rule, resource: ApiResource, owner?: OwnerReference) {
+  const quote = (text: string) => JSON.stringify(text);
+  const has = (finalizer: string) => `${quote(finalizer)} in oldObject.metadata.?finalizers.orValue([])`;
+  const annotation = (key: string) => `oldObject.metadata.?annotations[?${quote(key)}].orValue("")`;
+  const unset = orphansByDefault(resource) ? `!(${has("foregroundDeletion")})` : has("orphan");
+  const orphans =
+    'has(request.options.propagationPolicy) ? request.options.propagationPolicy == "Orphan" : ' +
+    `has(request.options.orphanDependents) ? request.options.orphanDependents : ${unset}`;
+  const refuseIf = (condition: string, message: string) => ({
+    expression: `request.operation != "DELETE" || !(${condition}) || ${annotation(RELEASE)}.split(",").exists(n, n.trim() == ${quote(rule.name)})`,
+    message,
+  });
+  const validations = [
+    ...(rule.refuses
+      ? [refuseIf(`${has(rule.mark)} && !has(oldObject.metadata.deletionTimestamp)`, inUseMessage(rule))]
+      : []),
+    ...(rule.cascades
+      ? [refuseIf(`${has(rule.finalizer)} && (${orphans}) && ${annotation(ORPHAN)} != "true"`, orphanMessage(rule))]
+      : []),
+  ];
+  const deletes = {
+    apiGroups: [groupOf(resource.apiVersion)],
+    apiVersions: ["*"],
+    resources: [resource.plural],
+    operations: ["DELETE"],
+  };
+  const probe = `lastrites-probe-${createHash("sha256")
+    .update(JSON.stringify([deletes, validations]))
+    .digest("hex")
+    .slice(0, 16)}`;
+  const probes = {
+    apiGroups: [""],
+    apiVersions: ["*"],
+    resources: ["events"],
+    resourceNames: [probe],
+    operations: ["CREATE"],
+  };
+  const metadata = { name: policyName(rule), labels: { [RULE_LABEL]: rule.name }, ownerReferences: owner && [owner] };
+  const spec = {
+    failurePolicy: "Fail",
+    matchConstraints: { resourceRules: [deletes, probes] },
+    validations: [...validations, { expression: 'request.operation == "DELETE"', message: "the policy is in force" }],
+  };
+  return {
+    probe,
+    manifests: [
+      { ...POLICY, metadata, spec },
+      { ...POLICY_BINDING, metadata, spec: { policyName: metadata.name, validationActions: ["Deny"] } },
+    ],
+  };
+}

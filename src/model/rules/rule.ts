@@ -1,0 +1,222 @@
+import { LastritesError } from "../errors.ts";
+import { isNamespace, isSecret } from "../kinds.ts";
+import { groupKind, type Kind, type KubeObject } from "../object.ts";
+import type { Path } from "../path.ts";
+import { formatSelector, isEmptySelector, isLabelValue, isQualifiedName, type LabelSelector } from "../selector.ts";
+import {
+  binder,
+  parseTemplate,
+  placeholdersOf,
+  render,
+  type Binding,
+  type Placeholder,
+  type Template,
+} from "../template.ts";
+import { cascadeProblem, namesOneTarget } from "./cascade.ts";
+import { isMeta, parseClause, type Clause } from "./clause.ts";
+import { finalizerOf, IN_USE_PREFIX, type DependentSpec, type Match, type RuleSpec, type Scope } from "./spec.ts";
+
+/** A kind, and whether it is namespaced: undefined while the cluster does not serve it. */
+export interface ScopedKind extends Kind {
+  namespaced: boolean | undefined;
+}
+
+export interface Entry extends ScopedKind {
+  selector: LabelSelector | undefined;
+  onDelete: "Wait" | "Cascade" | "Refuse";
+  clauses: Clause[];
+  /** Whether one of its objects can match two targets. */
+  shared: boolean;
+}
+
+export interface Awaited extends ScopedKind {
+  name: Template;
+  namespace: Template | undefined;
+  placeholders: Placeholder[];
+  bind(target: KubeObject): Binding[];
+}
+
+export interface RuleSource {
+  name: string;
+  spec: RuleSpec;
+  /** The rule is being deleted. */
+  withdrawing?: boolean;
+  /** Scopes that it had before, under which objects may still carry its finalizer. */
+  covered?: readonly Scope[];
+}
+
+/** A rule, parsed and checked. */
+export interface Rule extends Required<RuleSource> {
+  target: ScopedKind;
+  finalizer: string;
+  /** The second finalizer, which tells the admission policy that a target is in use. */
+  mark: string;
+  /** What is wrong with it. Such a rule has no entries, covers nothing new, and holds what it already has. */
+  problem: string | undefined;
+  entries: Entry[];
+  awaited: Awaited[];
+  /** The fields of a target that its placeholders read, identity aside. */
+  targetPaths: Path[];
+  refuses: boolean;
+  cascades: boolean;
+}
+
+export type ScopeOf = (kind: Kind) => boolean | undefined;
+
+/** Never throws: what is wrong with a rule is its `problem`. */
+export function compileRule({ name, spec, withdrawing = false, covered = [] }: RuleSource, scopeOf: ScopeOf): Rule {
+  const scoped = ({ apiVersion, kind }: Kind) => ({ apiVersion, kind, namespaced: scopeOf({ apiVersion, kind }) });
+  const target = scoped(spec.target);
+  const base = {
+    name,
+    spec,
+    withdrawing,
+    covered,
+    target,
+    finalizer: finalizerOf(name, spec),
+    mark: `${IN_USE_PREFIX}${name}`,
+  };
+  try {
+    checkHead(name, spec, target);
+    const dependents = spec.dependents ?? [];
+    const entries = dependents.map((dependent, index) =>
+      at(`dependents[${index}]`, () => {
+        const alone = dependents.filter((other) => groupKind(other) === groupKind(dependent)).length === 1;
+        return compileEntry(index, dependent, scoped(dependent), target, alone);
+      }),
+    );
+    const awaited = (spec.awaitDeletionOf ?? []).map((one, index) =>
+      at(`awaitDeletionOf[${index}]`, () => compileAwaited(one, scoped(one), target)),
+    );
+    const targetPaths = [...entries.flatMap(({ clauses }) => clauses), ...awaited]
+      .flatMap(({ placeholders }) => placeholders)
+      .filter((placeholder) => !(["name", "namespace", "uid"] as const).some((field) => isMeta(placeholder, field)))
+      .map(({ path }) => path);
+    const has = (policy: Entry["onDelete"]) => entries.some(({ onDelete }) => onDelete === policy);
+    return {
+      ...base,
+      problem: undefined,
+      entries,
+      awaited,
+      targetPaths,
+      refuses: has("Refuse"),
+      cascades: has("Cascade"),
+    };
+  } catch (error) {
+    if (!(error instanceof LastritesError)) throw error;
+    return {
+      ...base,
+      problem: error.message,
+      entries: [],
+      awaited: [],
+      targetPaths: [],
+      refuses: false,
+      cascades: false,
+    };
+  }
+}
+
+/** Kubernetes' own finalizers, and ours, which no rule may take over. */
+export const RESERVED_FINALIZER =
+  /^(kubernetes|orphan|foregroundDeletion|([^/]*[.])?(kubernetes[.]io|k8s[.]io|lastrites[.]dev)(\/.*)?)$/;
+
+export function isUsableFinalizer(finalizer: string): boolean {
+  return isQualifiedName(finalizer) && !RESERVED_FINALIZER.test(finalizer);
+}
+
+function checkHead(name: string, spec: RuleSpec, target: ScopedKind): void {
+  check(
+    isQualifiedName(`${IN_USE_PREFIX}${name}`),
+    "the name must fit in a finalizer: at most 63 letters, digits, dashes and dots",
+  );
+  check(
+    spec.finalizer === undefined || isUsableFinalizer(spec.finalizer),
+    "finalizer: must be a valid name, and neither Kubernetes' own nor ours",
+  );
+  check(Boolean(spec.dependents?.length || spec.awaitDeletionOf?.length), "a rule needs dependents or awaitDeletionOf");
+  at("target.selector", () => formatSelector(spec.target.selector));
+  at("target.namespaceSelector", () => formatSelector(spec.target.namespaceSelector));
+  const placeless = target.namespaced === false && !isNamespace(target);
+  check(
+    !placeless || isEmptySelector(spec.target.namespaceSelector),
+    `target.namespaceSelector: ${target.kind} is in no namespace`,
+  );
+}
+
+function compileEntry(index: number, spec: DependentSpec, kind: ScopedKind, target: ScopedKind, alone: boolean): Entry {
+  const { selector, onDelete = "Wait", match = {}, matchAny = [match] } = spec;
+  check(["Wait", "Cascade", "Refuse"].includes(onDelete), "onDelete must be Wait, Cascade or Refuse");
+  check(!spec.match || !spec.matchAny, "give match or matchAny, not both");
+  check(matchAny.length > 0, "matchAny is empty");
+  at("selector", () => formatSelector(selector));
+  const clauses = matchAny.map((one, position) => {
+    const clause = parseClause(`${index}.${position}`, one, namespaceOf(one, kind, target));
+    checkPlaceholders(clause.placeholders, target);
+    checkComparisons(clause, kind);
+    if (onDelete === "Cascade") {
+      const stays = clause.namespace?.length === 1 && isMeta(clause.namespace[0], "namespace");
+      const reach = { hasSelector: !isEmptySelector(selector), leavesNamespace: target.namespaced === true && !stays };
+      const problem = cascadeProblem(clause, reach);
+      check(!problem, problem ?? "");
+    }
+    return clause;
+  });
+  const shared = !alone || clauses.length > 1 || !namesOneTarget(clauses[0]!, target.namespaced !== false);
+  return { ...kind, selector, onDelete, clauses, shared };
+}
+
+function namespaceOf({ namespace }: Match, kind: ScopedKind, target: ScopedKind): string | undefined {
+  if (namespace === "*") return undefined;
+  check(namespace !== "", 'namespace is empty: leave it out, or write "*" for all');
+  if (kind.namespaced === false) {
+    check(namespace === undefined, `${kind.kind} is in no namespace, so namespace must be left out`);
+    return undefined;
+  }
+  return namespace ?? (isNamespace(target) ? "$(name)" : target.namespaced === false ? undefined : "$(namespace)");
+}
+
+function compileAwaited(spec: { name: string; namespace?: string }, kind: ScopedKind, target: ScopedKind): Awaited {
+  const text = namespaceOf(spec, kind, target);
+  check(text !== undefined || !kind.namespaced, `${kind.kind} is namespaced, so one namespace must be given`);
+  const [name, namespace] = [parseTemplate(spec.name), text === undefined ? undefined : parseTemplate(text)];
+  const placeholders = placeholdersOf(name, namespace);
+  checkPlaceholders(placeholders, target);
+  return { ...kind, name, namespace, placeholders, bind: binder(placeholders) };
+}
+
+function checkPlaceholders(placeholders: Placeholder[], target: ScopedKind): void {
+  const namespaced = placeholders.some((placeholder) => isMeta(placeholder, "namespace"));
+  check(
+    !namespaced || target.namespaced !== false,
+    `$(namespace) is always empty, since ${target.kind} is in no namespace`,
+  );
+  for (const { path } of placeholders) checkReadable(path, target);
+}
+
+function checkComparisons({ labels, fields }: Clause, kind: Kind): void {
+  const sample = (template: Template) =>
+    render(template, new Map(placeholdersOf(template).map(({ source }) => [source, "x"])))!;
+  for (const { key, value = [] } of labels) {
+    check(isQualifiedName(sample(key)), `no label can have a key like ${JSON.stringify(sample(key))}`);
+    check(isLabelValue(sample(value)), `no label can have a value like ${JSON.stringify(sample(value))}`);
+  }
+  for (const { path } of fields) checkReadable(path, kind);
+}
+
+function checkReadable([root, field, key]: Path, kind: Kind): void {
+  const copy = field === "annotations" && (key === undefined || String(key).endsWith("last-applied-configuration"));
+  const safe = root === "type" || root === "immutable" || (root === "metadata" && field !== undefined && !copy);
+  check(!isSecret(kind) || safe, "a rule may not read the data of a Secret");
+}
+
+function check(condition: boolean, problem: string): void {
+  if (!condition) throw new LastritesError("InvalidRule", problem);
+}
+
+function at<T>(field: string, compile: () => T): T {
+  try {
+    return compile();
+  } catch (error) {
+    throw error instanceof LastritesError ? new LastritesError("InvalidRule", `${field}: ${error.message}`) : error;
+  }
+}
