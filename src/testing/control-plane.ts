@@ -98,7 +98,9 @@ async function launch(workspace: Workspace, bin: string, options: ControlPlaneOp
 
   // The user's environment is left out: a proxy or an ETCD_ variable there would redirect these programs.
   // A lazier Go collector trades memory for CPU, and data that is thrown away needs no fsync.
-  const env = { GOGC: "200", ETCD_UNSAFE_NO_FSYNC: "true" };
+  // Before 3.5, etcd starts on Arm only if told to.
+  const arm = process.arch === "arm64" && { ETCD_UNSUPPORTED_ARCH: "arm64" };
+  const env = { GOGC: "200", ETCD_UNSAFE_NO_FSYNC: "true", ...arm };
   const run = (program: string, flags: string[], extra: string[] = []) =>
     workspace.start(join(bin, program), [...flags, ...extra], env);
 

@@ -7,6 +7,8 @@ import { basename, join } from "node:path";
 export interface Daemon {
   readonly name: string;
   readonly running: boolean;
+  /** Resolves when it ends: true if with exit code 0. */
+  readonly succeeded: Promise<boolean>;
   logTail(): string;
   kill(): Promise<void>;
 }
@@ -73,6 +75,7 @@ export class Workspace {
     const alive = this.#alive;
     return {
       name,
+      succeeded: exit.then(() => child.exitCode === 0),
       get running() {
         return alive.has(child);
       },

@@ -28,7 +28,7 @@ export async function startCluster(options?: ControlPlaneOptions) {
 
   /** Another client, closed with the cluster. */
   async function connect(kubeconfig = plane.kubeconfig, clientOptions?: ClientOptions) {
-    const another = new Client(await loadConnection({ kubeconfig }), clientOptions);
+    const another = new Client(loadConnection({ kubeconfig }), clientOptions);
     clients.push(another);
     return another;
   }

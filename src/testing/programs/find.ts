@@ -1,22 +1,118 @@
-import { existsSync } from "node:fs";
+import { accessSync, constants, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
-import { LastritesError } from "../../model/errors.ts";
+import { isAbsolute, join, resolve } from "node:path";
+import { LastritesError, messageOf } from "../../model/errors.ts";
+import { fillOnce } from "./cache.ts";
+import { condaCandidates, installWithConda } from "./conda.ts";
+import { installReleases, officialSites, type Sites } from "./releases.ts";
 
 export interface ProgramOptions {
-  /** A folder with etcd, kube-apiserver, kube-controller-manager and kubectl. Default: `LASTRITES_BIN_DIR`. */
+  /**
+   * A folder with etcd, kube-apiserver, kube-controller-manager and kubectl. Nothing is installed if there is one.
+   * Default: `LASTRITES_BIN_DIR`.
+   */
   binDir?: string;
+  /** The Kubernetes release to install. Default: `LASTRITES_KUBE_VERSION`, else 1.34.3. */
+  version?: string;
+  /** Told what is being installed, a line at a time. Default: standard error. */
+  onProgress?: (line: string) => void;
 }
 
-export async function findPrograms(options: ProgramOptions = {}): Promise<string> {
-  const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "lastrites");
-  const dir =
-    options.binDir ||
-    process.env.LASTRITES_BIN_DIR ||
-    join(cache, `kubernetes-1.34.3-${process.platform}-${process.arch}`);
-  const missing = ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl"].filter(
-    (name) => !existsSync(join(dir, name)),
-  );
-  if (missing.length > 0) throw new LastritesError("ProgramsMissing", `${dir} lacks ${missing.join(", ")}.`);
-  return dir;
+/** What the search depends on. Tests give their own, so that they reach nothing real. */
+export interface Host {
+  env: NodeJS.ProcessEnv;
+  platform: string;
+  arch: string;
+  sites: Sites;
+}
+
+const DEFAULT_VERSION = "1.34.3";
+const NEEDED = ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl"];
+
+const thisHost = (): Host => ({
+  env: process.env,
+  platform: process.platform,
+  arch: process.arch,
+  sites: officialSites,
+});
+
+function isProgram(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+const missingFrom = (dir: string, names: string[]) => names.filter((name) => !isProgram(join(dir, name)));
+
+/** The folder with the programs: the user's, else our cache, filled from conda-forge or else the official releases. */
+export async function findPrograms(options: ProgramOptions = {}, host: Host = thisHost()): Promise<string> {
+  const { env, platform, arch } = host;
+  if (platform === "win32") {
+    throw new LastritesError("ProgramsMissing", "A local control plane needs Linux or macOS. On Windows, use WSL.");
+  }
+  const named = options.binDir || env.LASTRITES_BIN_DIR;
+  if (named) return checked(resolve(named), options.binDir ? "binDir" : "LASTRITES_BIN_DIR");
+
+  const version = parseVersion(options.version || env.LASTRITES_KUBE_VERSION || DEFAULT_VERSION);
+  const { onProgress = (line) => console.error(line) } = options;
+  const { XDG_CACHE_HOME: xdg = "" } = env;
+  const cache = isAbsolute(xdg) ? xdg : join(env.HOME || homedir(), ".cache");
+  const target = join(cache, "lastrites", `kubernetes-${version}-${platform}-${arch}`);
+  const missing = (prefix: string) => missingFrom(join(prefix, "bin"), [...NEEDED, "helm"]);
+
+  await fillOnce(target, {
+    isComplete: () => missing(target).length === 0,
+    onProgress,
+    async fill(workspace) {
+      onProgress(`Installing Kubernetes ${version}, etcd and Helm in ${target}. This is done once.`);
+      const job = { version, workspace, onProgress, env };
+      const tools = condaCandidates(env).flatMap((paths) => paths.find(isProgram) ?? []);
+      const routes = tools.map((tool) => (prefix: string) => installWithConda(tool, prefix, job));
+      const failures = tools.length > 0 ? [] : ["None of micromamba, mamba and conda is on PATH."];
+      if (platform === "linux") routes.push((prefix) => installReleases(host.sites, arch, prefix, job));
+      else failures.push("Kubernetes publishes its servers for Linux only.");
+
+      for (const [index, install] of routes.entries()) {
+        const prefix = join(workspace.dir, String(index));
+        try {
+          await install(prefix);
+          if (missing(prefix).length === 0) return prefix;
+          failures.push(`What was installed lacks ${missing(prefix).join(", ")}.`);
+        } catch (error) {
+          failures.push(messageOf(error));
+        }
+        if (index < routes.length - 1) onProgress("That failed. Trying another way.");
+      }
+      throw noRouteWorked(version, failures);
+    },
+  });
+  return join(target, "bin");
+}
+
+function checked(dir: string, source: string): string {
+  const missing = missingFrom(dir, NEEDED);
+  if (missing.length === 0) return dir;
+  const message = `${source} names ${dir}, which has no executable ${missing.join(", ")}.`;
+  throw new LastritesError("ProgramsMissing", `${message} Add what is missing, or unset it to have all installed.`);
+}
+
+function parseVersion(text: string): string {
+  const [, version] = /^v?(\d+\.\d+\.\d+)$/.exec(text.trim()) ?? [];
+  if (version) return version;
+  const message = `${JSON.stringify(text)} is not a Kubernetes release. Give all three numbers, as in ${DEFAULT_VERSION}.`;
+  throw new LastritesError("InvalidVersion", message);
+}
+
+function noRouteWorked(version: string, failures: string[]): LastritesError {
+  const lines = [
+    `Could not install Kubernetes ${version}.`,
+    ...failures.map((failure) => `  ${failure.replaceAll("\n", "\n    ")}`),
+    "Do one of these, and try again:",
+    "  - Install micromamba, mamba or conda, and check that it can reach conda-forge.",
+    `  - Put ${NEEDED.join(", ")} in one folder, and name it in LASTRITES_BIN_DIR.`,
+  ];
+  return new LastritesError("ProgramsMissing", lines.join("\n"));
 }
