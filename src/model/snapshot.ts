@@ -24,6 +24,8 @@ export interface Probe {
   uid: string;
   /** `update` stands for removing a finalizer. */
   operation: "delete" | "update";
+  /** The one whose removal was tried. */
+  finalizer?: string;
   /** Absent when the write would be accepted. */
   refusal?: { status: number; reason: string; message: string };
 }

@@ -1,0 +1,104 @@
+import type { ApiResource } from "../../model/kinds.ts";
+import { groupKind, type KubeObject } from "../../model/object.ts";
+import type { Client } from "../client.ts";
+import { ApiError, hasStatus } from "../errors.ts";
+import { collectionPath, named, type Query } from "../url.ts";
+
+export interface ListRequest {
+  namespace?: string;
+  /** `typed` is metadata and a Secret's type, without its data ever crossing the network. */
+  detail: "metadata" | "typed" | "full";
+  labelSelector?: string;
+  fieldSelector?: string;
+  signal?: AbortSignal;
+}
+
+interface Page {
+  metadata?: { continue?: string };
+  items?: KubeObject[] | null;
+  columnDefinitions?: { name: string }[];
+  rows?: { cells: unknown[]; object: KubeObject }[] | null;
+}
+
+const as = (kind: string) => `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
+const ACCEPT = { metadata: as("PartialObjectMetadataList"), typed: as("Table"), full: "application/json" };
+const PAGE = { metadata: 5000, typed: 5000, full: 1000 };
+const RESTARTS = 2;
+
+/** Lists a kind, passing each object through `map` as it arrives, so that only a page is ever held whole. */
+export async function listAll<T>(
+  client: Client,
+  resource: ApiResource,
+  { namespace, detail, labelSelector, fieldSelector, signal }: ListRequest,
+  map: (object: KubeObject) => T,
+): Promise<T[]> {
+  const path = collectionPath(resource, namespace);
+  const query: Query = { labelSelector, fieldSelector, limit: PAGE[detail] };
+  let results: T[] = [];
+  for (let restarts = 0; ;) {
+    let page: Page;
+    try {
+      page = await client.request<Page>("GET", path, { query, accept: ACCEPT[detail], gzip: true, signal });
+    } catch (error) {
+      if (!hasStatus(error, 410) || restarts++ >= RESTARTS) throw error;
+      results = [];
+      query.continue = undefined;
+      continue;
+    }
+    const column = page.columnDefinitions?.findIndex(({ name }) => name === "Type") ?? -1;
+    const items = page.rows?.map(({ object, cells }) => Object.assign(object, { type: cells[column] })) ?? page.items;
+    for (const item of items ?? []) results.push(map(adopt(item, resource)));
+    if (!page.metadata?.continue) return results;
+    query.continue = page.metadata.continue;
+  }
+}
+
+/** One object in full, by a get or else by a list: rights to one do not imply rights to the other. */
+export async function readOne(
+  client: Client,
+  resource: ApiResource,
+  { namespace, name }: { namespace?: string; name: string },
+  { detail, signal }: Pick<ListRequest, "detail" | "signal">,
+): Promise<KubeObject | undefined> {
+  const { apiVersion, kind } = resource;
+  try {
+    const object = await client.get({ apiVersion, kind, namespace, name }, { metadataOnly: detail !== "full", signal });
+    return object && adopt(object, resource);
+  } catch (error) {
+    if (!hasStatus(error, 403, 404, 405)) throw error;
+    const request = { namespace, detail, signal, fieldSelector: named(name) };
+    const found = await listAll(client, resource, request, (object) => object).catch(() => Promise.reject(error));
+    return found.find((object) => object.metadata.name === name);
+  }
+}
+
+/**
+ * Reads in the given version or, when its conversion webhook fails, in another: the one that objects are stored in
+ * needs no webhook. `failure` is what the first attempt met.
+ */
+export async function inAnyVersion<T>(
+  resource: ApiResource,
+  resources: readonly ApiResource[],
+  read: (version: ApiResource) => Promise<T>,
+): Promise<{ result: T; version: ApiResource; failure?: ApiError }> {
+  try {
+    return { result: await read(resource), version: resource };
+  } catch (failure) {
+    if (!isConversionFailure(failure)) throw failure;
+    const others = resources.filter((one) => groupKind(one) === groupKind(resource) && one !== resource);
+    const attempts = others.map(async (version) => ({ result: await read(version), version, failure }));
+    return Promise.any(attempts).catch(() => Promise.reject(failure));
+  }
+}
+
+export function isConversionFailure(error: unknown): error is ApiError {
+  return error instanceof ApiError && /conversion webhook/.test(error.message);
+}
+
+/** Items come without their kind, and those of some aggregated APIs without a uid. */
+function adopt(object: KubeObject, { apiVersion, kind }: ApiResource): KubeObject {
+  object.apiVersion = apiVersion;
+  object.kind = kind;
+  object.metadata.uid ||= `${groupKind(object)}/${object.metadata.namespace ?? ""}/${object.metadata.name}`;
+  return object;
+}

@@ -1,0 +1,63 @@
+import { groupKind, groupOf, isRecord, isTerminating } from "../../model/object.ts";
+import type { KubeObject, ManagedFieldsEntry, ObjectMeta } from "../../model/object.ts";
+import { childAt } from "../../model/path.ts";
+import { FIELDS, keepsAnnotation, REPORTED } from "./fields.ts";
+import { referencesIn } from "./references.ts";
+import { keep, type Shape } from "./shape.ts";
+
+/** Whether more than metadata is kept of an object whose kind is not in `FIELDS`: its cleanup may need explaining. */
+export function needsDetail(object: KubeObject): boolean {
+  const held = isTerminating(object) || (object.metadata.finalizers?.length ?? 0) > 0;
+  return held && groupOf(object.apiVersion) !== "" && !Object.hasOwn(FIELDS, groupKind(object));
+}
+
+/** The only way into a snapshot: a copy with the allowed fields and those in `extra`, which rules read. */
+export function redact(object: KubeObject, extra?: Shape): KubeObject {
+  const kind = groupKind(object);
+  const kept = { apiVersion: object.apiVersion, kind: object.kind, metadata: metadataOf(object.metadata) };
+  if (Object.hasOwn(FIELDS, kind)) Object.assign(kept, keep(object, FIELDS[kind]!));
+  else if (needsDetail(object)) {
+    // Some kinds, such as a VolumeSnapshotClass, have their settings at the top.
+    const { apiVersion: _version, kind: _kind, metadata: _metadata, ...body } = object;
+    merge(kept, referencesIn({ ...body, status: undefined }));
+    merge(kept, keep(object, { status: REPORTED }));
+  }
+  if (extra) merge(kept, keep(object, extra));
+  return kept;
+}
+
+function metadataOf(from: ObjectMeta): ObjectMeta {
+  const metadata: ObjectMeta = { name: from.name, uid: from.uid, resourceVersion: from.resourceVersion };
+  if (from.namespace) metadata.namespace = from.namespace;
+  if (from.generation != null) metadata.generation = from.generation;
+  if (from.creationTimestamp) metadata.creationTimestamp = from.creationTimestamp;
+  if (from.deletionTimestamp) metadata.deletionTimestamp = from.deletionTimestamp;
+  if (from.deletionGracePeriodSeconds != null) metadata.deletionGracePeriodSeconds = from.deletionGracePeriodSeconds;
+  if (from.labels) metadata.labels = from.labels;
+  for (const key in from.annotations) {
+    if (keepsAnnotation(key)) (metadata.annotations ??= {})[key] = from.annotations[key]!;
+  }
+  if (from.finalizers?.length) metadata.finalizers = from.finalizers;
+  if (from.ownerReferences?.length) metadata.ownerReferences = from.ownerReferences;
+  if (from.managedFields?.length) metadata.managedFields = from.managedFields.map(managerOf);
+  return metadata;
+}
+
+function managerOf({ manager, operation, subresource, time, fieldsV1 }: ManagedFieldsEntry): ManagedFieldsEntry {
+  const entry: ManagedFieldsEntry = { manager, operation };
+  if (subresource) entry.subresource = subresource;
+  if (time) entry.time = time;
+  const finalizers = childAt(childAt(fieldsV1, "f:metadata"), "f:finalizers");
+  if (finalizers) entry.fieldsV1 = { "f:metadata": { "f:finalizers": finalizers } };
+  return entry;
+}
+
+/** Both are parts of one object, so where both have a field they differ only in how much of it they kept. */
+function merge(into: unknown, from: unknown): unknown {
+  if (Array.isArray(into) && Array.isArray(from)) return from.map((element, index) => merge(into[index], element));
+  if (!isRecord(into) || !isRecord(from)) return from ?? into;
+  for (const [field, value] of Object.entries(from)) {
+    if (field !== "__proto__") into[field] = merge(childAt(into, field), value);
+  }
+  return into;
+}

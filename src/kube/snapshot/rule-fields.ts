@@ -1,0 +1,78 @@
+import { LastritesError } from "../../model/errors.ts";
+import type { Unread } from "../../model/kinds.ts";
+import { groupKind, isRecord, type Kind, type KubeObject } from "../../model/object.ts";
+import { childAt, elementsOf, parsePath, type Path } from "../../model/path.ts";
+import { parseTemplate, placeholdersOf } from "../../model/template.ts";
+import { shapeOf, union, type Shape } from "./shape.ts";
+
+export const RULE: Kind = { apiVersion: "lastrites.dev/v1alpha1", kind: "DeletionRule" };
+
+/** What a cluster's DeletionRules need a snapshot to have. Kinds are given by group and kind. */
+export interface RuleNeeds {
+  fields: Map<string, Shape>;
+  rules: { target: string; others: string[]; cascades: boolean }[];
+  /** Fields that a rule reads and no snapshot may hold. */
+  withheld: Unread[];
+}
+
+const PRIVATE = /last-applied|original|last-handled|\/applied$|^(password|token|clientSecret|privateKey|apiKey)$/;
+
+function isPrivate(kind: string, path: Path): boolean {
+  if (kind === "Secret" && path[0] !== "metadata" && path[0] !== "type") return true;
+  if (path.includes("env") && path.at(-1) === "value") return true;
+  if (path.includes("args") || path.includes("command")) return true;
+  return PRIVATE.test(String(path.at(-1)));
+}
+
+/** Reads rules loosely: one that is invalid is for `audit` to report, and must not stop a scan. */
+export function ruleNeeds(rules: readonly KubeObject[]): RuleNeeds {
+  const needs: RuleNeeds = { fields: new Map(), rules: [], withheld: [] };
+  for (const rule of rules) {
+    const read = (kind: string, source: string, path: Path) => {
+      if (isPrivate(kind, path)) {
+        const reason = `DeletionRule ${rule.metadata.name} reads this field, which can hold a secret and is never kept`;
+        needs.withheld.push({ resource: `${kind} ${source}`, reason });
+      } else if (path[0] !== "metadata" || path[1] === "annotations" || path[1] === "generateName") {
+        needs.fields.set(kind, union(needs.fields.get(kind), shapeOf(path)));
+      }
+    };
+    const spec = childAt(rule, "spec");
+    const target = kindIn(childAt(spec, "target"));
+    const dependents = elementsOf(childAt(spec, "dependents"));
+    for (const text of textsIn(spec)) {
+      for (const { source, path } of placeholdersOf(ifValid(parseTemplate, text))) read(target, source, path);
+    }
+    for (const dependent of dependents) {
+      for (const match of [childAt(dependent, "match"), ...elementsOf(childAt(dependent, "matchAny"))]) {
+        for (const source of Object.keys(childAt(match, "fields") ?? {})) {
+          const path = ifValid(parsePath, source);
+          if (path) read(kindIn(dependent), source, path);
+        }
+      }
+    }
+    needs.rules.push({
+      target,
+      others: [...dependents, ...elementsOf(childAt(spec, "awaitDeletionOf"))].map(kindIn),
+      cascades: dependents.some((dependent) => childAt(dependent, "onDelete") === "Cascade"),
+    });
+  }
+  return needs;
+}
+
+function kindIn(value: unknown): string {
+  return groupKind({ apiVersion: String(childAt(value, "apiVersion")), kind: String(childAt(value, "kind")) });
+}
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === "string") return [value];
+  return (isRecord(value) ? Object.entries(value).flat() : elementsOf(value)).flatMap(textsIn);
+}
+
+function ifValid<T>(parse: (text: string) => T, text: string): T | undefined {
+  try {
+    return parse(text);
+  } catch (error) {
+    if (error instanceof LastritesError) return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,109 @@
+import { isNamespace, type ApiResource } from "../../model/kinds.ts";
+import { groupKind, hasFinalizer, isTerminating, keyOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { parsePath, valuesAt } from "../../model/path.ts";
+import type { RuleNeeds } from "./rule-fields.ts";
+
+/** A kind to list, in one namespace or everywhere. */
+export interface Want {
+  resource: ApiResource;
+  namespace?: string;
+}
+
+/** What tells who removes a finalizer, whether it runs, and whether it has its rights and credentials. */
+const CONTROLLER_KINDS = [
+  ..."Pod ServiceAccount Secret ConfigMap Service EndpointSlice.discovery.k8s.io Lease.coordination.k8s.io".split(" "),
+  ..."Deployment.apps ReplicaSet.apps StatefulSet.apps DaemonSet.apps".split(" "),
+  ..."Role.rbac.authorization.k8s.io RoleBinding.rbac.authorization.k8s.io".split(" "),
+];
+const BACKEND_KINDS = "Service EndpointSlice.discovery.k8s.io Pod Deployment.apps ReplicaSet.apps".split(" ");
+const BACKEND_PATHS: Record<string, string> = {
+  APIService: ".spec.service.namespace",
+  CustomResourceDefinition: ".spec.conversion.webhook.clientConfig.service.namespace",
+  MutatingWebhookConfiguration: ".webhooks[*].clientConfig.service.namespace",
+  ValidatingWebhookConfiguration: ".webhooks[*].clientConfig.service.namespace",
+};
+/** The control plane removes these, so there is no controller to look for. */
+const BUILT_IN = new Set([
+  "foregroundDeletion",
+  "orphan",
+  "kubernetes.io/pvc-protection",
+  "batch.kubernetes.io/job-tracking",
+]);
+
+export function namespacesOf(focus: readonly Ref[]): Set<string> {
+  return new Set(focus.flatMap((ref) => (isNamespace(ref) ? ref.name : (ref.namespace ?? []))));
+}
+
+/**
+ * What can matter to the focus, given the objects read so far. Ask again with what that brings, until nothing is new.
+ * No focus is the whole cluster.
+ */
+export function scopeOf(
+  focus: readonly Ref[] | undefined,
+  resources: readonly ApiResource[],
+  seen: readonly KubeObject[],
+  { rules }: RuleNeeds,
+): Want[] {
+  const everything = resources.map((resource) => ({ resource }));
+  // A cluster-scoped object can own objects in any namespace.
+  if (!focus || focus.some((ref) => !ref.namespace && !isNamespace(ref))) return everything;
+  const homes = namespacesOf(focus);
+  const asked = new Set(focus.map((ref) => `${groupKind(ref)}/${keyOf(ref)}`));
+  const near = seen.filter((o) => homes.has(o.metadata.namespace ?? (isNamespace(o) ? o.metadata.name : "")));
+  const targets = near.filter((object) => asked.has(`${groupKind(object)}/${keyOf(object.metadata)}`));
+  if (targets.some((target) => isNamespace(target) && reachesOwned(target))) return everything;
+  if (targets.some((target) => !isTerminating(target)) && hostsController(homes, seen)) return everything;
+
+  const kindsNear = new Set(near.map(groupKind));
+  const everywhere = new Set<string>();
+  for (const { target, others, cascades } of rules) {
+    if (!kindsNear.has(target) && !others.some((kind) => kindsNear.has(kind))) continue;
+    if (cascades && kindsNear.has(target)) return everything;
+    for (const kind of [target, ...others]) everywhere.add(kind);
+  }
+  if (
+    near.some(({ metadata }) => metadata.finalizers?.some((name) => !BUILT_IN.has(name))) ||
+    near.some(hasOwnSweeper)
+  ) {
+    for (const kind of CONTROLLER_KINDS) everywhere.add(kind);
+  }
+  const backends = new Set(seen.flatMap(backendNamespaces));
+  return resources.flatMap((resource): Want[] => {
+    const kind = groupKind(resource);
+    if (!resource.namespaced || everywhere.has(kind)) return [{ resource }];
+    const namespaces = new Set([...homes, ...(BACKEND_KINDS.includes(kind) ? backends : [])]);
+    // Events about cluster-scoped objects are filed there.
+    if (kind === "Event") namespaces.add("default");
+    return namespaces.size > 8 ? [{ resource }] : [...namespaces].map((namespace) => ({ resource, namespace }));
+  });
+}
+
+/** Whether objects that the namespace owns, outside it, are yet to be deleted or can hold it. */
+function reachesOwned(namespace: KubeObject): boolean {
+  return (
+    !isTerminating(namespace) || hasFinalizer(namespace, "foregroundDeletion") || hasFinalizer(namespace, "orphan")
+  );
+}
+
+function hasOwnSweeper(object: KubeObject): boolean {
+  return (
+    isNamespace(object) &&
+    valuesAt(object, ["spec", "finalizers"])
+      .flat()
+      .some((name) => name !== "kubernetes")
+  );
+}
+
+/** Whether something here has rights across the cluster, so that objects anywhere may rely on it. */
+function hostsController(homes: ReadonlySet<string>, seen: readonly KubeObject[]): boolean {
+  const path = parsePath(".subjects[*].namespace");
+  return seen.some(
+    (object) =>
+      object.kind === "ClusterRoleBinding" && valuesAt(object, path).some((name) => homes.has(name as string)),
+  );
+}
+
+function backendNamespaces(object: KubeObject): string[] {
+  if (!Object.hasOwn(BACKEND_PATHS, object.kind)) return [];
+  return valuesAt(object, parsePath(BACKEND_PATHS[object.kind]!)) as string[];
+}

@@ -1,0 +1,139 @@
+import { isNamespace, type ApiResource } from "../../model/kinds.ts";
+import { groupKind, keyOf, type KubeObject, type Ref } from "../../model/object.ts";
+import type { Snapshot } from "../../model/snapshot.ts";
+import type { Client } from "../client.ts";
+import { isAddressable } from "../url.ts";
+import { RULE, ruleNeeds } from "./rule-fields.ts";
+import { Scan } from "./scan.ts";
+import { namespacesOf, scopeOf, type Want } from "./scope.ts";
+
+export interface SnapshotProgress {
+  /** Lists finished, of those known to be needed so far. */
+  done: number;
+  total: number;
+  objects: number;
+}
+
+export interface SnapshotOptions {
+  /** Read only what can matter to these objects. Default, and when empty: the whole cluster. */
+  focus?: readonly Ref[];
+  onProgress?: (progress: SnapshotProgress) => void;
+  signal?: AbortSignal;
+}
+
+/** Without rights across the cluster, each kind is tried in each namespace: at most this many. */
+const MAX_NAMESPACES = 40;
+const MAX_OWNER_CHECKS = 100;
+
+/**
+ * Reads a cluster with GET requests only, as many at once as the client allows. What cannot be read is in `unread`.
+ * Each kind is from one moment, but not all from the same one.
+ */
+export async function takeSnapshot(client: Client, options: SnapshotOptions = {}): Promise<Snapshot> {
+  const stop = new AbortController();
+  const signal = options.signal ? AbortSignal.any([options.signal, stop.signal]) : stop.signal;
+  try {
+    return await read(client, { ...options, focus: options.focus?.length ? options.focus : undefined }, signal);
+  } catch (error) {
+    stop.abort(error);
+    throw error;
+  }
+}
+
+/** Clients whose catalog an earlier snapshot used. The first can share the one that resolved its names. */
+const scanned = new WeakSet<Client>();
+
+async function read(client: Client, { focus, onProgress }: SnapshotOptions, signal: AbortSignal): Promise<Snapshot> {
+  const { resources, unavailable } = await (scanned.has(client)
+    ? client.discovery.refresh()
+    : client.discovery.catalog());
+  scanned.add(client);
+  const kinds = new Map(resources.filter(isStored).map((resource) => [groupKind(resource), resource]));
+  const scan = new Scan(client, resources, signal);
+  const progress = { done: 0, total: 0, objects: 0 };
+  const list = async ({ resource, namespace }: Want) => {
+    progress.total++;
+    const objects = await scan.list(resource, namespace);
+    progress.done++;
+    progress.objects += objects.length;
+    onProgress?.({ ...progress });
+    return objects;
+  };
+
+  // Rules come first, since they say which fields to keep of everything else.
+  const rules = kinds.get(groupKind(RULE));
+  if (rules) scan.needs = ruleNeeds(await list({ resource: rules }));
+
+  for (let seen: KubeObject[] = []; ; seen = scan.objects()) {
+    const homes = fallbackNamespaces(client, focus, seen);
+    const wants = scopeOf(focus, [...kinds.values()], seen, scan.needs)
+      .flatMap(({ resource, namespace }): Want[] =>
+        resource.namespaced && !namespace && scan.isForbidden(resource)
+          ? homes.map((home) => ({ resource, namespace: home }))
+          : [{ resource, namespace }],
+      )
+      .filter(({ resource, namespace }) => !scan.hasTried(resource, namespace));
+    if (wants.length > 0) {
+      await Promise.all(wants.map(list));
+      continue;
+    }
+    const singles = [...unlisted(focus, kinds, scan), ...lateOwners(seen, kinds, scan)];
+    await Promise.all(singles.map((ref) => scan.get(kinds.get(groupKind(ref))!, ref)));
+    break;
+  }
+
+  const { objects, listed, unread } = scan.result();
+  const dead = unavailable.map((resource) => ({ resource, reason: "the API is registered but does not answer" }));
+  const takenAt = new Date().toISOString();
+  return {
+    origin: "cluster",
+    takenAt,
+    resources,
+    unavailable,
+    objects,
+    listed,
+    unread: [...dead, ...unread],
+    probes: [],
+  };
+}
+
+/** Metrics and reviews cannot be deleted, and `events.k8s.io` is the core Events again. */
+function isStored(resource: ApiResource): boolean {
+  const { preferred, verbs } = resource;
+  return (
+    preferred && verbs.includes("list") && verbs.includes("delete") && groupKind(resource) !== "Event.events.k8s.io"
+  );
+}
+
+function fallbackNamespaces(client: Client, focus: readonly Ref[] | undefined, seen: readonly KubeObject[]): string[] {
+  const homes = namespacesOf(focus ?? []);
+  if (homes.size > 0) return [...homes];
+  const all = seen.filter(isNamespace).map(({ metadata }) => metadata.name);
+  return [...new Set([client.namespace, ...(all.length <= MAX_NAMESPACES ? all : [])])];
+}
+
+/** The focus and its Namespaces, where they could not be listed: a user may still have the right to get them. */
+function unlisted(focus: readonly Ref[] = [], kinds: ReadonlyMap<string, ApiResource>, scan: Scan): Ref[] {
+  const homes = [...namespacesOf(focus)].map((name): Ref => ({ apiVersion: "v1", kind: "Namespace", name }));
+  return [...focus.filter((ref) => !isNamespace(ref)), ...homes].filter((ref) => {
+    const resource = kinds.get(groupKind(ref));
+    return resource && !scan.hasListed(resource, ref.namespace);
+  });
+}
+
+/** Owners that seem absent. One made after its kind was listed, and before its dependent was, only seems so. */
+function lateOwners(objects: readonly KubeObject[], kinds: ReadonlyMap<string, ApiResource>, scan: Scan): Ref[] {
+  const uids = new Set(objects.map(({ metadata }) => metadata.uid));
+  const owners = new Map<string, Ref & { since: string }>();
+  for (const { metadata } of objects) {
+    for (const { apiVersion, kind, name, uid } of metadata.ownerReferences ?? []) {
+      const resource = uids.has(uid) ? undefined : kinds.get(groupKind({ apiVersion, kind }));
+      const namespace = resource?.namespaced ? metadata.namespace : undefined;
+      if (!resource || (resource.namespaced && !namespace) || !isAddressable(name)) continue;
+      if (!scan.hasListed(resource, namespace)) continue;
+      const owner = { apiVersion, kind, namespace, name, since: metadata.creationTimestamp ?? "" };
+      owners.set(`${groupKind(owner)}/${keyOf(owner)}`, owner);
+    }
+  }
+  return [...owners.values()].sort((a, b) => b.since.localeCompare(a.since)).slice(0, MAX_OWNER_CHECKS);
+}
