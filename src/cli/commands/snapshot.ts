@@ -1,0 +1,66 @@
+import { randomUUID } from "node:crypto";
+import { realpath, rename, rm, stat, writeFile } from "node:fs/promises";
+import { Readable } from "node:stream";
+import { getSystemErrorMap } from "node:util";
+import type { Command } from "commander";
+import { formatSnapshot } from "../../kube/snapshot/format.ts";
+import { LastritesError } from "../../model/errors.ts";
+import { count } from "../../model/words.ts";
+import { unreadText } from "../output.ts";
+import { addSourceFlags, openSource } from "../source.ts";
+import { addTargetFlags, afterEquals, namesTargets, type TargetFlags } from "../targets.ts";
+import { usage } from "../targets/spelling.ts";
+import { exitCode, printable } from "../terminal.ts";
+
+export function define(command: Command): void {
+  command
+    .argument("[object...]", "save only what can matter to these, such as ns/shop (default: the whole cluster)")
+    .option(
+      "-o, --output <file>",
+      "the file to write, which only you can read (default: standard output)",
+      afterEquals,
+    );
+  addSourceFlags(addTargetFlags(command)).action(run);
+}
+
+async function run(args: string[], flags: TargetFlags & { output?: string }, command: Command): Promise<void> {
+  // Elsewhere `-o` takes a format, and a file called "json" would be a surprise.
+  if (/^(text|yaml|html|dot)$/.test(flags.output ?? ""))
+    throw usage("a snapshot is always JSON: -o takes the file to write");
+  const file = flags.output === "-" || flags.output === "json" ? undefined : flags.output;
+  if (!flags.output && process.stdout.isTTY)
+    throw usage("say where to save it: -o snapshot.json, or -o - for this terminal");
+  const source = await openSource(command);
+  try {
+    const focus = await source.resolve(args, flags);
+    if (focus.length === 0 && namesTargets(args, flags)) throw new LastritesError("NoObjects", "no objects match");
+    const snapshot = await source.snapshot(focus);
+    if (file) await save(file, formatSnapshot(snapshot));
+    else Readable.from(formatSnapshot(snapshot)).pipe(process.stdout);
+    const saved = file && `Saved ${count(snapshot.objects.length, "object")} to ${printable(file)}`;
+    for (const text of [saved, unreadText(snapshot.unread, process.stderr)])
+      if (text) process.stderr.write(`${text}\n`);
+    process.exitCode = exitCode(false, snapshot.unread);
+  } finally {
+    await source.close();
+  }
+}
+
+/** By way of a new file, so that an earlier one lends it no looser mode, and survives a failed write. */
+async function save(file: string, pieces: Iterable<string>): Promise<void> {
+  const target = await realpath(file).catch(() => file);
+  const draft = `${target}.${randomUUID().slice(0, 8)}.tmp`;
+  try {
+    // A device or a pipe must be written to, not replaced.
+    if ((await stat(file).catch(() => undefined))?.isFile() === false) return await writeFile(file, pieces);
+    await writeFile(draft, pieces, { mode: 0o600, flag: "wx" });
+    await rename(draft, target);
+  } catch (error) {
+    await rm(draft, { force: true }).catch(() => {});
+    const { errno, message } = error as NodeJS.ErrnoException;
+    throw new LastritesError(
+      "UnwritableFile",
+      `cannot write ${file}: ${getSystemErrorMap().get(errno ?? 0)?.[1] ?? message}`,
+    );
+  }
+}

@@ -1,0 +1,73 @@
+import { InvalidArgumentError, Option, type Command } from "commander";
+import { append } from "../model/graph.ts";
+import type { Unread } from "../model/kinds.ts";
+import { sample } from "../model/words.ts";
+import type { Picture } from "./render/picture.ts";
+import { afterEquals } from "./targets.ts";
+import { paint, printable } from "./terminal.ts";
+
+export type Format = "text" | "json" | "yaml" | "html" | "dot";
+
+export interface Report {
+  /** What `json` and `yaml` print. */
+  data: { unread: readonly Unread[] };
+  /** Without the `unread` list, which is added. */
+  text(): string;
+  /** Needed for `html` and `dot`. */
+  picture?(): Picture;
+}
+
+export function addOutputFlag(command: Command, formats: readonly Format[] = ["text", "json", "yaml"]): Command {
+  const option = new Option("-o, --output <format>", "the form of the report").choices(formats).default("text");
+  return command.addOption(
+    option.argParser((value) => {
+      const format = formats.find((one) => one === afterEquals(value));
+      if (!format) throw new InvalidArgumentError(`Choose from ${formats.join(", ")}.`);
+      return format;
+    }),
+  );
+}
+
+/** Writes the report to standard output, in the form that `-o` chose. */
+export async function printReport(command: Command, report: Report): Promise<void> {
+  process.stdout.write(await render(command.opts<{ output?: Format }>().output ?? "text", report));
+}
+
+async function render(format: Format, report: Report): Promise<string> {
+  const { data } = report;
+  const text = () => `${[report.text().trimEnd(), unreadText(data.unread)].filter(Boolean).join("\n\n")}\n`;
+  const picture = () => report.picture?.() ?? { title: "lastrites", nodes: [], edges: [] };
+  switch (format) {
+    case "text":
+      return text();
+    case "json":
+      return `${escapeControls(JSON.stringify(data, null, 2))}\n`;
+    case "yaml":
+      return (await import("./render/yaml.ts")).renderYaml(data);
+    case "dot":
+      return (await import("./render/dot.ts")).renderDot(
+        picture(),
+        unreadLines(data.unread).map((line) => `Not read: ${line}`),
+      );
+    default:
+      throw new InvalidArgumentError(`There is no ${format} form of this report.`);
+  }
+}
+
+/** JSON leaves these as they are, and a terminal obeys them. */
+function escapeControls(json: string): string {
+  return json.replace(/[\x7f-\x9f\p{Bidi_Control}]/gu, printable);
+}
+
+/** The end of a text report: what could not be read, with one line for each reason. Empty if all was read. */
+export function unreadText(unread: readonly Unread[], stream: NodeJS.WriteStream = process.stdout): string {
+  if (unread.length === 0) return "";
+  const lines = unreadLines(unread).map((line) => `  ${printable(line)}`);
+  return [paint("yellow", "Could not be read, so this may be incomplete:", stream), ...lines].join("\n");
+}
+
+function unreadLines(unread: readonly Unread[]): string[] {
+  const byReason = new Map<string, string[]>();
+  for (const { resource, reason } of unread) append(byReason, reason, resource);
+  return [...byReason].map(([reason, resources]) => `${sample(resources, 3)}: ${reason}`);
+}

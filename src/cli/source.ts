@@ -1,0 +1,92 @@
+import type { Command } from "commander";
+import type { Client } from "../kube/client.ts";
+import type { Ref } from "../model/object.ts";
+import type { Snapshot } from "../model/snapshot.ts";
+import { count, sample } from "../model/words.ts";
+import { startProgress } from "./progress.ts";
+import { addRecursiveFlag, repeated, type TargetFlags } from "./targets.ts";
+import { clusterLookup, snapshotLookup, type Lookup } from "./targets/lookup.ts";
+import { resolveTargets } from "./targets/resolve.ts";
+import { usage } from "./targets/spelling.ts";
+import { paint, printable } from "./terminal.ts";
+
+/** What an inspecting command looks at: a cluster, or what `--from` names. */
+export interface Source {
+  /** Absent with `--from`. */
+  client?: Client;
+  /** From `-n`, or else the context's, or else `default`. */
+  namespace: string;
+  /**
+   * The objects that the arguments and flags name. One that is named and does not exist has no uid. None are given
+   * both when none were asked for and when none matched: `namesTargets` tells which.
+   */
+  resolve(args: readonly string[], flags?: TargetFlags): Promise<Ref[]>;
+  /** A cluster is read anew on each call. */
+  snapshot(focus?: readonly Ref[], options?: { signal?: AbortSignal }): Promise<Snapshot>;
+  close(): Promise<void>;
+}
+
+type SourceFlags = TargetFlags & { from?: string[] };
+
+export function addSourceFlags(command: Command): Command {
+  const description =
+    "read a snapshot, kubectl dumps or manifests in place of a cluster: a file, a folder or -; can be repeated";
+  return addRecursiveFlag(command.option("--from <path>", description, repeated));
+}
+
+export async function openSource(command: Command): Promise<Source> {
+  const flags = command.optsWithGlobals<SourceFlags>();
+  const resolver = (lookup: () => Lookup | Promise<Lookup>): Source["resolve"] => {
+    return async (args, given) => resolveTargets(await lookup(), args, { ...flags, ...given }, note);
+  };
+  if (flags.from) {
+    const namespace = flags.namespace || "default";
+    const snapshot = await readSaved(flags.from, flags, namespace);
+    const resolve = resolver(() => snapshotLookup(snapshot, namespace));
+    return { namespace, resolve, snapshot: async () => snapshot, close: async () => {} };
+  }
+  const client = (await import("./connect.ts")).connect(command);
+  return {
+    client,
+    namespace: client.namespace,
+    resolve: resolver(() => clusterLookup(client)),
+    snapshot: (focus, options) => readCluster(client, focus, options?.signal),
+    close: () => client.close(),
+  };
+}
+
+async function readCluster(client: Client, focus: readonly Ref[] | undefined, signal?: AbortSignal): Promise<Snapshot> {
+  const { takeSnapshot } = await import("../kube/snapshot/take.ts");
+  const progress = startProgress("Reading the cluster");
+  try {
+    return await takeSnapshot(client, {
+      focus,
+      signal,
+      onProgress({ done, total, objects }) {
+        progress.update(`Reading the cluster: ${done} of ${total} lists, ${count(objects, "object")}`);
+      },
+    });
+  } finally {
+    progress.end();
+  }
+}
+
+async function readSaved(paths: string[], flags: SourceFlags, namespace: string): Promise<Snapshot> {
+  if (paths.includes("-") && flags.filename?.includes("-"))
+    throw usage("--from and -f cannot both read standard input");
+  const { loadSnapshot } = await import("../kube/snapshot/load.ts");
+  const skipped: string[] = [];
+  const onSkipped = (folder: string) => void skipped.push(folder);
+  const snapshot = await loadSnapshot(paths, { namespace, recursive: flags.recursive, onSkipped }).finally(() => {
+    if (skipped.length > 0) note(`${sample(skipped)} not read: pass -R to read folders inside a folder`);
+  });
+  if (snapshot.origin === "manifests") {
+    const what = count(snapshot.objects.length, "object");
+    note(`${what} never applied: what a cluster would add, such as pods and finalizers, is not known`);
+  }
+  return snapshot;
+}
+
+function note(text: string): void {
+  process.stderr.write(`${paint("yellow", "note:", process.stderr)} ${printable(text)}\n`);
+}

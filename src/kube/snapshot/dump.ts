@@ -1,0 +1,171 @@
+import { isCrd, isNamespace, type ApiResource, type Unread } from "../../model/kinds.ts";
+import { groupKind, isRecord, keyOf, type Kind, type KubeObject } from "../../model/object.ts";
+import { childAt, elementsOf, textOf } from "../../model/path.ts";
+import type { Snapshot } from "../../model/snapshot.ts";
+import { faultAt } from "../manifests/document.ts";
+import type { Loaded } from "../manifests/read.ts";
+import { assumedResource, builtInResources } from "./built-in.ts";
+import { FIELDS } from "./fields.ts";
+import { redact } from "./redact.ts";
+import { RULE, ruleNeeds } from "./rule-fields.ts";
+
+/** Kept fields that are lists wherever they stand. No server has checked a manifest, and the judges rely on this. */
+const LISTS = new Set(
+  `containers initContainers volumes env envFrom sources imagePullSecrets volumeClaimTemplates subjects rules webhooks
+   versions conditions verbs apiGroups resourceNames operations matchExpressions tls paths dependents`.split(/\s+/),
+);
+
+/**
+ * A snapshot of objects that another tool saved, or that were never applied. Nothing counts as listed in full, since
+ * files do not say what was left out of them.
+ */
+export function snapshotOfFiles(loaded: readonly Loaded[], context: { namespace: string; takenAt: string }): Snapshot {
+  const all = loaded.map(({ manifest }) => manifest as KubeObject);
+  const origin = all.some(({ metadata }) => metadata.uid) ? "dump" : "manifests";
+  const resources = resourcesOf(all, origin);
+  const namespaced = new Map(resources.map((resource) => [groupKind(resource), resource.namespaced]));
+  const needs = ruleNeeds(all.filter((object) => groupKind(object) === groupKind(RULE)));
+  const objects = new Map<string, KubeObject>();
+  const names = new Map<string, string>();
+  for (const [index, { file, line }] of loaded.entries()) {
+    const given = all[index]!;
+    const kind = groupKind(given);
+    // The same Events again, under other field names.
+    if (kind === "Event.events.k8s.io" || (kind === "Event" && childAt(given, "type") !== "Warning")) continue;
+    const prefix = textOf(childAt(given.metadata, "generateName"));
+    const name = given.metadata.name || (prefix && `${prefix}${index}`);
+    if (!name) throw faultAt(file, line, `this ${given.kind} has no metadata.name`);
+    const namespace = namespaced.get(kind) ? given.metadata.namespace || context.namespace : undefined;
+    const key = `${kind}/${keyOf({ namespace, name })}`;
+    const uid = textOf(given.metadata.uid) || `unapplied:${key}`;
+    const problem = metadataProblem(given);
+    if (problem) throw faultAt(file, line, problem);
+    const metadata = {
+      ...given.metadata,
+      name,
+      namespace,
+      uid,
+      resourceVersion: textOf(given.metadata.resourceVersion) ?? "",
+    };
+    const object = redact({ ...given, metadata }, needs.fields.get(kind));
+    const notList = Object.hasOwn(FIELDS, kind) && misshapen({ ...object, metadata: undefined }, "");
+    if (notList)
+      throw faultAt(file, line, `${notList.slice(1)} of this ${given.kind} is not a list, or has an empty entry`);
+    // The server gives every Namespace this finalizer.
+    if (isNamespace(object) && !given.metadata.uid) Object.assign(object, { spec: { finalizers: ["kubernetes"] } });
+    // Of two with one name, the later wins, as it would if the files were applied.
+    objects.delete(names.get(key) ?? "");
+    objects.set(uid, object);
+    names.set(key, uid);
+  }
+  const kept = [...objects.values()];
+  const unread = [...(origin === "dump" ? gapsOfDump(kept) : []), ...needs.withheld];
+  return {
+    origin,
+    takenAt: context.takenAt,
+    resources,
+    unavailable: [],
+    objects: kept,
+    listed: {},
+    unread,
+    probes: [],
+  };
+}
+
+function gapsOfDump(objects: readonly KubeObject[]): Unread[] {
+  const gaps = [
+    {
+      resource: "objects outside the dump",
+      reason: "a dump does not say what it left out, nor which APIs are down; `lastrites snapshot` does",
+    },
+  ];
+  const held = objects.filter(({ metadata }) => metadata.finalizers);
+  if (held.length > 0 && !objects.some(({ metadata }) => metadata.managedFields)) {
+    gaps.push({
+      resource: "managedFields",
+      reason: "they show who added a finalizer; dump with --show-managed-fields",
+    });
+  }
+  return gaps;
+}
+
+function resourcesOf(objects: readonly KubeObject[], origin: Snapshot["origin"]): ApiResource[] {
+  const defined = objects.filter(isCrd).flatMap(definedBy);
+  const resources = new Map([...builtInResources(), ...defined].map((r) => [`${r.apiVersion}/${r.kind}`, r]));
+  const byKind = new Map([...resources.values()].map((resource) => [groupKind(resource), resource]));
+  const certain = new Set(byKind.keys());
+  const assume = ({ apiVersion, kind }: Kind, namespaced: boolean) => {
+    if (resources.has(`${apiVersion}/${kind}`)) return;
+    const known = byKind.get(groupKind({ apiVersion, kind }));
+    const resource = known ? { ...known, apiVersion, preferred: false } : assumedResource(apiVersion, kind, namespaced);
+    resources.set(`${apiVersion}/${kind}`, resource);
+    if (!known) byKind.set(groupKind(resource), resource);
+  };
+  for (const object of objects) if (object.metadata.namespace) assume(object, true);
+  for (const object of objects) {
+    // A manifest often leaves its namespace to whoever applies it, so there the name is the only hint.
+    const clusterWide = /^Cluster.|Class$/.test(object.kind) || object.apiVersion.startsWith("lastrites.dev/");
+    assume(object, origin === "manifests" && !clusterWide);
+  }
+  // That an owner's kind is not in the files does not show that it is not served.
+  for (const { metadata } of objects) {
+    for (const owner of metadata.ownerReferences ?? []) {
+      const named = typeof owner.apiVersion === "string" && typeof owner.kind === "string";
+      if (named && !certain.has(groupKind(owner))) assume(owner, Boolean(metadata.namespace));
+    }
+  }
+  return [...resources.values()];
+}
+
+function definedBy(crd: KubeObject): ApiResource[] {
+  const spec = childAt(crd, "spec");
+  const names = childAt(spec, "names");
+  const texts = (field: string) => elementsOf(childAt(names, field)).filter((name) => typeof name === "string");
+  const [group, kind] = [textOf(childAt(spec, "group")), textOf(childAt(names, "kind"))];
+  if (!group || !kind) return [];
+  const served = elementsOf(childAt(spec, "versions")).filter((version) => childAt(version, "served") !== false);
+  const preferred = served.find((version) => childAt(version, "storage")) ?? served[0];
+  return served.map((version) => {
+    const resource = assumedResource(
+      `${group}/${textOf(childAt(version, "name"))}`,
+      kind,
+      childAt(spec, "scope") !== "Cluster",
+    );
+    return {
+      ...resource,
+      plural: textOf(childAt(names, "plural")) || resource.plural,
+      singular: textOf(childAt(names, "singular")) || resource.singular,
+      shortNames: texts("shortNames"),
+      categories: texts("categories"),
+      subresources: Object.keys(childAt(version, "subresources") ?? {}),
+      preferred: version === preferred,
+    };
+  });
+}
+
+function metadataProblem({ metadata }: KubeObject): string | undefined {
+  const { deletionTimestamp, managedFields = [], ownerReferences = [] } = metadata;
+  if (deletionTimestamp && (typeof deletionTimestamp !== "string" || Number.isNaN(Date.parse(deletionTimestamp)))) {
+    return "metadata.deletionTimestamp is not a time such as 2025-01-31T12:00:00Z";
+  }
+  if (!Array.isArray(managedFields) || !managedFields.every(isRecord))
+    return "metadata.managedFields is not a list of entries";
+  const missing = (["apiVersion", "kind", "name", "uid"] as const).find((field) =>
+    ownerReferences.some((owner) => typeof owner[field] !== "string"),
+  );
+  return missing && `an ownerReference has no ${missing}, or one that is not text`;
+}
+
+/** The path of the first field that should be a list of entries and is not. */
+function misshapen(value: unknown, path: string): string | undefined {
+  if (typeof value !== "object" || value === null) return undefined;
+  for (const [field, child] of Object.entries(value)) {
+    // The keys of these are the user's own words.
+    if (/^(labels|matchLabels|selector|fields)$/.test(field) || child == null) continue;
+    const at = Array.isArray(value) ? `${path}[${field}]` : `${path}.${field}`;
+    if (LISTS.has(field) && (!Array.isArray(child) || child.some((entry) => entry == null))) return at;
+    const below = misshapen(child, at);
+    if (below) return below;
+  }
+  return undefined;
+}

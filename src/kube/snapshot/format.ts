@@ -1,0 +1,78 @@
+import { LastritesError } from "../../model/errors.ts";
+import { isRecord } from "../../model/object.ts";
+import type { Snapshot } from "../../model/snapshot.ts";
+import { VERSION } from "../../version.ts";
+
+const FORMAT = "lastrites-snapshot";
+/** Raised only when an older reader would misjudge the file. Every earlier version must still open. */
+const FORMAT_VERSION = 1;
+/** How a snapshot starts, unless somebody has reformatted it. */
+export const SNAPSHOT_START = `{"format":"${FORMAT}"`;
+
+/** One JSON object, in pieces, with a line for each Kubernetes object so that `grep` and `diff` work on it. */
+export function* formatSnapshot({ objects, ...rest }: Snapshot): Generator<string> {
+  const head = JSON.stringify({ format: FORMAT, version: FORMAT_VERSION, writtenBy: `lastrites/${VERSION}`, ...rest });
+  yield `${head.slice(0, -1)},"objects":[`;
+  for (let start = 0; start < objects.length; start += 1000) {
+    const lines = objects.slice(start, start + 1000).map((object) => JSON.stringify(object));
+    yield `${start > 0 ? "," : ""}\n${lines.join(",\n")}`;
+  }
+  yield "\n]}\n";
+}
+
+export function isSavedSnapshot(value: unknown): value is Record<string, unknown> {
+  return isRecord(value) && value.format === FORMAT;
+}
+
+export function damaged(file: string, problem: string): LastritesError {
+  return new LastritesError("InvalidSnapshot", `${file} is a damaged snapshot: ${problem}`);
+}
+
+const isText = (value: unknown) => typeof value === "string";
+const listOf = (check: (value: unknown) => boolean) => (value: unknown) => Array.isArray(value) && value.every(check);
+const withTexts =
+  (...fields: string[]) =>
+  (value: unknown): value is Record<string, unknown> =>
+    isRecord(value) && fields.every((field) => isText(value[field]));
+const isTexts = listOf(isText);
+const isKind = withTexts("apiVersion", "kind");
+const isNamed = withTexts("name", "uid");
+const isOwners = listOf(withTexts("apiVersion", "kind", "name", "uid"));
+
+const CHECKS: Record<keyof Snapshot, (value: unknown) => boolean> = {
+  origin: (value) => value === "cluster" || value === "dump" || value === "manifests",
+  takenAt: (value) => isText(value) && !Number.isNaN(Date.parse(value)),
+  resources: listOf((r) => isKind(r) && isText(r.plural) && [r.verbs, r.shortNames, r.categories].every(isTexts)),
+  unavailable: isTexts,
+  objects: Array.isArray,
+  listed: (value) => isRecord(value) && Object.values(value).every((where) => where === "all" || isTexts(where)),
+  unread: listOf(withTexts("resource", "reason")),
+  probes: listOf(withTexts("uid", "operation")),
+};
+
+export function openSnapshot(saved: Record<string, unknown>, file: string): Snapshot {
+  const { version } = saved;
+  if (typeof version !== "number" || !Number.isInteger(version) || version < 1)
+    throw damaged(file, "it has no version");
+  if (version > FORMAT_VERSION) {
+    throw new LastritesError(
+      "SnapshotTooNew",
+      `${file} is a snapshot of version ${version}, and lastrites ${VERSION} reads up to version ${FORMAT_VERSION}: upgrade lastrites`,
+    );
+  }
+  const fields = Object.entries(CHECKS).map(([field, check]) => {
+    if (!check(saved[field])) throw damaged(file, `"${field}" is missing or malformed`);
+    return [field, saved[field]];
+  });
+  const bad = (saved.objects as unknown[]).findIndex((object) => !isObject(object));
+  if (bad >= 0) throw damaged(file, `object ${bad + 1} has no kind, or malformed metadata`);
+  return Object.fromEntries(fields) as Snapshot;
+}
+
+function isObject(object: unknown): boolean {
+  if (!isKind(object) || !isNamed(object.metadata)) return false;
+  const { finalizers, ownerReferences } = object.metadata;
+  return (
+    (finalizers === undefined || isTexts(finalizers)) && (ownerReferences === undefined || isOwners(ownerReferences))
+  );
+}

@@ -1,0 +1,55 @@
+import { stat } from "node:fs/promises";
+import { LastritesError } from "../../model/errors.ts";
+import type { Snapshot } from "../../model/snapshot.ts";
+import { readFiles, type ReadManifestsOptions } from "../manifests/files.ts";
+import { manifestsIn, parseDocuments, type Loaded } from "../manifests/read.ts";
+import { snapshotOfFiles } from "./dump.ts";
+import { damaged, isSavedSnapshot, openSnapshot, SNAPSHOT_START } from "./format.ts";
+
+export interface LoadOptions extends ReadManifestsOptions {
+  /** For objects that name none. */
+  namespace: string;
+}
+
+/** One saved snapshot, or any number of dumps and manifests, from files, folders or `-`. */
+export async function loadSnapshot(paths: readonly string[], options: LoadOptions): Promise<Snapshot> {
+  const saved: { snapshot: Snapshot; file: string }[] = [];
+  const loaded: Loaded[][] = [];
+  let writtenAt = 0;
+  for await (const { file, text } of readFiles(paths, options)) {
+    // The general reader keeps line numbers, which costs time and memory that a large snapshot should not pay.
+    if (text.startsWith(SNAPSHOT_START)) {
+      saved.push({ snapshot: openSnapshot(parseSnapshot(text, file), file), file });
+      continue;
+    }
+    for (const document of await parseDocuments(text, file)) {
+      if (isSavedSnapshot(document.value)) saved.push({ snapshot: openSnapshot(document.value, file), file });
+      else loaded.push(manifestsIn(document));
+    }
+    // A dump has no date but its file's. Judged against today, every Lease in it would look expired.
+    const info = await stat(file).catch(() => undefined);
+    writtenAt = Math.max(writtenAt, info?.isFile() ? info.mtimeMs : Date.now());
+  }
+  const [first] = saved;
+  if (first && saved.length + loaded.length > 1) {
+    throw new LastritesError(
+      "InvalidSnapshot",
+      `${first.file} is a snapshot, which cannot be combined with other input`,
+    );
+  }
+  if (first) return first.snapshot;
+  // More often a failed `helm template` than an empty cluster, and it must not pass for a clean result.
+  if (loaded.every((objects) => objects.length === 0)) {
+    const where = paths.map((path) => (path === "-" ? "standard input" : path)).join(", ");
+    throw new LastritesError("NoObjects", `there are no objects in ${where}`);
+  }
+  return snapshotOfFiles(loaded.flat(), { namespace: options.namespace, takenAt: new Date(writtenAt).toISOString() });
+}
+
+function parseSnapshot(text: string, file: string): Record<string, unknown> {
+  try {
+    return JSON.parse(text) as Record<string, unknown>;
+  } catch {
+    throw damaged(file, "it is cut short, or is no longer one JSON object");
+  }
+}
