@@ -208,16 +208,18 @@ export class Client {
       contentType?: string;
       accept?: string;
       gzip?: boolean;
+      maxRetries?: number;
       signal?: AbortSignal;
     } = {},
   ): Promise<T> {
-    const { query, body, contentType = "application/json", accept = "application/json", gzip, signal } = options;
+    const { query, body, contentType = "application/json", accept = "application/json", gzip, maxRetries, signal } = options;
     const content = body === undefined ? undefined : { body: JSON.stringify(body), contentType };
     const { status, text } = await this.#transport.send({
       method,
       path: withQuery(path, query),
       accept,
       gzip,
+      maxRetries,
       signal,
       ...content,
     });

@@ -1,13 +1,13 @@
 import { createHash } from "node:crypto";
 import type { ApiResource } from "../kinds.ts";
 import { ORPHAN, orphansByDefault, RELEASE, type Propagation } from "../marks.ts";
-import { groupOf, hasFinalizer, isTerminating, type Kind, type KubeObject, type OwnerReference } from "../object.ts";
+import { groupOf, hasFinalizer, isTerminating, type KubeObject, type OwnerReference } from "../object.ts";
 import { isReleased } from "./coverage.ts";
 import type { Rule } from "./rule.ts";
 import { RULE_LABEL } from "./spec.ts";
 
-export const POLICY: Kind = { apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingAdmissionPolicy" };
-export const POLICY_BINDING: Kind = { ...POLICY, kind: "ValidatingAdmissionPolicyBinding" };
+export const POLICY = { apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingAdmissionPolicy" };
+export const POLICY_BINDING = { ...POLICY, kind: "ValidatingAdmissionPolicyBinding" };
 
 export function policyName(rule: { name: string }): string {
   return `lastrites-${rule.name}`;

@@ -1,0 +1,126 @@
+import { hasFinalizer, isTerminating, keyOf, type KubeObject } from "../../model/object.ts";
+import { finalizersOwned, inScope } from "../../model/rules/coverage.ts";
+import type { Rule } from "../../model/rules/rule.ts";
+import { Unknown } from "../../model/rules/view.ts";
+import { Batcher } from "../../runtime/batcher.ts";
+import type { Informers } from "../../runtime/informer.ts";
+import type { Queue } from "../../runtime/queue.ts";
+import { RuleCache } from "./cache.ts";
+import { confirm, type Confirmation } from "./confirm.ts";
+import { reconcile, type Work } from "./reconcile.ts";
+
+/** What outlasts the versions of one rule. */
+export interface Shared extends Omit<Work, "cache" | "confirm" | "isCurrent" | "mayAdd"> {
+  informers: Informers;
+  queue: Queue;
+  /** Uids of the targets seen with the `orphan` finalizer. */
+  orphaning: Set<string>;
+  /** The counts or the readiness may have changed. */
+  changed(): void;
+  /** A watch synced, failed or recovered. */
+  stateChanged(): void;
+}
+
+/** One version of a rule at work. */
+export class Session {
+  readonly rule: Rule;
+  /** Whether each of the rule's kinds was namespaced, or served at all, when it was compiled. */
+  readonly scopes: (boolean | undefined)[];
+  readonly cache: RuleCache;
+  /** Objects that carry the finalizer. */
+  targets = 0;
+  /** Set once the scope is on record. */
+  mayAdd = false;
+  /** Set as soon as the rule changes: from then on this version decides nothing. */
+  outdated = false;
+  readonly #shared: Shared;
+  readonly #work: Work;
+  /** Targets not yet judged since every watch synced. Undefined once all have been. */
+  #unjudged: Set<string> | undefined = new Set();
+
+  /** `isStored` reads whether this version of the rule is still the stored one. */
+  constructor(
+    shared: Shared,
+    rule: Rule,
+    scopes: (boolean | undefined)[],
+    isStored: (signal: AbortSignal) => Promise<boolean>,
+  ) {
+    const { client, queue, orphaning, signal } = shared;
+    const wasOrphaning = ({ metadata }: KubeObject) => orphaning.has(metadata.uid);
+    this.rule = rule;
+    this.scopes = scopes;
+    this.#shared = shared;
+    this.cache = new RuleCache(shared.informers, rule, {
+      wasOrphaning,
+      target: (before, after, initial) => this.#onTarget(before, after, initial),
+      concerns: (key) => queue.add(key),
+      state: () => {
+        this.sweep();
+        shared.stateChanged();
+      },
+    });
+    const batcher = new Batcher<KubeObject, Confirmation | undefined>(async (targets) => {
+      const [stored, confirmation] = await Promise.all([
+        isStored(signal),
+        confirm(client, rule, targets, { signal, wasOrphaning }),
+      ]);
+      return stored ? confirmation : undefined;
+    });
+    this.#work = {
+      ...shared,
+      cache: this.cache,
+      confirm: (target) => queue.park(batcher.ask(target)),
+      isCurrent: () => !this.outdated,
+      mayAdd: () => this.mayAdd,
+    };
+  }
+
+  /** Whether every object has been judged once under this version. */
+  get settled(): boolean {
+    if (this.#unjudged?.size === 0 && !this.cache.pending) this.#unjudged = undefined;
+    return this.#unjudged === undefined;
+  }
+
+  async reconcile(key: string): Promise<number | undefined> {
+    if (this.outdated) return undefined;
+    const counts =
+      this.#unjudged?.has(key) && !this.cache.pending && (this.mayAdd || this.rule.problem || this.rule.withdrawing);
+    try {
+      return await reconcile(this.#work, key);
+    } finally {
+      if (counts && this.#unjudged?.delete(key) && this.#unjudged.size === 0) this.#shared.changed();
+    }
+  }
+
+  /** Judges every object again, those that are being deleted first. */
+  sweep(): void {
+    for (const [key, object] of this.cache.targetObjects.objects) {
+      this.#unjudged?.add(key);
+      this.#shared.queue.add(key, !isTerminating(object));
+    }
+  }
+
+  /** Whether an object outside the present scope may still carry a finalizer of the rule's. */
+  hasLeftovers(): boolean {
+    for (const object of this.cache.targetObjects.objects.values()) {
+      const owned = finalizersOwned(this.rule, object, this.cache, this.#shared.client.fieldManager);
+      if (owned instanceof Unknown) return true;
+      if (owned.length > 0 && (this.rule.withdrawing || inScope(this.rule.spec.target, object, this.cache) !== true))
+        return true;
+    }
+    return false;
+  }
+
+  #onTarget(before: KubeObject | undefined, after: KubeObject | undefined, initial: boolean): void {
+    const { queue, orphaning, changed } = this.#shared;
+    const { metadata } = (after ?? before)!;
+    // Noted here and not when the key's turn comes, by when the collector will have taken it off.
+    if (after && hasFinalizer(after, "orphan") && isTerminating(after)) orphaning.add(metadata.uid);
+    if (!after) orphaning.delete(metadata.uid);
+    const carries = (object: KubeObject | undefined) =>
+      Number(object !== undefined && hasFinalizer(object, this.rule.finalizer));
+    this.targets += carries(after) - carries(before);
+    if (carries(after) !== carries(before)) changed();
+    if (!initial) queue.add(keyOf(metadata));
+  }
+}
