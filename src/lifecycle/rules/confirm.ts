@@ -46,12 +46,12 @@ export async function confirm(
     places: Place[],
     reads: Path[],
     selector?: LabelSelector,
-    wanted = (_: KubeObject) => true,
+    wanted?: (object: KubeObject) => boolean,
   ) {
     const objects: KubeObject[] = [];
     const projection = projectionOf([reads]);
     const keep = (page: KubeObject[]) => {
-      for (const object of page) if (wanted(object)) objects.push(projection.keep(object));
+      for (const object of page) if (wanted?.(object) ?? true) objects.push(projection.keep(object));
     };
     const blind = await readPlaces(
       client,

@@ -45,8 +45,6 @@ type Again = number | undefined;
 /** Brings one object of the target's kind in line with the rule. The cache may hold; only a confirmation lets go. */
 export function reconcile(work: Work, key: string): Promise<Again> | undefined {
   const target = work.cache.targetObjects.objects.get(key);
-  if (target && work.superseded.get(key) === target.metadata.resourceVersion) return undefined;
-  work.superseded.delete(key);
   if (target && isTerminating(target)) return finish(work, key, target);
   work.ledger.clear(key);
   return target && protect(work, key, target);
@@ -80,7 +78,10 @@ async function finish(work: Work, key: string, target: KubeObject): Promise<Agai
   };
   const owned = finalizersOwned(rule, target, cache, client.fieldManager);
   if (owned instanceof Unknown) return hold(unknown(owned));
-  if (owned.length === 0) return void ledger.clear(key);
+  if (owned.length === 0) {
+    ledger.clear(key);
+    return undefined;
+  }
 
   let verdict = judge(rule, target, cache, BLOCKERS_COUNTED);
   if (verdict.holds && verdict.doomed.length === 0) return hold(verdict);

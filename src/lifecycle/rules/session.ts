@@ -16,7 +16,7 @@ export interface Shared extends Omit<Work, "cache" | "confirm" | "isCurrent" | "
   /** Uids of the targets seen with the `orphan` finalizer. */
   orphaning: Set<string>;
   /** The counts or the readiness may have changed. */
-  changed(): void;
+  changed: () => void;
   /** A watch synced, failed or recovered. */
   stateChanged(): void;
 }
@@ -82,7 +82,12 @@ export class Session {
   }
 
   async reconcile(key: string): Promise<number | undefined> {
-    if (this.outdated) return undefined;
+    const { superseded } = this.#shared;
+    const target = this.cache.targetObjects.objects.get(key);
+    // The kind has only just come, and matching depends on its scope: the next version will know it.
+    if (this.outdated || (target && this.rule.target.namespaced === undefined)) return undefined;
+    if (target && superseded.get(key) === target.metadata.resourceVersion) return undefined;
+    superseded.delete(key);
     const counts =
       this.#unjudged?.has(key) && !this.cache.pending && (this.mayAdd || this.rule.problem || this.rule.withdrawing);
     try {
