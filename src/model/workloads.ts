@@ -11,7 +11,7 @@ interface PodSpec {
 }
 interface WorkloadShape {
   spec?: PodSpec & { replicas?: number; template?: { metadata?: { labels?: Record<string, string> }; spec?: PodSpec } };
-  status?: { readyReplicas?: number; numberReady?: number };
+  status?: { phase?: string; readyReplicas?: number; numberReady?: number };
 }
 export type Workload = Stored<WorkloadShape>;
 
