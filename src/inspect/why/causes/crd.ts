@@ -1,0 +1,36 @@
+import { conditionOf, formatCondition } from "../../../model/conditions.ts";
+import { isCrd } from "../../../model/kinds.ts";
+import { CRD_CLEANUP } from "../../../model/known-finalizers.ts";
+import { isTerminating, refOf } from "../../../model/object.ts";
+import { quote, type FinalizerCheck } from "../finding.ts";
+import { conversionOf, kindDefinedBy } from "./conversion.ts";
+import { unreadable } from "./unreadable.ts";
+
+/** A CRD stays until its instances, in every namespace, are gone. */
+export const instancesRemain: FinalizerCheck = (graph, definition, finalizer) => {
+  if (finalizer !== CRD_CLEANUP || !isCrd(definition)) return [];
+  const kind = kindDefinedBy(definition);
+  const instances = graph.ofKind(kind);
+  const waits = instances.filter(isTerminating).map((on) => ({ on }));
+  if (waits.length > 0) return waits;
+  const unconvertible = conversionOf(graph, { ...definition, ...kind });
+  if (unconvertible.length > 0) return unconvertible.map((finding) => ({ ...finding, object: definition }));
+  const terminating = conditionOf(definition, "Terminating");
+  const said = terminating ? [quote(formatCondition(terminating))] : [];
+  if (terminating?.reason === "InstanceDeletionFailed") {
+    return [
+      {
+        code: "SweepFailing",
+        object: definition,
+        culprit: refOf(definition),
+        confidence: "likely",
+        summary: "the API server reports that it cannot delete the instances",
+        evidence: said,
+        remedy: "Mend what the message names. The server keeps trying.",
+      },
+    ];
+  }
+  return instances.length > 0 || graph.isComplete(kind)
+    ? []
+    : [unreadable(graph, definition, "its instances", ...said)];
+};

@@ -1,0 +1,118 @@
+import type { Graph } from "../../model/graph.ts";
+import { isNamespace, type Unread } from "../../model/kinds.ts";
+import { isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { namespaceForced } from "./causes/namespace-forced.ts";
+import { sweptFrom } from "./causes/namespace.ts";
+import { isFault } from "./codes.ts";
+import { deletedAt, isWait } from "./finding.ts";
+import { holdsOf } from "./holds.ts";
+import { notesOn } from "./live.ts";
+import { walk, type WhyCause } from "./walk.ts";
+
+export type { Code } from "./codes.ts";
+export type { WhyCause };
+
+export interface WhyTarget {
+  object: Ref;
+  /** `live`: it has no deletionTimestamp. `unknown`: its kind could not be read. */
+  state: "terminating" | "live" | "gone" | "unknown";
+  /** Whether someone has to act before it can go. */
+  stuck: boolean;
+  /** When it was deleted. */
+  since?: string;
+  /** The most actionable first. */
+  causes: WhyCause[];
+  notes?: string[];
+  /** Where nothing was named: another target that waits for this one, and so has its causes too. */
+  within?: Ref;
+}
+
+export interface WhyReport {
+  targets: WhyTarget[];
+  /** How many terminating objects have no entry of their own, because others that wait for them explain them. */
+  omitted?: number;
+  unread: Unread[];
+}
+
+/** Every member of a long chain has the rest of it as its own chain, so listing them all would be quadratic. */
+const BUDGET = 50_000;
+
+/** Why these objects are still there. With none named, why everything that is terminating is. */
+export function why(graph: Graph, targets?: Ref[]): WhyReport {
+  const { unread } = graph.snapshot;
+  return { ...(targets ? { targets: targets.map((ref) => explainRef(graph, ref)) } : explainAll(graph)), unread };
+}
+
+export function causesOf(graph: Graph, object: KubeObject): WhyCause[] {
+  return walk(graph, object).causes;
+}
+
+function targetOf(graph: Graph, object: KubeObject, causes: WhyCause[]): WhyTarget {
+  const stuck = causes.some(({ code }) => isFault(code));
+  const deleted = deletedAt(object);
+  if (isTerminating(object)) {
+    const since = Number.isNaN(deleted) ? undefined : new Date(deleted).toISOString();
+    return { object: refOf(object), state: "terminating", stuck, since, causes };
+  }
+  const notes = causes.length > 0 ? [] : notesOn(graph, object);
+  return { object: refOf(object), state: "live", stuck, causes, ...(notes.length > 0 && { notes }) };
+}
+
+function explainRef(graph: Graph, ref: Ref): WhyTarget {
+  const object = graph.find(ref);
+  if (object && (ref.uid ?? object.metadata.uid) === object.metadata.uid) {
+    return targetOf(graph, object, causesOf(graph, object));
+  }
+  if (object) {
+    return { object: ref, state: "gone", stuck: false, causes: [], notes: ["A new object has taken its name."] };
+  }
+  const state = graph.isComplete(ref, ref.namespace) ? "gone" : "unknown";
+  const causes = isNamespace(ref) ? causesInside(graph, ref) : [];
+  return { object: ref, state, stuck: causes.some(({ code }) => isFault(code)), causes };
+}
+
+/** A namespace that is gone, or that the caller may not read, still has contents that can be asked. */
+function causesInside(graph: Graph, namespace: Ref): WhyCause[] {
+  const contents = sweptFrom(graph, namespace.name);
+  const waits = contents.filter((object) => isTerminating(object) || namespaceForced(graph, object).length > 0);
+  const { apiVersion, kind, name, uid = "" } = namespace;
+  const standIn = { apiVersion, kind, metadata: { name, uid, resourceVersion: "" } };
+  return walk(
+    graph,
+    standIn,
+    waits.map((on) => ({ on })),
+  ).causes;
+}
+
+function explainAll(graph: Graph): Omit<WhyReport, "unread"> {
+  const terminating = graph.snapshot.objects.filter(isTerminating);
+  const awaited = new Set(
+    terminating.flatMap((object) =>
+      holdsOf(graph, object)
+        .filter(isWait)
+        .map(({ on }) => on),
+    ),
+  );
+  const within = new Map<KubeObject, KubeObject>();
+  const targets: WhyTarget[] = [];
+  // What nothing waits for comes first. Whatever that leaves unreached is in a cycle, or hangs from one.
+  for (const root of [...terminating.filter((object) => !awaited.has(object)), ...awaited]) {
+    if (within.has(root)) continue;
+    const { causes, reached } = walk(graph, root);
+    for (const object of reached) if (!within.has(object)) within.set(object, root);
+    targets.push(targetOf(graph, root, causes));
+  }
+  let budget = BUDGET;
+  let omitted = 0;
+  for (const [object, root] of within) {
+    if (object === root) continue;
+    if (budget <= 0) {
+      omitted++;
+      continue;
+    }
+    const { causes, cost } = walk(graph, object);
+    budget -= cost;
+    targets.push({ ...targetOf(graph, object, causes), within: refOf(root) });
+  }
+  return { targets, ...(omitted > 0 && { omitted }) };
+}
