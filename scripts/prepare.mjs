@@ -1,5 +1,5 @@
 // npm runs this after installing in a checkout, before packing, and in its own clone when installing from a git URL.
-import { existsSync, lstatSync, mkdirSync, realpathSync, unlinkSync } from "node:fs";
+import { cpSync, existsSync, lstatSync, mkdirSync, readFileSync, realpathSync, unlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 
 await import("./setup.mjs");
@@ -14,5 +14,10 @@ if (prefix && basename(here).startsWith("git-clone")) {
   if (existsSync(entry) && lstatSync(entry).isSymbolicLink() && realpathSync(entry) === here) {
     unlinkSync(entry);
     mkdirSync(entry);
+    // The link displaced the folder into which npm had already unpacked our dependencies.
+    const { packages } = JSON.parse(readFileSync("package-lock.json", "utf8"));
+    for (const [path, { dev }] of Object.entries(packages)) {
+      if (path && !dev && existsSync(path)) cpSync(path, join(entry, path), { recursive: true });
+    }
   }
 }
