@@ -118,7 +118,10 @@ const spec = z
   .meta(
     documented(
       "Which objects depend on a target, and what happens to them when it is deleted.",
-      ["self.?finalizer == oldSelf.?finalizer", "finalizer cannot be changed"],
+      [
+        "has(self.finalizer) ? has(oldSelf.finalizer) && self.finalizer == oldSelf.finalizer : !has(oldSelf.finalizer)",
+        "finalizer cannot be changed",
+      ],
       [
         "has(self.dependents) && size(self.dependents) > 0 || has(self.awaitDeletionOf) && size(self.awaitDeletionOf) > 0",
         "a rule needs dependents or awaitDeletionOf",
