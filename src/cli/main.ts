@@ -4,9 +4,13 @@ import { createProgram } from "./program.ts";
 import { EXIT, paint, printable } from "./terminal.ts";
 
 async function main(): Promise<void> {
-  const name = basename(process.argv[1] ?? "").startsWith("kubectl-") ? "kubectl lastrites" : "lastrites";
-  const program = await createProgram(name, process.argv.slice(2));
-  await program.parseAsync();
+  const calledAs = basename(process.argv[1] ?? "");
+  const words = process.argv.slice(2);
+  // kubectl completes a plugin by running a program of this name.
+  if (calledAs.startsWith("kubectl_complete-")) words.unshift("__complete");
+  const program = await createProgram(calledAs.startsWith("kubectl") ? "kubectl lastrites" : "lastrites", words);
+  if (words[0] !== "__complete") await program.parseAsync();
+  else process.stdout.write(await (await import("./completion/answer.ts")).answer(program, words.slice(1)));
 }
 
 // `lastrites audit | head` closes the pipe early, which is no error of ours.

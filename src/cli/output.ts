@@ -49,8 +49,8 @@ async function render(format: Format, report: Report): Promise<string> {
         picture(),
         unreadLines(data.unread).map((line) => `Not read: ${line}`),
       );
-    default:
-      throw new InvalidArgumentError(`There is no ${format} form of this report.`);
+    case "html":
+      return (await import("./render/html.ts")).renderHtml(picture(), text(), unreadLines(data.unread));
   }
 }
 

@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { VERSION } from "../version.ts";
 import { addConnectionFlags } from "./connection.ts";
+import { printable } from "./terminal.ts";
 
 /** What each file in `commands/` exports: it adds its arguments, flags and action. */
 interface CommandModule {
@@ -29,11 +30,18 @@ export async function createProgram(name: string, words: readonly string[]): Pro
   const program = new Command(name)
     .description("Deletion in Kubernetes that finishes, runs in the right order, and takes nothing it should not.")
     .version(VERSION)
-    .configureHelp({ showGlobalOptions: true });
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: (text, write) => write(safeError(text)) });
   addConnectionFlags(program);
   for (const [word, summary] of Object.entries(COMMANDS)) {
     const command = program.command(word).description(summary);
     if (words.includes(word)) ((await import(`./commands/${word}.ts`)) as CommandModule).define(command);
   }
   return program;
+}
+
+/** commander repeats a mistyped flag whole, and the value of `--tokn=…` is a credential. */
+function safeError(text: string): string {
+  const masked = text.replace(/(unknown option '[^=]*)=.*'/s, "$1'");
+  return masked.split("\n").map(printable).join("\n");
 }
