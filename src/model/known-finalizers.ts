@@ -159,6 +159,21 @@ export const KNOWN_FINALIZERS: readonly KnownFinalizer[] = [
     "the Ceph cluster's identity may be lost for good",
     DESTROYS,
   ]),
+  ...by(
+    "the lastrites operator",
+    { runs: "outside", programs: ["lastrites"] },
+    [
+      ["lastrites.dev/*", "in-use.lastrites.dev/*"],
+      "guard",
+      "it goes ahead of its dependents, and those that the rule would delete stay",
+    ],
+    ["operator.lastrites.dev/withdraw", "cleanup", "the rule's targets keep a finalizer that nothing will remove"],
+  ),
+  ...by("the lastrites operator of another cluster", { runs: "outside" }, [
+    "mirror.lastrites.dev/*",
+    "cascade",
+    "its copy may keep running in the other cluster",
+  ]),
   ...by("the work agent on the managed cluster", { runs: "outside" }, [
     "cluster.open-cluster-management.io/manifest-work-cleanup",
     "cascade",

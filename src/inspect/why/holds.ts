@@ -12,9 +12,11 @@ import { conversionOf } from "./causes/conversion.ts";
 import { instancesRemain } from "./causes/crd.ts";
 import { upToKubernetes } from "./causes/in-progress.ts";
 import { jobGone } from "./causes/job-tracking.ts";
+import { mirrorHolds } from "./causes/mirror.ts";
 import { namespaceForced } from "./causes/namespace-forced.ts";
 import { namespaceHolds } from "./causes/namespace.ts";
 import { podHolds } from "./causes/pod.ts";
+import { ruleHolds, ruleWithdrawing } from "./causes/rule.ts";
 import { unintended } from "./causes/unintended.ts";
 import { volumeAttached, volumeBound } from "./causes/volume.ts";
 import { isFault, isLastResort } from "./codes.ts";
@@ -30,6 +32,9 @@ const FINALIZER_CHECKS: FinalizerCheck[] = [
   volumeBound,
   volumeAttached,
   jobGone,
+  ruleHolds,
+  ruleWithdrawing,
+  mirrorHolds,
   controllerHolds,
 ];
 

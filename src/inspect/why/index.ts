@@ -1,5 +1,5 @@
 import type { Graph } from "../../model/graph.ts";
-import { isNamespace, type Unread } from "../../model/kinds.ts";
+import { isNamespace, NAMESPACE, type Unread } from "../../model/kinds.ts";
 import { isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { namespaceForced } from "./causes/namespace-forced.ts";
 import { sweptFrom } from "./causes/namespace.ts";
@@ -37,10 +37,19 @@ export interface WhyReport {
 /** Every member of a long chain has the rest of it as its own chain, so listing them all would be quadratic. */
 const BUDGET = 50_000;
 
-/** Why these objects are still there. With none named, why everything that is terminating is. */
-export function why(graph: Graph, targets?: Ref[]): WhyReport {
+/** What is asked about: some objects, or all that is terminating, in one namespace or everywhere. */
+export type Subject = readonly Ref[] | { namespace?: string };
+
+export function terminatingIn(graph: Graph, { namespace }: { namespace?: string }): KubeObject[] {
+  if (!namespace) return graph.snapshot.objects.filter(isTerminating);
+  return [graph.find({ ...NAMESPACE, name: namespace }) ?? [], graph.contents(namespace)].flat().filter(isTerminating);
+}
+
+/** Why these objects are still there. */
+export function why(graph: Graph, subject: Subject = {}): WhyReport {
   const { unread } = graph.snapshot;
-  return { ...(targets ? { targets: targets.map((ref) => explainRef(graph, ref)) } : explainAll(graph)), unread };
+  if ("length" in subject) return { targets: subject.map((ref) => explainRef(graph, ref)), unread };
+  return { ...explainAll(graph, terminatingIn(graph, subject)), unread };
 }
 
 export function causesOf(graph: Graph, object: KubeObject): WhyCause[] {
@@ -84,8 +93,7 @@ function causesInside(graph: Graph, namespace: Ref): WhyCause[] {
   ).causes;
 }
 
-function explainAll(graph: Graph): Omit<WhyReport, "unread"> {
-  const terminating = graph.snapshot.objects.filter(isTerminating);
+function explainAll(graph: Graph, terminating: KubeObject[]): Omit<WhyReport, "unread"> {
   const awaited = new Set(
     terminating.flatMap((object) =>
       holdsOf(graph, object)
@@ -96,7 +104,7 @@ function explainAll(graph: Graph): Omit<WhyReport, "unread"> {
   const within = new Map<KubeObject, KubeObject>();
   const targets: WhyTarget[] = [];
   // What nothing waits for comes first. Whatever that leaves unreached is in a cycle, or hangs from one.
-  for (const root of [...terminating.filter((object) => !awaited.has(object)), ...awaited]) {
+  for (const root of [...terminating.filter((object) => !awaited.has(object)), ...terminating]) {
     if (within.has(root)) continue;
     const { causes, reached } = walk(graph, root);
     for (const object of reached) if (!within.has(object)) within.set(object, root);

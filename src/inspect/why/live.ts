@@ -3,15 +3,17 @@ import type { Graph } from "../../model/graph.ts";
 import { keepMark } from "../../model/marks.ts";
 import { describe, isTerminating, type KubeObject } from "../../model/object.ts";
 import { isCollectable, ownersOf, topController } from "../../model/ownership.ts";
+import { IN_USE_PREFIX, RULE_LABEL } from "../../model/rules/spec.ts";
 import { isVolume, POD } from "../../model/volumes.ts";
 import { sample } from "../../model/words.ts";
 import { refusalsOf } from "./causes/admission.ts";
 import { uncollected } from "./causes/collector.ts";
-import { conversionOf } from "./causes/conversion.ts";
+
 import { upToKubernetes } from "./causes/in-progress.ts";
 import { namespaceForced } from "./causes/namespace-forced.ts";
 import { ownerUnresolvable } from "./causes/owner-unresolvable.ts";
 import { recreated } from "./causes/recreated.ts";
+import { undeleted } from "./causes/undeleted.ts";
 import { volumeNotReclaimed } from "./causes/volume.ts";
 import { dyingNamespace, type Step } from "./finding.ts";
 
@@ -24,11 +26,7 @@ export function liveHolds(graph: Graph, object: KubeObject): Step[] {
   if (namespace) {
     // Pods go first, and the sweep touches nothing else while one remains.
     const pods = graph.ofKind(POD, namespace.metadata.name).filter(isTerminating);
-    const steps = [
-      ...refusalsOf(graph, object, "DELETE"),
-      ...conversionOf(graph, object),
-      ...pods.map((on) => ({ on })),
-    ];
+    const steps = [...undeleted(graph, object), ...pods.map((on) => ({ on }))];
     if (steps.length > 0) return steps;
     return [upToKubernetes(graph, object, "the namespace controller", namespace), { on: namespace, likely: true }];
   }
@@ -71,11 +69,9 @@ export function notesOn(graph: Graph, object: KubeObject): string[] {
   const keeper =
     top !== object ? describe(top) : flux ? `Flux Kustomization ${flux}` : argo && `Argo CD Application ${argo}`;
   const mark = keepMark(object);
-  const rules = finalizers
-    .filter((name) => name.startsWith("in-use.lastrites.dev/"))
-    .map((name) => name.split("/")[1]!);
+  const rules = finalizers.filter((name) => name.startsWith(IN_USE_PREFIX)).map((name) => name.split("/")[1]!);
   const gates = gatesFor(graph, object, "DELETE").filter(
-    (gate) => !isDeadGate(graph, gate) && !gate.source.metadata.labels?.["lastrites.dev/rule"],
+    (gate) => !isDeadGate(graph, gate) && !gate.source.metadata.labels?.[RULE_LABEL],
   );
   const retained =
     isVolume(object) && object.status?.phase === "Released" && object.spec?.persistentVolumeReclaimPolicy === "Retain";
@@ -87,5 +83,5 @@ export function notesOn(graph: Graph, object: KubeObject): string[] {
     gates.length > 0 &&
       `A delete has to pass ${sample(gates.map(({ type, name }) => `${type} ${name}`))}; plan --probe tries it.`,
     ...ownerUnresolvable(graph, object).map(({ summary }) => `It will outlive its owner, since ${summary}.`),
-  ].filter((note) => typeof note === "string" && note !== "") as string[];
+  ].flatMap((note) => note || []);
 }

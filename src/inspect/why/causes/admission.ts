@@ -13,6 +13,7 @@ import {
 import { append, type Graph } from "../../../model/graph.ts";
 import { perGraph } from "../../../model/memo.ts";
 import { describe, groupKind, refOf, type KubeObject } from "../../../model/object.ts";
+import { RULE_LABEL } from "../../../model/rules/spec.ts";
 import type { Probe } from "../../../model/snapshot.ts";
 import { dyingNamespace, kubectl, quote, type Finding } from "../finding.ts";
 
@@ -72,6 +73,8 @@ export function refusalIn(
   if (gate && !refuser.answered) return [unavailable(graph, object, gate, operation, said)];
   // A message that outlived the gate that it names is history.
   if (!gate && graph.isComplete(POLICY)) return [];
+  // The rule behind one of our own policies says more than the policy does.
+  if (gate?.source.metadata.labels?.[RULE_LABEL]) return [];
   const what = `${refuser.type} ${refuser.name}`;
   return [
     {

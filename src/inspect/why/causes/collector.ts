@@ -7,6 +7,7 @@ import { conversionOf } from "./conversion.ts";
 import { upToKubernetes } from "./in-progress.ts";
 import { namespaceForced } from "./namespace-forced.ts";
 import { ownerUnresolvable } from "./owner-unresolvable.ts";
+import { undeleted } from "./undeleted.ts";
 import { unreadable } from "./unreadable.ts";
 
 const COLLECTOR = "the garbage collector";
@@ -17,11 +18,12 @@ export function collectorWrite(graph: Graph, dependent: KubeObject): "DELETE" | 
 }
 
 /** Why the collector has not dealt with a live dependent, as it should have since `cue` was deleted. */
-export function uncollected(graph: Graph, dependent: KubeObject, cue = dependent): Finding[] {
+export function uncollected(graph: Graph, dependent: KubeObject, cue = dependent): Step[] {
   const found = [
     ...ownerUnresolvable(graph, dependent),
-    ...conversionOf(graph, dependent),
-    ...refusalsOf(graph, dependent, collectorWrite(graph, dependent)),
+    ...(collectorWrite(graph, dependent) === "DELETE"
+      ? undeleted(graph, dependent)
+      : refusalsOf(graph, dependent, "UPDATE")),
   ];
   return found.length > 0 ? found : [upToKubernetes(graph, dependent, COLLECTOR, cue)];
 }

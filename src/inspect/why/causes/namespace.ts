@@ -1,3 +1,4 @@
+import { gatesFor, refuserIn } from "../../../model/admission.ts";
 import { conditionOf, conditionsOf, formatCondition } from "../../../model/conditions.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { resourceName } from "../../../model/kinds.ts";
@@ -10,10 +11,11 @@ import { isPod } from "../../../model/volumes.ts";
 import { count, sample } from "../../../model/words.ts";
 import { isFault } from "../codes.ts";
 import { isWait, quote, type Finding, type Step } from "../finding.ts";
-import { refusalIn, refusalsOf } from "./admission.ts";
+import { refusalIn } from "./admission.ts";
 import { apisHolding } from "./api-unavailable.ts";
-import { conversionOf, conversionsHolding } from "./conversion.ts";
+import { conversionsHolding } from "./conversion.ts";
 import { upToKubernetes } from "./in-progress.ts";
+import { undeleted } from "./undeleted.ts";
 import { unreadable } from "./unreadable.ts";
 
 const SWEEP = "kubernetes";
@@ -42,7 +44,7 @@ export function namespaceHolds(graph: Graph, namespace: KubeObject): Step[] {
 function sweep(graph: Graph, namespace: KubeObject): Step[] {
   const contents = sweptFrom(graph, namespace.metadata.name);
   const steps = contents.flatMap((object): Step[] =>
-    isTerminating(object) ? [{ on: object }] : [...refusalsOf(graph, object, "DELETE"), ...conversionOf(graph, object)],
+    isTerminating(object) ? [{ on: object }] : undeleted(graph, object),
   );
   steps.push(
     ...apisHolding(graph, namespace),
@@ -55,7 +57,17 @@ function sweep(graph: Graph, namespace: KubeObject): Step[] {
   if (failure?.status === "True" && unswept) {
     // The controller acts under its own name, so a gate may refuse it and let our dry run through.
     const known = new Set(steps.flatMap((step) => (isWait(step) ? [] : [step.culprit.uid])));
-    const refusals = refusalIn(graph, namespace, failure.message, "the namespace controller was refused", "DELETE");
+    const gate = refuserIn(failure.message)?.name;
+    const refused = contents.find(
+      (one) => !isTerminating(one) && gatesFor(graph, one, "DELETE").some(({ name }) => name === gate),
+    );
+    const refusals = refusalIn(
+      graph,
+      refused ?? namespace,
+      failure.message,
+      "the namespace controller was refused",
+      "DELETE",
+    );
     steps.push(...refusals.filter(({ culprit }) => !known.has(culprit.uid)));
     const waitsForPods = contents.some((object) => isPod(object) && isTerminating(object));
     const explained = steps.some((step) => !isWait(step) && isFault(step.code));

@@ -1,0 +1,193 @@
+import { isFault, type Code } from "../../inspect/why/codes.ts";
+import { argumentsFor } from "../../inspect/why/finding.ts";
+import type { WhyCause, WhyReport, WhyTarget } from "../../inspect/why/index.ts";
+import { append, type Graph } from "../../model/graph.ts";
+import { resourceName } from "../../model/kinds.ts";
+import { knownFinalizer } from "../../model/known-finalizers.ts";
+import { finalizerManagers, groupKind, keyOf, type Ref } from "../../model/object.ts";
+import { count, duration, sample, shellCommand } from "../../model/words.ts";
+import { paint, printable } from "../terminal.ts";
+import type { Picture } from "./picture.ts";
+
+// What fits on a screen. The JSON has everything.
+const IN_FULL = 3;
+const IN_BRIEF = 8;
+const MAX_HOPS = 4;
+const MAX_EVIDENCE = 3;
+
+/** Where the cleanup may never run, so that skipping it is a real choice. */
+const SKIPPABLE: Code[] = [
+  "ControllerMissing",
+  "ControllerUnknown",
+  "ControllerSilent",
+  "CleanupFailing",
+  "CleanupCannotCreate",
+  "DependencyMissing",
+];
+
+const identify = (ref: Ref) => `${groupKind(ref)}/${keyOf(ref)}`;
+
+export function renderWhy(graph: Graph, report: WhyReport, program = "lastrites"): string {
+  const groups = new Map<string, WhyTarget[]>();
+  for (const target of report.targets) if (!target.within) append(groups, likeness(target), target);
+  const ordered = [...groups.values()].sort((a, b) => Number(b[0]!.stuck) - Number(a[0]!.stuck));
+  let room = IN_FULL;
+  const blocks: string[] = [];
+  const brief: string[] = [];
+  for (const targets of ordered) {
+    const target = targets[0]!;
+    const full = target.causes.slice(0, room);
+    const rest = target.causes.slice(room);
+    if (room === 0 || blocks.length >= IN_BRIEF) {
+      brief.push(printable(`${headline(graph, targets)}${rest[0] ? `: ${rest[0].summary}` : ""}`));
+      continue;
+    }
+    room -= full.length;
+    const lines = [
+      paint("bold", headline(graph, targets)),
+      ...(target.notes ?? []).map((note) => `   ${printable(note)}`),
+    ];
+    lines.push(
+      ...full.flatMap((cause, i) => [
+        ...(i > 0 ? [""] : []),
+        ...tree(graph, target, cause),
+        ...advice(graph, target, cause, program),
+      ]),
+    );
+    if (rest.length > 0)
+      lines.push("", ...shortened(rest.map((cause) => `   Also      ${printable(briefly(graph, target, cause))}`)));
+    blocks.push(lines.join("\n"));
+  }
+  return [...blocks, ...(brief.length > 0 ? [shortened(brief).join("\n")] : [])].join("\n\n");
+}
+
+function shortened(lines: string[]): string[] {
+  if (lines.length <= IN_BRIEF) return lines;
+  return [...lines.slice(0, IN_BRIEF - 1), `... and ${lines.length - IN_BRIEF + 1} more: -o json has them all`];
+}
+
+/** Targets of one kind that are held in the same way are shown as one. */
+function likeness({ object, state, causes, notes }: WhyTarget): string {
+  const ways = causes.map(({ code, finalizer, culprit }) => [
+    code,
+    finalizer,
+    culprit.uid && culprit.uid === object.uid ? "" : identify(culprit),
+  ]);
+  return JSON.stringify([groupKind(object), state, ways, notes]);
+}
+
+/** As kubectl prints an object, with its namespace where the reader would not assume it. */
+function nameOf(graph: Graph, ref: Ref, home?: string): string {
+  return argumentsFor(graph, ref)[0] + (ref.namespace && ref.namespace !== home ? ` in ${ref.namespace}` : "");
+}
+
+/** `14 queues.example.com (orders, refunds and 12 more)`. */
+function namesOf(graph: Graph, refs: Ref[], home?: string): string {
+  const first = refs[0]!;
+  if (refs.length === 1) return nameOf(graph, first, home);
+  const resource = refs.every((ref) => groupKind(ref) === groupKind(first)) ? graph.resource(first) : undefined;
+  const names = refs
+    .slice(0, 3)
+    .map((ref) => (!resource ? nameOf(graph, ref, home) : ref.namespace === home ? ref.name : keyOf(ref)));
+  return `${count(refs.length, "", resource ? resourceName(resource) : "objects")} (${sample(names, 2, refs.length)})`;
+}
+
+function headline(graph: Graph, targets: WhyTarget[]): string {
+  const { state, since, stuck, causes } = targets[0]!;
+  const name = namesOf(
+    graph,
+    targets.map(({ object }) => object),
+  );
+  const [is, has] = targets.length > 1 ? ["are", "have"] : ["is", "has"];
+  switch (state) {
+    case "terminating":
+      if (targets.length > 1 || !since) return `${name} ${is} terminating`;
+      return `${name} has been terminating for ${duration(Date.parse(graph.snapshot.takenAt) - Date.parse(since))}`;
+    case "live":
+      if (stuck) return `${name} ${is} still there, with no deletionTimestamp`;
+      return causes[0]?.code === "InProgress" ? `${name} ${is} about to be deleted` : `${name} ${is} not being deleted`;
+    case "gone":
+      return `${name} ${is} gone${causes.length > 0 ? ", but what it held is not" : ""}`;
+    case "unknown":
+      return `${name} ${has} not been seen: ${graph.snapshot.origin === "cluster" ? "that kind could not be read" : "the files leave it out"}`;
+  }
+}
+
+const homeOf = ({ object }: WhyTarget) => object.namespace ?? (object.kind === "Namespace" ? object.name : undefined);
+
+function tree(graph: Graph, target: WhyTarget, cause: WhyCause): string[] {
+  const { chain, held, finalizer } = cause;
+  const home = homeOf(target);
+  const end = chain.findIndex((ref) => identify(ref) === identify(held[0]!));
+  const hops = chain.slice(1, Math.max(end, 1)).map((ref) => `waits for ${nameOf(graph, ref, home)}`);
+  if (hops.length > MAX_HOPS)
+    hops.splice(2, hops.length - 3, `waits for ${count(hops.length - 3, "more object")}, each for the next`);
+  if (end > 0) hops.push(`${target.state === "gone" ? "left" : "waits for"} ${namesOf(graph, held, home)}`);
+  if (finalizer) {
+    const carrier = graph.find(held[0]!);
+    const managers = carrier ? finalizerManagers(carrier, finalizer) : [];
+    const verb = end > 0 && held.length > 1 ? "wait" : "waits";
+    hops.push(`${verb} for finalizer ${finalizer}${managers.length > 0 ? `, added by ${sample(managers)}` : ""}`);
+  }
+  const fault = isFault(cause.code);
+  const doubt = fault && cause.confidence === "likely" ? " (likely)" : "";
+  const verdict = paint(fault ? "red" : "green", cause.summary.replace(/(?=: )|$/, doubt));
+  return [...hops.map(printable), verdict].map((line, depth) => `${"   ".repeat(depth)}└─ ${line}`);
+}
+
+function advice(graph: Graph, target: WhyTarget, cause: WhyCause, program: string): string[] {
+  const { code, evidence, remedy, forcing, finalizer, otherCulprits, summary } = cause;
+  const rows = (label: string, lines: string[]) =>
+    lines.map((line, i) => `   ${paint("cyan", (i === 0 ? label : "").padEnd(10))}${printable(line)}`);
+  // A command gets a line of its own, to be copied whole.
+  const withCommand = (text: string) => text.split(/(?<=:) (?=kubectl )/);
+  const skippable = SKIPPABLE.includes(code) && finalizer && knownFinalizer(finalizer)?.role !== "guard";
+  const fix = `${program} ${shellCommand("fix", ...argumentsFor(graph, target.object), "--apply", "--force")}`;
+  const lines = [
+    ...rows("Evidence", evidence.filter((line) => line !== summary).slice(0, MAX_EVIDENCE)),
+    ...rows("Likewise", otherCulprits ? [namesOf(graph, otherCulprits, homeOf(target))] : []),
+    ...rows("Do this", withCommand(remedy)),
+    ...(!forcing ? [] : skippable ? rows("Or", [fix, forcing]) : rows("If forced", withCommand(forcing))),
+  ];
+  return ["", ...lines];
+}
+
+function briefly(graph: Graph, target: WhyTarget, { held, summary }: WhyCause): string {
+  return `${namesOf(graph, held, homeOf(target))}: ${summary}`;
+}
+
+export function pictureOfWhy({ targets }: WhyReport): Picture {
+  const picture: Picture = { title: "Why it is still there", nodes: [], edges: [] };
+  for (const { object, state, stuck, causes, notes, within } of targets) {
+    if (within) continue;
+    picture.nodes.push({ ref: object, state: stuck ? "stuck" : state, notes });
+    for (const {
+      code,
+      chain,
+      held,
+      culprit,
+      otherCulprits = [],
+      related = [],
+      finalizer,
+      summary,
+      evidence,
+      remedy,
+    } of causes) {
+      const end = chain.findIndex((ref) => identify(ref) === identify(held[0]!));
+      const link = (from: Ref | undefined, to: Ref | undefined, label = "waits for") =>
+        from && to && picture.edges.push({ from, to, label });
+      chain.slice(1).forEach((ref, i) => link(chain[i], ref, i === end && finalizer ? finalizer : undefined));
+      for (const ref of chain.slice(1, end + 1)) picture.nodes.push({ ref, state: "waiting" });
+      for (const ref of held.slice(1)) {
+        picture.nodes.push({ ref, state: "waiting" });
+        // The report has a chain for the first alone, so the others hang straight from the target.
+        link(object, ref);
+        if (otherCulprits.length === 0) link(ref, chain[end + 1], finalizer);
+      }
+      if (code === "WaitCycle") link(culprit, related[0]);
+      const state = isFault(code) ? "culprit" : "terminating";
+      picture.nodes.push({ ref: culprit, state, notes: [summary, ...evidence, remedy] });
+    }
+  }
+  return picture;
+}
