@@ -1,0 +1,28 @@
+import type { KubeObject } from "../../model/object.ts";
+import { isOlder } from "./version.ts";
+
+/** What this process knows of one object beyond its cache. Losing it costs repeated work and nothing else. */
+export class Memory {
+  /** A version that the server has shown us. Work waits until the cache has it too. */
+  version: string | undefined;
+  /** Work is due as soon as the cache catches up, whatever the filter says. */
+  due = false;
+  /** Our finalizer is off. The write that removes the last one has no version of its own to wait for. */
+  released = false;
+  /** Deleted with `orphan`, which the collector takes off again within a moment. */
+  orphaning = false;
+  /** Statuses that we sent, whose events are no news. */
+  echoes: object[] | undefined;
+  /** Calls of `apply` that timed out and have not returned. */
+  abandoned = 0;
+  /** By reason, the message of the last Event. */
+  said: Map<string, string> | undefined;
+
+  saw({ metadata: { resourceVersion } }: KubeObject): void {
+    if (this.version === undefined || !isOlder(resourceVersion, this.version)) this.version = resourceVersion;
+  }
+
+  isAheadOf(cached: KubeObject): boolean {
+    return this.version !== undefined && isOlder(cached.metadata.resourceVersion, this.version);
+  }
+}

@@ -1,0 +1,87 @@
+import type { Client } from "../../kube/client.ts";
+import { LastritesError } from "../../model/errors.ts";
+import type { Stored } from "../../model/object.ts";
+import { formatSelector, type LabelSelector } from "../../model/selector.ts";
+import type { EventNote } from "../../runtime/events.ts";
+import type { Logger } from "../../runtime/logger.ts";
+import { checkFinalizer, checkRetired } from "../finalizer.ts";
+import type { ConditionUpdate, StatusFields } from "../status.ts";
+import type { Filter } from "./filter.ts";
+import { MAX_DELAY_MS, type NotYet } from "./not-yet.ts";
+
+/** What every handler is given. It may be destructured. */
+export interface Context<T> {
+  /** Aborts when the handler times out or the manager stops. Pass it to whatever you await. */
+  readonly signal: AbortSignal;
+  readonly client: Client;
+  /** The manager's logger, with the controller and the object filled in. */
+  readonly log: Logger;
+  /** Records a Kubernetes Event on the object, at a bounded rate. It never fails, and a repeat is dropped. */
+  readonly event: (note: EventNote) => void;
+  /** Sets these top-level fields of the status, and these conditions, in one write, or in none if nothing changes. */
+  readonly setStatus: (fields: StatusFields<T>, ...conditions: ConditionUpdate[]) => Promise<void>;
+  readonly setCondition: (...conditions: ConditionUpdate[]) => Promise<void>;
+}
+
+export interface ApplyContext<T> extends Context<T> {}
+
+export type Handler<T, C> = (object: Stored<T>, context: C) => void | NotYet | Promise<void | NotYet>;
+
+export interface CleanupStep<T> {
+  /** Named in logs and Events when the step fails or waits. */
+  name: string;
+  run: Handler<T, Context<T>>;
+}
+
+export interface ControllerOptions<T, Index extends string = never> {
+  /** Unique in the manager. Children are labelled with it, so keep it. Default: the kind, in lower case. */
+  name?: string;
+  /** Such as `example.com/cleanup`. With `cleanup` it is added before the first `apply`, else only for far children. */
+  finalizer?: string;
+  /** Makes the world match the object. It must be safe to repeat, and never runs on a terminating object. */
+  apply?: Handler<T, ApplyContext<T>>;
+  /** Undoes `apply`, which may have run in part or not at all. Steps run in order, from the first on each try. */
+  cleanup?: Handler<T, Context<T>> | readonly CleanupStep<T>[];
+  /** Called when an object has left the cache, after its last handler: drop what you hold in memory for it. */
+  forget?: (object: Stored<T>) => void | Promise<void>;
+  /** Default: all. */
+  namespace?: string;
+  /** The objects to apply. One that stops matching keeps its finalizer, and is still cleaned up when it is deleted. */
+  selector?: LabelSelector;
+  /** The only objects to load. One that stops matching is forgotten with its finalizer on, for another shard to take. */
+  shard?: LabelSelector;
+  /** The changes that run `apply`. Default: all but our own status writes. None can hide a deletion. */
+  filter?: Filter<T>;
+  /** By name, the terms under which `lookup` finds an object. */
+  indexes?: Record<Index, (object: Stored<T>) => string | undefined | readonly string[]>;
+  /** What earlier versions of this controller left behind. */
+  retired?: {
+    /** Taken off. On a terminating object, only after `cleanup` has succeeded. */
+    finalizers?: readonly string[];
+  };
+  /** Objects worked on at once. Default: 16, as many as the client has connections. */
+  concurrency?: number;
+  /** For `apply`, and for each step of `cleanup`. Default: 120,000. Return `notYet` for a longer wait. */
+  timeoutMs?: number;
+  /** Run `apply` again this long after it succeeds, for drift outside the cluster. Default: never. */
+  resyncMs?: number;
+}
+
+/** Throws now for what would otherwise fail on each object, or hang it. */
+export function checkOptions<T>(name: string, options: ControllerOptions<T, string>): void {
+  const invalid = (problem: string) => new LastritesError("InvalidOptions", `controller ${name}: ${problem}`);
+  const { finalizer, cleanup, retired } = options;
+  if (finalizer !== undefined) checkFinalizer(finalizer);
+  if (cleanup && !finalizer) throw invalid("cleanup needs a finalizer, or objects would be gone before it ran");
+  for (const old of retired?.finalizers ?? []) {
+    checkRetired(old);
+    if (old === finalizer) throw invalid(`finalizer ${old} is both in use and retired`);
+  }
+  for (const option of ["concurrency", "timeoutMs", "resyncMs"] as const) {
+    const value = options[option];
+    if (value === undefined || (value >= 1 && value <= MAX_DELAY_MS)) continue;
+    throw invalid(`${option} must be from 1 to ${MAX_DELAY_MS}, not ${value}`);
+  }
+  formatSelector(options.selector);
+  formatSelector(options.shard);
+}

@@ -1,0 +1,102 @@
+import { describe, type KubeObject, type Stored } from "../../model/object.ts";
+import type { EventNote } from "../../runtime/events.ts";
+import type { Logger } from "../../runtime/logger.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import { writeStatus, type ConditionUpdate } from "../status.ts";
+import type { Call } from "./call.ts";
+import type { Memory } from "./memory.ts";
+import type { Context } from "./options.ts";
+
+const MAX_ECHOES = 16;
+
+/** One pass over one object: what its handlers are given. */
+export class Turn<T> {
+  readonly #runtime: Runtime;
+  readonly #controller: string;
+  readonly object: Stored<T>;
+  readonly memory: Memory;
+  /** The object with our status writes. Undefined once it is gone. */
+  #latest: Promise<KubeObject | undefined> | undefined;
+
+  constructor(runtime: Runtime, controller: string, object: Stored<T>, memory: Memory) {
+    this.#runtime = runtime;
+    this.#controller = controller;
+    this.object = object;
+    this.memory = memory;
+  }
+
+  get log(): Logger {
+    const bound = { controller: this.#controller, object: describe(this.object) };
+    const at = (level: keyof Logger) => (fields: object, message: string) =>
+      this.#runtime.logger[level]({ ...bound, ...fields }, message);
+    return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
+  }
+
+  /** Whether this was news. */
+  event(note: EventNote): boolean {
+    const said = (this.memory.said ??= new Map());
+    if (said.get(note.reason) === note.message) return false;
+    said.set(note.reason, note.message);
+    this.#runtime.home.events.schedule(this.#eventId(note.reason), this.object, note);
+    return true;
+  }
+
+  /** What an Event said is over: it is not written if it still waits, and is news if it happens again. */
+  retract(reason: string): void {
+    if (this.memory.said?.delete(reason)) this.#runtime.home.events.cancel(this.#eventId(reason));
+  }
+
+  context(call: Call): Context<T> {
+    return new TurnContext(this, call, this.#runtime);
+  }
+
+  async setStatus(fields: object, conditions: ConditionUpdate[], signal: AbortSignal): Promise<void> {
+    const { memory, object } = this;
+    const change = { fields, conditions, generation: object.metadata.generation };
+    const onSend = (status: object) => (memory.echoes = [...(memory.echoes ?? []), status].slice(-MAX_ECHOES));
+    const previous = this.#latest ?? Promise.resolve(object);
+    const writing = previous.then(
+      (from) => from && writeStatus(this.#runtime.home.client, from, change, { signal, onSend }),
+    );
+    this.#latest = writing.catch(() => previous);
+    const written = await writing;
+    if (written) memory.saw(written);
+  }
+
+  #eventId(reason: string): string {
+    return `${this.#controller}/${this.object.metadata.uid}/${reason}`;
+  }
+}
+
+/** Getters, so that a handler pays only for what it takes. */
+export class TurnContext<T> implements Context<T> {
+  readonly #turn: Turn<T>;
+  readonly #call: Call;
+  readonly client: Context<T>["client"];
+
+  constructor(turn: Turn<T>, call: Call, runtime: Runtime) {
+    this.#turn = turn;
+    this.#call = call;
+    this.client = runtime.home.client;
+  }
+
+  get signal(): AbortSignal {
+    return this.#call.signal;
+  }
+
+  get log(): Logger {
+    return this.#turn.log;
+  }
+
+  get event(): Context<T>["event"] {
+    return (note) => void this.#turn.event(note);
+  }
+
+  get setStatus(): Context<T>["setStatus"] {
+    return (fields, ...conditions) => this.#turn.setStatus(fields, conditions, this.signal);
+  }
+
+  get setCondition(): Context<T>["setCondition"] {
+    return (...conditions) => this.#turn.setStatus({}, conditions, this.signal);
+  }
+}

@@ -1,0 +1,54 @@
+import type { Client } from "../../kube/client.ts";
+import { groupKind, keyOf, type Kind, type KubeObject, type Stored } from "../../model/object.ts";
+import { labelOf, type LabelSelector } from "../../model/selector.ts";
+import type { ObjectKey } from "./cache.ts";
+import type { Filter } from "./filter.ts";
+
+export interface WatchOptions<W, Index extends string = never> {
+  /**
+   * Which of the controller's objects an event concerns. Both sides of an update are asked.
+   * - `"owner"`: those that its ownerReferences name.
+   * - `{annotation}`: the one named there, as `namespace/name`, or `name` in the same namespace.
+   * - `{index}`: those that the index files under its `namespace/name`, or under what `term` gives.
+   * - a function: those that it returns.
+   */
+  by:
+    | "owner"
+    | { annotation: string }
+    | { index: Index; term?: (object: Stored<W>) => string | undefined }
+    | ((object: Stored<W>) => readonly ObjectKey[]);
+  /** For another cluster. Default: the manager's. */
+  client?: Client;
+  /** Default: the controller's. `"*"` is all. */
+  namespace?: string;
+  selector?: LabelSelector;
+  /** The updates that count. Default: all. Creation, the start of a deletion and its end always do. */
+  filter?: Filter<W>;
+  /** Load and keep metadata alone, so that Secret data stays out of this process. Default: false. */
+  metadataOnly?: boolean;
+}
+
+/** Keys that may be the controller's. Its scope is not known here, so a bare name is tried both ways. */
+export function keysFor<W>(
+  object: Stored<W>,
+  by: WatchOptions<W, string>["by"],
+  controlled: Kind,
+  lookup: (index: string, term: string) => Iterable<string>,
+): Iterable<string> {
+  if (typeof by === "function") return by(object).map(keyOf);
+  if (by === "owner") {
+    const references = object.metadata.ownerReferences ?? [];
+    const owners = references.filter((reference) => groupKind(reference) === groupKind(controlled));
+    return owners.flatMap(({ name }) => near(object, name));
+  }
+  if ("annotation" in by) {
+    const value = labelOf(object.metadata.annotations, by.annotation);
+    return value ? near(object, value) : [];
+  }
+  const term = by.term ? by.term(object) : keyOf(object.metadata);
+  return term === undefined ? [] : lookup(by.index, term);
+}
+
+function near({ metadata: { namespace } }: KubeObject, name: string): string[] {
+  return namespace && !name.includes("/") ? [keyOf({ namespace, name }), name] : [name];
+}

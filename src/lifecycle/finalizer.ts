@@ -1,0 +1,85 @@
+import type { Client } from "../kube/client.ts";
+import { editFinalizers } from "../kube/finalizers.ts";
+import { LastritesError } from "../model/errors.ts";
+import { hasFinalizer, isTerminating, type KubeObject } from "../model/object.ts";
+import { isQualifiedName } from "../model/selector.ts";
+
+/** An object as any client returns it, `@kubernetes/client-node` included. It must have come from a cluster. */
+export interface ObjectLike {
+  apiVersion?: string;
+  kind?: string;
+  metadata?: { name?: string; namespace?: string; uid?: string; resourceVersion?: string };
+}
+
+/** Has our finalizer, by is terminating. */
+export type Phase = "unclaimed" | "active" | "finalizing" | "released";
+
+export function phaseOf(object: KubeObject, finalizers: readonly string[]): Phase {
+  const held = finalizers.some((name) => hasFinalizer(object, name));
+  if (isTerminating(object)) return held ? "finalizing" : "released";
+  return held ? "active" : "unclaimed";
+}
+
+/**
+ * Adds this finalizer and changes nothing else. True once it is stored on this very object and that is not
+ * terminating: only then may you make what needs cleaning up. It never recreates the object, nor touches a namesake.
+ */
+export async function addFinalizer(
+  client: Client,
+  object: ObjectLike,
+  finalizer: string,
+  options: { signal?: AbortSignal } = {},
+): Promise<boolean> {
+  checkFinalizer(finalizer);
+  const add = [finalizer];
+  let result = await editFinalizers(client, stored(object), { add, ...options });
+  if (result.outcome === "unchanged") {
+    // No request was needed by the caller's copy, which may be old.
+    const current = await reread(client, stored(object), options.signal);
+    if (!current) return false;
+    result = await editFinalizers(client, current, { add, ...options });
+  }
+  return result.object !== undefined && phaseOf(result.object, add) === "active";
+}
+
+/** Removes this finalizer and changes nothing else. Call it only once cleanup has succeeded. Gone counts as done. */
+export async function removeFinalizer(
+  client: Client,
+  object: ObjectLike,
+  finalizer: string,
+  options: { signal?: AbortSignal } = {},
+): Promise<void> {
+  checkRetired(finalizer);
+  const given = stored(object);
+  const current = hasFinalizer(given, finalizer) ? given : await reread(client, given, options.signal);
+  if (current) await editFinalizers(client, current, { remove: [finalizer], ...options });
+}
+
+/** The metadata of this very object as it is now. */
+export async function reread(client: Client, object: KubeObject, signal?: AbortSignal) {
+  const { apiVersion, kind, metadata } = object;
+  const ref = { apiVersion, kind, namespace: metadata.namespace, name: metadata.name };
+  const current: KubeObject | undefined = await client.get(ref, { metadataOnly: true, signal });
+  return current?.metadata.uid === metadata.uid ? current : undefined;
+}
+
+export function stored(object: ObjectLike): KubeObject {
+  const { apiVersion, kind, metadata } = object;
+  if (apiVersion && kind && metadata?.name && metadata.uid) return object as KubeObject;
+  const missing = apiVersion && kind ? "a name and uid: read it from the cluster first" : "an apiVersion and a kind";
+  throw new LastritesError("InvalidObject", `object ${metadata?.name ?? "with no name"} needs ${missing}`);
+}
+
+export function checkFinalizer(name: string): void {
+  checkRetired(name);
+  if (name.includes("/") && isQualifiedName(name)) return;
+  throw new LastritesError("InvalidFinalizer", `finalizer ${JSON.stringify(name)} must look like example.com/cleanup`);
+}
+
+const BUILT_IN =
+  /^(orphan|foregroundDeletion|kubernetes|(batch\.|service\.)?kubernetes\.io\/.*|customresourcecleanup\.apiextensions\.k8s\.io)$/;
+
+/** An old name may have any form, since custom resources accept any. */
+export function checkRetired(name: string): void {
+  if (BUILT_IN.test(name)) throw new LastritesError("InvalidFinalizer", `finalizer ${name} is Kubernetes' own`);
+}
