@@ -1,0 +1,121 @@
+import { createHash } from "node:crypto";
+import { defineKind, type Kind, type KubeObject, type Ref } from "./object.ts";
+import type { LabelSelector } from "./selector.ts";
+
+export interface SecretKeyRef {
+  namespace: string;
+  name: string;
+  /** Default: `kubeconfig`. */
+  key?: string;
+}
+
+export interface MirrorSpec {
+  source: {
+    kubeconfigSecretRef: SecretKeyRef;
+    apiVersion: string;
+    kind: string;
+    /** Default: all. */
+    namespace?: string;
+    selector?: LabelSelector;
+  };
+  /** Default: the source's kind. `omit` lists paths that are left to this cluster. */
+  copy?: { apiVersion?: string; kind?: string; omit?: string[] };
+  /** From the source's namespace. `name` can have placeholders. */
+  companions?: { apiVersion: string; kind: string; name: string }[];
+  /** Default: `Wait`. */
+  missingNamespace?: "Wait" | "Create";
+  /** What deleting the Mirror does to the copies. Default: `Orphan`. */
+  deletionPolicy?: "Orphan" | "Delete";
+}
+
+/** What must be found again after a crash. Each part is stored before the first write that it accounts for. */
+export interface MirrorRecord {
+  /** The uid of the hub's `kube-system` namespace. */
+  hub?: string;
+  /** On the sources. */
+  finalizer?: string;
+  companionKinds?: Kind[];
+  heldSecrets?: { namespace: string; name: string }[];
+}
+
+/** What is the matter with one source. */
+export interface SourceNote {
+  /** The source, on the hub. */
+  object: Ref;
+  reason: string;
+  message: string;
+  /** What its teardown waits for, in this cluster. A sample. */
+  heldBy?: Ref[];
+}
+
+export interface MirrorCounts {
+  sources: number;
+  copies: number;
+  companions: number;
+  /** Sources whose teardown is waiting, and a sample of them. */
+  heldSources: number;
+  held: SourceNote[];
+  /** Sources that are not mirrored in full, and a sample of the reasons. */
+  failingSources: number;
+  problems: SourceNote[];
+}
+
+export interface MirrorStatus extends MirrorRecord, Partial<MirrorCounts> {
+  observedGeneration?: number;
+  /** `Connected` and `Ready`. */
+  conditions?: {
+    type: string;
+    status: string;
+    reason: string;
+    message: string;
+    lastTransitionTime: string;
+    observedGeneration?: number;
+  }[];
+}
+
+export interface Mirror {
+  spec: MirrorSpec;
+  status?: MirrorStatus;
+}
+
+export const MIRROR = defineKind<Mirror>("lastrites.dev/v1alpha1", "Mirror");
+
+export const MIRROR_PREFIX = "mirror.lastrites.dev/";
+/** On a Mirror itself, which stays until the hub has none of its finalizers. */
+export const MIRROR_FINALIZER = `${MIRROR_PREFIX}withdraw`;
+/** With a Mirror's name, on its kubeconfig Secret. */
+export const KUBECONFIG_PREFIX = `kubeconfig.${MIRROR_PREFIX}`;
+/** On a Mirror, with the hub's uid as its value: its deletion is to finish without that hub. */
+export const ABANDON_HUB = `${MIRROR_PREFIX}abandon-hub`;
+
+const CLUSTER_CHARS = 13;
+const NAME_CHARS = 63 - 1 - CLUSTER_CHARS;
+const SOURCE_FINALIZER = /^mirror\.lastrites\.dev\/(.+)\.([0-9a-f]{8}-[0-9a-f]{4})$/;
+
+/** `mirror.lastrites.dev/<Mirror>.<how the uid of the member's kube-system starts>`. A long name ends in a hash. */
+export function sourceFinalizer(mirror: string, cluster: string): string {
+  const hash = () => createHash("sha256").update(mirror).digest("hex").slice(0, 8);
+  // A Mirror's name has no underscore, so a shortened name is never another's whole one.
+  const name = mirror.length <= NAME_CHARS ? mirror : `${mirror.slice(0, NAME_CHARS - 9)}_${hash()}`;
+  return `${MIRROR_PREFIX}${name}.${cluster.slice(0, CLUSTER_CHARS)}`;
+}
+
+/** Whose a source's finalizer is. `cluster` is how the member's uid starts; a shortened `mirror` ends in `…`. */
+export function parseSourceFinalizer(finalizer: string): { mirror: string; cluster: string } | undefined {
+  const [, mirror, cluster] = SOURCE_FINALIZER.exec(finalizer) ?? [];
+  return mirror && cluster ? { mirror: mirror.replace(/_.*/, "…"), cluster } : undefined;
+}
+
+/** Any finalizer that a Mirror writes: on a source, on its kubeconfig Secret, or on itself. */
+export function isMirrorFinalizer(finalizer: string): boolean {
+  return finalizer.startsWith(MIRROR_PREFIX) || finalizer.startsWith(KUBECONFIG_PREFIX);
+}
+
+/** Of several members, only the one whose finalizer comes first writes the source's status. */
+export function reportsStatus(source: KubeObject, finalizer: string): boolean {
+  return source.metadata.finalizers?.find((one) => SOURCE_FINALIZER.test(one)) === finalizer;
+}
+
+export function copyKindOf({ source, copy }: { source: Kind; copy?: Partial<Kind> }): Kind {
+  return { apiVersion: copy?.apiVersion ?? source.apiVersion, kind: copy?.kind ?? source.kind };
+}

@@ -1,0 +1,149 @@
+import { createHash } from "node:crypto";
+import { isSecret } from "../kinds.ts";
+import { MIRROR_PREFIX } from "../mirror.ts";
+import { groupKind, isRecord, type Kind, type KubeObject, type Manifest } from "../object.ts";
+import { childAt, EACH, elementsOf, parsePath, valuesAt, type Path } from "../path.ts";
+import type { Marks } from "./marks.ts";
+
+/** An object as it should be in the member. */
+export interface Desired extends Kind {
+  metadata: { name: string; namespace?: string } & Marks;
+  [field: string]: unknown;
+}
+
+/** A hash of the names of the fields that were written, and of no value. It shows that the source has lost one. */
+const FIELDS = `${MIRROR_PREFIX}fields`;
+
+/** Marks by which a tool or controller of the hub knows its objects. Its twin in the member would prune the copy. */
+const HUB_MARKS = [
+  /^([^/]+\.)?lastrites\.dev\//,
+  /^applyset\.kubernetes\.io\//,
+  /^kubectl\.kubernetes\.io\/last-applied-configuration$/,
+  /^argocd\.argoproj\.io\/(tracking-id|instance)$/,
+  /^(kustomize|helm)\.toolkit\.fluxcd\.io\/(name|namespace)$/,
+  /^meta\.helm\.sh\//,
+  /^kapp\.k14s\.io\//,
+  /^deployment\.kubernetes\.io\/revision$/,
+  /^(pv|volume|volume\.beta)\.kubernetes\.io\//,
+  /^(batch\.kubernetes\.io\/)?controller-uid$/,
+];
+
+const at = (object: unknown, path: string) => valuesAt(object, parsePath(path))[0];
+
+/** Fields that each cluster fills in for itself, unless the object says that a user chose them. */
+const ALLOCATED: Record<string, { paths: string[]; unless?: (object: unknown) => boolean }[]> = {
+  Service: [
+    { paths: [".spec.clusterIP", ".spec.clusterIPs"], unless: (service) => at(service, ".spec.clusterIP") === "None" },
+    { paths: [".spec.ipFamilies", ".spec.ports[*].nodePort", ".spec.healthCheckNodePort"] },
+  ],
+  PersistentVolumeClaim: [{ paths: [".spec.volumeName"] }],
+  ServiceAccount: [{ paths: [".secrets"] }],
+  Pod: [{ paths: [".spec.nodeName"] }],
+  Namespace: [{ paths: [".spec.finalizers"] }],
+  "Job.batch": [
+    {
+      paths: [
+        ".spec.selector",
+        ".spec.template.metadata.labels.controller-uid",
+        ".spec.template.metadata.labels['batch.kubernetes.io/controller-uid']",
+      ],
+      unless: (job) => at(job, ".spec.manualSelector") === true,
+    },
+  ],
+};
+
+export function allocatedPaths(object: Kind): Path[] {
+  const kind = groupKind(object);
+  const rows = Object.hasOwn(ALLOCATED, kind) ? ALLOCATED[kind]! : [];
+  return rows.flatMap(({ paths, unless }) => (unless?.(object) ? [] : paths.map(parsePath)));
+}
+
+/** Takes a field out, in place. */
+export function removeAt(root: unknown, path: Path): void {
+  const last = path.at(-1);
+  for (const parent of valuesAt(root, path.slice(0, -1))) {
+    if (typeof last === "string" && isRecord(parent)) delete parent[last];
+  }
+}
+
+export interface Shaping {
+  kind: Kind;
+  marks: Marks;
+  omit?: readonly Path[];
+  shape?: (source: KubeObject) => Manifest;
+}
+
+/** The hub's object without all that belongs to the hub. Whatever `shape` returns, the name and the marks are ours. */
+export function desiredOf(original: KubeObject, { kind, marks, omit = [], shape }: Shaping): Desired {
+  const source = structuredClone(original);
+  for (const path of [...allocatedPaths(original), ...omit]) removeAt(source, path);
+  const shaped: Manifest & { status?: unknown } = shape ? shape(source) : source;
+  const { apiVersion: _version, kind: _kind, metadata, status: _status, ...body } = shaped;
+  const { name, namespace } = original.metadata;
+  const portable = (from: Record<string, string> = {}) =>
+    Object.fromEntries(Object.entries(from).filter(([key]) => !HUB_MARKS.some((mark) => mark.test(key))));
+  const desired: Desired = {
+    apiVersion: kind.apiVersion,
+    kind: kind.kind,
+    metadata: {
+      name,
+      ...(namespace && { namespace }),
+      labels: { ...portable(metadata?.labels ?? source.metadata.labels), ...marks.labels },
+      annotations: { ...portable(metadata?.annotations ?? source.metadata.annotations), ...marks.annotations },
+    },
+    // What a function returns may hold a Date, or undefined.
+    ...(shape ? (JSON.parse(JSON.stringify(body)) as object) : body),
+  };
+  if (isSecret(kind)) encodeStringData(desired);
+  desired.metadata.annotations[FIELDS] = digest(outline(desired)).slice(0, 16);
+  return desired;
+}
+
+/** The server never returns `stringData`, and would keep a key that was later dropped from it. */
+function encodeStringData(secret: Desired): void {
+  if (!isRecord(secret.stringData)) return;
+  const encoded = Object.entries(secret.stringData).map(([key, text]) => [
+    key,
+    Buffer.from(String(text)).toString("base64"),
+  ]);
+  secret.data = { ...(secret.data as object), ...Object.fromEntries(encoded) };
+  delete secret.stringData;
+}
+
+function outline(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(outline);
+  if (!isRecord(value)) return 0;
+  return Object.keys(value)
+    .toSorted()
+    .map((key) => [key, outline(value[key])]);
+}
+
+export function digest(value: unknown): string {
+  return createHash("sha256")
+    .update(JSON.stringify(value ?? null))
+    .digest("hex");
+}
+
+/** The fields that a failed apply says the member's schema lacks. The server prints keys as they are, dots and all. */
+export function undeclaredIn(desired: Desired, message: string): { text: string; path: Path }[] {
+  const texts = [...message.matchAll(/(?:: |^\s*)(\.[^\n]*?): field not declared in schema/gm)];
+  return texts.flatMap(([, text = ""]) => {
+    const path = locate(desired, text);
+    return path ? [{ text: path.map((step) => (step === EACH ? "[*]" : `.${step}`)).join(""), path }] : [];
+  });
+}
+
+function locate(value: unknown, text: string): Path | undefined {
+  if (text === "") return [];
+  const element = /^\[(?:"(?:\\.|[^"\\])*"|[^\]"])*\]/.exec(text)?.[0];
+  const steps = element
+    ? elementsOf(value).map((child) => ({ step: EACH, child, rest: text.slice(element.length) }))
+    : Object.keys(isRecord(value) ? value : {})
+        .filter((key) => text.startsWith(`.${key}`))
+        .map((key) => ({ step: key, child: childAt(value, key), rest: text.slice(key.length + 1) }));
+  for (const { step, child, rest } of steps) {
+    const below = locate(child, rest);
+    if (below) return [step, ...below];
+  }
+  return undefined;
+}
