@@ -59,8 +59,9 @@ test("pick keeps all that its paths read", () => {
 });
 
 test("any field name can be written with backslashes", () => {
-  const check = (names) =>
+  const check = (names) => {
     expect(parsePath(names.map((name) => `.${name.replace(/\W/g, "\\$&")}`).join(""))).toEqual(names);
+  };
   fc.assert(fc.property(fc.array(fc.string({ minLength: 1 }), { minLength: 1 }), check), { seed: 4 });
 });
 
