@@ -40,7 +40,8 @@ async function fromArguments(
   const many = selector ? "-l" : flags.all ? "--all" : undefined;
   if (many && spelled.length === 0) throw usage(`${many} needs a kind before it, such as pods or deploy,svc`);
   const wanted = spelled.flatMap(({ type, name }) => {
-    const kinds = kindsFor(type, lookup.resources, lookup.unavailable);
+    const advice = name || many ? "" : "; to name an object, write its kind first, as in ns/shop";
+    const kinds = kindsFor(type, lookup.resources, lookup.unavailable, advice);
     if (name && many) throw usage(`pass names or ${many}, not both`);
     if (!name && !many) throw usage(`say which ${type}: give a name, a selector with -l, or --all`);
     return kinds.map((resource) => ({ resource, name }));

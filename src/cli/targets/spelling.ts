@@ -40,6 +40,7 @@ export function kindsFor(
   word: string,
   resources: readonly ApiResource[],
   unavailable: readonly string[] = [],
+  advice = "",
 ): ApiResource[] {
   const [head = "", ...rest] = word.toLowerCase().split(".");
   const suffix = rest.join(".");
@@ -64,7 +65,6 @@ export function kindsFor(
     return rest.length > 0 ? names.map((plural) => resourceName({ ...resource, plural })) : names;
   });
   const hint = didYouMean(nearest(word, spellings));
-  const down =
-    !hint && unavailable.length > 0 ? `; it may belong to ${unavailable.join(" or ")}, which does not answer` : "";
-  throw new LastritesError("KindNotServed", `there is no kind "${word}"${hint}${down}`);
+  const down = unavailable.length > 0 ? `; it may belong to ${unavailable.join(" or ")}, which does not answer` : "";
+  throw new LastritesError("KindNotServed", `there is no kind "${word}"${hint || advice || down}`);
 }

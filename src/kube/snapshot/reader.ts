@@ -38,7 +38,7 @@ export async function listAll<T>(
   for (let restarts = 0; ;) {
     let page: Page;
     try {
-      page = await client.request<Page>("GET", path, { query, accept: ACCEPT[detail], gzip: true, signal });
+      page = await getPage(client, path, { query, accept: ACCEPT[detail], gzip: true, signal });
     } catch (error) {
       if (!hasStatus(error, 410) || restarts++ >= RESTARTS) throw error;
       results = [];
@@ -53,7 +53,17 @@ export async function listAll<T>(
   }
 }
 
-/** One object in full, by a get or else by a list: rights to one do not imply rights to the other. */
+/** A busy server is worth waiting for. A dead conversion webhook answers 429 as well, and for ever. */
+async function getPage(client: Client, path: string, options: Parameters<Client["request"]>[2]): Promise<Page> {
+  try {
+    return await client.request<Page>("GET", path, { ...options, maxRetries: 1 });
+  } catch (error) {
+    if (!hasStatus(error, 429) || isConversionFailure(error)) throw error;
+    return client.request<Page>("GET", path, options);
+  }
+}
+
+/** One object, by a get or else by a list: rights to one do not imply rights to the other. */
 export async function readOne(
   client: Client,
   resource: ApiResource,

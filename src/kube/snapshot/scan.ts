@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { LastritesError } from "../../model/errors.ts";
 import { isSecret, resourceName, type ApiResource, type Unread } from "../../model/kinds.ts";
 import { groupKind, keyOf, type KubeObject } from "../../model/object.ts";
@@ -145,10 +146,15 @@ export class Scan {
     return redact(object, this.needs.fields.get(groupKind(object)));
   }
 
-  /** Whether the kind's CRD went during the scan. */
+  /** Whether the kind's CRD went during the scan. Discovery can lag a moment behind. */
   async #isWithdrawn(resource: ApiResource): Promise<boolean> {
-    const { resources, unavailable } = await this.#client.discovery.refresh();
-    return !unavailable.includes(resource.apiVersion) && !resources.some((r) => groupKind(r) === groupKind(resource));
+    for (const delay of [0, 250, 750]) {
+      await setTimeout(delay);
+      const { resources, unavailable } = await this.#client.discovery.refresh();
+      if (unavailable.includes(resource.apiVersion)) return false;
+      if (!resources.some((served) => groupKind(served) === groupKind(resource))) return true;
+    }
+    return false;
   }
 
   /** One kind's failure is a gap in the snapshot. An interruption, lost credentials or a bug of ours ends the scan. */
