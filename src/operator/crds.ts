@@ -1,0 +1,5 @@
+import { deletionRuleCrd } from "./rule/crd.ts";
+
+export function customResourceDefinitions() {
+  return [deletionRuleCrd()];
+}

@@ -1,0 +1,19 @@
+import { Manager, type ManagerOptions, type RuleStatus } from "../index.ts";
+import type { LabelSelector } from "../model/selector.ts";
+import { controlRules } from "./rule/controller.ts";
+
+export interface OperatorOptions extends Omit<ManagerOptions, "name"> {
+  /** The DeletionRules and Mirrors that this operator takes. Default: all. */
+  selector?: LabelSelector;
+}
+
+export interface Operator {
+  manager: Manager;
+  /** The latest status of each rule that is being enforced, by name. */
+  rules(): Map<string, RuleStatus>;
+}
+
+export function createOperator({ selector, ...options }: OperatorOptions): Operator {
+  const manager = new Manager({ name: "lastrites", ...options });
+  return { manager, rules: controlRules(manager, { selector }) };
+}
