@@ -28,7 +28,8 @@ export function loadConnectionWith(flags: ConnectionOverrides, env: Environment,
   if (chosen.cluster.server) return resolveConnection({ ...chosen, namespace }, env);
   if (pod && !flags.user) {
     const cluster = overrideCluster(pod.cluster, flags);
-    return resolveConnection({ cluster, user: overrideUser(pod.user, flags), namespace }, env);
+    const user = overrideUser(flags.token ? {} : pod.user, flags);
+    return resolveConnection({ cluster, user, namespace }, env);
   }
   const looked = (flags.kubeconfig ? [flags.kubeconfig] : searchPath(env)).map(showPath).join(", ");
   throw new LastritesError(

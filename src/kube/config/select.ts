@@ -50,10 +50,8 @@ export function overrideCluster(cluster: Cluster, flags: ConnectionOverrides): C
 
 export function overrideUser(user: User, flags: ConnectionOverrides): User {
   const result = { ...user };
-  if (flags.token) {
-    result.token = flags.token;
-    result.tokenFile = undefined;
-  }
+  // A tokenFile still wins over --token, as it does in kubectl.
+  if (flags.token) result.token = flags.token;
   if (flags.clientCertificate) {
     result["client-certificate"] = flags.clientCertificate;
     result["client-certificate-data"] = undefined;

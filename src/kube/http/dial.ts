@@ -25,9 +25,12 @@ export async function dial(
   });
   // Between two stages nobody else listens, and an error without a listener ends the process.
   socket.on("error", () => {});
-  const secure = async (host: string, name: string, options: tls.ConnectionOptions) => {
+  // As in kubectl, an https proxy is checked with the cluster's TLS settings.
+  const secure = async ({ host }: Address) => {
+    const name = connection.tlsServerName || host;
     socket = tls.connect({
-      ...options,
+      secureContext,
+      rejectUnauthorized: !connection.insecureSkipTlsVerify,
       socket,
       host,
       servername: net.isIP(name) ? undefined : name,
@@ -44,15 +47,9 @@ export async function dial(
   );
   try {
     await once(socket, "connect", { signal });
-    if (proxy?.protocol === "https:") {
-      const { host } = addressOf(proxy);
-      await secure(host, host, {});
-    }
+    if (proxy?.protocol === "https:") await secure(addressOf(proxy));
     if (proxy) await tunnel(socket, proxy, server, signal);
-    if (secureContext) {
-      const rejectUnauthorized = !connection.insecureSkipTlsVerify;
-      await secure(server.host, connection.tlsServerName || server.host, { secureContext, rejectUnauthorized });
-    }
+    if (secureContext) await secure(server);
     return socket;
   } catch (error) {
     socket.destroy();
