@@ -1,4 +1,4 @@
-import { describe, refOf, type KubeObject } from "../../model/object.ts";
+import { describe, keyOf, refOf, type KubeObject } from "../../model/object.ts";
 import type { Hold } from "../../model/rules/judge.ts";
 import type { HeldTarget } from "../../model/rules/spec.ts";
 import type { Recorder } from "../../runtime/events.ts";
@@ -55,7 +55,10 @@ export class Ledger {
 
   hold(key: string, target: KubeObject, { reason, message, blockers }: Hold): void {
     const before = this.#held.get(key);
-    const heldBy = blockers.slice(0, BLOCKERS).map(refOf);
+    const heldBy = blockers
+      .toSorted((a, b) => (keyOf(a.metadata) < keyOf(b.metadata) ? -1 : 1))
+      .slice(0, BLOCKERS)
+      .map(refOf);
     const held = {
       object: refOf(target),
       since: target.metadata.deletionTimestamp!,

@@ -1,7 +1,7 @@
 import { isOrphaning, keepMark } from "../marks.ts";
 import { describe, hasFinalizer, isTerminating, type KubeObject, type Ref } from "../object.ts";
 import { render } from "../template.ts";
-import { sample } from "../words.ts";
+import { count, sample } from "../words.ts";
 import { isReleased } from "./coverage.ts";
 import { dependentsOf, isWantedByAnother } from "./dependents.ts";
 import type { Awaited, Entry, Rule } from "./rule.ts";
@@ -81,7 +81,7 @@ function judgeWait(entry: Entry, target: KubeObject, view: View, limit: number):
     if (dependent instanceof Unknown) return unknown(dependent, blockers);
     if (goesAfterwards(dependent, target)) continue;
     if (blockers.length === limit) {
-      return hold("DependentsRemain", `waits for ${blockers.slice(0, 2).map(describe).join(", ")} and more`, blockers);
+      return hold("DependentsRemain", `waits for more than ${count(limit, `${entry.kind} object`)}`, blockers);
     }
     blockers.push(dependent);
   }
@@ -113,8 +113,9 @@ function judgeCascade(rule: Rule, entry: Entry, target: KubeObject, view: View):
   return { ...hold("DeletingDependents", `waits for the deletion of ${named(blockers)}`, blockers), doomed };
 }
 
+/** In order of name, so that the same hold reads the same after a restart. */
 function named(objects: KubeObject[]): string {
-  return sample(objects.slice(0, 3).map(describe), 2, objects.length);
+  return sample(objects.map(describe).sort());
 }
 
 function hold(reason: Hold["reason"], message: string, blockers: KubeObject[] = []): Hold {
