@@ -1,17 +1,81 @@
-import type { Command } from "commander";
-import { parseSelector } from "../../model/selector.ts";
+import { Option, type Command } from "commander";
+import { hasCode } from "../../model/errors.ts";
+import { formatSelector, parseSelector } from "../../model/selector.ts";
 import { createOperator } from "../../operator/operator.ts";
+import { VERSION } from "../../version.ts";
 import { connect } from "../connect.ts";
-import { interruption } from "../terminal.ts";
+import { leaseNameOf, parseAddress, parseLeaseName, parseLeaseSeconds, type Address } from "../operator/flags.ts";
+import { createLogger } from "../operator/log.ts";
+import { watchReadiness } from "../operator/readiness.ts";
+import { serve, type Routes } from "../operator/serve.ts";
+import { afterEquals } from "../targets.ts";
+import { EXIT, interruption } from "../terminal.ts";
+
+interface Flags {
+  leaderElection: boolean;
+  selector?: string;
+  leaseName?: string;
+  leaseDuration: number;
+  logLevel: string;
+  metricsBindAddress?: Address;
+  healthProbeBindAddress?: Address;
+}
 
 export function define(command: Command): void {
   command
+    .option("-l, --selector <selector>", "take only the DeletionRules and Mirrors with these labels", afterEquals)
     .option("--no-leader-election", "do not wait for the Lease: only for a single copy")
-    .option("-l, --selector <selector>", "take only the DeletionRules and Mirrors with these labels")
-    .action(async (flags: { leaderElection: boolean; selector?: string }) => {
-      const client = connect(command);
-      const selector = parseSelector(flags.selector ?? "");
-      const { manager } = createOperator({ client, selector, leaderElection: flags.leaderElection });
-      await manager.run(interruption()).finally(() => client.close());
-    });
+    .option(
+      "--lease-name <name>",
+      "the Lease, in the current namespace (default: one for each selector)",
+      parseLeaseName,
+    )
+    .option("--lease-duration <seconds>", "how long a standby waits for a silent leader", parseLeaseSeconds, 15)
+    .option("--metrics-bind-address <host:port>", "serve /metrics here (default: off)", parseAddress)
+    .option("--health-probe-bind-address <host:port>", "serve /healthz and /readyz here (default: off)", parseAddress)
+    .addOption(
+      new Option("--log-level <level>", "the least that is logged")
+        .choices(["debug", "info", "warn", "error"])
+        .default("info"),
+    )
+    .action(run);
+}
+
+async function run(flags: Flags, command: Command): Promise<void> {
+  const signal = interruption();
+  const selector = parseSelector(flags.selector ?? "");
+  const lease = flags.leaderElection ? (flags.leaseName ?? leaseNameOf(selector)) : undefined;
+  const client = connect(command);
+  const logger = createLogger(flags.logLevel);
+  const metrics = flags.metricsBindAddress && (await import("../operator/metrics.ts")).createMetrics(lease);
+  const leaderElection = lease !== undefined && { name: lease, leaseSeconds: flags.leaseDuration };
+  const operator = createOperator({ client, selector, logger, leaderElection, observer: metrics?.observer });
+  logger.info({ version: VERSION, server: client.server, selector: formatSelector(selector) || undefined }, "starting");
+
+  let problem = (): string | undefined => "starting";
+  const probes: Routes = {
+    // A leader that cannot renew its Lease exits by itself, and a restart mends nothing else.
+    "/healthz": () => ({ status: 200, text: "ok\n" }),
+    "/readyz": () => ({ status: problem() ? 503 : 200, text: `${problem() ?? "ok"}\n` }),
+  };
+  const stopServing = await serve(
+    [
+      [flags.healthProbeBindAddress, probes],
+      [flags.metricsBindAddress, metrics ? { "/metrics": () => metrics.scrape(operator) } : {}],
+    ],
+    logger,
+  );
+  const readiness = watchReadiness(operator.manager, selector);
+  problem = () => readiness.problem();
+  try {
+    await operator.manager.run(signal);
+  } catch (error) {
+    if (!hasCode(error, "LeadershipLost")) throw error;
+    logger.error({ code: error.code }, error.message);
+    process.exitCode = EXIT.error;
+  } finally {
+    readiness.close();
+    stopServing();
+    await client.close();
+  }
 }
