@@ -6,6 +6,7 @@ import type { Snapshot } from "../../model/snapshot.ts";
 import { sample } from "../../model/words.ts";
 import type { Client } from "../client.ts";
 import { ApiError, hasStatus } from "../errors.ts";
+import { isBuiltIn } from "./built-in.ts";
 import { FIELDS } from "./fields.ts";
 import { inAnyVersion, listAll, readOne, type ListRequest } from "./reader.ts";
 import { needsDetail, redact } from "./redact.ts";
@@ -19,7 +20,7 @@ const FEW = 8;
 /** All that is known of one kind. */
 interface Shelf {
   resource: ApiResource;
-  /** By namespace, or under `ALL`. */
+  /** By namespace. Under `ALL` is whatever the others lack. */
   lists: Map<string, KubeObject[]>;
   /** Fetched by name, so their neighbours are unknown. */
   singles: KubeObject[];
@@ -62,8 +63,10 @@ export class Scan {
     const shelf = this.#shelf(resource);
     shelf.tried.add(namespace ?? ALL);
     try {
-      const objects = await this.#inAnyVersion(shelf, (version) => this.#read(version, namespace));
-      if (!namespace) shelf.lists.clear();
+      // A namespace that was read is not read again with the rest. An aggregated API may not know that selector.
+      const read = !namespace && isBuiltIn(resource) ? [...shelf.lists.keys()] : [];
+      const objects = await this.#inAnyVersion(shelf, (version) => this.#read(version, namespace, read));
+      if (!namespace && read.length === 0) shelf.lists.clear();
       shelf.lists.set(namespace ?? ALL, objects);
       return objects;
     } catch (error) {
@@ -111,11 +114,15 @@ export class Scan {
     return { objects: [...objects.values()], listed, unread: [...unread, ...this.needs.withheld] };
   }
 
-  async #read(resource: ApiResource, namespace: string | undefined): Promise<KubeObject[]> {
+  async #read(resource: ApiResource, namespace: string | undefined, except: string[]): Promise<KubeObject[]> {
     const kind = groupKind(resource);
     const signal = this.#signal;
+    const terms = [
+      ...(kind === "Event" ? ["type=Warning"] : []),
+      ...except.map((name) => `metadata.namespace!=${name}`),
+    ];
+    const fieldSelector = terms.join();
     const list = (detail: ListRequest["detail"]) => {
-      const fieldSelector = kind === "Event" ? "type=Warning" : undefined;
       return listAll(this.#client, resource, { namespace, detail, fieldSelector, signal }, (o) => this.#redact(o));
     };
     if (isSecret(resource)) return list("typed");

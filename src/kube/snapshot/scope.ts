@@ -1,6 +1,8 @@
 import { isNamespace, type ApiResource } from "../../model/kinds.ts";
 import { groupKind, hasFinalizer, isTerminating, keyOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { parsePath, valuesAt } from "../../model/path.ts";
+import { isBuiltIn } from "./built-in.ts";
+import { FIELDS } from "./fields.ts";
 import type { RuleNeeds } from "./rule-fields.ts";
 
 /** A kind to list, in one namespace or everywhere. */
@@ -51,11 +53,14 @@ export function scopeOf(
   const asked = new Set(focus.map((ref) => `${groupKind(ref)}/${keyOf(ref)}`));
   const near = seen.filter((o) => homes.has(o.metadata.namespace ?? (isNamespace(o) ? o.metadata.name : "")));
   const targets = near.filter((object) => asked.has(`${groupKind(object)}/${keyOf(object.metadata)}`));
-  if (targets.some((target) => isNamespace(target) && reachesOwned(target))) return everything;
+  // What a Namespace owns can be anywhere too.
+  if (targets.some((target) => isNamespace(target) && (!isTerminating(target) || awaitsCollector(target))))
+    return everything;
   if (targets.some((target) => !isTerminating(target)) && hostsController(homes, seen)) return everything;
 
   const kindsNear = new Set(near.map(groupKind));
   const everywhere = new Set<string>();
+  const owners = new Set<string>();
   for (const { target, others, cascades } of rules) {
     if (!kindsNear.has(target) && !others.some((kind) => kindsNear.has(kind))) continue;
     if (cascades && kindsNear.has(target)) return everything;
@@ -67,10 +72,17 @@ export function scopeOf(
   ) {
     for (const kind of CONTROLLER_KINDS) everywhere.add(kind);
   }
+  // The likes of a PriorityClass matter only as owners, or as dependents while the collector has work to do.
+  for (const { metadata } of near) for (const owner of metadata.ownerReferences ?? []) owners.add(groupKind(owner));
+  const collecting = targets.some((target) => !isTerminating(target)) || near.some(awaitsCollector);
   const backends = new Set(seen.flatMap(backendNamespaces));
   return resources.flatMap((resource): Want[] => {
     const kind = groupKind(resource);
-    if (!resource.namespaced || everywhere.has(kind)) return [{ resource }];
+    if (everywhere.has(kind)) return [{ resource }];
+    if (!resource.namespaced) {
+      const minor = isBuiltIn(resource) && !Object.hasOwn(FIELDS, kind);
+      return !minor || collecting || owners.has(kind) ? [{ resource }] : [];
+    }
     const namespaces = new Set([...homes, ...(BACKEND_KINDS.includes(kind) ? backends : [])]);
     // Events about cluster-scoped objects are filed there.
     if (kind === "Event") namespaces.add("default");
@@ -78,11 +90,8 @@ export function scopeOf(
   });
 }
 
-/** Whether objects that the namespace owns, outside it, are yet to be deleted or can hold it. */
-function reachesOwned(namespace: KubeObject): boolean {
-  return (
-    !isTerminating(namespace) || hasFinalizer(namespace, "foregroundDeletion") || hasFinalizer(namespace, "orphan")
-  );
+function awaitsCollector(object: KubeObject): boolean {
+  return hasFinalizer(object, "foregroundDeletion") || hasFinalizer(object, "orphan");
 }
 
 function hasOwnSweeper(object: KubeObject): boolean {

@@ -3,6 +3,7 @@ import { groupKind, keyOf, type KubeObject, type Ref } from "../../model/object.
 import type { Snapshot } from "../../model/snapshot.ts";
 import type { Client } from "../client.ts";
 import { isAddressable } from "../url.ts";
+import { createLanes } from "./lanes.ts";
 import { RULE, ruleNeeds } from "./rule-fields.ts";
 import { Scan } from "./scan.ts";
 import { namespacesOf, scopeOf, type Want } from "./scope.ts";
@@ -50,10 +51,11 @@ async function read(client: Client, { focus, onProgress }: SnapshotOptions, sign
   scanned.add(client);
   const kinds = new Map(resources.filter(isStored).map((resource) => [groupKind(resource), resource]));
   const scan = new Scan(client, resources, signal);
+  const inLane = createLanes();
   const progress = { done: 0, total: 0, objects: 0 };
   const list = async ({ resource, namespace }: Want) => {
     progress.total++;
-    const objects = await scan.list(resource, namespace);
+    const objects = await inLane(() => scan.list(resource, namespace));
     progress.done++;
     progress.objects += objects.length;
     onProgress?.({ ...progress });
@@ -124,16 +126,16 @@ function unlisted(focus: readonly Ref[] = [], kinds: ReadonlyMap<string, ApiReso
 /** Owners that seem absent. One made after its kind was listed, and before its dependent was, only seems so. */
 function lateOwners(objects: readonly KubeObject[], kinds: ReadonlyMap<string, ApiResource>, scan: Scan): Ref[] {
   const uids = new Set(objects.map(({ metadata }) => metadata.uid));
-  const owners = new Map<string, Ref & { since: string }>();
+  const owners = new Map<string, Ref & { since: number }>();
   for (const { metadata } of objects) {
     for (const { apiVersion, kind, name, uid } of metadata.ownerReferences ?? []) {
       const resource = uids.has(uid) ? undefined : kinds.get(groupKind({ apiVersion, kind }));
       const namespace = resource?.namespaced ? metadata.namespace : undefined;
       if (!resource || (resource.namespaced && !namespace) || !isAddressable(name)) continue;
       if (!scan.hasListed(resource, namespace)) continue;
-      const owner = { apiVersion, kind, namespace, name, since: metadata.creationTimestamp ?? "" };
+      const owner = { apiVersion, kind, namespace, name, since: Date.parse(metadata.creationTimestamp ?? "") || 0 };
       owners.set(`${groupKind(owner)}/${keyOf(owner)}`, owner);
     }
   }
-  return [...owners.values()].sort((a, b) => b.since.localeCompare(a.since)).slice(0, MAX_OWNER_CHECKS);
+  return [...owners.values()].sort((a, b) => b.since - a.since).slice(0, MAX_OWNER_CHECKS);
 }
