@@ -32,7 +32,8 @@ export function plainKey(text: string): string | undefined {
 
 function integer(text: string): bigint | undefined {
   if (!/^[-+\d]/.test(text)) return undefined;
-  const [, sign, digits] = INTEGER.exec(text.replaceAll("_", "")) ?? [];
+  // kubectl also takes a binary number's sign after its prefix.
+  const [, sign, digits] = INTEGER.exec(text.replaceAll("_", "").replace(/^0b([-+])/, "$10b")) ?? [];
   if (digits === undefined || digits.length > 100) return undefined;
   const size = BigInt(digits.replace(/^0(?=\d)/, "0o"));
   const largest = sign === "-" ? 2n ** 63n : 2n ** (sign ? 63n : 64n) - 1n;
@@ -52,9 +53,10 @@ function floatKey(value: number): string {
   const single = Math.fround(value);
   if (Number.isNaN(single)) return ".nan";
   if (!Number.isFinite(single)) return single < 0 ? "-.inf" : ".inf";
+  if (single === 0) return Object.is(single, -0) ? "-0" : "0";
   let digits = 1;
   while (Math.fround(Number(single.toPrecision(digits))) !== single) digits++;
   const shortest = Number(single.toPrecision(digits));
-  const plain = shortest === 0 || (Math.abs(shortest) >= 1e-4 && Math.abs(shortest) < 1e6);
+  const plain = Math.abs(shortest) >= 1e-4 && Math.abs(shortest) < 1e6;
   return plain ? String(shortest) : shortest.toExponential().replace(/(?<=e[-+])\d$/, "0$&");
 }

@@ -16,6 +16,9 @@ const PROBLEMS: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: "a tab is used for indentation, where only spaces are allowed",
 };
 
+/** The library only finds the structure. What a scalar or a tag means is ours to say. */
+const AS_TEXT = { schema: "failsafe", resolveKnownTags: false, uniqueKeys: false };
+
 /** Items of a List that are turned into values at once. */
 const BATCH = 32;
 
@@ -34,7 +37,7 @@ export function parseYaml(text: string, file: string): Parsed[] {
   let anchored = false;
 
   const compose = (token: CST.Token): ParsedNode | null => {
-    const [document] = new Composer({ schema: "failsafe", uniqueKeys: false }).compose([token], true);
+    const [document] = new Composer(AS_TEXT).compose([token], true);
     const [error] = document?.errors ?? [];
     if (error) throw fault(error.pos[0], `not valid YAML: ${PROBLEMS[error.code] ?? "unexpected text"}`);
     return document?.contents ?? null;
