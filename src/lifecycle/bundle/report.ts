@@ -1,0 +1,50 @@
+import { LastritesError } from "../../model/errors.ts";
+import type { Unread } from "../../model/kinds.ts";
+import type { Ref } from "../../model/object.ts";
+
+/** One object that a bundle ships, or once shipped. */
+export interface BundleEntry {
+  object: Ref;
+  /** What the sync sets out to do to it. */
+  action: "create" | "update" | "adopt" | "delete" | "none";
+  /**
+   * - `planned`, `done`, `failed`: of the action. A sync that stops leaves the rest `planned`.
+   * - `unchanged`: shipped, and as the bundle wants it.
+   * - `kept`: not shipped, and left for good, as a keep mark asks.
+   * - `held`: not shipped, and left until it is safe to delete.
+   * - `waiting`: terminating.
+   * - `refused`: the server turns the action down, or does so in a dry run.
+   * - `conflict`: shipped, but the name is somebody else's.
+   */
+  status: "planned" | "done" | "failed" | "unchanged" | "kept" | "held" | "waiting" | "refused" | "conflict";
+  reason?: string;
+  /** The DeletionRule that guards it. */
+  rule?: string;
+  /** The paths that an update changes. Never their values. */
+  fields?: string[];
+}
+
+export interface BundleReport {
+  /** The object that records the bundle. */
+  parent: Ref;
+  /** True when this is only the plan. */
+  dryRun: boolean;
+  /** In the order of the work. */
+  objects: BundleEntry[];
+  unread: Unread[];
+}
+
+/** A sync that stopped. `report` says how far it got. */
+export class BundleError extends LastritesError {
+  override name = "BundleError";
+  readonly report: BundleReport;
+
+  constructor(code: string, message: string, report: BundleReport, options?: ErrorOptions) {
+    super(code, message, options);
+    this.report = report;
+  }
+}
+
+export function clusterChanged(what: string): LastritesError {
+  return new LastritesError("ClusterChanged", `stopped: ${what} changed after the plan was made. Sync again`);
+}
