@@ -23,7 +23,8 @@ export function paint(
   text: string,
   stream: NodeJS.WriteStream = process.stdout,
 ): string {
-  return styleText(style, printable(text), { stream });
+  // One style at a time: given a list, Node 20 colours even a pipe.
+  return [style].flat().reduce((painted, one) => styleText(one, painted, { stream }), printable(text));
 }
 
 /** Asks before a change. The caller has shown the plan. Throws unless the answer is yes. */

@@ -1,0 +1,5 @@
+// The bundler inlines these files as text, so the demo runs the very examples that the docs show.
+declare module "*.yaml" {
+  const text: string;
+  export default text;
+}
