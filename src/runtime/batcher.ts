@@ -1,6 +1,6 @@
-/** How long a lull must last to end a burst, and the longest that a burst may delay its first request. */
+/** How long a lull must last to end a burst, and by how many of those a burst may delay its first request. */
 const LULL_MS = 40;
-const MAX_LINGER_MS = 600;
+const MAX_LULLS = 15;
 /** A steady trickle never overlaps, so it looks like lone requests unless one in so many waits to see. */
 const LISTEN_EVERY = 8;
 
@@ -10,7 +10,7 @@ const LISTEN_EVERY = 8;
  */
 export class Batcher<Request, Answer> {
   readonly #read: (requests: Request[]) => Promise<Answer>;
-  #next: { requests: Request[]; answer: Promise<Answer>; lastAt: number } | undefined;
+  #next: { requests: Request[]; answer: Promise<Answer>; lastAt: number; lullMs: number } | undefined;
   #previous: Promise<unknown> = Promise.resolve();
   #lone = 1;
 
@@ -18,24 +18,25 @@ export class Batcher<Request, Answer> {
     this.#read = read;
   }
 
-  ask(request: Request): Promise<Answer> {
+  /** `lullMs`: how long it is worth waiting for company even when alone, because the read will be slow. */
+  ask(request: Request, lullMs = 0): Promise<Answer> {
     if (!this.#next) {
       const answer = this.#previous.then(() => this.#serve());
       this.#previous = answer.catch(() => {});
-      this.#next = { requests: [], answer, lastAt: 0 };
+      this.#next = { requests: [], answer, lastAt: 0, lullMs: 0 };
     }
     this.#next.requests.push(request);
     this.#next.lastAt = performance.now();
+    this.#next.lullMs = Math.max(this.#next.lullMs, lullMs);
     return this.#next.answer;
   }
 
   async #serve(): Promise<Answer> {
     const batch = this.#next!;
-    const deadline = performance.now() + MAX_LINGER_MS;
-    if (this.#lone % LISTEN_EVERY === 0) {
-      for (let wait; (wait = Math.min(batch.lastAt + LULL_MS, deadline) - performance.now()) > 0;) {
-        await new Promise((resolve) => setTimeout(resolve, wait));
-      }
+    const lullMs = Math.max(batch.lullMs, this.#lone % LISTEN_EVERY === 0 ? LULL_MS : 0);
+    const deadline = performance.now() + lullMs * MAX_LULLS;
+    for (let wait; (wait = Math.min(batch.lastAt + lullMs, deadline) - performance.now()) > 0;) {
+      await new Promise((resolve) => setTimeout(resolve, wait));
     }
     // Events that have already arrived, such as the rest of one chunk of a watch, join this read.
     await new Promise(setImmediate);

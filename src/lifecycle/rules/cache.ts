@@ -27,7 +27,7 @@ export class RuleCache implements View {
   readonly wasOrphaning: (target: KubeObject) => boolean;
   readonly #all: Subscription[] = [];
   readonly #targets = new KeyIndex();
-  readonly #entries = new Map<Entry, { subscription: Subscription; index: KeyIndex }>();
+  readonly #entries = new Map<Entry, { subscription: Subscription; index: KeyIndex; sizes: Map<string, number> }>();
   readonly #lookedUp = new Map<string, Subscription>();
   readonly #byNamespace: boolean;
 
@@ -52,13 +52,18 @@ export class RuleCache implements View {
 
     for (const entry of rule.entries) {
       const index = new KeyIndex();
+      const sizes = new Map<string, number>();
       const subscription = watch(entry, entryReads(entry), (before, after, initial) => {
         const [old, now] = [before ? entryTerms(entry, before) : [], after ? entryTerms(entry, after) : []];
-        index.move(keyOf((after ?? before)!.metadata), old, now);
+        const { metadata } = (after ?? before)!;
+        index.move(keyOf(metadata), old, now);
+        const size = (sizes.get(metadata.namespace ?? "") ?? 0) + Number(!before) - Number(!after);
+        if (size > 0) sizes.set(metadata.namespace ?? "", size);
+        else sizes.delete(metadata.namespace ?? "");
         // After the initial list every target is judged anyway.
         if (!initial) concern([...old, ...now]);
       });
-      this.#entries.set(entry, { subscription, index });
+      this.#entries.set(entry, { subscription, index, sizes });
     }
 
     for (const kind of [...rule.awaited, ...(this.#byNamespace ? [NAMESPACE] : [])]) {
@@ -91,6 +96,16 @@ export class RuleCache implements View {
   find(ref: Ref): KubeObject | Unknown | undefined {
     const subscription = this.#lookedUp.get(groupKind(ref))!;
     return blind(subscription, ref) ?? subscription.objects.get(keyOf(ref));
+  }
+
+  /** About how many objects a consistent read for this target has to go through. */
+  crowdAround({ metadata }: KubeObject): number {
+    let crowd = 0;
+    for (const [{ clauses }, { subscription, sizes }] of this.#entries) {
+      if (clauses.some(({ namespace }) => !namespace)) crowd += subscription.objects.size;
+      else crowd += sizes.get(metadata.namespace ?? metadata.name) ?? 0;
+    }
+    return crowd;
   }
 
   close(): void {

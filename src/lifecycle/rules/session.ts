@@ -69,7 +69,7 @@ export class Session {
     this.#work = {
       ...shared,
       cache: this.cache,
-      confirm: (target) => queue.park(batcher.ask(target)),
+      confirm: (target) => queue.park(batcher.ask(target, lullFor(this.cache.crowdAround(target)))),
       isCurrent: () => !this.outdated,
       mayAdd: () => this.mayAdd,
     };
@@ -128,4 +128,9 @@ export class Session {
     if (carries(after) !== carries(before)) changed();
     if (!initial) queue.add(keyOf(metadata));
   }
+}
+
+/** A list of 10,000 objects takes seconds, so a tenth of a second spent gathering others to share it is well spent. */
+function lullFor(crowd: number): number {
+  return crowd < 2000 ? 0 : Math.min(crowd / 100, 200);
 }
