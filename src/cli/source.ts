@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { Client } from "../kube/client.ts";
+import type { SnapshotOptions } from "../kube/snapshot/take.ts";
 import type { Ref } from "../model/object.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { count, sample } from "../model/words.ts";
@@ -22,10 +23,11 @@ export interface Source {
    */
   resolve(args: readonly string[], flags?: TargetFlags): Promise<Ref[]>;
   /** A cluster is read anew on each call. */
-  snapshot(focus?: readonly Ref[], options?: { signal?: AbortSignal }): Promise<Snapshot>;
+  snapshot(focus?: readonly Ref[], options?: ReadOptions): Promise<Snapshot>;
   close(): Promise<void>;
 }
 
+type ReadOptions = Pick<SnapshotOptions, "preview" | "signal">;
 type SourceFlags = TargetFlags & { from?: string[] };
 
 export function addSourceFlags(command: Command): Command {
@@ -41,27 +43,32 @@ export async function openSource(command: Command): Promise<Source> {
   };
   if (flags.from) {
     const namespace = flags.namespace || "default";
+    const { reusedFor } = await import("../kube/snapshot/load.ts");
     const snapshot = await readSaved(flags.from, flags, namespace);
     const resolve = resolver(() => snapshotLookup(snapshot, namespace));
-    return { namespace, resolve, snapshot: async () => snapshot, close: async () => {} };
+    return { namespace, resolve, snapshot: async (focus) => reusedFor(snapshot, focus), close: async () => {} };
   }
   const client = (await import("./connect.ts")).connect(command);
   return {
     client,
     namespace: client.namespace,
     resolve: resolver(() => clusterLookup(client)),
-    snapshot: (focus, options) => readCluster(client, focus, options?.signal),
+    snapshot: (focus, options) => readCluster(client, focus, options),
     close: () => client.close(),
   };
 }
 
-async function readCluster(client: Client, focus: readonly Ref[] | undefined, signal?: AbortSignal): Promise<Snapshot> {
+async function readCluster(
+  client: Client,
+  focus: readonly Ref[] | undefined,
+  options?: ReadOptions,
+): Promise<Snapshot> {
   const { takeSnapshot } = await import("../kube/snapshot/take.ts");
   const progress = startProgress("Reading the cluster");
   try {
     return await takeSnapshot(client, {
+      ...options,
       focus,
-      signal,
       onProgress({ done, total, objects }) {
         progress.update(`Reading the cluster: ${done} of ${total} lists, ${count(objects, "object")}`);
       },

@@ -1,5 +1,5 @@
 import type { ApiResource, Unread } from "./kinds.ts";
-import type { KubeObject } from "./object.ts";
+import type { KubeObject, Ref } from "./object.ts";
 
 /** What the inspecting commands know of a cluster. They judge this and nothing else, so it is also a bug report. */
 export interface Snapshot {
@@ -15,6 +15,8 @@ export interface Snapshot {
   objects: KubeObject[];
   /** By group and kind, where it was listed in full: everywhere, or in these namespaces. Elsewhere absence proves nothing. */
   listed: Record<string, "all" | string[]>;
+  /** Present if only part of the cluster was asked for: the objects whose deletion that part shows in full. */
+  focus?: Ref[];
   unread: Unread[];
   probes: Probe[];
 }

@@ -123,7 +123,7 @@ describe.concurrent("a healthy cluster", () => {
     const narrow = await scan(await cluster.connect(cluster.kubeconfig), [refOf(a)]);
     expect([a, b].map((o) => Boolean(narrow.byUid(o.metadata.uid)))).toEqual([true, false]);
     expect([here, there, undefined].map((where) => narrow.isComplete(CONFIG_MAP, where))).toEqual([true, false, false]);
-    expect(narrow.snapshot.unread).toEqual([]);
+    expect(narrow.snapshot).toMatchObject({ unread: [], focus: [refOf(a)] });
     // A namespace can own objects anywhere.
     expect((await scan(cluster.client, [namespaceRef(here)])).isComplete(CONFIG_MAP)).toBe(true);
   });

@@ -5,6 +5,7 @@ import { getSystemErrorMap } from "node:util";
 import type { Command } from "commander";
 import { formatSnapshot } from "../../kube/snapshot/format.ts";
 import { LastritesError } from "../../model/errors.ts";
+import { NAMESPACE } from "../../model/kinds.ts";
 import { count } from "../../model/words.ts";
 import { unreadText } from "../output.ts";
 import { addSourceFlags, openSource } from "../source.ts";
@@ -14,7 +15,10 @@ import { exitCode, printable } from "../terminal.ts";
 
 export function define(command: Command): void {
   command
-    .argument("[object...]", "save only what can matter to these, such as ns/shop (default: the whole cluster)")
+    .argument(
+      "[object...]",
+      "save only what can matter to these, such as ns/shop (default: the whole cluster, or with -n that namespace)",
+    )
     .option(
       "-o, --output <file>",
       "the file to write, which only you can read (default: standard output)",
@@ -34,7 +38,11 @@ async function run(args: string[], flags: TargetFlags & { output?: string }, com
   try {
     const focus = await source.resolve(args, flags);
     if (focus.length === 0 && namesTargets(args, flags)) throw new LastritesError("NoObjects", "no objects match");
-    const snapshot = await source.snapshot(focus);
+    const namespace = focus.length === 0 && !flags.allNamespaces && command.optsWithGlobals<TargetFlags>().namespace;
+    if (!source.client && focus.length > 0) throw usage("--from is saved whole: name no objects with it");
+    const snapshot = await (namespace
+      ? source.snapshot([{ ...NAMESPACE, name: namespace }], { preview: false })
+      : source.snapshot(focus));
     if (file) await save(file, formatSnapshot(snapshot));
     else Readable.from(formatSnapshot(snapshot)).pipe(process.stdout);
     const saved = file && `Saved ${count(snapshot.objects.length, "object")} to ${printable(file)}`;

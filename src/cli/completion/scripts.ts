@@ -53,7 +53,8 @@ function __lastrites_complete
     set -l current (commandline -ct)
     set -l answers ($typed[1] __complete $typed[2..] "$current" 2>/dev/null)
     if test "$answers[-1]" = :0
-        __fish_complete_path (string replace -r -- '^-.*?=' '' "$current")
+        set -l flag (string match -r -- '^-.*?=' "$current")
+        printf '%s\n' "$flag"(__fish_complete_path (string replace -r -- '^-.*?=' '' "$current"))
     else
         string match -v -- ':*' $answers
     end

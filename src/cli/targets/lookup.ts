@@ -1,7 +1,9 @@
 import type { Client } from "../../kube/client.ts";
+import { hasStatus } from "../../kube/errors.ts";
 import { inAnyVersion, listAll, readOne } from "../../kube/snapshot/reader.ts";
 import { named } from "../../kube/url.ts";
-import type { ApiResource } from "../../model/kinds.ts";
+import { LastritesError } from "../../model/errors.ts";
+import { isNamespace, type ApiResource } from "../../model/kinds.ts";
 import { groupKind, keyOf, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { formatSelector, selects, type LabelSelector } from "../../model/selector.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
@@ -24,7 +26,13 @@ export async function clusterLookup(client: Client): Promise<Lookup> {
     namespace: client.namespace,
     async get(resource, name) {
       const read = (version: ApiResource) => readOne(client, version, name, { detail: "metadata" });
-      const { result } = await inAnyVersion(resource, resources, read);
+      const { result } = await inAnyVersion(resource, resources, read).catch((error: unknown) => {
+        if (!hasStatus(error, 403) || !isNamespace(resource)) throw error;
+        throw new LastritesError(
+          error.code,
+          `${error.message}; to look at what is in it, pass -n ${name.name} in its place`,
+        );
+      });
       return result && refOf(result);
     },
     async list(resource, { namespace, name, selector }) {

@@ -1,19 +1,14 @@
 import { isCrd, isNamespace, type ApiResource, type Unread } from "../../model/kinds.ts";
-import { groupKind, isRecord, keyOf, type Kind, type KubeObject } from "../../model/object.ts";
+import { groupKind, keyOf, type Kind, type KubeObject } from "../../model/object.ts";
 import { childAt, elementsOf, textOf } from "../../model/path.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { faultAt } from "../manifests/document.ts";
 import type { Loaded } from "../manifests/read.ts";
 import { assumedResource, builtInResources } from "./built-in.ts";
 import { FIELDS } from "./fields.ts";
+import { fieldProblem, kindProblem, metadataProblem } from "./problems.ts";
 import { redact } from "./redact.ts";
 import { RULE, ruleNeeds } from "./rule-fields.ts";
-
-/** Kept fields that are lists wherever they stand. No server has checked a manifest, and the judges rely on this. */
-const LISTS = new Set(
-  `containers initContainers volumes env envFrom sources imagePullSecrets volumeClaimTemplates subjects rules webhooks
-   versions conditions verbs apiGroups resourceNames operations matchExpressions tls paths dependents`.split(/\s+/),
-);
 
 /**
  * A snapshot of objects that another tool saved, or that were never applied. Nothing counts as listed in full, since
@@ -38,7 +33,7 @@ export function snapshotOfFiles(loaded: readonly Loaded[], context: { namespace:
     const namespace = namespaced.get(kind) ? given.metadata.namespace || context.namespace : undefined;
     const key = `${kind}/${keyOf({ namespace, name })}`;
     const uid = textOf(given.metadata.uid) || `unapplied:${key}`;
-    const problem = metadataProblem(given);
+    const problem = kindProblem(given) ?? metadataProblem(given);
     if (problem) throw faultAt(file, line, problem);
     const metadata = {
       ...given.metadata,
@@ -48,9 +43,8 @@ export function snapshotOfFiles(loaded: readonly Loaded[], context: { namespace:
       resourceVersion: textOf(given.metadata.resourceVersion) ?? "",
     };
     const object = redact({ ...given, metadata }, needs.fields.get(kind));
-    const notList = Object.hasOwn(FIELDS, kind) && misshapen({ ...object, metadata: undefined }, "");
-    if (notList)
-      throw faultAt(file, line, `${notList.slice(1)} of this ${given.kind} is not a list, or has an empty entry`);
+    const misshapen = Object.hasOwn(FIELDS, kind) && fieldProblem(object);
+    if (misshapen) throw faultAt(file, line, misshapen);
     // The server gives every Namespace this finalizer.
     if (isNamespace(object) && !given.metadata.uid) Object.assign(object, { spec: { finalizers: ["kubernetes"] } });
     // Of two with one name, the later wins, as it would if the files were applied.
@@ -141,31 +135,4 @@ function definedBy(crd: KubeObject): ApiResource[] {
       preferred: version === preferred,
     };
   });
-}
-
-function metadataProblem({ metadata }: KubeObject): string | undefined {
-  const { deletionTimestamp, managedFields = [], ownerReferences = [] } = metadata;
-  if (deletionTimestamp && (typeof deletionTimestamp !== "string" || Number.isNaN(Date.parse(deletionTimestamp)))) {
-    return "metadata.deletionTimestamp is not a time such as 2025-01-31T12:00:00Z";
-  }
-  if (!Array.isArray(managedFields) || !managedFields.every(isRecord))
-    return "metadata.managedFields is not a list of entries";
-  const missing = (["apiVersion", "kind", "name", "uid"] as const).find((field) =>
-    ownerReferences.some((owner) => typeof owner[field] !== "string"),
-  );
-  return missing && `an ownerReference has no ${missing}, or one that is not text`;
-}
-
-/** The path of the first field that should be a list of entries and is not. */
-function misshapen(value: unknown, path: string): string | undefined {
-  if (typeof value !== "object" || value === null) return undefined;
-  for (const [field, child] of Object.entries(value)) {
-    // The keys of these are the user's own words.
-    if (/^(labels|matchLabels|selector|fields)$/.test(field) || child == null) continue;
-    const at = Array.isArray(value) ? `${path}[${field}]` : `${path}.${field}`;
-    if (LISTS.has(field) && (!Array.isArray(child) || child.some((entry) => entry == null))) return at;
-    const below = misshapen(child, at);
-    if (below) return below;
-  }
-  return undefined;
 }

@@ -12,12 +12,17 @@ export const SNAPSHOT_START = `{"format":"${FORMAT}"`;
 /** One JSON object, in pieces, with a line for each Kubernetes object so that `grep` and `diff` work on it. */
 export function* formatSnapshot({ objects, ...rest }: Snapshot): Generator<string> {
   const head = JSON.stringify({ format: FORMAT, version: FORMAT_VERSION, writtenBy: `lastrites/${VERSION}`, ...rest });
-  yield `${head.slice(0, -1)},"objects":[`;
+  yield `${ascii(head.slice(0, -1))},"objects":[`;
   for (let start = 0; start < objects.length; start += 1000) {
     const lines = objects.slice(start, start + 1000).map((object) => JSON.stringify(object));
-    yield `${start > 0 ? "," : ""}\n${lines.join(",\n")}`;
+    yield `${start > 0 ? "," : ""}\n${ascii(lines.join(",\n"))}`;
   }
   yield "\n]}\n";
+}
+
+/** Safe on a terminal, and half the memory to read: one wide character makes V8 widen the whole text. */
+function ascii(json: string): string {
+  return json.replace(/[\x7f-\uffff]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 export function isSavedSnapshot(value: unknown): value is Record<string, unknown> {
@@ -46,6 +51,7 @@ const CHECKS: Record<keyof Snapshot, (value: unknown) => boolean> = {
   unavailable: isTexts,
   objects: Array.isArray,
   listed: (value) => isRecord(value) && Object.values(value).every((where) => where === "all" || isTexts(where)),
+  focus: (value) => value === undefined || listOf(withTexts("apiVersion", "kind", "name"))(value),
   unread: listOf(withTexts("resource", "reason")),
   probes: listOf(withTexts("uid", "operation")),
 };

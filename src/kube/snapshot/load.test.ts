@@ -6,7 +6,7 @@ import { stringify } from "yaml";
 import { Graph } from "../../model/graph.ts";
 import { describe, finalizerManagers } from "../../model/object.ts";
 import { formatSnapshot } from "./format.ts";
-import { loadSnapshot } from "./load.ts";
+import { loadSnapshot, reusedFor } from "./load.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "load-"));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -41,7 +41,7 @@ test.each([
 });
 
 test.each([0, 1, 1000, 1001])("what is written with %i objects reads back", async (length) => {
-  const objects = Array.from({ length }, (_, i) => object("v1", "Pod", { name: `p${i}`, uid: `${i}` }));
+  const objects = Array.from({ length }, (_, i) => object("v1", "Pod", { name: `p${i}é😀`, uid: `${i}` }));
   const snapshot = { ...(await load(VERSION_1)), objects };
   expect(await load([...formatSnapshot(snapshot)].join(""))).toEqual(snapshot);
 });
@@ -52,6 +52,17 @@ test.each([
   [[compact.replace('"listed"', '"other"')], /"listed" is missing/],
   [[compact.replace('"uid":"2"', '"uid":2')], /object 2 has/],
   [[compact, yaml(object("v1", "Pod", { name: "p" }))], /cannot be combined/],
+  [[yaml(object("v1", "namespace", { name: "p" }))], /kind "namespace" is spelled Namespace/],
+  [[yaml(object("v1", "Pod ", { name: "p" }))], /"Pod " cannot be a kind/],
+  [
+    [yaml(object("v1", "Namespace", { name: "p" }, { spec: { finalizers: "kubernetes" } }))],
+    /spec.finalizers .* not a list/,
+  ],
+  [
+    [yaml(object("v1", "Namespace", { name: "p" }, { status: { conditions: [{ type: 1 }] } }))],
+    /conditions\[0\].type .* not text/,
+  ],
+  [[yaml(object("v1", "Pod", { name: "p", deletionGracePeriodSeconds: "30s" }))], /number of seconds/],
   [["# nothing\n"], /there are no objects in/],
   [[yaml(object("v1", "Pod", {}))], /:1: this Pod has no metadata.name/],
   [
@@ -68,6 +79,15 @@ test.each([
     name: "LastritesError",
     message: expect.stringMatching(message),
   });
+});
+
+test("a snapshot of some objects is incomplete for any other question", async () => {
+  const [a, b] = ["a", "b"].map((name) => ({ apiVersion: "v1", kind: "Namespace", name }));
+  const snapshot = await load([...formatSnapshot({ ...(await load(VERSION_1)), focus: [a], unread: [] })].join(""));
+  expect(reusedFor(snapshot, [a]).unread).toEqual([]);
+  for (const focus of [[a, b], []]) {
+    expect(reusedFor(snapshot, focus).unread).toMatchObject([{ reason: "it was taken for Namespace a only" }]);
+  }
 });
 
 test("manifests get uids, and their scope from CRDs, the built-in table or their name", async () => {

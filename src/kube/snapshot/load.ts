@@ -1,6 +1,11 @@
+import { createReadStream, readFileSync } from "node:fs";
 import { stat } from "node:fs/promises";
+import { text as textOf } from "node:stream/consumers";
 import { LastritesError } from "../../model/errors.ts";
+import { describe, groupKind, keyOf, type Ref } from "../../model/object.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
+import { sample } from "../../model/words.ts";
+import { LIMITS } from "../manifests/document.ts";
 import { readFiles, type ReadManifestsOptions } from "../manifests/files.ts";
 import { manifestsIn, parseDocuments, type Loaded } from "../manifests/read.ts";
 import { snapshotOfFiles } from "./dump.ts";
@@ -13,6 +18,10 @@ export interface LoadOptions extends ReadManifestsOptions {
 
 /** One saved snapshot, or any number of dumps and manifests, from files, folders or `-`. */
 export async function loadSnapshot(paths: readonly string[], options: LoadOptions): Promise<Snapshot> {
+  const [only] = paths;
+  if (only && paths.length === 1 && (await isSnapshotFile(only))) {
+    return openSnapshot(parseSnapshot(readFileSync(only, "utf8"), only), only);
+  }
   const saved: { snapshot: Snapshot; file: string }[] = [];
   const loaded: Loaded[][] = [];
   let writtenAt = 0;
@@ -44,6 +53,24 @@ export async function loadSnapshot(paths: readonly string[], options: LoadOption
     throw new LastritesError("NoObjects", `there are no objects in ${where}`);
   }
   return snapshotOfFiles(loaded.flat(), { namespace: options.namespace, takenAt: new Date(writtenAt).toISOString() });
+}
+
+/** Such a file can be read in one call. Reading it as a stream, like a pipe, holds three copies at once. */
+async function isSnapshotFile(path: string): Promise<boolean> {
+  const info = path === "-" ? undefined : await stat(path).catch(() => undefined);
+  if (!info?.isFile() || info.size > LIMITS.fileBytes) return false;
+  const start = await textOf(createReadStream(path, { end: SNAPSHOT_START.length - 1 })).catch(() => "");
+  return start === SNAPSHOT_START;
+}
+
+/** The snapshot, with a gap listed if it was taken for other objects than these. */
+export function reusedFor(snapshot: Snapshot, focus: readonly Ref[] = []): Snapshot {
+  const key = (ref: Ref) => `${groupKind(ref)}/${keyOf(ref)}`;
+  const covered = snapshot.focus && new Set(snapshot.focus.map(key));
+  if (!covered || (focus.length > 0 && focus.every((ref) => covered.has(key(ref))))) return snapshot;
+  const purpose = sample(snapshot.focus?.map(describe) ?? []) || "one namespace";
+  const gap = { resource: "objects outside the snapshot", reason: `it was taken for ${purpose} only` };
+  return { ...snapshot, unread: [...snapshot.unread.filter(({ resource }) => resource !== gap.resource), gap] };
 }
 
 function parseSnapshot(text: string, file: string): Record<string, unknown> {

@@ -32,6 +32,11 @@ const webhook = object(
 );
 const ownerReferences = [{ apiVersion: "scheduling.k8s.io/v1", kind: "PriorityClass" }];
 
+test("a live namespace is only a place, when no deletion of it is previewed", () => {
+  const wants = scopeOf([refOf(shop())], resources, [shop(), binding], ruleNeeds([]), false);
+  expect(wants.filter(({ resource }) => resource.kind === "Space").map(({ namespace }) => namespace)).toEqual(["shop"]);
+});
+
 test.each([
   ["a live object", [local()], { Space: "shop", Pod: "shop", Event: "shop default", PriorityClass: "*" }],
   ["a terminating namespace", [shop(dying)], { Space: "shop", Node: "*", PriorityClass: "" }],

@@ -45,6 +45,7 @@ export function scopeOf(
   resources: readonly ApiResource[],
   seen: readonly KubeObject[],
   { rules }: RuleNeeds,
+  preview = true,
 ): Want[] {
   const everything = resources.map((resource) => ({ resource }));
   // A cluster-scoped object can own objects in any namespace.
@@ -53,10 +54,10 @@ export function scopeOf(
   const asked = new Set(focus.map((ref) => `${groupKind(ref)}/${keyOf(ref)}`));
   const near = seen.filter((o) => homes.has(o.metadata.namespace ?? (isNamespace(o) ? o.metadata.name : "")));
   const targets = near.filter((object) => asked.has(`${groupKind(object)}/${keyOf(object.metadata)}`));
+  const previewed = preview ? targets.filter((target) => !isTerminating(target)) : [];
   // What a Namespace owns can be anywhere too.
-  if (targets.some((target) => isNamespace(target) && (!isTerminating(target) || awaitsCollector(target))))
-    return everything;
-  if (targets.some((target) => !isTerminating(target)) && hostsController(homes, seen)) return everything;
+  if ([...previewed, ...targets.filter(awaitsCollector)].some(isNamespace)) return everything;
+  if (previewed.length > 0 && hostsController(homes, seen)) return everything;
 
   const kindsNear = new Set(near.map(groupKind));
   const everywhere = new Set<string>();
@@ -74,7 +75,7 @@ export function scopeOf(
   }
   // The likes of a PriorityClass matter only as owners, or as dependents while the collector has work to do.
   for (const { metadata } of near) for (const owner of metadata.ownerReferences ?? []) owners.add(groupKind(owner));
-  const collecting = targets.some((target) => !isTerminating(target)) || near.some(awaitsCollector);
+  const collecting = previewed.length > 0 || near.some(awaitsCollector);
   const backends = new Set(seen.flatMap(backendNamespaces));
   return resources.flatMap((resource): Want[] => {
     const kind = groupKind(resource);

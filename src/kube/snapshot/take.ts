@@ -18,6 +18,8 @@ export interface SnapshotProgress {
 export interface SnapshotOptions {
   /** Read only what can matter to these objects. Default, and when empty: the whole cluster. */
   focus?: readonly Ref[];
+  /** Also read what deleting the live objects of the focus would reach. Default: true. */
+  preview?: boolean;
   onProgress?: (progress: SnapshotProgress) => void;
   signal?: AbortSignal;
 }
@@ -44,7 +46,11 @@ export async function takeSnapshot(client: Client, options: SnapshotOptions = {}
 /** Clients whose catalog an earlier snapshot used. The first can share the one that resolved its names. */
 const scanned = new WeakSet<Client>();
 
-async function read(client: Client, { focus, onProgress }: SnapshotOptions, signal: AbortSignal): Promise<Snapshot> {
+async function read(
+  client: Client,
+  { focus, preview = true, onProgress }: SnapshotOptions,
+  signal: AbortSignal,
+): Promise<Snapshot> {
   const { resources, unavailable } = await (scanned.has(client)
     ? client.discovery.refresh()
     : client.discovery.catalog());
@@ -66,9 +72,12 @@ async function read(client: Client, { focus, onProgress }: SnapshotOptions, sign
   const rules = kinds.get(groupKind(RULE));
   if (rules) scan.needs = ruleNeeds(await list({ resource: rules }));
 
+  let partial = false;
   for (let seen: KubeObject[] = []; ; seen = scan.objects()) {
     const homes = fallbackNamespaces(client, focus, seen);
-    const wants = scopeOf(focus, [...kinds.values()], seen, scan.needs)
+    const scope = scopeOf(focus, [...kinds.values()], seen, scan.needs, preview);
+    partial = scope.filter(({ namespace }) => !namespace).length < kinds.size;
+    const wants = scope
       .flatMap(({ resource, namespace }): Want[] =>
         resource.namespaced && !namespace && scan.isForbidden(resource)
           ? homes.map((home) => ({ resource, namespace: home }))
@@ -94,6 +103,7 @@ async function read(client: Client, { focus, onProgress }: SnapshotOptions, sign
     unavailable,
     objects,
     listed,
+    ...(partial && { focus: preview ? [...(focus ?? [])] : [] }),
     unread: [...dead, ...unread],
     probes: [],
   };
