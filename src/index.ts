@@ -3,6 +3,7 @@ export { Manager, type ManagerOptions } from "./lifecycle/manager.ts";
 export { notYet, type NotYet } from "./lifecycle/controller/not-yet.ts";
 export type { Controller } from "./lifecycle/controller/controller.ts";
 export type { ApplyContext, CleanupStep, Context, ControllerOptions } from "./lifecycle/controller/options.ts";
+export type { Children } from "./lifecycle/children/sync.ts";
 export type { Cache } from "./lifecycle/controller/cache.ts";
 export type { WatchOptions } from "./lifecycle/controller/watch.ts";
 export type { ConditionUpdate } from "./lifecycle/status.ts";
@@ -13,7 +14,13 @@ export type { Observer } from "./runtime/observer.ts";
 // Rules
 export type { Enforcement, EnforceOptions, RuleDefinition, RuleStatus } from "./lifecycle/rules/enforcement.ts";
 
+// Bundles
+export { syncBundle, type BundleOptions } from "./lifecycle/bundle/sync.ts";
+export { BundleError, type BundleEntry, type BundleReport } from "./lifecycle/bundle/report.ts";
+export { readManifests, type Loaded, type ReadManifestsOptions } from "./kube/manifests/read.ts";
+
 // With no manager
+export { deleteFarChildren, syncChildren } from "./lifecycle/children/alone.ts";
 export { addFinalizer, removeFinalizer } from "./lifecycle/finalizer.ts";
 
 // The cluster

@@ -1,5 +1,5 @@
 import type { Client } from "../kube/client.ts";
-import { LastritesError } from "../model/errors.ts";
+import { hasCode, LastritesError } from "../model/errors.ts";
 import type { Kind } from "../model/object.ts";
 import type { LeaderElectionOptions } from "../runtime/leader.ts";
 import { stderrLogger, type Logger } from "../runtime/logger.ts";
@@ -73,12 +73,24 @@ export class Manager {
     return enforce(this.runtime, rule, options);
   }
 
-  /** Resolves once the signal has aborted and all work has stopped. Rejects with `LeadershipLost`: exit then. */
-  async run(signal: AbortSignal): Promise<void> {
+  /**
+   * Resolves once the signal has aborted and all work has stopped. Default: until SIGINT or SIGTERM.
+   * Rejects with `LeadershipLost`: exit then.
+   */
+  async run(signal?: AbortSignal): Promise<void> {
+    const told = new AbortController();
+    const stop = () => told.abort();
+    const names = signal ? [] : ["SIGINT", "SIGTERM"];
+    for (const name of names) process.once(name, stop);
+    let refused = false;
     try {
-      await this.runtime.run(signal);
+      await this.runtime.run(signal ?? told.signal);
+    } catch (error) {
+      refused = hasCode(error, "AlreadyStarted");
+      throw error;
     } finally {
-      if (this.#ownsClient && !this.leading) await this.client.close();
+      for (const name of names) process.off(name, stop);
+      if (this.#ownsClient && !refused) await this.client.close();
     }
   }
 }

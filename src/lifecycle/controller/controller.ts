@@ -7,12 +7,14 @@ import { KeyIndex } from "../../runtime/key-index.ts";
 import { Queue } from "../../runtime/queue.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { aborted } from "../../runtime/time.ts";
+import { reread } from "../finalizer.ts";
 import { SubscribedCache, type Cache, type ObjectKey } from "./cache.ts";
 import { differsOnlyInStatus, passes } from "./filter.ts";
 import { Memory } from "./memory.ts";
+import { Offspring } from "./offspring.ts";
 import { checkOptions, type ControllerOptions } from "./options.ts";
 import { Reconciler } from "./reconcile.ts";
-import { keysFor, type WatchOptions } from "./watch.ts";
+import { keysFor, readsOf, type WatchOptions } from "./watch.ts";
 
 /** A running controller, and the cache of its objects. */
 export interface Controller<T, Index extends string = never> extends Cache<T> {
@@ -32,6 +34,7 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
   readonly #options: ControllerOptions<T, Index>;
   readonly #queue: Queue;
   readonly #reconciler: Reconciler<T>;
+  readonly #offspring: Offspring<T>;
   /** By uid. */
   readonly #memories = new Map<string, Memory>();
   readonly #forgotten = new Map<string, Stored<T>[]>();
@@ -40,7 +43,7 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
 
   constructor(runtime: Runtime, kind: Kind<T>, name: string, options: ControllerOptions<T, Index>) {
     super(kind);
-    checkOptions(name, options);
+    checkOptions(name, kind, options);
     this.#runtime = runtime;
     this.#kind = kind;
     this.#name = name;
@@ -57,7 +60,12 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
         runtime.logger.error(fields, "failed; retrying");
       },
     });
-    this.#reconciler = new Reconciler(runtime, name, options);
+    this.#offspring = new Offspring(runtime, { name, kind, options, owners: this }, (uid) => {
+      const memory = this.#memories.get(uid);
+      // One that has no memory yet is still to have its first turn.
+      if (memory) this.#wake(memory.key);
+    });
+    this.#reconciler = new Reconciler(runtime, name, options, this.#offspring);
     runtime.add((signal) => this.#run(signal));
   }
 
@@ -76,7 +84,7 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
   }
 
   watch<W>(kind: Kind<W>, options: WatchOptions<W, Index>): Cache<W> {
-    const { by, client, selector, filter, metadataOnly, namespace = this.#options.namespace } = options;
+    const { by, client, selector, filter, namespace = this.#options.namespace } = options;
     if (typeof by === "object" && "index" in by) this.#index(by.index);
     formatSelector(selector);
     const cache = new SubscribedCache<W>(kind);
@@ -87,11 +95,7 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
         if (object) for (const key of keysFor(object, by, this.#kind, lookup)) this.#wake(key, initial);
       }
     };
-    const annotation = typeof by === "object" && "annotation" in by ? [by.annotation] : [];
-    // All annotations are kept only for a function that may read them: one of them can hold a copy of a Secret.
-    const mayRead = typeof by === "function" || filter !== undefined || (typeof by === "object" && "term" in by);
-    const paths = [["metadata", "annotations", ...annotation]].filter(() => annotation.length > 0);
-    const reads = metadataOnly ? (mayRead ? [["metadata", "annotations"]] : paths) : "all";
+    const reads = readsOf(options);
     this.#watched.push(cache);
     this.#runtime.add(async (signal) => {
       const { informers } = client ? this.#runtime.cluster(client) : this.#runtime.home;
@@ -124,7 +128,7 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
         onState: () => this.#onState(),
       },
     );
-    await this.#queue.run(signal);
+    await Promise.all([this.#offspring.run(signal), this.#queue.run(signal)]);
     this.subscription.close();
   }
 
@@ -163,26 +167,25 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
     return (
       filter === undefined ||
       isTerminating(after) ||
+      this.#offspring.recordChanged(before, after) ||
       this.#reconciler.finalizers.some((name) => hasFinalizer(before, name) !== hasFinalizer(after, name)) ||
       selects(selector, before.metadata.labels) !== selects(selector, after.metadata.labels) ||
       passes(filter, before, after)
     );
   }
 
-  /** After a new list the versions may be those of a restored backup, which would never catch up with ours. */
   #onState(): void {
-    for (const [key, object] of this.subscription?.objects ?? []) {
-      const memory = this.#memories.get(object.metadata.uid);
-      if (!memory?.isAheadOf(object) && !memory?.released) continue;
-      memory.version = undefined;
-      memory.released = false;
-      this.#queue.add(key);
+    for (const memory of this.#memories.values()) {
+      const object = this.subscription?.objects.get(memory.key);
+      if (!object || !memory.isAheadOf(object)) continue;
+      memory.doubted = true;
+      this.#queue.add(memory.key);
     }
   }
 
-  #memoryOf({ metadata: { uid } }: Stored<T>): Memory {
-    let memory = this.#memories.get(uid);
-    if (!memory) this.#memories.set(uid, (memory = new Memory()));
+  #memoryOf({ metadata }: Stored<T>): Memory {
+    let memory = this.#memories.get(metadata.uid);
+    if (!memory) this.#memories.set(metadata.uid, (memory = new Memory(keyOf(metadata))));
     return memory;
   }
 
@@ -193,8 +196,14 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
     const object = this.subscription?.objects.get(key);
     if (!object) return undefined;
     const memory = this.#memoryOf(object);
+    if (memory.doubted) {
+      const current = await reread(this.#runtime.home.client, object, signal);
+      if (current?.metadata.resourceVersion === object.metadata.resourceVersion) memory.rewind();
+      memory.doubted = false;
+      return 0;
+    }
     memory.due = memory.isAheadOf(object);
-    if (memory.due || memory.released) return undefined;
+    if (memory.due) return undefined;
     return this.#reconciler.reconcile(object, memory, signal);
   }
 }

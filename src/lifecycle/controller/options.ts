@@ -1,9 +1,11 @@
 import type { Client } from "../../kube/client.ts";
 import { LastritesError } from "../../model/errors.ts";
-import type { Stored } from "../../model/object.ts";
+import { groupKind, type Kind, type Stored } from "../../model/object.ts";
 import { formatSelector, type LabelSelector } from "../../model/selector.ts";
 import type { EventNote } from "../../runtime/events.ts";
 import type { Logger } from "../../runtime/logger.ts";
+import type { RetiredChildren } from "../children/old.ts";
+import type { Children } from "../children/sync.ts";
 import { checkFinalizer, checkRetired } from "../finalizer.ts";
 import type { ConditionUpdate, StatusFields } from "../status.ts";
 import type { Filter } from "./filter.ts";
@@ -23,7 +25,9 @@ export interface Context<T> {
   readonly setCondition: (...conditions: ConditionUpdate[]) => Promise<void>;
 }
 
-export interface ApplyContext<T> extends Context<T> {}
+export interface ApplyContext<T> extends Context<T> {
+  readonly children: Children;
+}
 
 export type Handler<T, C> = (object: Stored<T>, context: C) => void | NotYet | Promise<void | NotYet>;
 
@@ -56,8 +60,10 @@ export interface ControllerOptions<T, Index extends string = never> {
   indexes?: Record<Index, (object: Stored<T>) => string | undefined | readonly string[]>;
   /** What earlier versions of this controller left behind. */
   retired?: {
-    /** Taken off. On a terminating object, only after `cleanup` has succeeded. */
+    /** Taken off an object once `apply` or `cleanup` has succeeded, and off those children at once. */
     finalizers?: readonly string[];
+    /** Kinds of children that may have those finalizers, a wrong ownerReference, or none of our marks. */
+    children?: readonly RetiredChildren[];
   };
   /** Objects worked on at once. Default: 16, as many as the client has connections. */
   concurrency?: number;
@@ -68,7 +74,7 @@ export interface ControllerOptions<T, Index extends string = never> {
 }
 
 /** Throws now for what would otherwise fail on each object, or hang it. */
-export function checkOptions<T>(name: string, options: ControllerOptions<T, string>): void {
+export function checkOptions<T>(name: string, kind: Kind, options: ControllerOptions<T, string>): void {
   const invalid = (problem: string) => new LastritesError("InvalidOptions", `controller ${name}: ${problem}`);
   const { finalizer, cleanup, retired } = options;
   if (finalizer !== undefined) checkFinalizer(finalizer);
@@ -76,6 +82,10 @@ export function checkOptions<T>(name: string, options: ControllerOptions<T, stri
   for (const old of retired?.finalizers ?? []) {
     checkRetired(old);
     if (old === finalizer) throw invalid(`finalizer ${old} is both in use and retired`);
+  }
+  for (const child of retired?.children ?? []) {
+    formatSelector(child.selector);
+    if (groupKind(child) === groupKind(kind)) throw invalid(`${kind.kind} is its own kind, and no retired child`);
   }
   for (const option of ["concurrency", "timeoutMs", "resyncMs"] as const) {
     const value = options[option];

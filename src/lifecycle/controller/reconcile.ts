@@ -1,5 +1,5 @@
 import { editFinalizers } from "../../kube/finalizers.ts";
-import { LastritesError, messageOf } from "../../model/errors.ts";
+import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
 import { isTerminating, type Stored } from "../../model/object.ts";
 import { selects } from "../../model/selector.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
@@ -8,13 +8,15 @@ import { Call } from "./call.ts";
 import type { Memory } from "./memory.ts";
 import { isNotYet, notYet, type NotYet } from "./not-yet.ts";
 import type { CleanupStep, ControllerOptions } from "./options.ts";
-import { Turn } from "./turn.ts";
+import type { Offspring } from "./offspring.ts";
+import { Turn, TurnApplyContext, TurnContext } from "./turn.ts";
 
 /** Takes one object one step through its life. It returns when to look again, if no event comes first. */
 export class Reconciler<T> {
   readonly #runtime: Runtime;
   readonly #name: string;
   readonly #options: ControllerOptions<T, string>;
+  readonly #offspring: Offspring<T>;
   readonly #timeoutMs: number;
   readonly #steps: readonly CleanupStep<T>[];
   readonly #own: readonly string[];
@@ -22,11 +24,12 @@ export class Reconciler<T> {
   /** A retired finalizer stands for ours on a terminating object, which can take no new one. */
   readonly finalizers: readonly string[];
 
-  constructor(runtime: Runtime, name: string, options: ControllerOptions<T, string>) {
+  constructor(runtime: Runtime, name: string, options: ControllerOptions<T, string>, offspring: Offspring<T>) {
     const { cleanup = [], finalizer, retired, timeoutMs = 120_000 } = options;
     this.#runtime = runtime;
     this.#name = name;
     this.#options = options;
+    this.#offspring = offspring;
     this.#timeoutMs = timeoutMs;
     this.#steps = typeof cleanup === "function" ? [{ name: "", run: cleanup }] : cleanup;
     this.#own = finalizer ? [finalizer] : [];
@@ -49,6 +52,11 @@ export class Reconciler<T> {
       turn.retract(waiting);
       return terminating ? undefined : this.#options.resyncMs;
     } catch (error) {
+      // No failure: the cache is behind, and work resumes when it has caught up.
+      if (turn.superseded && hasCode(error, "OwnerChanged", "OwnerGone")) {
+        memory.ending ||= error.code === "OwnerGone";
+        return 0;
+      }
       if (!signal.aborted) turn.event({ type: "Warning", reason: failed, message: messageOf(error) });
       throw error;
     }
@@ -67,7 +75,7 @@ export class Reconciler<T> {
       case "finalizing":
         return this.#finalize(turn, signal);
       case "released":
-        return undefined;
+        return this.#offspring.removeOld(turn, signal);
     }
   }
 
@@ -76,6 +84,7 @@ export class Reconciler<T> {
     const edit = { add: this.#own, signal };
     const result = await editFinalizers(this.#runtime.home.client, object, edit);
     if (result.object) memory.saw(result.object);
+    else memory.ending = true;
   }
 
   async #apply(turn: Turn<T>, signal: AbortSignal): Promise<NotYet | void> {
@@ -85,7 +94,7 @@ export class Reconciler<T> {
       const call = new Call(signal);
       const result = await call.run(
         this.#timeoutMs,
-        () => apply(object, turn.context(call)),
+        () => apply(object, new TurnApplyContext(turn, call, this.#runtime, this.#offspring.childrenOf(turn, call))),
         (running) => {
           memory.abandoned++;
           void Promise.allSettled([running]).then(() => memory.abandoned--);
@@ -94,16 +103,14 @@ export class Reconciler<T> {
       if (isNotYet(result)) return result;
     }
     if (phaseOf(object, this.#retired) !== "active") return;
-    // Only now: until `apply` has taken over what the old version made, the old finalizer is what guards it. The
-    // version is tested, because a deletion that has begun since must get its cleanup.
-    const edit = { remove: this.#retired, exact: true, signal };
-    const result = await editFinalizers(this.#runtime.home.client, object, edit);
+    // Only now: until `apply` has taken over what the old version made, the old finalizer is what guards it.
+    const result = await editFinalizers(this.#runtime.home.client, object, { remove: this.#retired, signal });
     if (result.object) memory.saw(result.object);
-    if (result.outcome === "changed") return notYet("retiring an old finalizer", { afterMs: 0 });
   }
 
   async #finalize(turn: Turn<T>, signal: AbortSignal): Promise<NotYet | void> {
     const { object, memory } = turn;
+    if (memory.orphaning) await this.#offspring.rememberOrphaning(turn, signal);
     if (memory.abandoned > 0) {
       return notYet("an apply that timed out is still running, and may yet make something", { afterMs: 1000 });
     }
@@ -111,7 +118,7 @@ export class Reconciler<T> {
       const call = new Call(signal);
       let result;
       try {
-        result = await call.run(this.#timeoutMs, () => run(object, turn.context(call)));
+        result = await call.run(this.#timeoutMs, () => run(object, new TurnContext(turn, call, this.#runtime)));
       } catch (cause) {
         throw name ? new LastritesError("CleanupFailed", `step ${name}: ${messageOf(cause)}`, { cause }) : cause;
       }
@@ -119,6 +126,9 @@ export class Reconciler<T> {
       // A handler that is told to stop may return early, as if it were done.
       signal.throwIfAborted();
     }
+    // After the steps, which may need the rights or the namespace that a far child gives.
+    const waiting = await this.#offspring.removeFar(turn, signal);
+    if (waiting) return waiting;
     await editFinalizers(this.#runtime.home.client, object, { remove: this.finalizers, signal });
     memory.released = true;
   }

@@ -2,10 +2,11 @@ import { describe, type KubeObject, type Stored } from "../../model/object.ts";
 import type { EventNote } from "../../runtime/events.ts";
 import type { Logger } from "../../runtime/logger.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import type { Children } from "../children/sync.ts";
 import { writeStatus, type ConditionUpdate } from "../status.ts";
 import type { Call } from "./call.ts";
 import type { Memory } from "./memory.ts";
-import type { Context } from "./options.ts";
+import type { ApplyContext, Context } from "./options.ts";
 
 const MAX_ECHOES = 16;
 
@@ -15,6 +16,8 @@ export class Turn<T> {
   readonly #controller: string;
   readonly object: Stored<T>;
   readonly memory: Memory;
+  /** `children.sync` found that the object has changed or gone. */
+  superseded = false;
   /** The object with our status writes. Undefined once it is gone. */
   #latest: Promise<KubeObject | undefined> | undefined;
 
@@ -46,8 +49,10 @@ export class Turn<T> {
     if (this.memory.said?.delete(reason)) this.#runtime.home.events.cancel(this.#eventId(reason));
   }
 
-  context(call: Call): Context<T> {
-    return new TurnContext(this, call, this.#runtime);
+  /** The whole object, as the server has just shown it. */
+  saw(object: KubeObject): void {
+    this.memory.saw(object);
+    this.#latest = (this.#latest ?? Promise.resolve(object)).then((known) => known && object);
   }
 
   async setStatus(fields: object, conditions: ConditionUpdate[], signal: AbortSignal): Promise<void> {
@@ -98,5 +103,14 @@ export class TurnContext<T> implements Context<T> {
 
   get setCondition(): Context<T>["setCondition"] {
     return (...conditions) => this.#turn.setStatus({}, conditions, this.signal);
+  }
+}
+
+export class TurnApplyContext<T> extends TurnContext<T> implements ApplyContext<T> {
+  readonly children: Children;
+
+  constructor(turn: Turn<T>, call: Call, runtime: Runtime, children: Children) {
+    super(turn, call, runtime);
+    this.children = children;
   }
 }

@@ -1,6 +1,7 @@
 import type { Client } from "../../kube/client.ts";
 import { groupKind, keyOf, type Kind, type KubeObject, type Stored } from "../../model/object.ts";
 import { labelOf, type LabelSelector } from "../../model/selector.ts";
+import type { Reads } from "../../runtime/projection.ts";
 import type { ObjectKey } from "./cache.ts";
 import type { Filter } from "./filter.ts";
 
@@ -24,8 +25,17 @@ export interface WatchOptions<W, Index extends string = never> {
   selector?: LabelSelector;
   /** The updates that count. Default: all. Creation, the start of a deletion and its end always do. */
   filter?: Filter<W>;
-  /** Load and keep metadata alone, so that Secret data stays out of this process. Default: false. */
+  /** Load only metadata, and keep only the annotations that `by` and `filter` may read. Default: false. */
   metadataOnly?: boolean;
+}
+
+/** Annotations are kept only where they may be read: one of them can hold a copy of a Secret. */
+export function readsOf<W>({ by, filter, metadataOnly }: WatchOptions<W, string>): Reads {
+  if (!metadataOnly) return "all";
+  const annotations = ["metadata", "annotations"];
+  const filtered = [filter ?? []].flat().some((test) => test !== "labels" && test !== "generation");
+  if (filtered || typeof by === "function" || (by !== "owner" && "term" in by)) return [annotations];
+  return by !== "owner" && "annotation" in by ? [[...annotations, by.annotation]] : [];
 }
 
 /** Keys that may be the controller's. Its scope is not known here, so a bare name is tried both ways. */

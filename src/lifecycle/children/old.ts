@@ -1,0 +1,146 @@
+import { isKindGone } from "../../kube/absence.ts";
+import { editFinalizers } from "../../kube/finalizers.ts";
+import { hasCode, messageOf } from "../../model/errors.ts";
+import { keepMark, propagationFor } from "../../model/marks.ts";
+import { groupKind, hasFinalizer, keyOf, refOf } from "../../model/object.ts";
+import type { Kind, KubeObject, OwnerReference } from "../../model/object.ts";
+import type { LabelSelector } from "../../model/selector.ts";
+import { Queue } from "../../runtime/queue.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import type { Cache } from "../controller/cache.ts";
+import { ByOwner } from "./indexed.ts";
+import { CONTROLLER, isOldChild } from "./marks.ts";
+
+export interface RetiredChildren extends Kind {
+  /** Default: all of the kind, whose metadata is then kept in memory. */
+  selector?: LabelSelector;
+  /** Default: the controller's. `"*"` is all. */
+  namespace?: string;
+}
+
+export interface OldOptions {
+  name: string;
+  /** The owners' kind. */
+  kind: Kind;
+  owners: Cache<unknown>;
+  namespace: string | undefined;
+  finalizers: readonly string[];
+  children: readonly RetiredChildren[];
+  wake(uid: string): void;
+}
+
+/** What earlier versions made. It works from the children's side, since they may have outlived their owner. */
+export class OldChildren {
+  readonly #runtime: Runtime;
+  readonly #options: OldOptions;
+  readonly #queue: Queue;
+  #caches: { kind: Kind; cache: ByOwner }[] = [];
+
+  constructor(runtime: Runtime, options: OldOptions) {
+    this.#runtime = runtime;
+    this.#options = options;
+    this.#queue = new Queue({
+      name: `${options.name}/retired`,
+      concurrency: 4,
+      observer: runtime.observer,
+      work: (key, signal) => this.#mend(key, signal),
+      onError: (key, error) => {
+        const fields = { controller: options.name, object: key.replace(/^\d+ /, ""), error: messageOf(error) };
+        if (!hasCode(error, "NotSynced")) runtime.logger.error(fields, "could not mend an old child; retrying");
+      },
+    });
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    this.#caches = this.#options.children.map((entry, position) => {
+      const { apiVersion, kind, selector, namespace = this.#options.namespace } = entry;
+      const collection = { namespace: namespace === "*" ? undefined : namespace, selector };
+      const cache = new ByOwner(this.#runtime.home.informers, { apiVersion, kind }, collection, {
+        reads: [],
+        ownersOf,
+        onChange: (before, after, initial) => {
+          if (after && this.#isSuspect(after)) this.#queue.add(`${position} ${kind} ${keyOf(after.metadata)}`);
+          if (!initial) for (const uid of ownersOf((after ?? before)!)) this.#options.wake(uid);
+        },
+      });
+      return { kind: { apiVersion, kind }, cache };
+    });
+    await this.#queue.run(signal);
+    for (const { cache } of this.#caches) cache.subscription.close();
+  }
+
+  /** A cache is proof enough that there are none: they were made before it was filled. */
+  async of(owner: KubeObject, signal?: AbortSignal): Promise<KubeObject[]> {
+    const found: KubeObject[] = [];
+    for (const { kind, cache } of this.#caches) {
+      try {
+        await cache.listed(signal);
+      } catch (error) {
+        if (!hasCode(error, "KindNotServed") || !(await isKindGone(this.#runtime.home.client, kind, signal)))
+          throw error;
+      }
+      found.push(...cache.of(owner.metadata.uid).filter((child) => isOldChild(owner, child)));
+    }
+    return found;
+  }
+
+  #isSuspect(child: KubeObject): boolean {
+    const references = child.metadata.ownerReferences ?? [];
+    return (
+      this.#options.finalizers.some((name) => hasFinalizer(child, name)) || references.some((it) => this.#isOdd(it))
+    );
+  }
+
+  /** Names our kind, but not as we do. */
+  #isOdd({ apiVersion, kind }: OwnerReference): boolean {
+    const ours = this.#options.kind;
+    return kind.toLowerCase() === ours.kind.toLowerCase() && (apiVersion !== ours.apiVersion || kind !== ours.kind);
+  }
+
+  async #mend(key: string, signal: AbortSignal): Promise<void> {
+    const { client } = this.#runtime.home;
+    const [position, , ...rest] = key.split(" ");
+    const child = this.#caches[Number(position)]?.cache.subscription.objects.get(rest.join(" "));
+    if (!child) return;
+    const edit = await editFinalizers(client, child, { remove: this.#options.finalizers, signal });
+    // After a write, its event brings us back with the new version.
+    if (edit.outcome !== "unchanged") return;
+    const { uid, resourceVersion, ownerReferences: before = [] } = child.metadata;
+    const ownerReferences = await Promise.all(before.map((reference) => this.#mended(child, reference)));
+    if (ownerReferences.every((reference, index) => reference === before[index])) return;
+    if (await this.#isAbandoned(child, ownerReferences, signal)) {
+      await client.delete(child, { propagation: propagationFor(child), signal });
+      return;
+    }
+    const merge = { metadata: { uid, resourceVersion, ownerReferences } };
+    await client.patch(refOf(child), { merge }, { metadataOnly: true, signal });
+  }
+
+  /** The collector does not look again at a child whose reference is mended after the owner has gone. */
+  async #isAbandoned(child: KubeObject, [only, ...others]: OwnerReference[], signal: AbortSignal): Promise<boolean> {
+    if (!only || others.length > 0 || keepMark(child)) return false;
+    const { client } = this.#runtime.home;
+    const { namespace } = child.metadata;
+    if (!namespace && (await client.discovery.resolve(only)).namespaced) return false;
+    const owner = await client.get({ ...only, namespace }, { metadataOnly: true, signal });
+    // A namesake may be the owner restored from a backup, which will want the child.
+    return owner === undefined;
+  }
+
+  /** The collector never collects a child that names its owner in a version or group that is not served. */
+  async #mended({ metadata: { namespace } }: KubeObject, reference: OwnerReference): Promise<OwnerReference> {
+    if (!this.#isOdd(reference)) return reference;
+    const { discovery } = this.#runtime.home.client;
+    const { kind: ours, owners } = this.#options;
+    const { apiVersion, kind, namespaced } = await discovery.resolve(ours);
+    const { resources } = await discovery.catalog();
+    if (resources.some((it) => it.apiVersion === reference.apiVersion && it.kind === reference.kind)) return reference;
+    const owner = () => owners.get({ namespace: namespaced ? namespace : undefined, name: reference.name });
+    const isOurs = groupKind(reference) === groupKind(ours) || owner()?.metadata.uid === reference.uid;
+    return isOurs ? { ...reference, apiVersion, kind } : reference;
+  }
+}
+
+function ownersOf({ metadata: { labels, ownerReferences = [] } }: KubeObject): string[] {
+  return labels?.[CONTROLLER] === undefined ? ownerReferences.map(({ uid }) => uid) : [];
+}

@@ -1,0 +1,647 @@
+import { deleteFarChildren, removeFinalizer, syncChildren } from "lastrites";
+import { beforeAll, describe, test } from "vitest";
+import { useCluster, waitFor } from "../support/index.ts";
+import { gate, patch, useManagers, WRITES } from "./support.ts";
+
+const cluster = useCluster();
+const managed = useManagers(cluster);
+const finalizer = "example.com/app";
+const OTHER = "example.com/other";
+let App, Fleet, Part;
+
+beforeAll(async () => {
+  [App, Fleet, Part] = await Promise.all([
+    cluster.defineCrd({ kind: "App" }),
+    cluster.defineCrd({ kind: "Fleet", scope: "Cluster" }),
+    cluster.defineCrd({ kind: "Part" }),
+  ]);
+  await cluster.restartControllerManager();
+});
+
+const map = (name, metadata = {}, data = { a: "1" }) => ({
+  apiVersion: "v1",
+  kind: "ConfigMap",
+  metadata: { name, ...metadata },
+  data,
+});
+const role = (metadata = {}) => ({
+  apiVersion: "rbac.authorization.k8s.io/v1",
+  kind: "ClusterRole",
+  metadata: { name: cluster.unique("role"), ...metadata },
+  rules: [{ apiGroups: [""], resources: ["pods"], verbs: ["get"] }],
+});
+const secret = (name) => ({
+  apiVersion: "v1",
+  kind: "Secret",
+  metadata: { name },
+  stringData: { password: "hunter2" },
+});
+const deployment = (name) => ({
+  apiVersion: "apps/v1",
+  kind: "Deployment",
+  metadata: { name },
+  spec: {
+    replicas: 0,
+    selector: { matchLabels: { app: name } },
+    template: {
+      metadata: { labels: { app: name } },
+      spec: {
+        containers: [
+          { name: "main", image: "agent:1", ports: [{ containerPort: 80 }], resources: { limits: { cpu: "0.5" } } },
+        ],
+      },
+    },
+  },
+});
+const referenceTo = ({ apiVersion, kind, metadata: { name, uid } }, more = {}) => ({
+  apiVersion,
+  kind,
+  name,
+  uid,
+  controller: true,
+  ...more,
+});
+
+/** A controller whose objects list their children in `spec.children`. It starts when `start` is called. */
+async function setup({
+  name = cluster.unique("operator"),
+  namespace,
+  kind = App,
+  adopt,
+  before,
+  ...options
+}: any = {}) {
+  namespace ??= await cluster.namespace();
+  const run = await managed({ name });
+  const synced = [];
+  const controller = run.manager.control(kind, {
+    finalizer,
+    namespace: kind === Fleet ? undefined : namespace,
+    ...options,
+    async apply(owner: any, { children }) {
+      await before?.(owner);
+      synced.push(await children.sync(owner.spec.children, { adopt }));
+    },
+  });
+  const refTo = ({ apiVersion, kind, metadata }) => ({
+    apiVersion,
+    kind,
+    namespace: metadata.namespace ?? namespace,
+    name: metadata.name,
+  });
+  const read = (manifest) => cluster.get(refTo(manifest));
+  const make = (children, metadata = {}) =>
+    cluster.client.create({
+      ...kind,
+      metadata: { name: "app", namespace, ...metadata },
+      spec: { children },
+    }) as Promise<any>;
+  /** Waits until a whole sync has come after this call and had nothing to do. */
+  const rest = async (owner) => {
+    const from = synced.length + 1;
+    await waitFor(() => {
+      controller.enqueue(owner.metadata);
+      const last = synced.at(-1);
+      return synced.length > from && last.applied.length + last.deleted.length === 0;
+    });
+  };
+  return {
+    ...run,
+    namespace,
+    synced,
+    controller,
+    read,
+    make,
+    rest,
+    /** Starts with one owner, and waits for its children. */
+    async begin(children, metadata?) {
+      const owner = await make(children, metadata);
+      run.start();
+      await rest(owner);
+      return owner;
+    },
+    async want(owner, children) {
+      const { metadata } = await patch(cluster, owner, { spec: { children } });
+      await waitFor(() => controller.get(metadata).metadata.generation === metadata.generation);
+      await rest(owner);
+    },
+    again: (more?) => setup({ name, namespace, kind, adopt, ...options, ...more }),
+    deletes: () => run.proxy.requests({ verb: "delete" }),
+  };
+}
+
+describe.concurrent("near children", () => {
+  test("law 5: get an ownerReference, and neither they nor the owner a finalizer or a DELETE", async ({ expect }) => {
+    const s = await setup();
+    const owner = await s.begin([map("a"), false, { ...Part, metadata: { name: "p" }, spec: { size: 1 } }]);
+    const child = await s.read(map("a"));
+    expect(child.metadata.ownerReferences).toEqual([referenceTo(owner, { blockOwnerDeletion: true })]);
+    expect([child.metadata.finalizers, (await cluster.get(owner)).metadata.finalizers]).toEqual([undefined, undefined]);
+    await cluster.remove(owner);
+    await cluster.gone(child);
+    expect(s.deletes()).toEqual([]);
+    expect(s.errors()).toEqual([]);
+  });
+
+  test("of a cluster-scoped owner are near wherever they are", async ({ expect }) => {
+    const s = await setup({ kind: Fleet });
+    const wanted = [map("a", { namespace: s.namespace }), role()];
+    const owner = await s.begin(wanted);
+    for (const child of wanted)
+      expect((await s.read(child)).metadata.ownerReferences).toMatchObject([referenceTo(owner)]);
+    await s.want(owner, []);
+    for (const child of wanted) expect(await s.read(child)).toBeUndefined();
+  });
+
+  test("cost no request while unchanged, despite defaults, status and a restart", async ({ expect }) => {
+    const s = await setup();
+    const service = {
+      apiVersion: "v1",
+      kind: "Service",
+      metadata: { name: "a" },
+      spec: { selector: { app: "a" }, ports: [{ port: 80 }] },
+    };
+    const owner = await s.begin([deployment("a"), service, secret("a"), role()]);
+    await waitFor(async () => (await s.read(deployment("a"))).status.observedGeneration);
+    const before = s.requests().length;
+    await patch(cluster, await s.read(service), { metadata: { annotations: { theirs: "x" } } });
+    await s.rest(owner);
+    expect(s.requests()).toHaveLength(before);
+    await s.stop();
+    const next = await s.again();
+    next.start();
+    await next.rest(owner);
+    expect(next.requests()).toEqual([]);
+
+    const reads = next.proxy.requests(({ resource }) => !["", "apps"].includes(resource));
+    expect(new Set(reads.map(({ resource }) => resource))).toEqual(
+      new Set(["deployments", "services", "secrets", "clusterroles"]),
+    );
+    for (const { query, headers } of reads) {
+      expect(query.get("labelSelector")).toBe(`lastrites.dev/controller=${s.name}.app`);
+      expect(headers.accept).toContain("as=PartialObjectMetadata");
+    }
+  });
+
+  test("are put back when deleted or edited, also while the controller was down", async ({ expect }) => {
+    const s = await setup();
+    const part = { ...Part, metadata: { name: "p" }, spec: { size: 1 } };
+    const wanted = [
+      map("deleted"),
+      map("edited"),
+      map("unlabelled"),
+      map("disowned"),
+      secret("s"),
+      part,
+      deployment("d"),
+    ];
+    const owner = await s.begin(wanted);
+    const damage = async () => {
+      const [deleted, edited, unlabelled, disowned, key, custom, workload] = await Promise.all(wanted.map(s.read));
+      await cluster.remove(deleted);
+      await patch(cluster, edited, { data: { a: "2" } });
+      await patch(cluster, unlabelled, { metadata: { labels: null } });
+      await patch(cluster, disowned, { metadata: { ownerReferences: null } });
+      await patch(cluster, key, { data: { password: "eA==" } });
+      await patch(cluster, custom, { spec: { size: null } });
+      await patch(cluster, workload, {
+        spec: { template: { spec: { containers: [{ name: "main", image: "other" }] } } },
+      });
+    };
+    const healed = [
+      { data: { a: "1" } },
+      { data: { a: "1" } },
+      { metadata: { labels: { "lastrites.dev/owner-uid": owner.metadata.uid } } },
+      { metadata: { ownerReferences: [referenceTo(owner)] } },
+      { data: { password: btoa("hunter2") } },
+      { spec: { size: 1 } },
+      { spec: { template: { spec: { containers: [{ image: "agent:1" }] } } } },
+    ];
+    await damage();
+    await expect.poll(() => Promise.all(wanted.map(s.read))).toMatchObject(healed);
+    await s.stop();
+    await damage();
+    (await s.again()).start();
+    await expect.poll(() => Promise.all(wanted.map(s.read))).toMatchObject(healed);
+  });
+
+  test("laws 6 and 7: the last of a kind is pruned across a restart, by uid and version, and its kind forgotten", async ({
+    expect,
+  }) => {
+    const s = await setup();
+    const owner = await s.begin([map("a"), secret("s")]);
+    const { uid, resourceVersion } = (await s.read(secret("s"))).metadata;
+    await s.stop();
+    await patch(cluster, owner, { spec: { children: [map("a")] } });
+    const next = await s.again();
+    next.start();
+    await next.rest(owner);
+    expect(next.deletes().map(({ body }) => JSON.parse(body))).toEqual([
+      { preconditions: { uid, resourceVersion }, propagationPolicy: "Background" },
+    ]);
+    expect(await s.read(secret("s"))).toBeUndefined();
+    expect((await cluster.get(owner)).metadata.annotations).toEqual({
+      [`children.lastrites.dev/${s.name}.app`]: "ConfigMap",
+    });
+  });
+
+  test("look-alikes, kept children, terminating ones and another controller's are not deleted", async ({ expect }) => {
+    const s = await setup();
+    const far = role();
+    const owner = await s.begin([map("a"), map("kept"), map("dying", { finalizers: [OTHER] }), far]);
+    await syncChildren(cluster.client, await cluster.get(owner), [map("theirs")], { controller: "another" });
+    const { labels, annotations, ownerReferences } = (await s.read(map("a"))).metadata;
+    const farMarks = (await s.read(far)).metadata;
+    const alikes = await cluster.apply(
+      [
+        map("labels", { labels }),
+        map("copy", { labels, annotations, ownerReferences }),
+        role({ labels: farMarks.labels }),
+        role({ labels: farMarks.labels, annotations: farMarks.annotations }),
+      ],
+      s.namespace,
+    );
+    await patch(cluster, await s.read(map("kept")), {
+      metadata: { annotations: { "helm.sh/resource-policy": "keep" } },
+    });
+    await cluster.remove(await s.read(map("dying")), "Foreground");
+    await s.want(owner, [far]);
+    await cluster.remove(owner);
+    await cluster.gone(owner);
+    expect(
+      s
+        .deletes()
+        .filter(({ status }) => status === 200)
+        .map(({ name }) => name),
+    ).toEqual(["a", far.metadata.name]);
+    expect(
+      s.proxy.requests({ method: WRITES, name: [...alikes.map(({ metadata }) => metadata.name), "theirs"] }),
+    ).toEqual([]);
+  });
+
+  test("law 6: a keep mark that lands just before the DELETE wins", async ({ expect }) => {
+    const s = await setup();
+    const owner = await s.begin([map("a")]);
+    const child = await s.read(map("a"));
+    const race = s.proxy.before({ verb: "delete" }, () =>
+      patch(cluster, child, { metadata: { labels: { "lastrites.dev/keep": "true" } } }),
+    );
+    await s.want(owner, []);
+    expect(race.hits).toBeGreaterThan(0);
+    expect(await cluster.get(child)).toBeDefined();
+  });
+
+  test("law 3: nothing is pruned for a version of the owner that is no longer the latest", async ({ expect }) => {
+    const s = await setup();
+    const owner = await s.begin([map("a")]);
+    const lag = s.proxy.pauseWatches({ resource: "apps" }, (event) => event.object.metadata.generation === 3);
+    const revert = s.proxy.before(
+      { verb: "get", resource: "apps" },
+      () => patch(cluster, owner, { spec: { children: [map("a")] } }),
+      { times: 1 },
+    );
+    await patch(cluster, owner, { spec: { children: [] } });
+    await waitFor(
+      () => revert.hits && s.proxy.requests({ verb: "get", resource: "apps" }).every(({ status }) => status),
+    );
+    lag.resume();
+    await s.rest(owner);
+    expect(s.deletes()).toEqual([]);
+    expect(s.errors()).toEqual([]);
+  });
+
+  test("after a failure the others are applied, and nothing is pruned", async ({ expect }) => {
+    const s = await setup();
+    const owner = await s.begin([map("old")]);
+    const unknown = { apiVersion: "nowhere.example.com/v1", kind: "Ghost", metadata: { name: "g" } };
+    await patch(cluster, owner, { spec: { children: [unknown, map("new")] } });
+    await expect
+      .poll(() => s.errors()[0])
+      .toBe("child Ghost g: the cluster serves no kind Ghost in nowhere.example.com/v1");
+    expect(await s.read(map("new"))).toBeDefined();
+    expect(s.deletes()).toEqual([]);
+  });
+
+  test.for(["gone", "terminating"])(
+    "none is made for an owner that is %s, whatever the cache says",
+    async (state, { expect }) => {
+      const [reached, hold] = [gate(), gate()];
+      const s = await setup({ before: () => (reached.open(), hold.opened) });
+      const owner = await s.make([map("a"), role()], { finalizers: state === "gone" ? [] : [OTHER] });
+      s.start();
+      await reached.opened;
+      const lag = s.proxy.pauseWatches({ resource: "apps" });
+      await cluster.remove(owner);
+      hold.open();
+      await waitFor(() => s.proxy.requests({ verb: "get", resource: "apps" })[0]?.status);
+      await s.make([], { name: "marker" });
+      lag.resume();
+      await waitFor(() => s.synced.length);
+      expect(s.proxy.requests({ method: WRITES })).toEqual([]);
+      expect(s.errors()).toEqual([]);
+    },
+  );
+
+  test("an existing object is adopted only on request, and never from another owner", async ({ expect }) => {
+    const s = await setup();
+    const part = { ...Part, metadata: { name: "p" }, spec: { size: 1 } };
+    const existing = await cluster.apply([map("a", {}, { a: "theirs" }), { ...part, spec: { size: 9 } }], s.namespace);
+    const far = role();
+    const owner = await s.make([map("a"), part, far]);
+    s.start();
+    await expect.poll(() => s.errors()[0]).toContain(`ConfigMap ${s.namespace}/a exists and is no child of App`);
+    await s.stop();
+    expect(await Promise.all(existing.map(cluster.get))).toEqual(existing);
+    const next = await s.again({ adopt: true });
+    next.start();
+    await next.rest(owner);
+    expect(await cluster.get(existing[0])).toMatchObject({
+      data: { a: "1" },
+      metadata: { ownerReferences: [referenceTo(owner)] },
+    });
+    await next.make([map("a")], { name: "rival" });
+    await next.make([far], { name: "far-rival" });
+    await expect
+      .poll(() => new Set(next.errors()))
+      .toEqual(
+        new Set([
+          `ConfigMap ${s.namespace}/a is controlled by App app`,
+          `ClusterRole ${far.metadata.name} is a child of App ${s.namespace}/app`,
+        ]),
+      );
+  });
+});
+
+describe.concurrent("far children", () => {
+  test("law 2: come after the finalizer and the record, have no ownerReference, and go before their owner", async ({
+    expect,
+  }) => {
+    const s = await setup();
+    const wanted = [role(), map("a", { namespace: await cluster.namespace(), finalizers: [OTHER] })];
+    const stored = [];
+    s.proxy.before(
+      { verb: "patch", resource: ["clusterroles", "configmaps"] },
+      async () => stored.push(await s.read({ ...App, metadata: { name: "app" } })),
+      { times: 1 },
+    );
+    const owner = await s.begin(wanted);
+    expect(stored[0].metadata.finalizers).toEqual([finalizer]);
+    expect(Object.values(stored[0].metadata.annotations)).toEqual([
+      "ClusterRole.rbac.authorization.k8s.io/far,ConfigMap/far",
+    ]);
+    const [first, held] = await Promise.all(wanted.map(s.read));
+    expect([first.metadata.ownerReferences, held.metadata.ownerReferences]).toEqual([undefined, undefined]);
+    await cluster.remove(owner);
+    await cluster.gone(first);
+    await waitFor(() =>
+      s.logs.some(({ reason }) => reason === `waiting for ConfigMap ${held.metadata.namespace}/a to go`),
+    );
+    expect(await cluster.get(owner)).toBeDefined();
+    await patch(cluster, held, { metadata: { finalizers: null } });
+    // Well inside the fallback of 30 s: it is the event that releases.
+    await cluster.gone(owner, 20_000);
+    expect(s.deletes()).toHaveLength(2);
+  });
+
+  test("law 5: the finalizer goes with the last of them", async ({ expect }) => {
+    const s = await setup();
+    const owner = await s.begin([role(), map("a")]);
+    await s.want(owner, [map("a")]);
+    await expect.poll(async () => (await cluster.get(owner)).metadata.finalizers).toBeUndefined();
+  });
+
+  test("are refused without a finalizer", async ({ expect }) => {
+    const s = await setup({ finalizer: undefined });
+    await s.make([role()]);
+    s.start();
+    await expect.poll(() => s.errors()[0]).toContain("set the option finalizer");
+    expect(s.proxy.requests({ method: WRITES, resource: "clusterroles" })).toEqual([]);
+  });
+
+  test("law 3: are found though the cache has never seen them, and hold the owner while they cannot be listed", async ({
+    expect,
+  }) => {
+    const s = await setup();
+    const far = role();
+    const lag = s.proxy.pauseWatches({ resource: "clusterroles" });
+    s.proxy.after({ verb: "patch", resource: "clusterroles" }, () => cluster.remove(owner), { times: 1 });
+    s.proxy.loseReply({ verb: "patch", resource: "clusterroles" });
+    const refusal = s.proxy.fail((request) => request.query.get("labelSelector")?.includes("owner-uid"), {
+      status: 403,
+    });
+    const owner = await s.make([far]);
+    s.start();
+    await waitFor(() => refusal.hits >= 2);
+    expect(await cluster.get(owner)).toBeDefined();
+    const child = await s.read(far);
+    refusal.remove();
+    await cluster.gone(child);
+    lag.resume();
+    await cluster.gone(owner);
+  });
+
+  test.for([0, 1, 2, 3, 4, 5, 6])(
+    "law 7: none leaks when the process dies after write %i",
+    async (skip, { expect }) => {
+      const s = await setup();
+      const wanted = [role(), map("a", { namespace: await cluster.namespace() })];
+      const owner = await s.make(wanted);
+      const writes = ({ method, resource }) => WRITES.includes(method) && resource !== "events";
+      const death = s.proxy.after(writes, () => s.proxy.cut(), { skip, times: 1 });
+      s.start();
+      await waitFor(() => death.hits || s.synced.length);
+      await cluster.remove(owner);
+      await waitFor(() => death.hits);
+      await s.stop();
+      (await s.again()).start();
+      await cluster.gone(owner);
+      expect(await Promise.all(wanted.map(s.read))).toEqual([undefined, undefined]);
+    },
+  );
+
+  test("are spared by a keep mark, and by the orphan annotation", async ({ expect }) => {
+    const s = await setup();
+    const [kept, taken, orphaned] = [role({ annotations: { "lastrites.dev/keep": "true" } }), role(), role()];
+    const annotated = await s.make([orphaned], { name: "annotated", annotations: { "lastrites.dev/orphan": "true" } });
+    const owner = await s.begin([kept, taken]);
+    await waitFor(() => s.read(orphaned));
+    for (const one of [owner, annotated]) await cluster.remove(one);
+    for (const one of [owner, annotated]) await cluster.gone(one);
+    expect(s.deletes().map(({ name }) => name)).toEqual([taken.metadata.name]);
+  });
+
+  test("are spared by an orphaning delete, which a restart remembers", async ({ expect }) => {
+    const reached = gate();
+    const s = await setup({ cleanup: () => (reached.open(), Promise.reject(new Error("not now"))) });
+    const far = role();
+    const owner = await s.begin([far]);
+    await cluster.remove(owner, "Orphan");
+    await reached.opened;
+    await s.stop();
+    await expect.poll(async () => (await cluster.get(owner)).metadata.finalizers).toEqual([finalizer]);
+    (await s.again({ cleanup() {} })).start();
+    await cluster.gone(owner);
+    expect(await s.read(far)).toBeDefined();
+  });
+
+  test.for([
+    ["Orphan", true],
+    ["Background", false],
+    ["Foreground", false],
+  ] as const)(
+    "after a %s delete that nobody saw, near children tell whether to spare them",
+    async ([policy, spared], { expect }) => {
+      const s = await setup();
+      const far = role();
+      const owner = await s.begin([far, map("a")]);
+      await s.stop();
+      await cluster.remove(owner, policy);
+      await expect.poll(async () => (await cluster.get(owner)).metadata.finalizers).toEqual([finalizer]);
+      (await s.again()).start();
+      await cluster.gone(owner);
+      expect((await s.read(far)) !== undefined).toBe(spared);
+    },
+  );
+
+  test("of a kind whose CRD has gone do not hold their owner", async ({ expect }) => {
+    const s = await setup();
+    const kind = await cluster.defineCrd({ kind: "Gadget", scope: "Cluster" });
+    const owner = await s.begin([{ ...kind, metadata: { name: "g" } }]);
+    const crd = {
+      apiVersion: "apiextensions.k8s.io/v1",
+      kind: "CustomResourceDefinition",
+      name: `gadgets.${kind.apiVersion.split("/")[0]}`,
+    };
+    await cluster.remove(crd);
+    await cluster.gone(crd);
+    await cluster.remove(owner);
+    await cluster.gone(owner);
+    expect(s.deletes()).toEqual([]);
+  });
+
+  test("work with no manager", async ({ expect }) => {
+    const { client } = cluster;
+    const s = await setup();
+    const options = { controller: "my operator", finalizer };
+    const far = role();
+    const owner = await s.make([]);
+    const sync = async (objects) => syncChildren(client, await cluster.get(owner), objects, options);
+    expect((await sync([map("a"), secret("s"), far])).applied).toHaveLength(3);
+    expect(await sync([map("a"), far])).toMatchObject({ applied: [], deleted: [{ kind: "Secret" }] });
+    await expect(deleteFarChildren(client, owner, options)).rejects.toMatchObject({ code: "OwnerAlive" });
+    await patch(cluster, owner, { spec: { changed: true } });
+    await expect(syncChildren(client, owner, [], options)).rejects.toMatchObject({ code: "OwnerChanged" });
+    await cluster.remove(owner);
+    await expect(sync([map("b")])).rejects.toMatchObject({ code: "OwnerGone" });
+    expect(await deleteFarChildren(client, owner, options)).toEqual([]);
+    expect(await s.read(far)).toBeUndefined();
+    await removeFinalizer(client, owner, finalizer);
+    await cluster.gone(owner);
+  });
+});
+
+describe.concurrent("migration", () => {
+  const OLD = "old.example.com/cleanup";
+  const retired = {
+    finalizers: [OLD],
+    children: [
+      { apiVersion: "v1", kind: "ConfigMap" },
+      { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole" },
+    ],
+  };
+
+  test("old finalizers come off children, also of an owner that is gone, and no others do", async ({ expect }) => {
+    const s = await setup({ retired });
+    const owner = await s.make([]);
+    const [child, shared] = await cluster.apply(
+      [map("a", { finalizers: [OLD], ownerReferences: [referenceTo(owner)] }), map("b", { finalizers: [OTHER, OLD] })],
+      s.namespace,
+    );
+    await cluster.remove(owner);
+    await waitFor(async () => (await cluster.get(child)).metadata.deletionTimestamp);
+    s.start();
+    await cluster.gone(child);
+    await expect.poll(async () => (await cluster.get(shared)).metadata.finalizers).toEqual([OTHER]);
+  });
+
+  test("old children are taken over or pruned, and their wrong ownerReferences mended", async ({ expect }) => {
+    const s = await setup({ retired, adopt: ({ kind }) => kind === "ClusterRole" });
+    const [referring, tiedToCrd] = [role(), role()];
+    const owner = await s.make([map("wanted"), referring, tiedToCrd], { finalizers: [OLD] });
+    const crd = await cluster.get({
+      apiVersion: "apiextensions.k8s.io/v1",
+      kind: "CustomResourceDefinition",
+      name: `apps.${App.apiVersion.split("/")[0]}`,
+    });
+    const withReference = (object, reference) => ({
+      ...object,
+      metadata: { ...object.metadata, ownerReferences: [reference] },
+    });
+    const [wanted, dropped, users, ...roles] = await cluster.apply(
+      [
+        withReference(map("wanted"), referenceTo(owner, { apiVersion: `${App.apiVersion}alpha1` })),
+        withReference(map("dropped"), referenceTo(owner)),
+        withReference(map("users"), referenceTo(owner, { controller: false })),
+        withReference(referring, referenceTo(owner)),
+        withReference(tiedToCrd, referenceTo(crd)),
+      ],
+      s.namespace,
+    );
+    s.start();
+    await s.rest(owner);
+    await cluster.gone(dropped);
+    expect((await cluster.get(wanted)).metadata.ownerReferences).toMatchObject([referenceTo(owner)]);
+    expect(await cluster.get(users)).toEqual(users);
+    for (const one of roles) expect((await cluster.get(one)).metadata.ownerReferences).toBeUndefined();
+    await expect.poll(async () => (await cluster.get(owner)).metadata.finalizers).toEqual([finalizer]);
+    await cluster.remove(owner);
+    for (const one of [owner, wanted, ...roles]) await cluster.gone(one);
+  });
+
+  test("a child that names a version no longer served is collected, though its owner went long ago", async ({
+    expect,
+  }) => {
+    const s = await setup({ retired });
+    const owner = await s.make([]);
+    await cluster.remove(owner);
+    const child = await cluster.apply(
+      map("a", { ownerReferences: [referenceTo(owner, { apiVersion: `${App.apiVersion}alpha1` })] }),
+      s.namespace,
+    );
+    const living = await s.make([], { name: "living" });
+    const reference = referenceTo(living, { apiVersion: "renamed.example.com/v1", controller: false });
+    const mended = await cluster.apply(map("b", { ownerReferences: [reference] }), s.namespace);
+    s.start();
+    await waitFor(async () => (await cluster.get(mended)).metadata.ownerReferences[0].apiVersion === App.apiVersion);
+    await cluster.gone(child);
+    await cluster.remove(living);
+    await cluster.gone(mended);
+    expect(s.deletes().map(({ name }) => name)).toEqual(["a"]);
+  });
+
+  test.for([
+    ["Background", [OLD]],
+    ["Foreground", []],
+  ] as const)(
+    "an owner stuck in a %s delete before the upgrade goes, with its old far child",
+    async ([policy, finalizers], { expect }) => {
+      const s = await setup({ retired });
+      const owner = await s.make([], { finalizers });
+      const child = await cluster.apply(role({ ownerReferences: [referenceTo(owner, { blockOwnerDeletion: true })] }));
+      // The collector says this once it knows of the child.
+      await waitFor(
+        async () =>
+          (
+            await cluster.client.list(
+              { apiVersion: "v1", kind: "Event" },
+              { fieldSelector: `involvedObject.uid=${child.metadata.uid}` },
+            )
+          ).length,
+      );
+      await cluster.remove(owner, policy);
+      s.start();
+      await cluster.gone(owner);
+      expect(await cluster.get(child)).toBeUndefined();
+    },
+  );
+});

@@ -1,0 +1,412 @@
+import { KubeConfig } from "@kubernetes/client-node";
+import { addFinalizer, connect, notYet, removeFinalizer } from "lastrites";
+import { describe, test } from "vitest";
+import { useCluster, waitFor } from "../support/index.ts";
+import { gate, patch, useManagers } from "./support.ts";
+
+const cluster = useCluster({ controllerManager: false });
+const managed = useManagers(cluster);
+const finalizer = "example.com/cleanup";
+const OTHER = "example.com/other";
+const CONFIG_MAP = { apiVersion: "v1", kind: "ConfigMap" };
+let widget;
+
+/** A controller in a namespace of its own, which notes each call of a handler. */
+async function setup(options: any = {}, kindOf = () => (widget ??= cluster.defineCrd({ kind: "Widget" }))) {
+  const [kind, namespace, run] = await Promise.all([kindOf(), cluster.namespace(), managed()]);
+  const calls = [];
+  const noting = (handler) => (object, context) => {
+    calls.push(`${handler} ${object.metadata.name}`);
+    return options[handler]?.(object, context);
+  };
+  const cleanup = Array.isArray(options.cleanup) ? options.cleanup : noting("cleanup");
+  const controller = run.manager.control(kind, { finalizer, namespace, ...options, apply: noting("apply"), cleanup });
+  const make = (name, metadata = {}, rest = {}) =>
+    cluster.client.create({ ...kind, metadata: { name, namespace, ...metadata }, ...rest }) as Promise<any>;
+  const count = (call) => calls.filter((one) => one === call).length;
+  const applied = async (name, metadata?, rest?) => {
+    const object = await make(name, metadata, rest);
+    await waitFor(() => count(`apply ${name}`));
+    return object;
+  };
+  /** Events arrive in order, so once a new object has been applied, all earlier ones have been seen. */
+  const settle = () => applied(cluster.unique("marker"));
+  return { ...run, kind, namespace, calls, controller, make, applied, count, settle };
+}
+
+const finalizersOf = async (object) => (await cluster.get(object)).metadata.finalizers;
+const started = async (options?, kindOf?) => {
+  const s = await setup(options, kindOf);
+  s.start();
+  await waitFor(() => s.manager.synced);
+  return s;
+};
+
+describe.concurrent("the finalizer", () => {
+  test("costs two requests an object, with one apply and one cleanup", async ({ expect }) => {
+    const s = await started();
+    const objects = await Promise.all(Array.from({ length: 20 }, (_, n) => s.applied(`w${n}`)));
+    await Promise.all(objects.map((object) => cluster.remove(object)));
+    for (const object of objects) await cluster.gone(object);
+    await s.stop();
+    expect(s.requests().map(({ verb }) => verb)).toEqual(Array(40).fill("patch"));
+    expect(s.proxy.requests({ resource: "events" })).toEqual([]);
+    expect(s.calls).toHaveLength(40);
+  });
+
+  test("law 1: keeps others' finalizers, even those written in between", async ({ expect }) => {
+    const s = await started();
+    const intrude = (finalizers) =>
+      s.proxy.before(
+        { verb: "patch" },
+        () => patch(cluster, { ...s.kind, namespace: s.namespace, name: "a" }, { metadata: { finalizers } }),
+        { times: 1 },
+      );
+    intrude([OTHER]);
+    const object = await s.applied("a");
+    expect(await finalizersOf(object)).toEqual([OTHER, finalizer]);
+    intrude([finalizer, OTHER]);
+    await cluster.remove(object);
+    await expect.poll(() => finalizersOf(object)).toEqual([OTHER]);
+  });
+
+  test("law 1: a late release and status write leave a namesake alone", async ({ expect }) => {
+    const hold = gate();
+    const s = await started({
+      async cleanup(_, { setStatus }) {
+        await hold.opened;
+        await setStatus({ phase: "Done" });
+      },
+    });
+    const old = await s.applied("a");
+    await cluster.remove(old);
+    await waitFor(() => s.count("cleanup a"));
+    await patch(cluster, old, { metadata: { finalizers: null } });
+    const namesake = await s.make("a", { finalizers: [finalizer] });
+    hold.open();
+    await waitFor(() => s.count("apply a") === 2);
+    expect((await cluster.get(namesake)).metadata.resourceVersion).toBe(namesake.metadata.resourceVersion);
+    expect(s.errors()).toEqual([]);
+  });
+
+  test("law 2: apply waits until the finalizer is stored", async ({ expect }) => {
+    const seen = [];
+    const s = await started({ apply: async (object) => void seen.push(await finalizersOf(object)) });
+    const refusal = s.proxy.fail({ verb: "patch" }, { status: 403 });
+    await s.make("a");
+    await waitFor(() => refusal.hits >= 3);
+    expect(s.calls).toEqual([]);
+    refusal.remove();
+    await expect.poll(() => seen).toEqual([[finalizer]]);
+  });
+
+  test("an object deleted before the finalizer lands is neither applied nor cleaned up", async ({ expect }) => {
+    const s = await started();
+    const race = s.proxy.before({ verb: "patch", name: "a" }, () =>
+      cluster.remove({ ...s.kind, namespace: s.namespace, name: "a" }),
+    );
+    const object = await s.make("a", { finalizers: [OTHER] });
+    await waitFor(() => race.hits && s.proxy.requests({ verb: "get", name: "a" }).length);
+    await s.settle();
+    expect(s.calls.filter((call) => call.endsWith(" a"))).toEqual([]);
+    expect(await finalizersOf(object)).toEqual([OTHER]);
+  });
+
+  test("law 11: a throw, a time-out and not-yet each keep it, and say why", async ({ expect }) => {
+    let done = false;
+    let aborted;
+    const cleanups = {
+      throws: () => Promise.reject(new Error("the cloud said no")),
+      hangs: ({ signal }) => new Promise(() => signal.addEventListener("abort", () => (aborted = signal.reason.code))),
+      late: () => new Promise((resolve) => setTimeout(resolve, 400)),
+      waits: () => notYet("draining", { afterMs: 50 }),
+    };
+    const s = await started({
+      timeoutMs: 200,
+      cleanup: ({ metadata }, context) => (done ? undefined : cleanups[metadata.name](context)),
+    });
+    const objects = await Promise.all(Object.keys(cleanups).map((name) => s.applied(name)));
+    for (const object of objects) await cluster.remove(object);
+    await waitFor(() => Object.keys(cleanups).every((name) => s.count(`cleanup ${name}`) >= 4));
+    for (const object of objects) expect(await finalizersOf(object)).toEqual([finalizer]);
+    expect(aborted).toBe("HandlerTimeout");
+    expect(new Set(s.errors())).toEqual(new Set(["the cloud said no", "timed out after 200 ms"]));
+    const events = async () =>
+      (await cluster.client.list({ apiVersion: "v1", kind: "Event" }, { namespace: s.namespace }))
+        .map((event: any) => `${event.involvedObject.name} ${event.type} ${event.reason}: ${event.message}`)
+        .toSorted();
+    await expect
+      .poll(events)
+      .toEqual([
+        "hangs Warning CleanupFailed: timed out after 200 ms",
+        "late Warning CleanupFailed: timed out after 200 ms",
+        "throws Warning CleanupFailed: the cloud said no",
+        "waits Normal CleanupWaiting: draining",
+      ]);
+    done = true;
+    for (const object of objects) await cluster.gone(object);
+  });
+
+  test("cleanup waits for an apply that outlived its time-out", async ({ expect }) => {
+    const hold = gate();
+    const s = await started({ timeoutMs: 50, apply: () => hold.opened });
+    const object = await s.applied("a");
+    await cluster.remove(object);
+    await waitFor(() => s.logs.some(({ reason }) => reason?.includes("still running")));
+    expect(s.count("cleanup a")).toBe(0);
+    hold.open();
+    await cluster.gone(object);
+  });
+
+  test("law 7: a cleanup cut short by a stop is not taken for done, and the next process runs it", async ({
+    expect,
+  }) => {
+    const s = await started({
+      cleanup: (_, { signal }) => new Promise((resolve) => signal.addEventListener("abort", resolve)),
+    });
+    const object = await s.applied("a");
+    await cluster.remove(object);
+    await waitFor(() => s.count("cleanup a"));
+    await s.stop();
+    expect(await finalizersOf(object)).toEqual([finalizer]);
+    const next = await started({ namespace: s.namespace });
+    await cluster.gone(object);
+    expect(next.calls).toEqual(["cleanup a"]);
+  });
+
+  test("steps run in order, and a waiting or failing one is named and stops the rest", async ({ expect }) => {
+    const ran = [];
+    const answers = [() => notYet("2 left", { afterMs: 0 }), () => Promise.reject(new Error("refused"))];
+    const step = (name, answer?) => ({ name, run: () => (ran.push(name), answer?.()) });
+    const s = await started({ cleanup: [step("stop"), step("drain", () => answers.shift()?.()), step("delete")] });
+    const object = await s.applied("a");
+    await cluster.remove(object);
+    await cluster.gone(object);
+    expect(ran).toEqual(["stop", "drain", "stop", "drain", "stop", "drain", "delete"]);
+    expect(s.logs).toContainEqual(expect.objectContaining({ reason: "step drain: 2 left" }));
+    expect(s.errors()).toEqual(["step drain: refused"]);
+  });
+
+  test("a cache that is behind our own writes causes no second write, apply or cleanup", async ({ expect }) => {
+    const s = await started();
+    let lag = s.proxy.pauseWatches({}, (event) => event.object.metadata.finalizers?.includes(finalizer));
+    const object = await s.make("a");
+    const nudge = async (writes) => {
+      await waitFor(() => s.requests().filter(({ status }) => status === 200).length === writes);
+      for (let n = 0; n < 20; n++) {
+        s.controller.enqueue(object.metadata);
+        await cluster.get(object);
+      }
+    };
+    await nudge(1);
+    lag.resume();
+    await waitFor(() => s.count("apply a"));
+    lag = s.proxy.pauseWatches({}, (event) => event.type === "DELETED");
+    await cluster.remove(object);
+    await nudge(2);
+    expect(s.calls).toEqual(["apply a", "cleanup a"]);
+    expect(s.requests()).toHaveLength(2);
+    lag.resume();
+  });
+
+  test("law 5: with no cleanup there is no finalizer, and no request", async ({ expect }) => {
+    const [namespace, run] = await Promise.all([cluster.namespace(), managed()]);
+    const applied = gate();
+    run.manager.control(CONFIG_MAP, { namespace, finalizer, apply: applied.open });
+    run.start();
+    await cluster.apply({ ...CONFIG_MAP, metadata: { name: "a" } }, namespace);
+    await applied.opened;
+    await run.stop();
+    expect(run.requests()).toEqual([]);
+  });
+
+  test("retired ones are replaced on live objects, and get their cleanup on terminating ones", async ({ expect }) => {
+    const s = await setup({ retired: { finalizers: ["legacy"] } });
+    const live = await s.make("live", { finalizers: ["legacy", OTHER] });
+    const dying = await s.make("dying", { finalizers: ["legacy"] });
+    await cluster.remove(dying);
+    s.start();
+    await cluster.gone(dying);
+    await expect.poll(() => finalizersOf(live)).toEqual([OTHER, finalizer]);
+    expect(s.calls.filter((call) => call.endsWith("dying"))).toEqual(["cleanup dying"]);
+  });
+
+  test("works with no manager, over a client-node KubeConfig", async ({ expect }) => {
+    const config = new KubeConfig();
+    config.loadFromFile(cluster.kubeconfig);
+    const client = connect(config);
+    const namespace = await cluster.namespace();
+    const object = await cluster.apply({ ...CONFIG_MAP, metadata: { name: "a", finalizers: [OTHER] } }, namespace);
+    expect(await addFinalizer(client, object, finalizer)).toBe(true);
+    const claimed = await cluster.get(object);
+    expect(claimed.metadata.finalizers).toEqual([OTHER, finalizer]);
+    await cluster.remove(object);
+    expect(await addFinalizer(client, claimed, finalizer)).toBe(false);
+    await removeFinalizer(client, object, finalizer);
+    expect(await finalizersOf(object)).toEqual([OTHER]);
+    await removeFinalizer(client, object, OTHER);
+    expect(await addFinalizer(client, object, finalizer)).toBe(false);
+    expect(await cluster.get({ ...CONFIG_MAP, namespace, name: "a" })).toBeUndefined();
+    await client.close();
+  });
+});
+
+describe.concurrent("what is handled", () => {
+  const labels = { team: "a" };
+  const leave = (object) => patch(cluster, object, { metadata: { labels: null } });
+
+  test("an object that leaves the selector is no longer applied, and is still cleaned up", async ({ expect }) => {
+    const s = await started({ selector: { matchLabels: labels } });
+    const stranger = await s.make("stranger");
+    const object = await s.applied("a", { labels });
+    await leave(object);
+    await cluster.remove(object);
+    await cluster.gone(object);
+    expect(s.calls).toEqual(["apply a", "cleanup a"]);
+    expect(await finalizersOf(stranger)).toBeUndefined();
+  });
+
+  test("an object that leaves the shard is forgotten with its finalizer", async ({ expect }) => {
+    const forgotten = [];
+    const s = await started({
+      shard: { matchLabels: labels },
+      forget: ({ metadata }) => void forgotten.push(metadata.name),
+    });
+    const object = await s.applied("a", { labels });
+    await leave(object);
+    await expect.poll(() => forgotten).toEqual(["a"]);
+    expect(s.controller.list()).toEqual([]);
+    expect(await finalizersOf(object)).toEqual([finalizer]);
+  });
+
+  test("a filter by generation skips other changes", async ({ expect }) => {
+    const s = await started({ filter: "generation" });
+    const object = await s.applied("a");
+    await patch(cluster, object, { metadata: { labels } });
+    await s.settle();
+    expect(s.count("apply a")).toBe(1);
+    await patch(cluster, object, { spec: { size: 2 } });
+    await waitFor(() => s.count("apply a") === 2);
+  });
+
+  test.for([
+    ["refuses all", () => false],
+    ["throws", () => JSON.parse("")],
+    ["is on labels", "labels"],
+  ])("a filter that %s hides neither a lost finalizer nor a deletion", async ([, filter], { expect }) => {
+    const s = await started({ filter }, () => CONFIG_MAP);
+    const object = await s.applied("a");
+    await patch(cluster, object, { metadata: { finalizers: null } });
+    await waitFor(() => s.count("apply a") === 2);
+    await cluster.remove(object);
+    await cluster.gone(object);
+    expect(s.count("cleanup a")).toBe(1);
+  });
+
+  test("other kinds wake their objects by owner, annotation, index and function, through any client", async ({
+    expect,
+  }) => {
+    const s = await setup({
+      indexes: { secret: ({ metadata, spec }) => spec && `${metadata.namespace}/${spec.secret}` },
+    });
+    const elsewhere = await cluster.proxy();
+    const client = connect({ kubeconfig: elsewhere.kubeconfig });
+    const maps = s.controller.watch(CONFIG_MAP, { by: "owner" });
+    s.controller.watch(CONFIG_MAP, { by: { annotation: "example.com/widget" }, client });
+    s.controller.watch(CONFIG_MAP, {
+      by: ({ data }: any) => (data ? [{ namespace: s.namespace, name: data.widget }] : []),
+    });
+    const secrets = s.controller.watch(
+      { apiVersion: "v1", kind: "Secret" },
+      { by: { index: "secret" }, metadataOnly: true },
+    );
+    expect(() => maps.list()).toThrow("ConfigMap has not been listed yet");
+    expect(s.manager.synced).toBe(false);
+    s.start();
+    await waitFor(() => s.manager.synced);
+    const [a] = await Promise.all([
+      s.applied("a"),
+      s.applied("b"),
+      s.applied("c"),
+      s.applied("d", {}, { spec: { secret: "key" } }),
+    ]);
+    const ownerReferences = [{ ...s.kind, name: "a", uid: a.metadata.uid }];
+    await cluster.apply(
+      [
+        { ...CONFIG_MAP, metadata: { name: "owned", ownerReferences } },
+        { ...CONFIG_MAP, metadata: { name: "noted", annotations: { "example.com/widget": "b" } } },
+        { ...CONFIG_MAP, metadata: { name: "naming" }, data: { widget: "c" } },
+        { apiVersion: "v1", kind: "Secret", metadata: { name: "key" }, stringData: { password: "x" } },
+      ],
+      s.namespace,
+    );
+    await expect.poll(() => ["a", "b", "c", "d"].map((name) => s.count(`apply ${name}`))).toEqual([2, 2, 2, 2]);
+    expect(s.controller.lookup("secret", `${s.namespace}/key`).map(({ metadata }) => metadata.name)).toEqual(["d"]);
+    expect(secrets.get({ namespace: s.namespace, name: "key" })).toEqual({
+      apiVersion: "v1",
+      kind: "Secret",
+      metadata: expect.anything(),
+    });
+    expect(elsewhere.requests({ verb: "watch", resource: "configmaps" })).not.toEqual([]);
+    await s.stop();
+    await client.close();
+  });
+
+  test("resyncMs applies again with no event", async ({ expect }) => {
+    const s = await started({ resyncMs: 20 });
+    await s.make("a");
+    await waitFor(() => s.count("apply a") >= 3);
+    expect(s.requests()).toHaveLength(1);
+  });
+});
+
+describe.concurrent("status", () => {
+  const statusWrites = (s, name = "a") => s.proxy.requests({ subresource: "status", name });
+
+  test("is written only on change, keeps others' conditions, and does not run apply again", async ({ expect }) => {
+    const s = await started({
+      apply: ({ spec }, { setStatus }) =>
+        setStatus({ size: spec?.size }, { type: "Ready", status: true, reason: "Made", message: "a<b" }),
+    });
+    const theirs = { type: "Billed", status: "True" };
+    const ref = { ...s.kind, namespace: s.namespace, name: "a" };
+    s.proxy.before(
+      { subresource: "status", name: "a" },
+      () => patch(cluster, ref, { status: { conditions: [theirs] } }, "status"),
+      { times: 1 },
+    );
+    const object = await s.applied("a", {}, { spec: { size: 1 } });
+    const ready = { type: "Ready", status: "True", reason: "Made", message: "a<b", observedGeneration: 1 };
+    await expect
+      .poll(async () => (await cluster.get(object)).status)
+      .toMatchObject({ size: 1, conditions: [theirs, ready] });
+    await waitFor(() => s.count("apply a") === 2);
+    expect(statusWrites(s).map(({ status }) => status)).toEqual([422, 200]);
+
+    await patch(cluster, object, { spec: { size: 2 } });
+    await expect.poll(async () => (await cluster.get(object)).status.size).toBe(2);
+    await s.settle();
+    expect(s.count("apply a")).toBe(3);
+    expect(statusWrites(s)).toHaveLength(3);
+  });
+
+  test("that differs on each try does not defeat a cleanup's delay", async ({ expect }) => {
+    const s = await started({
+      async cleanup(_, { setStatus }) {
+        await setStatus({ at: performance.now() });
+        return notYet("draining", { afterMs: 600_000 });
+      },
+    });
+    const object = await s.applied("a");
+    await cluster.remove(object);
+    await waitFor(async () => (await cluster.get(object)).status);
+    await s.settle();
+    expect(s.count("cleanup a")).toBe(1);
+  });
+
+  test("on a kind that has none is a clear error", async ({ expect }) => {
+    const s = await started({ apply: (_, { setStatus }) => setStatus({ a: 1 }) }, () => CONFIG_MAP);
+    await s.make("a");
+    await expect.poll(() => s.errors()[0]).toContain("ConfigMap has no status subresource");
+  });
+});
