@@ -160,7 +160,8 @@ export function dedicatedGrants(graph: Graph, kind: Kind): Grant[] {
   return writers(graph, groupKind(kind), () =>
     bindingsIn(graph).flatMap((binding) => {
       const role = roleOf(graph, binding);
-      const rules = role ? rulesOn(graph, role, kind) : [];
+      // Operators add their kinds to these two for people's sake.
+      const rules = role && !["admin", "edit"].includes(role.metadata.name) ? rulesOn(graph, role, kind) : [];
       const dedicated = rules.some((rule) => rule.apiGroups?.includes(group) && hasVerb(rule, "update", "patch"));
       return role && dedicated ? [{ binding, role }] : [];
     }),

@@ -14,6 +14,7 @@ const IN_FULL = 3;
 const IN_BRIEF = 8;
 const MAX_HOPS = 4;
 const MAX_EVIDENCE = 3;
+const LABEL = 10;
 
 /** Where the cleanup may never run, so that skipping it is a real choice. */
 const SKIPPABLE: Code[] = [
@@ -138,7 +139,7 @@ function tree(graph: Graph, target: WhyTarget, cause: WhyCause): string[] {
 function advice(graph: Graph, target: WhyTarget, cause: WhyCause, program: string): string[] {
   const { code, evidence, remedy, forcing, finalizer, otherCulprits, summary } = cause;
   const rows = (label: string, lines: string[]) =>
-    lines.map((line, i) => `   ${paint("cyan", (i === 0 ? label : "").padEnd(10))}${printable(line)}`);
+    lines.flatMap(wrap).map((line, i) => `   ${paint("cyan", (i === 0 ? label : "").padEnd(LABEL))}${printable(line)}`);
   // A command gets a line of its own, to be copied whole.
   const withCommand = (text: string) => text.split(/(?<=:) (?=kubectl )/);
   const skippable = SKIPPABLE.includes(code) && finalizer && knownFinalizer(finalizer)?.role !== "guard";
@@ -150,6 +151,19 @@ function advice(graph: Graph, target: WhyTarget, cause: WhyCause, program: strin
     ...(!forcing ? [] : skippable ? rows("Or", [fix, forcing]) : rows("If forced", withCommand(forcing))),
   ];
   return ["", ...lines];
+}
+
+/** On a terminal, prose keeps its indent. Commands, and output that is piped, stay on one line. */
+function wrap(text: string): string[] {
+  const width = process.stdout.isTTY ? process.stdout.columns - LABEL - 3 : 0;
+  if (!(width >= 40) || /^(kubectl|lastrites) /.test(text)) return [text];
+  const lines: string[] = [];
+  for (const word of text.split(" ")) {
+    const last = lines.at(-1);
+    if (last !== undefined && last.length + word.length < width) lines[lines.length - 1] = `${last} ${word}`;
+    else lines.push(word);
+  }
+  return lines;
 }
 
 function briefly(graph: Graph, target: WhyTarget, { held, summary }: WhyCause): string {

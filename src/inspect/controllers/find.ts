@@ -60,14 +60,15 @@ export function controllerOf(graph: Graph, object: KubeObject, finalizer: string
     const [first, ...others] = suspects.map((suspect) => examine(graph, suspect, object));
     if (!first) return untraced(graph, object, finalizer, writers);
     // Of several equally likely copies, one that can do the work is the one that will.
-    return [first, ...others].find(({ state, grants }) => state === "running" && grants.length > 0) ?? first;
+    const able = [first, ...others].filter(({ workload, grants }) => workload && grants.length > 0);
+    return able.find(({ state }) => state === "running") ?? able[0] ?? first;
   });
 }
 
 const MAX_COPIES = 5;
 
 function rank(suspects: Suspect[]) {
-  const best = suspects.filter(({ score }) => score >= suspects[0]!.score - 0.25);
+  const best = suspects.filter(({ score }) => score === suspects[0]!.score);
   const local = new Map<string, Suspect[]>();
   for (const suspect of best) append(local, suspect.namespace, suspect);
   const reach = ({ grants }: Suspect) => Number(grants.some(({ binding }) => !binding.metadata.namespace));

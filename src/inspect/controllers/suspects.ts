@@ -46,7 +46,12 @@ export function suspectsFor(graph: Graph, kind: Kind, finalizer: string, writers
   const programs = knownFinalizer(finalizer)?.programs ?? [];
   const custom = !isBuiltIn(kind);
   const domain = wordsOf(finalizer.split("/")[0]!);
-  const topic = new Set([...domain, ...(custom ? wordsOf(groupOf(kind.apiVersion)) : []), ...wordsOf(driver)]);
+  const topic = new Set([
+    ...domain,
+    ...(custom ? wordsOf(groupOf(kind.apiVersion)) : []),
+    ...wordsOf(driver),
+    ...telling.flatMap(wordsOf),
+  ]);
   const resource = graph.resource(kind);
   const release = resource && graph.find({ ...CRD, name: resourceName(resource) })?.metadata.labels;
 
@@ -59,6 +64,12 @@ export function suspectsFor(graph: Graph, kind: Kind, finalizer: string, writers
     };
     if (telling.some((writer) => names.includes(writer.toLowerCase()))) naming(6);
     else if (telling.some((writer) => names.some((name) => hasPart(name, writer)))) naming(5);
+    else if (
+      soundsLikeController(base.name) &&
+      isTelling(base.name) &&
+      telling.some((writer) => hasPart(writer, base.name))
+    )
+      naming(5);
     else if (base.leases.some((lease) => managersOf(lease).some((manager) => telling.includes(manager)))) naming(5);
     if (programs.some((program) => names.some((name) => hasPart(name, program)))) naming(4);
     if (telling.some((writer) => writer === base.name) || programs.includes(base.name)) suspect.score += 0.5;
@@ -66,8 +77,10 @@ export function suspectsFor(graph: Graph, kind: Kind, finalizer: string, writers
     const words = wordsOf(base.name);
     const controllerLike = soundsLikeController(base.name);
     if (grants.length > 0) {
-      suspect.score += custom ? ENOUGH : 1;
-      const own = (sub: string) => grants.some(({ role }) => rulesOn(graph, role, kind, sub).length > 0);
+      // Backup tools and other operators hold such rights too, so they do not outweigh a writer of another name.
+      suspect.score += !custom ? 1 : telling.length > 0 ? ENOUGH - 1 : ENOUGH;
+      const own = (sub: string) =>
+        grants.some(({ role }) => rulesOn(graph, role, kind, sub).some((rule) => !rule.resources?.includes("*")));
       if (custom && (own("finalizers") || own("status"))) suspect.score += 1;
     }
     if (words.some((word) => topic.has(word))) suspect.score += 1;
@@ -99,9 +112,8 @@ export function suspectsFor(graph: Graph, kind: Kind, finalizer: string, writers
     suspect.evidence.push(
       `${describe(suspect.grants[0]!.binding)} names ServiceAccount ${key}, which ${gone ? "no longer exists" : "no workload uses"}`,
     );
-    // Right after a reinstall the old binding is still there, and the running copy is the one that counts.
-    suspect.score -= 0.25;
-    if (isTelling(name)) suspects.push(suspect);
+    // Accounts for pipelines and people never had a workload.
+    if (isTelling(name) && (suspect.named || gone || soundsLikeController(name))) suspects.push(suspect);
   }
   for (const lease of leasesIn(graph)) {
     const { namespace = "" } = lease.metadata;
@@ -116,7 +128,7 @@ export function suspectsFor(graph: Graph, kind: Kind, finalizer: string, writers
     suspect.score += isRenewed(graph, lease) ? ENOUGH + 1 : -0.5;
     if (suspect.named) suspects.push(suspect);
   }
-  return suspects.filter(({ score }) => score >= ENOUGH - 0.25).sort((a, b) => b.score - a.score);
+  return suspects.filter(({ score }) => score >= ENOUGH).sort((a, b) => b.score - a.score);
 }
 
 /** Charts and scaffolds give a Deployment the name of its ServiceAccount, and its program often has that name too. */

@@ -3,6 +3,7 @@ import { NAMESPACE, resourceName } from "../../model/kinds.ts";
 import { isTerminating, refOf, type KubeObject, type OwnerReference, type Ref } from "../../model/object.ts";
 import { shellCommand } from "../../model/words.ts";
 import type { Cause } from "../cause.ts";
+import { isBuiltIn } from "../controllers/names.ts";
 import type { Code } from "./codes.ts";
 
 /** What a cause says beside the contract's fields, so that a repair needs no second diagnosis. */
@@ -78,11 +79,7 @@ export function kubectl(graph: Graph, verb: string, object: KubeObject | Ref, ..
 /** How kubectl is told of an object: `queues.example.com/orders -n shop`. */
 export function argumentsFor(graph: Graph, ref: Ref): string[] {
   const resource = graph.resource(ref);
-  const custom =
-    resource &&
-    /\..*\//.test(ref.apiVersion) &&
-    !/(?<!x-|gateway\.networking\.|snapshot\.storage\.)k8s\.io\//.test(ref.apiVersion);
-  const type = custom ? resourceName(resource) : ref.kind.toLowerCase();
+  const type = resource && !isBuiltIn(ref) ? resourceName(resource) : ref.kind.toLowerCase();
   return [`${type}/${ref.name}`, ...(ref.namespace ? ["-n", ref.namespace] : [])];
 }
 

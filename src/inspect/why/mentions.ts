@@ -43,7 +43,11 @@ const ABSENT = /^:? (is |was |has been )?(not found|does not exist|no longer exi
 
 /** The objects that a message names, as in `secrets "key" not found` or `in use by Subnet net/a`. */
 export function mentionedIn(graph: Graph, message: string, object: KubeObject): Ref[] {
-  const named = referencesOf(graph, object);
+  // A message seldom gives a namespace, but the spec that led there does: the object's, or its ProviderConfig's.
+  const named = referencesOf(graph, object).flatMap((ref) => {
+    const middle = graph.find(ref);
+    return [ref, ...(middle ? referencesOf(graph, middle) : [])];
+  });
   return [...message.slice(0, MAX_MESSAGE).matchAll(MENTION)].flatMap((match) => {
     const [, word = "", quoted, prefix, name = "", inNamespace, rest = ""] = match;
     const resource = resourceCalled(graph, word, object);

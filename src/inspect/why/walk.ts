@@ -15,7 +15,7 @@ export interface WhyCause extends Omit<Cause, "code">, Details {
 }
 
 /** Up to this many culprits of one sort get an entry each. */
-const MAX_ALIKE = 3;
+const MAX_ALIKE = 8;
 
 interface Walk {
   causes: WhyCause[];
@@ -64,12 +64,13 @@ export function walk(graph: Graph, start: KubeObject, first: Step[] = holdsOf(gr
 function gather(sightings: Sighting[]): Sighting[][] {
   const sorts = new Map<string, Map<string, Sighting[]>>();
   for (const sighting of sightings) {
-    const { code, culprit, finalizer = "", object } = sighting.finding;
+    const { code, culprit, finalizer = "", object, evidence } = sighting.finding;
     const own = culprit.uid === object.metadata.uid && code !== "WaitCycle";
     // Forcing takes one finalizer at a time, so causes that name different ones stay apart.
-    const sort = `${code} ${groupKind(culprit)} ${finalizer}`;
+    const sort = `${code} ${groupKind(culprit)} ${/^(Webhook|Policy)/.test(code) ? "" : finalizer}`;
+    const error = code === "CleanupFailing" ? evidence[0]?.replaceAll(object.metadata.name, "") : undefined;
     if (!sorts.has(sort)) sorts.set(sort, new Map());
-    append(sorts.get(sort)!, own ? "" : identify(culprit), sighting);
+    append(sorts.get(sort)!, own ? (error ?? "") : identify(culprit), sighting);
   }
   return [...sorts.values()].flatMap((groups) =>
     groups.size > MAX_ALIKE ? [[...groups.values()].flat()] : [...groups.values()],

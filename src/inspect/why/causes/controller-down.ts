@@ -17,7 +17,10 @@ export function controllerDown(graph: Graph, object: KubeObject, controller: Con
     const vanished = ref.namespace && graph.isComplete(NAMESPACE) && !graph.find({ ...NAMESPACE, name: ref.namespace });
     const here = ref.namespace === object.metadata.namespace ? "this namespace" : `namespace ${ref.namespace}`;
     const how = dying ? `: it ran in ${here}, which deletes its pods first` : vanished ? `, along with ${here}` : "";
-    const remedy = dying ? elsewhere : `Install ${name} again until it has cleaned up, and only then remove it.`;
+    const again = ref.namespace
+      ? `Install ${name} again`
+      : `If it runs outside the cluster, check on it there. Otherwise install ${name} again`;
+    const remedy = dying ? elsewhere : `${again}, and keep it until it has cleaned up.`;
     return [{ ...base, code: "ControllerMissing", summary: `${name} is gone${how}`, remedy }];
   }
   if (state === "scaled-down") {

@@ -30,8 +30,10 @@ import { rightsMissing, rightsReported } from "./rights-missing.ts";
 export const controllerHolds: FinalizerCheck = (graph, object, finalizer) => {
   const controller = controllerOf(graph, object, finalizer);
   if (controller.state === "builtin") return [upToKubernetes(graph, object, controller.name)];
-  const down = controllerDown(graph, object, controller);
   const errors = errorsReportedOn(graph, object);
+  // A controller that left no trace in the cluster, yet reports on this deletion, is running somewhere else.
+  const elsewhere = controller.state === "missing" && !controller.ref?.namespace && errors.length > 0;
+  const down = elsewhere ? [] : controllerDown(graph, object, controller);
   const understood = errors.flatMap((error) => understand(graph, object, controller, error));
   const steps: Step[] = [
     ...down,
@@ -45,11 +47,11 @@ export const controllerHolds: FinalizerCheck = (graph, object, finalizer) => {
     if (down.length === 0 || controller.confidence === "likely") steps.push(failing(graph, object, controller, errors));
   }
   if (steps.length === 0) steps.push(...silent(graph, object, finalizer, controller));
-  const stranded = outlivedDefinition(graph, object);
+  const history = definitionNotes(graph, object, controller);
   return steps.map((step) =>
     isWait(step)
       ? step
-      : { ...step, evidence: [...step.evidence, ...stranded], ...(controller.ref && { controller: controller.ref }) },
+      : { ...step, evidence: [...step.evidence, ...history], ...(controller.ref && { controller: controller.ref }) },
   );
 };
 
@@ -122,9 +124,14 @@ function silent(graph: Graph, object: KubeObject, finalizer: string, controller:
   ];
 }
 
-function outlivedDefinition(graph: Graph, object: KubeObject): string[] {
+function definitionNotes(graph: Graph, object: KubeObject, { state }: Controller): string[] {
   const resource = graph.resource(object);
-  const born = resource && graph.find({ ...CRD, name: resourceName(resource) })?.metadata.creationTimestamp;
-  const older = Date.parse(object.metadata.creationTimestamp ?? "") < Date.parse(born ?? "");
+  const definition = resource && graph.find({ ...CRD, name: resourceName(resource) });
+  if (!definition) return [];
+  if (isTerminating(definition) && state === "missing") {
+    return ["the CRD's deletion cannot be called off: a fresh install made before it has gone loses its CRD"];
+  }
+  const older =
+    Date.parse(object.metadata.creationTimestamp ?? "") < Date.parse(definition.metadata.creationTimestamp ?? "");
   return older ? ["it is older than its CRD: it was left in storage when an earlier CRD was forced away"] : [];
 }

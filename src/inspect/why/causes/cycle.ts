@@ -56,7 +56,9 @@ function cycle(graph: Graph, members: KubeObject[], inferred: boolean): Finding 
     related: members.map(refOf),
     confidence: inferred ? "likely" : "certain",
     summary:
-      first === last ? "it waits for itself" : `that waits for ${describe(first)} in turn, so neither can go first`,
+      first === last
+        ? "it waits for itself"
+        : `a deadlock: ${last.kind} ${last.metadata.name} waits for ${first.kind} ${first.metadata.name} in turn`,
     evidence: [
       ...(members.length > 2
         ? [`the circle runs through ${sample(members.slice(0, 4).map(describe), 3, members.length)}`]

@@ -1,7 +1,7 @@
 import type { Graph } from "../../../model/graph.ts";
 import { NAMESPACE } from "../../../model/kinds.ts";
 import { perKey } from "../../../model/memo.ts";
-import { describe, type KubeObject } from "../../../model/object.ts";
+import { type KubeObject } from "../../../model/object.ts";
 import { count, sample, shellCommand } from "../../../model/words.ts";
 import type { Finding } from "../finding.ts";
 import { sweptFrom } from "./namespace.ts";
@@ -22,10 +22,14 @@ export function namespaceForced(graph: Graph, object: KubeObject): Finding[] {
       confidence: "certain",
       summary: `namespace ${name} was forced away with its contents still in it, and they can no longer be updated`,
       evidence: [
-        `the Namespace does not exist, yet it holds ${count(left.length, "object")}: ${sample(left.slice(0, 3).map(describe), 2, left.length)}`,
+        `the Namespace does not exist, yet it holds ${count(left.length, "object")}: ${sample(
+          left.slice(0, 3).map(({ kind, metadata }) => `${kind} ${metadata.name}`),
+          2,
+          left.length,
+        )}`,
         "whoever next creates a namespace of that name inherits them",
       ],
-      remedy: `Run ${shellCommand("kubectl", "create", "namespace", name)}, let the finalizers be dealt with, then delete it normally.`,
+      remedy: `Make the namespace again, let any finalizers be dealt with, then delete it normally: ${shellCommand("kubectl", "create", "namespace", name)}`,
     };
   });
   return [{ ...finding, object }];

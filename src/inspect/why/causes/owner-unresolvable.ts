@@ -27,6 +27,7 @@ export function ownerUnresolvable(graph: Graph, object: KubeObject): Finding[] {
       ],
     }[ownership.problem];
     const owner = ownership.owner ? describe(ownership.owner) : `${reference.kind} ${reference.name}`;
+    const vanished = graph.isComplete(reference, object.metadata.namespace);
     const grants = object.kind === "ClusterRoleBinding" && reference.kind === "ServiceAccount";
     return [
       {
@@ -37,7 +38,7 @@ export function ownerUnresolvable(graph: Graph, object: KubeObject): Finding[] {
         confidence: "certain",
         summary: `the garbage collector will never delete it: ${problem}`,
         evidence: [
-          `its ownerReference names ${owner}${ownership.owner ? "" : ", and nothing that was read has that uid"}`,
+          `its ownerReference names ${owner}${ownership.owner ? "" : vanished ? ", which no longer exists" : ""}`,
           ...(grants ? ["whoever next creates the ServiceAccount that it binds inherits its rights"] : []),
         ],
         remedy: remedy!,

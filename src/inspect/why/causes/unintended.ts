@@ -71,7 +71,7 @@ function stakesOf(graph: Graph, object: KubeObject): Pick<Finding, "evidence" | 
     evidence: [
       `being stuck is all that protects the data: ${describe(volume)} has reclaim policy ${volume.spec?.persistentVolumeReclaimPolicy}${pods.length > 0 ? `, and only ${sample(pods)} holds the claim` : ""}`,
     ],
-    remedy: `Stop no pod until the volume is safe; then ${rebind} First of all: ${retain}`,
+    remedy: `Make the volume safe before any pod stops. Only then ${rebind} To make it safe: ${retain}`,
     forcing: `${describe(volume)} and its data are destroyed`,
   };
 }

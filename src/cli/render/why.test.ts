@@ -1,0 +1,49 @@
+import { expect, test } from "vitest";
+import { deleted, dyingNamespace, graphOf, held, make, operator, owned } from "../../../test/support/cases-offline.ts";
+import { why } from "../../inspect/why/index.ts";
+import { drawingOf } from "./picture.ts";
+import { pictureOfWhy, renderWhy } from "./why.ts";
+
+const kiln = (name, finalizer = "example.com/cool") =>
+  deleted(held(make("example.com/v1 Kiln", `studio/${name}`), finalizer, "kiln-operator"));
+const range = (length) => Array.from({ length }, (_, i) => i);
+const render = (objects) => renderWhy(graphOf(objects), why(graphOf(objects)));
+const { binding, role } = operator("studio/kiln-operator", "example.com");
+const swept = [dyingNamespace("studio"), ...range(14).map((i) => kiln(`k${i}`)), binding, role];
+
+test("a cause is a tree, then what to do", () => {
+  expect(render(swept)).toMatchInlineSnapshot(`
+    "namespace/studio has been terminating for 60m
+    └─ waits for 14 kilns.example.com (k0, k1 and 12 more)
+       └─ wait for finalizer example.com/cool, added by kiln-operator
+          └─ kiln-operator is gone (likely): it ran in this namespace, which deletes its pods first
+
+       Evidence  ClusterRoleBinding studio-kiln-operator names ServiceAccount studio/kiln-operator, which no longer exists
+       Do this   Run kiln-operator from another namespace until it has cleaned up.
+       Or        lastrites fix namespace/studio --apply --force
+                 its cleanup is skipped: whatever was made for it elsewhere will leak"
+  `);
+});
+
+const link = (i) => deleted(held(make("ConfigMap", `studio/c${i}`), "foregroundDeletion"));
+test.each([
+  ["many targets", range(500).map((i) => kiln(`k${i}`))],
+  ["many causes", [dyingNamespace("studio"), ...range(500).map((i) => kiln(`k${i}`, `example.com/f${i}`))]],
+  ["many of both", range(500).map((i) => kiln(`k${i}`, `example.com/f${i}`))],
+  ["a long chain", [link(0), ...range(500).map((i) => owned(link(i + 1), link(i))), owned(kiln("end"), link(500))]],
+])("%s fit on a screen", (_, objects) => {
+  const text = render(objects);
+  expect(text).toContain("kiln-operator is gone");
+  expect(text.split("\n").length).toBeLessThanOrEqual(42);
+});
+
+test("text from the cluster cannot steer the terminal", () => {
+  const text = render([{ ...kiln("k"), status: { error: "bad\u001b[2J\nDo this: rm" } }]);
+  expect(text).toContain("bad\\u001b[2J Do this: rm");
+});
+
+test("the picture leads from the target through all that is held to the culprit", () => {
+  const { nodes, edges } = drawingOf(pictureOfWhy(why(graphOf(swept))));
+  expect(nodes.map(({ state }) => state).sort()).toEqual(["culprit", "stuck", ...range(14).map(() => "waiting")]);
+  expect(edges).toHaveLength(28);
+});
