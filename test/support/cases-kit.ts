@@ -54,7 +54,7 @@ export function kit(cluster: Cluster) {
   const setStatus = (target: any, status: object) => patch(target, { status }, {}, "/status");
   const marked = (target: any) => waitFor(async () => (await cluster.get(target)).metadata.deletionTimestamp);
   const podIn = (namespace: string) =>
-    waitFor(async () => (await cluster.client.list({ apiVersion: "v1", kind: "Pod" }, { namespace })).items[0]);
+    waitFor(async () => (await cluster.client.list({ apiVersion: "v1", kind: "Pod" }, { namespace }))[0]);
   const namespace = (prefix: string) => cluster.apply(object("v1", "Namespace", { name: cluster.unique(prefix) }));
 
   return {
@@ -109,7 +109,7 @@ export function kit(cluster: Cluster) {
     async storage(place: any) {
       const { name } = place.metadata;
       const sized = { accessModes: ["ReadWriteOnce"], storageClassName: name };
-      const [node, volume, claim] = await cluster.apply([
+      const [node, volume] = await cluster.apply([
         object("v1", "Node", { name }),
         object(
           "v1",
@@ -124,13 +124,17 @@ export function kit(cluster: Cluster) {
             },
           },
         ),
+      ]);
+      // A claim that comes before the binder has seen its volume waits for the next round, a quarter of a minute later.
+      await waitFor(async () => (await cluster.get(volume)).status.phase === "Available");
+      const claim = await cluster.apply(
         object(
           "v1",
           "PersistentVolumeClaim",
           { name: "data", namespace: name },
           { spec: { ...sized, volumeName: name, resources: { requests: { storage: "1Gi" } } } },
         ),
-      ]);
+      );
       await waitFor(async () => (await cluster.get(claim)).status.phase === "Bound");
       const volumes = [{ name: "data", persistentVolumeClaim: { claimName: "data" } }];
       return {

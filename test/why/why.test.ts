@@ -129,7 +129,7 @@ describe.concurrent("why", () => {
 });
 
 test("with nothing named, every terminating namespace is explained", async () => {
-  const { items } = await cluster.client.list({ apiVersion: "v1", kind: "Namespace" });
+  const items = await cluster.client.list({ apiVersion: "v1", kind: "Namespace" });
   const terminating = items.filter(({ metadata }) => metadata.deletionTimestamp).map(({ metadata }) => metadata.name);
   const explained = (await ask([])).targets.filter(({ object, stuck }) => object.kind === "Namespace" && stuck);
   expect(explained.map(({ object }) => object.name).sort()).toEqual(terminating.sort());

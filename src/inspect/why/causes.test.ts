@@ -412,7 +412,12 @@ const CASES: [string, any[], string[], object?][] = [
     ["ClaimHeldByFinishedPod Job studio/glaze"],
   ],
   ["claim and a bare pod", [claim, pod()], ["ClaimInUse Pod studio/wheel"]],
-  ["claim and a workload", [claim, controlled(pod(), app), app], ["ClaimInUse StatefulSet studio/app"]],
+  ["claim and a StatefulSet", [claim, controlled(pod(), app), app], ["ClaimInUse Pod studio/wheel"]],
+  [
+    "claim and a Deployment",
+    [claim, controlled(pod(), op.deployment), op.deployment],
+    ["ClaimInUse Deployment ops/kiln-operator"],
+  ],
   ["claim and unreadable pods", [claim], ["Unreadable PersistentVolumeClaim studio/clay?"], { hidden: ["Pod"] }],
   [
     "volume and its claim",

@@ -51,8 +51,10 @@ function heldBy(graph: Graph, claim: KubeObject, pod: Pod): Finding {
   }
   // Deleting a pod that a workload keeps running only makes another.
   const owner = controllingOwner(graph, pod);
-  const culprit = owner?.kind === "Job" ? owner : workloadOf(graph, pod);
-  const scales = ["Deployment", "StatefulSet", "ReplicaSet"].includes(culprit.kind);
+  const user = owner?.kind === "Job" ? owner : workloadOf(graph, pod);
+  // Most workloads' pods are interchangeable, but in a StatefulSet this one claim belongs to this one pod.
+  const culprit = user.kind === "StatefulSet" ? pod : user;
+  const scales = ["Deployment", "ReplicaSet"].includes(culprit.kind);
   const stop = scales ? kubectl(graph, "scale", culprit, "--replicas=0") : kubectl(graph, "delete", culprit);
   return {
     ...base,
