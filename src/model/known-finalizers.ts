@@ -167,6 +167,8 @@ export const KNOWN_FINALIZERS: readonly KnownFinalizer[] = [
       "guard",
       "it goes ahead of its dependents, and those that the rule would delete stay",
     ],
+    ["mirror.lastrites.dev/withdraw", "cleanup", "its sources on the hub keep a finalizer that nothing will remove"],
+    ["kubeconfig.mirror.lastrites.dev/*", "guard", "its Mirror can no longer release its sources on the hub"],
     ["operator.lastrites.dev/withdraw", "cleanup", "the rule's targets keep a finalizer that nothing will remove"],
   ),
   ...by("the lastrites operator of another cluster", { runs: "outside" }, [

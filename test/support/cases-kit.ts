@@ -1,5 +1,6 @@
 // The parts that stuck deletions are built from, on a real control plane. No operator or kubelet runs there.
-import type { Ref } from "../../src/model/object.ts";
+import type { WriteOptions } from "../../src/kube/client.ts";
+import { refOf, type Ref } from "../../src/model/object.ts";
 import { waitFor } from "../../src/testing/index.ts";
 import type { Cluster } from "./cluster.ts";
 
@@ -39,19 +40,9 @@ export function argumentsOf({ apiVersion, kind, metadata: { name, namespace } }:
 }
 
 export function kit(cluster: Cluster) {
-  const patch = async (target: any, body: object, query: { fieldManager?: string } = {}, subresource = "") => {
-    const { metadata } = target;
-    const { plural } = await cluster.client.discovery.resolve(target);
-    const root = target.apiVersion === "v1" ? "/api" : "/apis";
-    const scope = metadata.namespace ? `/namespaces/${metadata.namespace}` : "";
-    const path = `${root}/${target.apiVersion}${scope}/${plural}/${metadata.name}${subresource}`;
-    return cluster.client.request("PATCH", path, {
-      body,
-      query,
-      contentType: "application/merge-patch+json",
-    }) as Promise<any>;
-  };
-  const setStatus = (target: any, status: object) => patch(target, { status }, {}, "/status");
+  const patch = (target: any, merge: object, options?: WriteOptions): Promise<any> =>
+    cluster.client.patch(refOf(target), { merge }, options);
+  const setStatus = (target: any, status: object) => patch(target, { status }, { subresource: "status" });
   const marked = (target: any) => waitFor(async () => (await cluster.get(target)).metadata.deletionTimestamp);
   const podIn = (namespace: string) =>
     waitFor(async () => (await cluster.client.list({ apiVersion: "v1", kind: "Pod" }, { namespace }))[0]);
@@ -63,13 +54,13 @@ export function kit(cluster: Cluster) {
     marked,
     podIn,
     namespace,
-    async removeAndWait(target: any, condition: string) {
+    removeAndWait: async (target: any, condition: string) => {
       await cluster.remove(target);
       const isTrue = ({ type, status }: any) => type === condition && status === "True";
       await waitFor(async () => (await cluster.get(target)).status.conditions?.some(isTrue));
     },
     /** A new kind with one instance, and the operator that put its finalizer there, in `home` or a namespace of its own. */
-    async operated(kind: string, { inside = false, ready = true, bindLocally = false } = {}) {
+    operated: async (kind: string, { inside = false, ready = true, bindLocally = false } = {}) => {
       const name = cluster.unique(`${kind.toLowerCase()}-operator`);
       const [type, place] = await Promise.all([cluster.defineCrd({ kind }), namespace(kind.toLowerCase())]);
       const home = (inside ? place : await namespace("operators")).metadata.name;
@@ -92,9 +83,11 @@ export function kit(cluster: Cluster) {
           { name, namespace: home },
           { spec: { selector: { matchLabels: labels }, template } },
         ),
-        object(type.apiVersion, kind, { name: "first", namespace: place.metadata.name }),
+        // The server tracks no field managers on an object that was applied with no fields.
+        object(type.apiVersion, kind, { name: "first", namespace: place.metadata.name }, { spec: { size: 1 } }),
       ]);
       const finalizer = `${group}/tidy`;
+
       const instance = await patch(created, { metadata: { finalizers: [finalizer] } }, { fieldManager: name });
       const pod = await podIn(home);
       if (ready) await setStatus(pod, { phase: "Running", conditions: [{ type: "Ready", status: "True" }] });
@@ -106,7 +99,7 @@ export function kit(cluster: Cluster) {
       return { namespace: place, definition, group, instance, finalizer, deployment, pod, account, role, binding };
     },
     /** A bound claim whose volume is destroyed on release, and a pod spec that mounts it on a node. */
-    async storage(place: any) {
+    storage: async (place: any) => {
       const { name } = place.metadata;
       const sized = { accessModes: ["ReadWriteOnce"], storageClassName: name };
       const [node, volume] = await cluster.apply([
@@ -125,8 +118,7 @@ export function kit(cluster: Cluster) {
           },
         ),
       ]);
-      // A claim that comes before the binder has seen its volume waits for the next round, a quarter of a minute later.
-      await waitFor(async () => (await cluster.get(volume)).status.phase === "Available");
+
       const claim = await cluster.apply(
         object(
           "v1",
@@ -135,7 +127,9 @@ export function kit(cluster: Cluster) {
           { spec: { ...sized, volumeName: name, resources: { requests: { storage: "1Gi" } } } },
         ),
       );
-      await waitFor(async () => (await cluster.get(claim)).status.phase === "Bound");
+      // After a conflict the binder waits a quarter of a minute, unless the claim changes.
+      const nudge = () => patch(claim, { metadata: { annotations: { nudge: cluster.unique("n") } } });
+      await waitFor(async () => (await cluster.get(claim)).status.phase === "Bound" || !(await nudge()));
       const volumes = [{ name: "data", persistentVolumeClaim: { claimName: "data" } }];
       return {
         node,

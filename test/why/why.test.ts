@@ -46,7 +46,7 @@ async function user(name, binding) {
 describe.concurrent("why", () => {
   test.each(Object.keys(CASES).filter((name) => !POISONING.includes(name)))("%s", findsTheCause);
 
-  test("law 9: it changes nothing, and tries a write only on what is being deleted", async () => {
+  test("law 9: it changes nothing, and tries a write only on what is being deleted", async ({ expect }) => {
     const { target, parts, trigger } = await CASES.policyDenies(cluster);
     const kubeconfig = await user("inspector", {});
     const writes = async () =>

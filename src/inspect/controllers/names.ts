@@ -24,7 +24,7 @@ export function wordsOf(name: string): string[] {
   return name
     .toLowerCase()
     .split(/[^a-z0-9]+/)
-    .filter((word) => word !== "" && !FILLER.has(word));
+    .filter((word) => /[a-z]/.test(word) && !FILLER.has(word));
 }
 
 /** Whether `part` is the name, or whole dash-separated words of it, as when Helm puts a release's name in front. */

@@ -1,3 +1,4 @@
+import { readFile } from "node:fs/promises";
 import { expect, test } from "vitest";
 import {
   ago,
@@ -11,7 +12,7 @@ import {
   owned,
   withMeta,
 } from "../../../test/support/cases-offline.ts";
-import { keyOf } from "../../model/object.ts";
+import { keyOf, refOf } from "../../model/object.ts";
 import { CODES } from "./codes.ts";
 import { causesOf } from "./index.ts";
 
@@ -105,6 +106,10 @@ const rule = (name, target, dependent, more = {}) =>
   });
 const guarded = deleted(held(note, "lastrites.dev/r", "lastrites"));
 const secret = make("Secret", "studio/key");
+const kubeconfig = deleted(held(secret, "kubeconfig.mirror.lastrites.dev/m"));
+const mirror = (status) =>
+  make("lastrites.dev/v1alpha1 Mirror", "m", { spec: { source: { kubeconfigSecretRef: secret.metadata } }, status });
+const withdrawing = (status) => deleted(held(mirror(status), "mirror.lastrites.dev/withdraw"));
 const provider = make(`${GROUP}/v1 ProviderConfig`, "default", {
   spec: { credentials: { secretRef: { namespace: "ops", name: "cloud" } } },
 });
@@ -526,7 +531,22 @@ const CASES: [string, any[], string[], object?][] = [
     [guarded, rule("r", "ConfigMap", { kind: "Secret" })],
     ["ControllerUnknown ConfigMap studio/note?"],
   ],
-  ["a Mirror", [deleted(held(note, "mirror.lastrites.dev/m-1"))], ["MirrorHolds ConfigMap studio/note"]],
+  [
+    "a Mirror's source",
+    [deleted(held(note, "mirror.lastrites.dev/m.0123abcd-4567"))],
+    ["MirrorHolds ConfigMap studio/note"],
+  ],
+  ["a Mirror's kubeconfig", [kubeconfig, mirror({})], ["MirrorHolds Mirror m"]],
+  [
+    "a Mirror with no hub",
+    [kubeconfig, withdrawing({ conditions: [condition("Connected", "False")] })],
+    ["MirrorHolds Mirror m"],
+  ],
+  [
+    "a Mirror's copy",
+    [withdrawing({ held: [{ heldBy: [refOf(kiln)] }] }), kiln],
+    ["ControllerMissing Deployment kiln-operator!?"],
+  ],
 
   [
     "independent causes, the most actionable first",
@@ -556,7 +576,7 @@ test.each(CASES)("%s", (_, objects, expected, options = {}) => {
 });
 
 test("every code has a case above, and a row in the manual", async () => {
-  const manual = await (await import("node:fs/promises")).readFile("docs/why.md", "utf8");
+  const manual = await readFile("docs/why.md", "utf8");
   expect(new Set(CASES.flatMap(([, , expected]) => expected.map((line) => line.split(" ")[0])))).toEqual(
     new Set(CODES),
   );
