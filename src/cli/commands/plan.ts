@@ -1,0 +1,84 @@
+import { InvalidArgumentError, Option, type Command } from "commander";
+import { isTroubled, plan, type PlanReport } from "../../inspect/plan/index.ts";
+import { MAX_PROBES, probesFor } from "../../inspect/plan/probes.ts";
+import { LastritesError } from "../../model/errors.ts";
+import { Graph } from "../../model/graph.ts";
+import type { Propagation } from "../../model/marks.ts";
+import { describe, type Ref } from "../../model/object.ts";
+import { sample } from "../../model/words.ts";
+import { addOutputFlag, printReport } from "../output.ts";
+import { planPicture, planText } from "../render/plan.ts";
+import { addSourceFlags, openSource, type Source } from "../source.ts";
+import { addTargetFlags, afterEquals, namesTargets, type TargetFlags } from "../targets.ts";
+import { exitCode } from "../terminal.ts";
+
+const POLICIES: Propagation[] = ["Background", "Foreground", "Orphan"];
+
+/** kubectl's `--cascade`. Its value is a `Propagation`. */
+export function addCascadeFlag(command: Command): Command {
+  const option = new Option("--cascade <policy>", "what becomes of dependents: background, foreground or orphan");
+  return command.addOption(
+    option.default("Background", "background").argParser((value) => {
+      const policy = POLICIES.find((one) => one.toLowerCase() === afterEquals(value).toLowerCase());
+      if (!policy) throw new InvalidArgumentError("Choose from background, foreground, orphan.");
+      return policy;
+    }),
+  );
+}
+
+type Flags = TargetFlags & { cascade: Propagation; probe?: boolean; from?: string[] };
+
+export function define(command: Command): void {
+  command.argument("[objects...]", "as for kubectl delete: ns/shop, deploy web api, or a kind with -l or --all");
+  addCascadeFlag(addTargetFlags(command));
+  command.option("--probe", "ask the server by dry runs whether it would refuse; this calls admission webhooks");
+  addOutputFlag(addSourceFlags(command), ["text", "json", "yaml", "html", "dot"]);
+  command.action(async (args: string[]) => {
+    const flags = command.optsWithGlobals<Flags>();
+    if (!namesTargets(args, flags))
+      throw new LastritesError("Usage", "name what to delete, such as ns/shop, or pass -f");
+    if (flags.probe && flags.from)
+      throw new LastritesError("Usage", "--probe needs a cluster, so it cannot go with --from");
+    const source = await openSource(command);
+    const report = await preview(source, await source.resolve(args, flags), flags).finally(() => source.close());
+    await printReport(command, { data: report, text: () => planText(report), picture: () => planPicture(report) });
+    process.exitCode = exitCode(isTroubled(report), report.unread);
+  });
+}
+
+async function preview(source: Source, targets: Ref[], { cascade, probe }: Flags): Promise<PlanReport> {
+  // With no focus the whole cluster would be read, for nothing.
+  if (targets.length === 0) {
+    return {
+      deleted: [],
+      orphaned: [],
+      stuck: [],
+      refused: [],
+      broken: [],
+      dataLoss: [],
+      missing: [],
+      notes: [],
+      unread: [],
+    };
+  }
+  const snapshot = await source.snapshot(targets);
+  // A saved snapshot's dry runs were for other requests than these.
+  const graph = new Graph({ ...snapshot, probes: [] });
+  const report = plan(graph, targets, { cascade });
+  const { missing } = report;
+  if (
+    missing.length === targets.length &&
+    missing.every((ref) => !source.client || graph.isComplete(ref, ref.namespace))
+  ) {
+    throw new LastritesError("NotFound", `${sample(missing.map(describe))} not found`);
+  }
+  if (!probe || !source.client) return report;
+  const requests = probesFor(graph, targets, report, cascade);
+  const probes = await (
+    await import("../../kube/snapshot/probe.ts")
+  ).probe(source.client, requests.slice(0, MAX_PROBES));
+  const probed = plan(new Graph({ ...snapshot, probes }), targets, { cascade });
+  if (probes.length < requests.length)
+    probed.notes.push(`Only ${probes.length} of ${requests.length} dry runs were made and answered.`);
+  return probed;
+}

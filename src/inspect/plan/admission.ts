@@ -1,0 +1,106 @@
+import {
+  backendOf,
+  gatesFor,
+  gatesIn,
+  isDeadGate,
+  refuserIn,
+  type Gate,
+  type Operation,
+} from "../../model/admission.ts";
+import type { Graph } from "../../model/graph.ts";
+import { isNamespace, NAMESPACE } from "../../model/kinds.ts";
+import { describe, refOf, type KubeObject } from "../../model/object.ts";
+import { RULE_LABEL } from "../../model/rules/spec.ts";
+import type { Hold, Obstacle, Surroundings } from "../../model/simulator/types.ts";
+import type { Probe } from "../../model/snapshot.ts";
+import { conversionOf } from "../why/causes/conversion.ts";
+import { waysToAnswer } from "./backends.ts";
+
+const IMMORTAL = ["default", "kube-system", "kube-public"];
+const NONE: Hold[] = [];
+
+const isOurs = (gate: Gate) => gate.type === "policy" && gate.source.metadata.labels?.[RULE_LABEL] !== undefined;
+
+/** The webhooks and policies, other than those of DeletionRules, that a write to this object meets. */
+export function foreignGates(graph: Graph, object: KubeObject, operation: Operation): Gate[] {
+  return gatesIn(graph).length > 0 ? gatesFor(graph, object, operation).filter((gate) => !isOurs(gate)) : [];
+}
+
+const refusing = (obstacle: Obstacle, outlook: Hold["outlook"] = "no", liftedBy?: KubeObject): Hold => ({
+  outlook,
+  liftedBy,
+  explain: () => obstacle,
+});
+
+export function admissionIn(graph: Graph, named: ReadonlySet<KubeObject>): Surroundings["admission"] {
+  const probes = new Map(graph.snapshot.probes.map((probe) => [probe.operation + probe.uid, probe]));
+  const forced = graph.snapshot.origin === "cluster" && graph.isComplete(NAMESPACE);
+  const hooked = graph.snapshot.objects.some((object) => object.kind === "CustomResourceDefinition");
+
+  return (object, operation) => {
+    const { uid, name, namespace } = object.metadata;
+    const probe = probes.size > 0 ? probes.get(operation.toLowerCase() + uid) : undefined;
+    const gates = foreignGates(graph, object, operation);
+    const holds = gates.flatMap((gate) => holdsAt(graph, gate, operation, probe !== undefined && !probe.refusal));
+    if (operation === "UPDATE" && namespace && forced && !graph.find({ ...NAMESPACE, name: namespace })) {
+      const summary = `namespace ${namespace} was forced away, so nothing that is left in it can be updated`;
+      const remedy = "Create the namespace again first.";
+      holds.push(refusing({ code: "NamespaceForced", summary, culprit: { ...NAMESPACE, name: namespace }, remedy }));
+    } else if (operation === "DELETE" && isNamespace(object) && IMMORTAL.includes(name)) {
+      const summary = "the API server never lets this namespace be deleted";
+      holds.push(refusing({ code: "Forbidden", summary, remedy: "Delete what is in it instead." }));
+    } else if (operation === "DELETE" && hooked && !probe) {
+      holds.push(...conversionOf(graph, object).map((finding) => refusing(finding, "maybe")));
+    }
+    if (probe?.refusal) return [...answered(graph, probe.refusal, gates, named.has(object)), ...holds];
+    return holds.length > 0 ? holds : NONE;
+  };
+}
+
+function holdsAt(graph: Graph, gate: Gate, operation: Operation, accepted: boolean): Hold[] {
+  const culprit = refOf(gate.source);
+  if (gate.type === "policy") {
+    if (operation === "UPDATE" || accepted) return [];
+    const summary = `${describe(gate.source)} checks this delete, and may deny it`;
+    const remedy = "Pass --probe to ask the server by a dry run.";
+    return [refusing({ code: "PolicyDenies", summary, culprit, remedy }, "maybe", gate.binding)];
+  }
+  if (!gate.failsClosed || !gate.service) return [];
+  const write = operation === "DELETE" ? "the delete" : "the removal of finalizers and ownerReferences";
+  const { service, state } = backendOf(graph, gate.service);
+  if (isDeadGate(graph, gate)) {
+    const obstacle = {
+      code: "WebhookUnavailable",
+      summary: `webhook ${gate.name} must approve ${write}, and nothing answers for it`,
+      culprit,
+      evidence: [`${describe(service)} ${state === "no-service" ? "does not exist" : "has no ready endpoints"}`],
+      remedy: `Bring its server back first or, if that was uninstalled, delete ${describe(gate.source)}.`,
+    };
+    return accepted ? [] : [refusing(obstacle, gate.conditional ? "maybe" : "no", gate.source)];
+  }
+  const explain = (lost: KubeObject | undefined) => ({
+    code: "WebhookDeleted",
+    summary: `webhook ${gate.name} must approve ${write}, and this delete removes its server`,
+    culprit,
+    evidence: [`it fails closed, and needs ${describe(lost ?? service)}`],
+    remedy: `Delete these first, or ${describe(gate.source)}.`,
+  });
+  return [{ needs: waysToAnswer(graph, gate.service), liftedBy: gate.source, explain }];
+}
+
+/** A dry run speaks for the caller. Controllers have rights of their own, and a policy may treat them otherwise. */
+function answered(graph: Graph, refusal: NonNullable<Probe["refusal"]>, gates: Gate[], named: boolean): Hold[] {
+  const refuser = refuserIn(refusal.message);
+  const gate = gatesIn(graph).find(({ type, name }) => type === refuser?.type && name === refuser.name);
+  if (gate ? isOurs(gate) || (gates.includes(gate) && isDeadGate(graph, gate)) : !refuser && !named) return [];
+  const denier =
+    refuser?.type === "policy" ? "PolicyDenies" : refuser?.answered ? "WebhookDenies" : "WebhookUnavailable";
+  const obstacle = {
+    code: refuser ? denier : "Forbidden",
+    summary: refuser ? `${refuser.type} ${refuser.name} refused a dry run` : "the API server refused a dry run",
+    culprit: gate && refOf(gate.source),
+    evidence: [refusal.message],
+    remedy: "Do what its message asks first.",
+  };
+  return [refusing(obstacle, named ? "no" : "maybe", gate?.type === "policy" ? gate.binding : gate?.source)];
+}
