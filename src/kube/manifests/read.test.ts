@@ -115,6 +115,9 @@ describe("faults name the line and quote no value", () => {
     [`${yaml("a")}---\nhunter2`, "f:6: expected an object"],
     [`[${json("a")}]`, "f:1: expected an object with apiVersion and kind, found a list"],
     ["kind: List\nitems:\n- kind: Pod", 'f:3: this object has no "apiVersion"'],
+    [`\`\`\`yaml\n${secret}`, "f:1: not valid YAML: this is a Markdown code fence"],
+    [`// hunter2\n${JSON.stringify({ kind: "Secret" }, null, 2)}`, "f:1: not valid YAML: a comment starts with #"],
+    [secret.replace(": ", ":\u00a0"), "f:1: not valid YAML: this line has a no-break space"],
     [yaml("no"), "f:1: metadata.name is not text"],
     [`${yaml("a")}  labels: {version: 1.0}`, 'f:1: metadata.labels["version"] is not text'],
   ] as const)("%#", async ([text, expected]) => {

@@ -16,6 +16,13 @@ const PROBLEMS: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: "a tab is used for indentation, where only spaces are allowed",
 };
 
+/** What comes along with pasted text, and explains a fault on its line better than the parser can. */
+const PASTED: [RegExp, string][] = [
+  [/^ *```/, "this is a Markdown code fence; remove it"],
+  [/^ *\/[/*]/, "a comment starts with # in YAML, and JSON has none"],
+  [/\u00a0/, "this line has a no-break space; retype its spaces"],
+];
+
 /** The library only finds the structure. What a scalar or a tag means is ours to say. */
 const AS_TEXT = { schema: "failsafe", resolveKnownTags: false, uniqueKeys: false };
 
@@ -39,7 +46,12 @@ export function parseYaml(text: string, file: string): Parsed[] {
   const compose = (token: CST.Token): ParsedNode | null => {
     const [document] = new Composer(AS_TEXT).compose([token], true);
     const [error] = document?.errors ?? [];
-    if (error) throw fault(error.pos[0], `not valid YAML: ${PROBLEMS[error.code] ?? "unexpected text"}`);
+    if (error) {
+      const [at] = error.pos;
+      const [line = ""] = text.slice(text.lastIndexOf("\n", at - 1) + 1).split("\n", 1);
+      const problem = PASTED.find(([sign]) => sign.test(line))?.[1] ?? PROBLEMS[error.code] ?? "unexpected text";
+      throw fault(at, `not valid YAML: ${problem}`);
+    }
     return document?.contents ?? null;
   };
   const linesOf = (node: unknown) => (isSeq<ParsedNode>(node) ? node.items.map(({ range }) => lineOf(range[0])) : []);

@@ -57,8 +57,10 @@ export function prepare(
   for (const { manifest, origin } of copies) {
     const { apiVersion, kind, metadata = {} } = manifest;
     const { name = "", labels, annotations } = metadata;
-    if (!isAddressable(name))
-      throw invalid(origin, `this ${kind} needs a valid metadata.name; generateName will not do`);
+    if (!isAddressable(name)) {
+      const hint = "generateName" in metadata ? ": the next sync could not find a generated one" : "";
+      throw invalid(origin, `this ${kind} needs a valid metadata.name${hint}`);
+    }
     const namespace = namespaced.has(groupKind(manifest)) ? metadata.namespace || parent.namespace : undefined;
     const ref = { apiVersion, kind, ...(namespace && { namespace }), name };
     const identity = identityOf(ref);
