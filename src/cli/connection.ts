@@ -56,7 +56,7 @@ function collect(value: string, previous: string[] | undefined): string[] {
   return [...(previous ?? []), value];
 }
 
-function timeoutMs(value: string): number {
+export function timeoutMs(value: string): number {
   const duration = /^\d+$/.test(value) ? `${value}s` : value;
   if (!duration || duration.replace(DURATION_PART, "")) {
     throw new InvalidArgumentError("Give whole seconds, or a duration such as 500ms, 30s or 1m30s.");

@@ -131,7 +131,9 @@ export class Transport {
       let outcome;
       try {
         const path = this.#prefix + request.path;
-        outcome = await exchange(wire, { method, path, headers, body, idempotent: false }, options, cancellation);
+        // Left to itself, undici closes the connection after each DELETE that has a body, as all of ours do.
+        const sent = { method, path, headers, body, idempotent: false, reset: false };
+        outcome = await exchange(wire, sent, options, cancellation);
       } finally {
         if (!reader && outcome && "status" in outcome) pool.give(wire);
         else wire.close();

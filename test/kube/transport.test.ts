@@ -85,6 +85,17 @@ describe.concurrent("send", () => {
     expect(statuses).toEqual([429, 200]);
   });
 
+  test("a DELETE with a body keeps its connection", async () => {
+    const { proxy, transport } = await faulty();
+    await transport.send({
+      ...PATCH,
+      method: "DELETE",
+      path: `${GET.path}/configmaps/absent`,
+      contentType: "application/json",
+    });
+    expect(proxy.requests().map(({ headers }) => headers.connection)).toEqual(["keep-alive"]);
+  });
+
   test("a reset on a kept connection repeats a read once, and a write never", async () => {
     const { proxy, transport, statuses } = await faulty();
     await transport.send(GET);

@@ -1,8 +1,9 @@
-import { InvalidArgumentError, type Command } from "commander";
+import type { Command } from "commander";
 import type { BundleReport } from "../../lifecycle/bundle/report.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { describe, groupKind } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
+import { timeoutMs } from "../connection.ts";
 import { addOutputFlag, printReport, unreadText } from "../output.ts";
 import { isUnfinished, renderSync } from "../render/sync.ts";
 import { repeated } from "../targets.ts";
@@ -31,14 +32,9 @@ export function define(command: Command): void {
     .option("--dry-run", "show the plan and change nothing")
     .option("--adopt", "take over existing objects that have the name of a shipped one")
     .option("--allow-empty", "accept a bundle with no objects, which deletes all that it had")
-    .option("--timeout <duration>", "how long to wait for a deleted object to go (default: 30s)", seconds)
+    .option("--timeout <duration>", "how long to wait for a deleted object to go (default: 30s)", timeoutMs)
     .option("-y, --yes", "do not ask")
     .action((name: string, flags: Flags) => sync(name, flags, command));
-}
-
-function seconds(value: string): number {
-  if (!/^\d+s?$/.test(value)) throw new InvalidArgumentError("Give whole seconds, such as 90s.");
-  return parseInt(value, 10) * 1000;
 }
 
 async function sync(name: string, flags: Flags, command: Command): Promise<void> {
