@@ -1,5 +1,4 @@
 import { basename } from "node:path";
-import { setFlagsFromString } from "node:v8";
 import { LastritesError } from "../model/errors.ts";
 import { createProgram } from "./program.ts";
 import { EXIT, paint, printable } from "./terminal.ts";
@@ -9,8 +8,6 @@ async function main(): Promise<void> {
   const words = process.argv.slice(2);
   // kubectl completes a plugin by running a program of this name.
   if (calledAs.startsWith("kubectl_complete-")) words.unshift("__complete");
-  // undici parses HTTP in WebAssembly. Optimising that takes V8 longer than a short command takes to run.
-  if (!words.includes("operator")) setFlagsFromString("--liftoff-only");
   const program = await createProgram(calledAs.startsWith("kubectl") ? "kubectl lastrites" : "lastrites", words);
   if (words[0] !== "__complete") await program.parseAsync();
   else process.stdout.write(await (await import("./completion/answer.ts")).answer(program, words.slice(1)));
