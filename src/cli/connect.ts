@@ -1,5 +1,4 @@
 import { setFlagsFromString } from "node:v8";
-import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { Client, type ClientOptions } from "../kube/client.ts";
 import { loadConnection } from "../kube/config/load.ts";
@@ -10,9 +9,6 @@ export function connect(command: Command, options?: ClientOptions): Client {
   // Node 20 optimises undici's WebAssembly parser after its first reply, and waits for that at exit: a fifth of a
   // second that no command wins back. The flag is for the whole process, so the library leaves it alone.
   if (process.versions.node.startsWith("20.")) setFlagsFromString("--no-wasm-dynamic-tiering --no-wasm-tier-up");
-  // undici parses HTTP in WebAssembly, and optimising that takes V8 longer than a short command takes to run.
-  // This is set late, because modules of Node's own that load after a change of flags lose their compiled code.
-  if (command.name() !== "operator") setFlagsFromString("--liftoff-only");
   const flags = command.optsWithGlobals<ConnectionFlags>();
   return new Client(loadConnection(flags), { timeoutMs: flags.requestTimeout, ...options });
 }
