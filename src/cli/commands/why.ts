@@ -25,7 +25,7 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
     const refs = await source.resolve(args, flags);
     const namespace = named || flags.allNamespaces ? undefined : flags.namespace;
     const focus = namespace ? [{ ...NAMESPACE, name: namespace }] : refs;
-    const snapshot = await source.snapshot(focus);
+    const snapshot = await source.snapshot(focus, { preview: false });
     const subject = named ? refs : { namespace };
     const { graph, report } = await diagnose(snapshot, subject, flags.probe ? source.client : undefined);
     const nothing = named

@@ -94,9 +94,16 @@ function examine(graph: Graph, suspect: Suspect, object: KubeObject): Controller
   const grants = account ? allows(graph, account, WRITE_VERBS, object, object.metadata.namespace) : [];
   if (!workload) {
     if (leases.some((lease) => isRenewed(graph, lease))) return unseen(name, "outside", suspect.evidence);
-    if (!graph.isComplete(DEPLOYMENT, namespace) || graph.snapshot.origin === "manifests")
+    const { origin } = graph.snapshot;
+    if (origin === "manifests" || (origin === "cluster" && !graph.isComplete(DEPLOYMENT, namespace)))
       return unseen(name, "unknown");
-    return { ...unseen(name, "missing", suspect.evidence), ref: { ...DEPLOYMENT, namespace, name }, account, grants };
+    const caveat = origin === "dump" ? ["the files have no such workload, though they may just leave it out"] : [];
+    return {
+      ...unseen(name, "missing", [...suspect.evidence, ...caveat]),
+      ref: { ...DEPLOYMENT, namespace, name },
+      account,
+      grants,
+    };
   }
   const health = healthOf(graph, workload);
   const idle = leases.filter((lease) => !isRenewed(graph, lease)).map((lease) => describeLease(graph, lease));

@@ -127,6 +127,12 @@ const CASES: [string, any[], string[], object?][] = [
     [kilnBy("manager"), op.binding, op.role],
     ["ControllerMissing Deployment ops/kiln-operator!?"],
   ],
+  [
+    "controller that a dump does not have",
+    [kiln, op.binding, op.role],
+    ["ControllerMissing Deployment ops/kiln-operator!?"],
+    { origin: "dump", listed: {} },
+  ],
   ["controller known only as a field manager", [kiln], ["ControllerMissing Deployment kiln-operator!?"]],
   [
     "another operator's rights do not make it the controller",

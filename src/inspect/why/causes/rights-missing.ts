@@ -12,6 +12,7 @@ import {
   type Ref,
 } from "../../../model/object.ts";
 import {
+  accountsOf,
   allows,
   bindingsFor,
   bindingsNaming,
@@ -26,10 +27,12 @@ import {
   seesRbac,
   type Account,
   type Role,
+  type RoleBinding,
 } from "../../../model/rbac.ts";
 import { shellCommand } from "../../../model/words.ts";
 import { SERVICE_ACCOUNT } from "../../../model/workloads.ts";
 import { WRITE_VERBS, type Controller } from "../../controllers/find.ts";
+import { isBuiltIn } from "../../controllers/names.ts";
 import { dyingNamespace, quote, type Finding } from "../finding.ts";
 import { resourceCalled } from "../mentions.ts";
 
@@ -106,8 +109,9 @@ function gapIn(
   what: string,
 ): { culprit: Ref; role?: Role; evidence: string[]; remedy: string } {
   const { account, verbs, kind, namespace } = right;
-  const naming = new Set(bindingsNaming(graph, account));
-  const own = bindingsFor(graph, account, namespace).filter((binding) => naming.has(binding));
+  const own = bindingsFor(graph, account, namespace).filter((binding) =>
+    accountsOf(binding).some((one) => keyOf(one) === keyOf(account)),
+  );
   const dangling = own.find((binding) => !roleOf(graph, binding));
   if (dangling) {
     const culprit = roleRefOf(dangling);
@@ -119,23 +123,18 @@ function gapIn(
     };
   }
 
-  const group = groupOf(kind.apiVersion);
-  const speaksOf = (role: Role) => rulesOn(graph, role, kind).filter((rule) => rule.apiGroups?.includes(group));
-  const fits = (role: Role | undefined) => role && speaksOf(role).some((rule) => hasVerb(rule, ...verbs));
-  const sibling = [...naming].find((binding) => fits(roleOf(graph, binding)));
-  const roles = [...(namespace ? graph.ofKind(ROLE, namespace) : []), ...graph.ofKind(CLUSTER_ROLE)].filter(
-    (role) =>
-      fits(role) &&
-      !role.aggregationRule &&
-      !role.metadata.name.startsWith("system:") &&
-      role.metadata.name !== "cluster-admin",
-  );
+  const { sibling, clusterRole } = precedents(graph, JSON.stringify([account, verbs, groupKind(kind)]), () => ({
+    sibling: bindingsNaming(graph, account).find((binding) => fits(graph, roleOf(graph, binding), right)),
+    clusterRole: madeFor(graph, graph.ofKind(CLUSTER_ROLE), right),
+  }));
   const role =
     (sibling && roleOf(graph, sibling)) ??
-    roles.find(({ metadata }) => metadata.name.includes(account.name)) ??
-    (group.includes(".") ? roles[0] : undefined);
+    madeFor(graph, namespace ? graph.ofKind(ROLE, namespace) : [], right) ??
+    clusterRole;
   const dying = dyingNamespace(graph, namespace);
-  const narrow = own.map((binding) => roleOf(graph, binding)!).find((bound) => speaksOf(bound).length > 0);
+  const narrow = own
+    .map((binding) => roleOf(graph, binding)!)
+    .find((bound) => rulesNaming(graph, bound, kind).length > 0);
   if (narrow && !sibling && !(dying && role)) {
     const evidence = [`${describe(narrow)} covers the kind, but not that verb`];
     return { culprit: refOf(narrow), evidence, remedy: `Add the right to ${what} to ${describe(narrow)}.` };
@@ -168,4 +167,24 @@ function gapIn(
     evidence,
     remedy: `Lend it the role until it has finished, then delete the binding: ${bind}`,
   };
+}
+
+const precedents = perKey<{ sibling?: RoleBinding; clusterRole?: Role }>();
+
+/** The role's rules that spell out the kind's API group. */
+function rulesNaming(graph: Graph, role: Role, kind: Kind) {
+  return rulesOn(graph, role, kind).filter((rule) => rule.apiGroups?.includes(groupOf(kind.apiVersion)));
+}
+
+function fits(graph: Graph, role: Role | undefined, { kind, verbs }: Right): boolean {
+  return role !== undefined && rulesNaming(graph, role, kind).some((rule) => hasVerb(rule, ...verbs));
+}
+
+/** The role that was probably written for this controller. Many roles cover a built-in kind, so there its name must say so. */
+function madeFor(graph: Graph, roles: readonly Role[], right: Right): Role | undefined {
+  const fitting = roles.filter((role) => !role.aggregationRule && fits(graph, role, right));
+  return (
+    fitting.find(({ metadata }) => metadata.name.includes(right.account.name)) ??
+    (isBuiltIn(right.kind) ? undefined : fitting[0])
+  );
 }
