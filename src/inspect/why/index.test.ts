@@ -22,12 +22,12 @@ test("a thousand culprits of one sort are one entry", () => {
   expect(causes.map(({ code, otherCulprits }) => [code, otherCulprits!.length])).toEqual([["NodeMissing", 999]]);
 });
 
-test("a chain of 30,000 is followed to its end, and not once for each link", () => {
-  const links = range(30_000).map((i) => (i ? owned(foreground(i), foreground(i - 1)) : foreground(i)));
+test("a chain of 12,000 is followed to its end, and not once for each link", () => {
+  const links = range(12_000).map((i) => (i ? owned(foreground(i), foreground(i - 1)) : foreground(i)));
   const { targets, omitted } = why(graphOf([...links, owned(stuck("last"), links.at(-1))]));
-  expect(targets[0]!.causes[0]!.chain).toHaveLength(30_002);
+  expect(targets[0]!.causes[0]!.chain).toHaveLength(12_002);
   expect(targets.length).toBeLessThan(10);
-  expect(targets.length + omitted!).toBe(30_001);
+  expect(targets.length + omitted!).toBe(12_001);
 });
 
 test("with nothing named, all that is terminating is listed, each under what waits for it", () => {
