@@ -46,10 +46,9 @@ export function resolveOwner(graph: Graph, dependent: KubeObject, reference: Own
 
 /** Each of the object's ownerReferences, resolved. */
 export function ownersOf(graph: Graph, dependent: KubeObject): (Ownership & { reference: OwnerReference })[] {
-  return (dependent.metadata.ownerReferences ?? []).map((reference) => ({
-    ...resolveOwner(graph, dependent, reference),
-    reference,
-  }));
+  return (dependent.metadata.ownerReferences ?? []).map((reference) =>
+    Object.assign(resolveOwner(graph, dependent, reference), { reference }),
+  );
 }
 
 export function isAwaitingDependents(object: KubeObject): boolean {

@@ -8,8 +8,9 @@ import {
   type Operation,
 } from "../../model/admission.ts";
 import type { Graph } from "../../model/graph.ts";
-import { isNamespace, NAMESPACE } from "../../model/kinds.ts";
+import { CRD, isNamespace, NAMESPACE } from "../../model/kinds.ts";
 import { describe, refOf, type KubeObject } from "../../model/object.ts";
+import { childAt } from "../../model/path.ts";
 import { RULE_LABEL } from "../../model/rules/spec.ts";
 import type { Hold, Obstacle, Surroundings } from "../../model/simulator/types.ts";
 import type { Probe } from "../../model/snapshot.ts";
@@ -34,22 +35,23 @@ const refusing = (obstacle: Obstacle, outlook: Hold["outlook"] = "no", liftedBy?
 
 export function admissionIn(graph: Graph, named: ReadonlySet<KubeObject>): Surroundings["admission"] {
   const probes = new Map(graph.snapshot.probes.map((probe) => [probe.operation + probe.uid, probe]));
-  const forced = graph.snapshot.origin === "cluster" && graph.isComplete(NAMESPACE);
-  const hooked = graph.snapshot.objects.some((object) => object.kind === "CustomResourceDefinition");
+  const seesAll = graph.snapshot.origin === "cluster" && graph.isComplete(NAMESPACE);
+  const homes = new Set(graph.ofKind(NAMESPACE).map(({ metadata }) => metadata.name));
+  const converts = graph.ofKind(CRD).some((crd) => childAt(childAt(childAt(crd, "spec"), "conversion"), "webhook"));
 
   return (object, operation) => {
     const { uid, name, namespace } = object.metadata;
     const probe = probes.size > 0 ? probes.get(operation.toLowerCase() + uid) : undefined;
     const gates = foreignGates(graph, object, operation);
     const holds = gates.flatMap((gate) => holdsAt(graph, gate, operation, probe !== undefined && !probe.refusal));
-    if (operation === "UPDATE" && namespace && forced && !graph.find({ ...NAMESPACE, name: namespace })) {
+    if (operation === "UPDATE" && namespace && seesAll && !homes.has(namespace)) {
       const summary = `namespace ${namespace} was forced away, so nothing that is left in it can be updated`;
       const remedy = "Create the namespace again first.";
       holds.push(refusing({ code: "NamespaceForced", summary, culprit: { ...NAMESPACE, name: namespace }, remedy }));
     } else if (operation === "DELETE" && isNamespace(object) && IMMORTAL.includes(name)) {
       const summary = "the API server never lets this namespace be deleted";
       holds.push(refusing({ code: "Forbidden", summary, remedy: "Delete what is in it instead." }));
-    } else if (operation === "DELETE" && hooked && !probe) {
+    } else if (operation === "DELETE" && converts && !probe) {
       holds.push(...conversionOf(graph, object).map((finding) => refusing(finding, "maybe")));
     }
     if (probe?.refusal) return [...answered(graph, probe.refusal, gates, named.has(object)), ...holds];

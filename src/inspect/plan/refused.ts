@@ -1,6 +1,5 @@
 import { propagationFor } from "../../model/marks.ts";
 import { isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
-import { ownersOf } from "../../model/ownership.ts";
 import { mayCollect, mustCollect } from "../../model/simulator/collector.ts";
 import { isAdmitted } from "../../model/simulator/holds.ts";
 import { isOpenAtFirst, isSent } from "../../model/simulator/index.ts";
@@ -29,7 +28,7 @@ export function findRefused(state: State, ref: (object: KubeObject) => Ref): Pla
     );
     const obstacle = closedGate(state, object, sent[0]?.policy ?? propagationFor(object));
     if (!obstacle) continue;
-    const owners = ownersOf(state.graph, object);
+    const owners = state.owners(object);
     const collected = mayCollect(state, object, owners)?.owners.some((owner) => state.can(owner, CAUSED));
     if (sent.length === 0 && !collected) continue;
     const surely =

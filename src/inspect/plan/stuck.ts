@@ -1,7 +1,6 @@
 import { append } from "../../model/graph.ts";
 import { propagationFor, type Propagation } from "../../model/marks.ts";
 import { describe, groupKind, keyOf, type KubeObject, type Ref } from "../../model/object.ts";
-import { ownersOf } from "../../model/ownership.ts";
 import { isFrozen } from "../../model/simulator/collector.ts";
 import { isSettled, letsGo } from "../../model/simulator/holds.ts";
 import { heldBy } from "../../model/simulator/index.ts";
@@ -83,7 +82,7 @@ export function findStuck(
         (deletes && !(facts & SURELY_ASKED) && closedGate(state, other, propagationFor(other))) ||
         (patches && closedGate(state, other, "UPDATE"));
       if (refusal) seed(fate, refusal, certain && !(facts & ASKED && deletes), other);
-      else if (hold.until === "collected" && !(facts & SURELY_ASKED) && isFrozen(ownersOf(state.graph, other))) {
+      else if (hold.until === "collected" && !(facts & SURELY_ASKED) && isFrozen(state.owners(other))) {
         seed(fate, UNRESOLVABLE, certain, other);
       } else if (facts & ASKED && !(facts & FINISHES) && hold.until !== "anyAsked") {
         append(waiters, state.fate(other), { fate, certain });

@@ -1,6 +1,5 @@
 import { gatesIn } from "../../model/admission.ts";
 import { describe, isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
-import { ownersOf } from "../../model/ownership.ts";
 import { childAt } from "../../model/path.ts";
 import { needsOf } from "../../model/references.ts";
 import { dependentsOf, hasOnlyPolicy, isFrozen } from "../../model/simulator/collector.ts";
@@ -42,7 +41,7 @@ export function findOrphaned(state: State, deleted: readonly Fate[], ref: RefOf)
       if (facts & POLICY.Orphan) {
         const sure = state.has(owner, SURELY_ASKED) && hasOnlyPolicy(state, owner, "Orphan");
         add(dependent, owner, "its owner orphans it", sure && isAdmitted(state, dependent, "UPDATE", "must"));
-      } else if (facts & GONE && isFrozen(ownersOf(state.graph, dependent))) {
+      } else if (facts & GONE && isFrozen(state.owners(dependent))) {
         add(dependent, owner, "the collector cannot look up one of its owners, and so leaves it behind", gone);
       }
     }

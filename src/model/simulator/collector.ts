@@ -3,11 +3,9 @@
 import type { Graph } from "../graph.ts";
 import type { Propagation } from "../marks.ts";
 import { isTerminating, type KubeObject } from "../object.ts";
-import { isCollectable, ownersOf } from "../ownership.ts";
+import { isCollectable } from "../ownership.ts";
 import { ANY_POLICY, ASKED, FOREGROUND_FROM_OUTSIDE, GONE, POLICY, SURELY_ASKED, SURELY_GONE } from "./state.ts";
-import type { State } from "./state.ts";
-
-export type Owners = ReturnType<typeof ownersOf>;
+import type { Owners, State } from "./state.ts";
 
 /** The collector gives up on an object at the first reference that it cannot look up. */
 export function isFrozen(owners: Owners): boolean {

@@ -1,6 +1,5 @@
 import { propagationFor, type Propagation } from "../marks.ts";
 import { isTerminating, type KubeObject } from "../object.ts";
-import { ownersOf } from "../ownership.ts";
 import { isFrozen, isKept, mayBeDisowned, mayBeUnblocked } from "./collector.ts";
 import { lostNeed } from "./needs.ts";
 import { ANY_POLICY, ASKED, COLLECTED, EARLY, FINISHES, GONE, POLICY, RELEASES_OWNERS } from "./state.ts";
@@ -32,6 +31,11 @@ export function isAdmitted(state: State, object: KubeObject, write: Propagation 
   return state.gates(object, write).every((gate) => letsGo(state, object, gate, bound));
 }
 
+/** Under a waiting owner too, the collector uses the policy that an object carries if no dependents are left. */
+export function isSurelyCollectable(state: State, object: KubeObject): boolean {
+  return isAdmitted(state, object, "Foreground", "must") && isAdmitted(state, object, propagationFor(object), "must");
+}
+
 /** Whether the hold may, or must, be done with one of the objects that it waits for. */
 export function isSettled(state: State, object: KubeObject, hold: Hold, other: KubeObject, bound: Bound): boolean {
   const may = bound === "may";
@@ -54,18 +58,18 @@ export function isSettled(state: State, object: KubeObject, hold: Hold, other: K
 
 function mayStopBlocking(state: State, owner: KubeObject, dependent: KubeObject): boolean {
   if (state.has(dependent, GONE)) return true;
-  const owners = ownersOf(state.graph, dependent);
+  const owners = state.owners(dependent);
   if (isFrozen(owners) || !isAdmitted(state, dependent, "UPDATE", "may")) return false;
   return mayBeDisowned(dependent, owner, owners) || mayBeUnblocked(state, dependent);
 }
 
 function mustStopBlocking(state: State, owner: KubeObject, dependent: KubeObject): boolean {
   if (state.has(dependent, SURELY_GONE)) return true;
-  const owners = ownersOf(state.graph, dependent);
+  const owners = state.owners(dependent);
   // The collector does nothing more about an object that is terminating.
   if (isTerminating(dependent) || isFrozen(owners)) return false;
   if (mayBeDisowned(dependent, owner, owners) && !isAdmitted(state, dependent, "UPDATE", "must")) return false;
-  if (!isKept(state, owners) && !isAdmitted(state, dependent, "Foreground", "must")) return false;
+  if (!isKept(state, owners) && !isSurelyCollectable(state, dependent)) return false;
   if (!state.can(dependent, ASKED)) return true;
   const { asks, facts } = state.fate(dependent);
   return state.has(dependent, asks.length === 0 && facts & COLLECTED ? RELEASES_OWNERS : FINISHES);

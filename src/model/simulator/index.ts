@@ -3,13 +3,12 @@
 import type { Graph } from "../graph.ts";
 import { propagationFor, type Propagation } from "../marks.ts";
 import { isTerminating, type KubeObject } from "../object.ts";
-import { ownersOf } from "../ownership.ts";
 import { policyAfterDelete } from "../propagation.ts";
 import { IN_USE_PREFIX } from "../rules/spec.ts";
 import { isPod } from "../volumes.ts";
 import { dependentsOf, hasOnlyPolicy, mayCollect, mustCollect } from "./collector.ts";
 import { effectsOf } from "./effects.ts";
-import { isAdmitted, isSettled, letsGo } from "./holds.ts";
+import { isAdmitted, isSettled, isSurelyCollectable, letsGo } from "./holds.ts";
 import { ruleGates } from "./rules.ts";
 import { ASKED, CAUSED, COLLECTED, EARLY, FINISHES, FOREGROUND_FROM_OUTSIDE, GONE, POLICY } from "./state.ts";
 import { RELEASES_OWNERS, State, SURELY_ASKED, SURELY_GONE, type Fate } from "./state.ts";
@@ -33,7 +32,9 @@ export function simulate(
     else if (object.metadata.finalizers?.some((name) => name.startsWith(IN_USE_PREFIX)))
       state.visit(state.fate(object));
   }
-  state.settle((fate) => findPossible(state, fate, world));
+  // Nothing that the first DELETE sets off can get to its own target before it does.
+  const first = targets[0] && state.gates(targets[0], policy).every(isOpenAtFirst) ? targets[0] : undefined;
+  state.settle((fate) => findPossible(state, fate, world, fate.object === first));
   for (const fate of state.fates.values()) if (fate.facts & ASKED) state.visit(fate);
   state.settle((fate) => findCertain(state, fate));
   return state;
@@ -83,7 +84,7 @@ export function isOpenAtFirst({ outlook = "yes", until }: Hold): boolean {
   return outlook === "yes" && !until;
 }
 
-function findPossible(state: State, fate: Fate, world: Surroundings): void {
+function findPossible(state: State, fate: Fate, world: Surroundings, first: boolean): void {
   const { object } = fate;
   const wasAsked = fate.facts & ASKED;
   let facts = 0;
@@ -95,7 +96,7 @@ function findPossible(state: State, fate: Fate, world: Surroundings): void {
   const policyOf = (asked: Propagation) => POLICY[policyAfterDelete(object, { propagationPolicy: asked })];
 
   for (const ask of fate.asks) {
-    if (!isAccepted(state, object, ask, "may")) continue;
+    if ((first && !ask.repeats) || !isAccepted(state, object, ask, "may")) continue;
     const policy = ask.policy
       ? policyOf(ask.policy)
       : POLICY[ask.route === "follows" ? "Background" : propagationFor(object)];
@@ -105,7 +106,7 @@ function findPossible(state: State, fate: Fate, world: Surroundings): void {
     blame(ask);
   }
 
-  const collection = object.metadata.ownerReferences && mayCollect(state, object, ownersOf(state.graph, object));
+  const collection = !first && object.metadata.ownerReferences && mayCollect(state, object, state.owners(object));
   if (collection) {
     const leaf = dependentsOf(state.graph, object).length === 0;
     const policies = isTerminating(object)
@@ -155,10 +156,7 @@ function findRelease(state: State, fate: Fate): void {
 function findCertain(state: State, fate: Fate): void {
   const { object, asks } = fate;
   if (!(fate.facts & SURELY_ASKED)) {
-    const collected = () =>
-      mustCollect(state, object, ownersOf(state.graph, object)) &&
-      isAdmitted(state, object, "Foreground", "must") &&
-      isAdmitted(state, object, propagationFor(object), "must");
+    const collected = () => mustCollect(state, object, state.owners(object)) && isSurelyCollectable(state, object);
     if (asks.some((ask) => isAccepted(state, object, ask, "must")) || (fate.facts & COLLECTED && collected())) {
       state.add(fate, SURELY_ASKED);
     }

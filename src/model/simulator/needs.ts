@@ -1,6 +1,5 @@
 import { isNamespace } from "../kinds.ts";
 import { isTerminating, type KubeObject } from "../object.ts";
-import { ownersOf } from "../ownership.ts";
 import { isPod } from "../volumes.ts";
 import { liveOwner } from "./collector.ts";
 import { ASKED, CAUSED, COLLECTED, GONE, POLICY, type State } from "./state.ts";
@@ -53,7 +52,7 @@ function goneBeforeLoss(state: State, need: KubeObject): Set<KubeObject> {
     } else if (isTerminating(object)) {
       continue;
     } else if (asks.length === 0) {
-      for (const owner of ownersOf(state.graph, object).map(liveOwner)) {
+      for (const owner of state.owners(object).map(liveOwner)) {
         if (owner) reach(owner, state.can(owner, POLICY.Foreground | POLICY.Orphan) ? asked : gone);
       }
     } else if (asks.length === 1 && asks[0]!.source && !state.can(object, COLLECTED)) {

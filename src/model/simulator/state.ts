@@ -1,6 +1,7 @@
 import type { Graph } from "../graph.ts";
 import type { Propagation } from "../marks.ts";
 import type { KubeObject } from "../object.ts";
+import { ownersOf } from "../ownership.ts";
 import type { Ask, Bound, Hold } from "./types.ts";
 
 // What may happen to an object.
@@ -25,10 +26,13 @@ export const FINISHES = 1 << 10;
 export const RELEASES_OWNERS = 1 << 11;
 export const SURELY_GONE = SURELY_ASKED | FINISHES;
 
+export type Owners = ReturnType<typeof ownersOf>;
+
 /** What is known of one object's end. Facts are only ever added. */
 export class Fate {
   readonly object: KubeObject;
   facts = 0;
+  owners: Owners | undefined;
   asks: readonly Ask[] = NONE;
   holds: readonly Hold[] = NONE;
   /** The first way that was found for the planned delete to reach it. */
@@ -72,6 +76,10 @@ export class State {
     let fate = this.fates.get(object);
     if (!fate) this.fates.set(object, (fate = new Fate(object)));
     return fate;
+  }
+
+  owners(object: KubeObject): Owners {
+    return (this.fate(object).owners ??= ownersOf(this.graph, object));
   }
 
   /** Whether all these facts are known by now. */

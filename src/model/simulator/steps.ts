@@ -1,4 +1,3 @@
-import { ownersOf } from "../ownership.ts";
 import { liveOwner } from "./collector.ts";
 import { POLICY, type Fate, type State } from "./state.ts";
 import type { Hold } from "./types.ts";
@@ -14,7 +13,7 @@ export function numberSteps(state: State): void {
   function asked({ object, cause }: Fate): number {
     if (!cause?.source) return 1;
     if (cause.route === "owner") {
-      return ownersOf(state.graph, object).reduce((last, ownership) => {
+      return state.owners(object).reduce((last, ownership) => {
         const owner = liveOwner(ownership);
         const { facts = 0, askedAt = 0, goneAt = 0 } = (owner && state.fates.get(owner)) ?? {};
         return Math.max(last, facts & POLICY.Foreground ? askedAt : Math.max(askedAt, goneAt) + 1);
