@@ -74,7 +74,7 @@ async function freshClone(name) {
 async function pack() {
   const clone = await freshClone("to-pack");
   const [{ filename, files }] = JSON.parse(await run(clone, "npm", ["pack", "--json"]));
-  const wanted = /^(package\.json|README\.md|LICENSE|dist\/(?!cli\/|.*\.test[.-]).*)$/;
+  const wanted = /^(package\.json|README\.md|LICENSE|Dockerfile|charts\/.*|dist\/(?!cli\/|.*\.test[.-]).*)$/;
   const needless = files.map(({ path }) => path).filter((path) => !wanted.test(path));
   assert.deepEqual(needless, [], `the package carries needless files: ${needless.join(", ")}`);
   return join(clone, filename);

@@ -1,0 +1,73 @@
+import { Option, type Command } from "commander";
+import type { Client } from "../../kube/client.ts";
+import { readManifests } from "../../kube/manifests/read.ts";
+import { builtInResources } from "../../kube/snapshot/built-in.ts";
+import { LastritesError, messageOf } from "../../model/errors.ts";
+import { groupKind, type Kind } from "../../model/object.ts";
+import { DEFAULT_NAMESPACE } from "../../operator/install/manifests.ts";
+import { hubRoles, manifestsOf, mirrorRoles, ruleRoles } from "../../operator/install/rights.ts";
+import { connect } from "../connect.ts";
+import { declaredIn } from "../operator/declared.ts";
+import { operatorNamespace } from "../operator/namespace.ts";
+import { printManifests } from "../operator/print.ts";
+import { addRecursiveFlag, repeated } from "../targets.ts";
+import { printable } from "../terminal.ts";
+
+interface Flags {
+  filename: string[];
+  recursive?: boolean;
+  hub?: boolean;
+  output: string;
+}
+
+export function define(command: Command): void {
+  command
+    .requiredOption(
+      "-f, --filename <path>",
+      "DeletionRules, Mirrors and CRDs in this file or folder, or - for standard input; can be repeated",
+      repeated,
+    )
+    .option("--hub", "print the roles that the Mirrors' credentials need on the hub instead")
+    .addOption(new Option("-o, --output <format>", "the form of the roles").choices(["yaml", "json"]).default("yaml"))
+    .addHelpText("after", `\nIf the operator's namespace is not ${DEFAULT_NAMESPACE}, name it with -n.`);
+  addRecursiveFlag(command).action(run);
+}
+
+async function run({ filename, recursive, hub, output }: Flags, command: Command): Promise<void> {
+  const namespace = operatorNamespace(command);
+  const onSkipped = (folder: string) => process.stderr.write(`${printable(folder)} is not read without -R\n`);
+  const { rules, mirrors, plurals } = declaredIn(await readManifests(filename, { recursive, onSkipped }));
+  const wanted = [
+    ...(hub ? [] : rules).map(({ name, spec, where }) => ({ where, roles: ruleRoles(name, spec) })),
+    ...mirrors.map(({ name, spec, where }) => ({ where, roles: (hub ? hubRoles : mirrorRoles)(name, spec) })),
+  ];
+  if (wanted.length === 0) {
+    const missing = hub ? "Mirror" : "DeletionRule or Mirror";
+    throw new LastritesError("NothingToDo", `there is no ${missing} in ${filename.join(", ")}`);
+  }
+
+  for (const resource of builtInResources()) plurals.set(groupKind(resource), resource.plural);
+  // A plural is never guessed, and the cluster is asked only for one that the files do not give.
+  let client: Client | undefined;
+  try {
+    for (const { where, roles } of wanted) {
+      for (const { kind } of roles.flatMap(({ needs }) => needs)) {
+        if (plurals.has(groupKind(kind))) continue;
+        try {
+          plurals.set(groupKind(kind), (await (client ??= connect(command)).discovery.resolve(kind)).plural);
+        } catch (cause) {
+          const advice = `To do without the cluster, add the CRD of ${groupKind(kind)} with -f`;
+          throw new LastritesError("UnknownKind", `${where}: ${messageOf(cause)}\n${advice}`, { cause });
+        }
+      }
+    }
+  } finally {
+    await client?.close();
+  }
+  const pluralOf = (kind: Kind) => plurals.get(groupKind(kind))!;
+  const roles = wanted.flatMap((one) => one.roles);
+  printManifests(
+    roles.flatMap((role) => manifestsOf(role, pluralOf, namespace)),
+    output,
+  );
+}

@@ -1,0 +1,115 @@
+import { Option, type Command } from "commander";
+import type { Client } from "../../kube/client.ts";
+import type { Unread } from "../../model/kinds.ts";
+import type { KubeObject } from "../../model/object.ts";
+import { shellCommand } from "../../model/words.ts";
+import { connect } from "../connect.ts";
+import {
+  findInstallation,
+  isDeployment,
+  removeInstallation,
+  stopOperator,
+} from "../operator/uninstall/installation.ts";
+import { renderPlan, stakesOf } from "../operator/uninstall/plan.ts";
+import { clear, isClear } from "../operator/uninstall/steps.ts";
+import { Surveyor } from "../operator/uninstall/survey.ts";
+import { unreadText } from "../output.ts";
+import { startProgress } from "../progress.ts";
+import { confirm, exitCode, printable } from "../terminal.ts";
+
+interface Flags {
+  yes?: boolean;
+  dryRun?: boolean;
+  force?: boolean;
+  helmHook?: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .option("-y, --yes", "do not ask")
+    .option("--dry-run", "show what it would do, and change nothing")
+    .option("--force", "go on although a rule's kind or a Mirror's hub cannot be read: our finalizers stay there")
+    .addOption(new Option("--helm-hook", "run with the operator's rights, and leave its objects to Helm").hideHelp())
+    .action(async (flags: Flags) => {
+      const client = connect(command);
+      const surveyor = new Surveyor(client, flags.helmHook ?? false);
+      try {
+        process.exitCode = exitCode(false, await uninstall(client, surveyor, flags));
+      } finally {
+        await Promise.all([surveyor.close(), client.close()]);
+      }
+    });
+}
+
+function say(text: string): void {
+  if (text) process.stdout.write(`${text}\n`);
+}
+
+async function during<T>(text: string, work: Promise<T>): Promise<T> {
+  const progress = startProgress(text);
+  return work.finally(() => progress.end());
+}
+
+/** Gives what could not be read. */
+async function uninstall(client: Client, surveyor: Surveyor, flags: Flags): Promise<Unread[]> {
+  const { force = false, helmHook = false } = flags;
+  const [first, installation] = await during(
+    "Looking for our finalizers on every kind",
+    Promise.all([surveyor.survey(), findInstallation(client, helmHook)]),
+  );
+  const deployments = installation.objects.filter(isDeployment);
+  const doomed = installation.objects.filter((object) => !helmHook || !isDeployment(object));
+  const unread = [...first.unread, ...installation.unread];
+  const nothing = isClear(first) && installation.objects.length === 0;
+  say(nothing ? "Nothing of lastrites was found in this cluster." : renderPlan(first, deployments, doomed));
+  say(unreadText(unread));
+  if (!force && first.unread.some(({ vital }) => vital)) {
+    say(
+      "\nNothing was changed: finalizers of ours may be on what could not be read, and nobody would remove them.\n" +
+        "Make it readable, or delete that rule or Mirror while the operator runs. To leave them there, pass --force.",
+    );
+    return unread;
+  }
+  if (nothing || flags.dryRun) return unread;
+  await confirm(`Uninstall lastrites from ${client.server}?`, flags);
+
+  if (!(await during("Waiting for the operator to stop", stopOperator(client, deployments)))) {
+    process.stderr.write("A Pod of the operator has not stopped. Going on, as is safe with one that runs.\n");
+  }
+  const agreed = new Set(stakesOf(first));
+  const missed = new Map<string, Unread>(unread.map((one) => [one.resource, one]));
+  async function next() {
+    const survey = await during("Looking again", surveyor.survey());
+    if (stakesOf(survey).some((uid) => !agreed.has(uid))) {
+      say(`\nThe cluster has changed. ${renderPlan(survey, [], doomed)}`);
+      await confirm("Go on?", flags).catch((error: unknown) => {
+        process.stderr.write("The operator is stopped, and the uninstall is not finished: run it again.\n");
+        throw error;
+      });
+      for (const uid of stakesOf(survey)) agreed.add(uid);
+    }
+    // Without --force, a vital one stops the run unless it passes.
+    for (const one of survey.unread) if (force || !one.vital) missed.set(one.resource, one);
+    return survey;
+  }
+  // Time has passed, perhaps much of it, since the plan was made.
+  await clear(await next(), { client, force, next });
+  await during("Deleting the installation", removeInstallation(client, doomed));
+
+  const blind = [...missed.values()];
+  say(blind.length > unread.length ? unreadText(blind) : "");
+  say(`No finalizer or admission policy of ours is left${blind.length > 0 ? " on what could be read" : ""}.`);
+  if (!helmHook) for (const line of afterwords(deployments[0])) say(printable(line));
+  return blind;
+}
+
+function afterwords(deployment: KubeObject | undefined): string[] {
+  if (!deployment) return [];
+  const { namespace = "", annotations } = deployment.metadata;
+  const release = annotations?.["meta.helm.sh/release-name"];
+  const forget = release && shellCommand("helm", "uninstall", release, "-n", namespace, "--no-hooks");
+  return [
+    `The namespace ${namespace} stays, as it may hold objects of yours. So do the roles that you made for rules.`,
+    ...(forget ? [`Helm still has the release on record. To drop it: ${forget}`] : []),
+  ];
+}

@@ -1,0 +1,111 @@
+import { setTimeout } from "node:timers/promises";
+import type { Client } from "../../../kube/client.ts";
+import { LastritesError, messageOf } from "../../../model/errors.ts";
+import { CRD, type Unread } from "../../../model/kinds.ts";
+import { FIELD_MANAGER } from "../../../model/marks.ts";
+import { defineKind, describe, groupKind, refOf, type Kind, type KubeObject } from "../../../model/object.ts";
+import { sample } from "../../../model/words.ts";
+import { OPERATOR, OPERATOR_LABELS, RBAC } from "../../../operator/install/manifests.ts";
+import { remove } from "./steps.ts";
+import { reasonOf } from "./survey.ts";
+
+const DEPLOYMENT = { apiVersion: "apps/v1", kind: "Deployment" };
+const LEASE = { apiVersion: "coordination.k8s.io/v1", kind: "Lease" };
+const POD = defineKind<{ status?: { phase?: string } }>("v1", "Pod");
+
+const named = (names: RegExp) => (object: KubeObject) => names.test(object.metadata.name);
+const perShard = named(/^lastrites(-|$)/);
+const fixed = named(/^lastrites(-base|-uninstall)?$/);
+const labelled = (isOurs: (object: KubeObject) => boolean) => ({
+  isOurs,
+  selector: {
+    matchLabels: { "app.kubernetes.io/name": OPERATOR },
+    matchExpressions: [{ key: "app.kubernetes.io/component", operator: "In", values: ["operator", "uninstall"] }],
+  },
+});
+
+/** In the order of deletion. A label alone does not make an object ours: users copy labels. The namespace is not here. */
+const PARTS: ({ kind: Kind } & Partial<ReturnType<typeof labelled>>)[] = [
+  { kind: CRD, isOurs: named(/^(deletionrules|mirrors)\.lastrites\.dev$/) },
+  { kind: DEPLOYMENT, ...labelled(perShard) },
+  { kind: { apiVersion: "policy/v1", kind: "PodDisruptionBudget" }, ...labelled(perShard) },
+  {
+    kind: LEASE,
+    isOurs: (lease) => perShard(lease) && lease.metadata.managedFields?.[0]?.manager === FIELD_MANAGER,
+  },
+  { kind: { apiVersion: "batch/v1", kind: "Job" }, ...labelled(fixed) },
+  ...["RoleBinding", "Role", "ClusterRoleBinding", "ClusterRole"].map((kind) => ({
+    kind: { apiVersion: `${RBAC}/v1`, kind },
+    ...labelled(fixed),
+  })),
+  { kind: { apiVersion: "v1", kind: "ServiceAccount" }, ...labelled(fixed) },
+];
+
+const WAIT_MS = 60_000;
+
+export const isDeployment = ({ kind }: Kind) => kind === DEPLOYMENT.kind;
+
+/** The operator's own objects, in any namespace. For Helm's hook: its Deployments and Leases, in its own. */
+export async function findInstallation(client: Client, helmHook: boolean) {
+  const unread: Unread[] = [];
+  const parts = PARTS.filter(({ kind }) => !helmHook || kind === DEPLOYMENT || kind === LEASE);
+  const namespace = helmHook ? client.namespace : undefined;
+  const found = await Promise.all(
+    parts.map(({ kind, selector, isOurs = () => true }) =>
+      client.list(kind, { namespace, selector, metadataOnly: true }).then(
+        (objects) => objects.filter(isOurs),
+        (error: unknown) => (unread.push({ resource: groupKind(kind), reason: reasonOf(error) }), []),
+      ),
+    ),
+  );
+  return { objects: found.flat(), unread };
+}
+
+/** Scales the Deployments to nothing. False if a Pod is still there after the wait, as on a lost node. */
+export async function stopOperator(client: Client, deployments: readonly KubeObject[]): Promise<boolean> {
+  for (const deployment of deployments) {
+    try {
+      await client.patch(refOf(deployment), { merge: { spec: { replicas: 0 } } }, { subresource: "scale" });
+    } catch (error) {
+      throw new LastritesError("CannotStop", `cannot stop ${describe(deployment)}: ${messageOf(error)}`, {
+        cause: error,
+      });
+    }
+  }
+  const namespaces = [...new Set(deployments.map(({ metadata }) => metadata.namespace))];
+  const selector = { matchLabels: OPERATOR_LABELS };
+  const running = await untilNone(async () => {
+    const pods = await Promise.all(namespaces.map((namespace) => client.list(POD, { namespace, selector })));
+    return pods.flat().filter(({ status }) => status?.phase !== "Failed" && status?.phase !== "Succeeded");
+  });
+  return running.length === 0;
+}
+
+/** Deletes these objects, and sees them gone. */
+export async function removeInstallation(client: Client, objects: readonly KubeObject[]): Promise<void> {
+  for (const object of objects) {
+    await remove(client, object).catch((error: unknown) => {
+      throw new LastritesError("CannotDelete", `cannot delete ${describe(object)}: ${messageOf(error)}`, {
+        cause: error,
+      });
+    });
+  }
+  const left = await untilNone(async () => {
+    const now = await Promise.all(objects.map((object) => client.get(refOf(object), { metadataOnly: true })));
+    return objects.filter(({ metadata }, at) => now[at]?.metadata.uid === metadata.uid);
+  });
+  if (left.length === 0) return;
+  throw new LastritesError(
+    "StillThere",
+    `deleted, but still there: ${sample(left.map(describe), 5)}. Ask "lastrites why"`,
+  );
+}
+
+async function untilNone<T>(read: () => Promise<T[]>): Promise<T[]> {
+  const deadline = performance.now() + WAIT_MS;
+  for (;;) {
+    const left = await read();
+    if (left.length === 0 || performance.now() > deadline) return left;
+    await setTimeout(250);
+  }
+}

@@ -1,0 +1,63 @@
+import { describe, isTerminating, type KubeObject } from "../../../model/object.ts";
+import { POLICY } from "../../../model/rules/policy.ts";
+import { count, duration, sample } from "../../../model/words.ts";
+import { paint, printable } from "../../terminal.ts";
+import { isOurKind, type Marked, type Survey } from "./survey.ts";
+
+const names = (objects: readonly KubeObject[]) =>
+  sample(
+    objects.map(({ metadata }) => metadata.name),
+    10,
+  );
+const guarded = ({ marked }: Survey) => marked.filter(({ object }) => !isOurKind(object));
+
+/** The objects that are being deleted, and would no longer wait for us. */
+export function heldIn(survey: Survey): Marked[] {
+  const order = ({ object }: Marked) => `${object.metadata.deletionTimestamp} ${describe(object)}`;
+  return guarded(survey)
+    .filter(({ object }) => isTerminating(object))
+    .toSorted((a, b) => (order(a) < order(b) ? -1 : 1));
+}
+
+/** The uids of all that needs the user's consent. */
+export function stakesOf(survey: Survey): string[] {
+  const objects = [...survey.rules, ...survey.mirrors, ...heldIn(survey).map(({ object }) => object)];
+  return objects.map(({ metadata }) => metadata.uid);
+}
+
+export function renderPlan(survey: Survey, stopped: readonly KubeObject[], deleted: readonly KubeObject[]): string {
+  const { rules, mirrors, owned } = survey;
+  const policies = survey.policies.filter(({ kind }) => kind === POLICY.kind);
+  const marked = guarded(survey);
+  const finalizers = [...new Set(marked.flatMap((one) => one.finalizers))].toSorted();
+  const steps: [readonly unknown[], string][] = [
+    [stopped, `stop the operator: ${sample(stopped.map(describe), 10)}`],
+    [rules, `delete ${count(rules.length, "DeletionRule")}: ${names(rules)}`],
+    [mirrors, `delete ${count(mirrors.length, "Mirror")}, and keep every copy: ${names(mirrors)}`],
+    [owned, `keep what those own, by removing the ownerReference: ${sample(owned.map(describe), 10)}`],
+    [survey.policies, `delete ${count(policies.length, "admission policy", "admission policies")}, with bindings`],
+    [marked, `take our finalizers off ${count(marked.length, "object")}: ${sample(finalizers, 10)}`],
+    [deleted, `delete ${count(deleted.length, "object")} of the installation:`],
+  ];
+  const held = heldIn(survey);
+  const reasons = new Map(
+    rules.flatMap(({ status }) => status?.held ?? []).map((one) => [one.object.uid, one.message]),
+  );
+  return [
+    paint("bold", "Uninstalling would:"),
+    ...steps.filter(([{ length }]) => length > 0).map(([, text]) => `  - ${printable(text)}`),
+    ...deleted.map((object) => `      ${printable(describe(object))}`),
+    "",
+    held.length === 0
+      ? "No deletion is being held."
+      : paint("yellow", `It would let go of ${count(held.length, "held object")}, with no wait and no cleanup:`),
+    ...held.map(({ object, finalizers: ours, hub }) => {
+      const { uid, deletionTimestamp = "" } = object.metadata;
+      const where = hub ? ` on the hub of Mirror ${hub}` : "";
+      const age = duration(Date.now() - Date.parse(deletionTimestamp));
+      const why = reasons.has(uid) ? `: it ${reasons.get(uid)}` : "";
+      return `  ${printable(`${describe(object)}${where}, held for ${age} by ${ours.join(", ")}${why}`)}`;
+    }),
+    "",
+  ].join("\n");
+}

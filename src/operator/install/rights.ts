@@ -1,0 +1,120 @@
+import { CRD, NAMESPACE } from "../../model/kinds.ts";
+import { copyKindOf, type MirrorSpec } from "../../model/mirror.ts";
+import { groupOf, type Kind } from "../../model/object.ts";
+import { POLICY, POLICY_BINDING, policyName } from "../../model/rules/policy.ts";
+import type { RuleSpec } from "../../model/rules/spec.ts";
+import { isEmptySelector } from "../../model/selector.ts";
+import { AGGREGATE, grant, OPERATOR, RBAC, type Installed, type PolicyRule } from "./manifests.ts";
+
+export interface Need {
+  kind: Kind;
+  verbs: string[];
+  /** Default: every object. */
+  names?: string[];
+  subresource?: string;
+}
+
+/** A role, with kinds where its resources will be. */
+export interface WantedRole {
+  name: string;
+  /** Default: the whole cluster. */
+  namespace?: string;
+  /** Whether the operator of the cluster that it is applied to gets it. */
+  operators: boolean;
+  needs: Need[];
+}
+
+const VERBS = ["get", "list", "watch", "create", "patch", "delete"];
+const WATCH = ["list", "watch"];
+const READ = ["get", ...WATCH];
+const SECRET = { apiVersion: "v1", kind: "Secret" };
+const EVENT = { apiVersion: "v1", kind: "Event" };
+
+export function ruleRoles(name: string, { target, dependents = [], awaitDeletionOf = [] }: RuleSpec): WantedRole[] {
+  const admits = dependents.some(({ onDelete }) => onDelete === "Refuse" || onDelete === "Cascade");
+  const needs: Need[] = [
+    { kind: target, verbs: READ },
+    { kind: target, verbs: ["patch"], names: target.names },
+    ...dependents.map((kind) => ({ kind, verbs: kind.onDelete === "Cascade" ? [...WATCH, "delete"] : WATCH })),
+    ...awaitDeletionOf.map((kind) => ({ kind, verbs: WATCH })),
+    ...(isEmptySelector(target.namespaceSelector) ? [] : [{ kind: NAMESPACE, verbs: WATCH }]),
+    // A server-side apply names what it creates, so even that is limited. A rule that needs no policy may have had one.
+    ...[POLICY, POLICY_BINDING].map((kind) => ({
+      kind,
+      verbs: admits ? ["create", "patch", "delete"] : ["delete"],
+      names: [policyName({ name })],
+    })),
+  ];
+  return [{ name: `${OPERATOR}-rule-${name}`, operators: true, needs }];
+}
+
+/** In the cluster that receives the copies. */
+export function mirrorRoles(mirror: string, spec: MirrorSpec): WantedRole[] {
+  const name = `${OPERATOR}-mirror-${mirror}`;
+  const secret = spec.source.kubeconfigSecretRef;
+  const needs = [
+    ...[copyKindOf(spec), ...(spec.companions ?? [])].map((kind) => ({ kind, verbs: VERBS })),
+    { kind: NAMESPACE, verbs: spec.missingNamespace === "Create" ? ["get", "create"] : ["get"] },
+  ];
+  const credentials = [{ kind: SECRET, verbs: [...READ, "patch"], names: [secret.name] }];
+  return [
+    { name, operators: true, needs },
+    // In a ClusterRole, the name would stand for that Secret of every namespace.
+    { name, namespace: secret.namespace, operators: true, needs: credentials },
+  ];
+}
+
+/** On the hub, for whoever the Mirror's kubeconfig signs in as. */
+export function hubRoles(mirror: string, { source, companions = [] }: MirrorSpec): WantedRole[] {
+  const role = { name: `${OPERATOR}-hub-${mirror}`, operators: false };
+  const identity = [
+    { kind: NAMESPACE, verbs: ["get"], names: ["kube-system"] },
+    { kind: CRD, verbs: ["get", "list"] },
+  ];
+  const objects = [
+    { kind: source, verbs: [...READ, "patch"] },
+    { kind: source, subresource: "status", verbs: ["patch"] },
+    ...companions.map((kind) => ({ kind, verbs: READ })),
+    { kind: EVENT, verbs: ["create"] },
+  ];
+  if (!source.namespace) return [{ ...role, needs: [...identity, ...objects] }];
+  return [
+    { ...role, needs: identity },
+    { ...role, namespace: source.namespace, needs: objects },
+  ];
+}
+
+/** The role, and its binding where aggregation cannot reach. */
+export function manifestsOf(
+  role: WantedRole,
+  pluralOf: (kind: Kind) => string,
+  operatorNamespace: string,
+): Installed[] {
+  const { name, namespace, operators } = role;
+  const apiVersion = `${RBAC}/v1`;
+  const rules = policyRules(role.needs, pluralOf);
+  if (!namespace) {
+    return [{ apiVersion, kind: "ClusterRole", metadata: { name, ...(operators && { labels: AGGREGATE }) }, rules }];
+  }
+  const metadata = { name, namespace };
+  return [
+    { apiVersion, kind: "Role", metadata, rules },
+    ...(operators ? [{ apiVersion, kind: "RoleBinding", metadata, ...grant("Role", name, operatorNamespace) }] : []),
+  ];
+}
+
+/** One for each resource and set of names. */
+function policyRules(needs: readonly Need[], pluralOf: (kind: Kind) => string): PolicyRule[] {
+  const merged = new Map<string, PolicyRule>();
+  for (const { kind, verbs, names, subresource } of needs) {
+    const subject = {
+      apiGroups: [groupOf(kind.apiVersion)],
+      resources: [subresource ? `${pluralOf(kind)}/${subresource}` : pluralOf(kind)],
+      ...(names && { resourceNames: names }),
+    };
+    const key = JSON.stringify(subject);
+    const all = [...verbs, ...(merged.get(key)?.verbs ?? [])];
+    merged.set(key, { ...subject, verbs: VERBS.filter((verb) => all.includes(verb)) });
+  }
+  return [...merged.values()];
+}
