@@ -410,6 +410,18 @@ describe.concurrent("far children", () => {
     await expect.poll(async () => (await cluster.get(owner)).metadata.finalizers).toBeUndefined();
   });
 
+  test("a finalizer and record that somebody wipes come back, and a manager confined to a namespace needs no more", async ({ expect }) => {
+    const s = await setup({ filter: "generation" });
+    const owner = await s.begin([map("a")]);
+    expect(s.proxy.requests(({ resource, namespace }) => resource !== "" && namespace !== s.namespace)).toEqual([]);
+    await s.want(owner, [map("a"), role()]);
+    const { finalizers, annotations } = (await cluster.get(owner)).metadata;
+    for (const wiped of [{ finalizers: null }, { annotations: null }]) {
+      await patch(cluster, owner, { metadata: wiped });
+      await expect.poll(async () => (await cluster.get(owner)).metadata).toMatchObject({ finalizers, annotations });
+    }
+  });
+
   test("are refused without a finalizer", async ({ expect }) => {
     const s = await setup({ finalizer: undefined });
     await s.make([role()]);
@@ -525,7 +537,7 @@ describe.concurrent("far children", () => {
     const options = { controller: "my operator", finalizer };
     const far = role();
     const owner = await s.make([]);
-    const sync = async (objects) => syncChildren(client, await cluster.get(owner), objects, options);
+    const sync = (objects) => syncChildren(client, owner, objects, options);
     expect((await sync([map("a"), secret("s"), far])).applied).toHaveLength(3);
     expect(await sync([map("a"), far])).toMatchObject({ applied: [], deleted: [{ kind: "Secret" }] });
     await expect(deleteFarChildren(client, owner, options)).rejects.toMatchObject({ code: "OwnerAlive" });

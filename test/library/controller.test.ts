@@ -209,6 +209,17 @@ describe.concurrent("the finalizer", () => {
     lag.resume();
   });
 
+  test("a deletion during an outage of the watch is handled once it is back", async ({ expect }) => {
+    const s = await started();
+    const object = await s.applied("a");
+    s.proxy.cut();
+    await cluster.remove(object);
+    await waitFor(() => s.logs.some(({ level }) => level === "warn"));
+    s.proxy.heal();
+    await cluster.gone(object);
+    expect(s.calls).toEqual(["apply a", "cleanup a"]);
+  });
+
   test("law 5: with no cleanup there is no finalizer, and no request", async ({ expect }) => {
     const [namespace, run] = await Promise.all([cluster.namespace(), managed()]);
     const applied = gate();

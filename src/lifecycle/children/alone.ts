@@ -25,7 +25,7 @@ export async function syncChildren<M extends readonly (Manifest | false | null |
   options: ChildrenOptions & SyncOptions,
 ): Promise<SyncResult> {
   const family = familyOf(client, owner, options);
-  await family.confirm();
+  await family.confirm({ recordUsed: false });
   return sync(family, objects, { adopt: options.adopt });
 }
 

@@ -62,8 +62,8 @@ export class Family implements Parent {
   }
 
   /** Throws unless the owner is alive and still asks for what it did. One read serves the whole pass. */
-  confirm(): Promise<void> {
-    return (this.#confirmed ??= this.#confirm());
+  confirm({ recordUsed = true } = {}): Promise<void> {
+    return (this.#confirmed ??= this.#confirm(recordUsed));
   }
 
   /** Stores the finalizer, if one of these places needs it, and the places. Both come before any child there. */
@@ -87,10 +87,11 @@ export class Family implements Parent {
     this.#saw(await this.client.patch(refOf(this.owner), { merge }, { signal: this.signal }));
   }
 
-  async #confirm(): Promise<void> {
+  async #confirm(recordUsed: boolean): Promise<void> {
     const judged = this.owner;
     if (!(await this.refresh()) || isTerminating(this.owner)) throw this.#gone();
-    if (asksTheSame(judged, this.owner) && recordOf({ id: this.id, owner: judged }) === recordOf(this)) return;
+    const misled = recordUsed && recordOf({ id: this.id, owner: judged }) !== recordOf(this);
+    if (!misled && asksTheSame(judged, this.owner)) return;
     throw new LastritesError("OwnerChanged", `${describe(judged)} has changed since it was read: read it again`);
   }
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { LastritesError, messageOf } from "../../model/errors.ts";
-import { hasFinalizer, isTerminating, keyOf, type Kind, type Stored } from "../../model/object.ts";
+import { describe, hasFinalizer, isTerminating, keyOf, type Kind, type KubeObject, type Stored } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
 import { formatSelector, selects } from "../../model/selector.ts";
 import { KeyIndex } from "../../runtime/key-index.ts";
@@ -90,9 +90,10 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
     const cache = new SubscribedCache<W>(kind);
     const lookup = (index: string, term: string) => this.#index(index).get(term);
     const onChange = (before: Stored<W> | undefined, after: Stored<W> | undefined, initial: boolean) => {
-      if (before && after && !passes(filter, before, after)) return;
+      if (before && after && this.#ask(after, () => passes(filter, before, after)) === false) return;
       for (const object of [before, after]) {
-        if (object) for (const key of keysFor(object, by, this.#kind, lookup)) this.#wake(key, initial);
+        const keys = object && this.#ask(object, () => keysFor(object, by, this.#kind, lookup));
+        for (const key of keys ?? []) this.#wake(key, initial);
       }
     };
     const reads = readsOf(options);
@@ -147,11 +148,21 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
       if (terminating && hasFinalizer(after, "orphan")) this.#memoryOf(after).orphaning = true;
       if (!before || this.#isNews(before, after)) this.#queue.add(key, initial && !terminating);
     }
-    // Last, so that an index function that throws cannot hide a deletion.
     for (const [name, index] of this.#indexes) {
       const termsOf = this.#options.indexes![name as Index];
-      const terms = (side: Stored<T> | undefined) => [(side && termsOf(side)) ?? []].flat();
+      const terms = (side: Stored<T> | undefined) => [(side && this.#ask(side, () => termsOf(side))) ?? []].flat();
       index.move(key, terms(before), terms(after));
+    }
+  }
+
+  /** A user's function that throws on one odd object must not cost us the event. */
+  #ask<R>(object: KubeObject, question: () => R): R | undefined {
+    try {
+      return question();
+    } catch (error) {
+      const fields = { controller: this.#name, object: describe(object), error: messageOf(error) };
+      this.#runtime.logger.error(fields, "a filter, index or mapping threw");
+      return undefined;
     }
   }
 
@@ -170,7 +181,7 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
       this.#offspring.recordChanged(before, after) ||
       this.#reconciler.finalizers.some((name) => hasFinalizer(before, name) !== hasFinalizer(after, name)) ||
       selects(selector, before.metadata.labels) !== selects(selector, after.metadata.labels) ||
-      passes(filter, before, after)
+      this.#ask(after, () => passes(filter, before, after)) !== false
     );
   }
 

@@ -29,12 +29,13 @@ export interface ApplyContext<T> extends Context<T> {
   readonly children: Children;
 }
 
-export type Handler<T, C> = (object: Stored<T>, context: C) => void | NotYet | Promise<void | NotYet>;
+/** It can return nothing else, so that a `false` meant as "not done" cannot let an object go. */
+type Cleanup<T> = (object: Stored<T>, context: Context<T>) => void | NotYet | Promise<void | NotYet>;
 
 export interface CleanupStep<T> {
   /** Named in logs and Events when the step fails or waits. */
   name: string;
-  run: Handler<T, Context<T>>;
+  run: Cleanup<T>;
 }
 
 export interface ControllerOptions<T, Index extends string = never> {
@@ -42,10 +43,10 @@ export interface ControllerOptions<T, Index extends string = never> {
   name?: string;
   /** Such as `example.com/cleanup`. With `cleanup` it is added before the first `apply`, else only for far children. */
   finalizer?: string;
-  /** Makes the world match the object. It must be safe to repeat, and never runs on a terminating object. */
-  apply?: Handler<T, ApplyContext<T>>;
+  /** Makes the world match the object. It must be safe to repeat, and may return `notYet`. */
+  apply?: (object: Stored<T>, context: ApplyContext<T>) => unknown;
   /** Undoes `apply`, which may have run in part or not at all. Steps run in order, from the first on each try. */
-  cleanup?: Handler<T, Context<T>> | readonly CleanupStep<T>[];
+  cleanup?: Cleanup<T> | readonly CleanupStep<T>[];
   /** Called when an object has left the cache, after its last handler: drop what you hold in memory for it. */
   forget?: (object: Stored<T>) => void | Promise<void>;
   /** Default: all. */

@@ -55,8 +55,10 @@ export class Reconciler<T> {
       // No failure: the cache is behind, and work resumes when it has caught up.
       if (turn.superseded && hasCode(error, "OwnerChanged", "OwnerGone")) {
         memory.ending ||= error.code === "OwnerGone";
-        return 0;
+        return 50;
       }
+      // Nor is a watched kind whose first list is still on its way.
+      if (hasCode(error, "NotSynced") && !error.cause) return 200;
       if (!signal.aborted) turn.event({ type: "Warning", reason: failed, message: messageOf(error) });
       throw error;
     }
