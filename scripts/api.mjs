@@ -80,7 +80,7 @@ function reach(file, name) {
 }
 
 const lists = entries.map(([specifier, file]) => {
-  const names = [...read(file).exported].toSorted();
+  const names = [...read(file).exported].toSorted((a, b) => (a < b ? -1 : 1));
   for (const name of names) reach(file, name.replace(/^type /, ""));
   return `// ${specifier}\n${names.join("\n")}`;
 });

@@ -129,6 +129,11 @@ await Promise.all(
   ),
 );
 
+await step("the library guide and the examples, against the tarball", async () => {
+  const vitest = ["node_modules/vitest/vitest.mjs", "run", "test/library/guide.test.ts"];
+  await run(".", process.execPath, vitest, { LASTRITES_TEST_PACKAGE: await packed });
+});
+
 for (const { name, installed } of { none: [], one: routes.slice(0, 1), all: routes }[demo]) {
   if (installed) await step(`demo from ${name}`, () => run(root, join(installed.bin, "lastrites"), ["demo"]));
 }

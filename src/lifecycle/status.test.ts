@@ -3,8 +3,16 @@ import { nextStatus } from "./status.ts";
 
 const now = new Date("2030-01-02T03:04:05.678Z");
 const then = "2020-01-01T00:00:00Z";
-const ready = { type: "Ready", status: "True", reason: "Made", message: "", lastTransitionTime: then, observedGeneration: 1 };
-const next = (status, fields, conditions = [], generation = 1) => nextStatus(status, { fields, conditions, generation }, now);
+const ready = {
+  type: "Ready",
+  status: "True",
+  reason: "Made",
+  message: "",
+  lastTransitionTime: then,
+  observedGeneration: 1,
+};
+const next = (status, fields, conditions = [], generation = 1) =>
+  nextStatus(status, { fields, conditions, generation }, now);
 
 test.for([
   ["nothing", undefined, {}, undefined],
@@ -19,7 +27,9 @@ test.for([
 test("a condition's time moves only with its status", () => {
   const after = (update, generation?) => next({ conditions: [ready] }, {}, [{ type: "Ready", ...update }], generation);
   expect(after({ status: true, reason: "Made" })).toBeUndefined();
-  expect(after({ status: true, reason: "Kept" }, 2)).toEqual({ conditions: [{ ...ready, reason: "Kept", observedGeneration: 2 }] });
+  expect(after({ status: true, reason: "Kept" }, 2)).toEqual({
+    conditions: [{ ...ready, reason: "Kept", observedGeneration: 2 }],
+  });
   expect(after({ status: false, reason: "Made" })).toEqual({
     conditions: [{ ...ready, status: "False", lastTransitionTime: "2030-01-02T03:04:05Z" }],
   });

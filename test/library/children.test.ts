@@ -410,7 +410,9 @@ describe.concurrent("far children", () => {
     await expect.poll(async () => (await cluster.get(owner)).metadata.finalizers).toBeUndefined();
   });
 
-  test("a finalizer and record that somebody wipes come back, and a manager confined to a namespace needs no more", async ({ expect }) => {
+  test("a finalizer and record that somebody wipes come back, and a manager confined to a namespace needs no more", async ({
+    expect,
+  }) => {
     const s = await setup({ filter: "generation" });
     const owner = await s.begin([map("a")]);
     expect(s.proxy.requests(({ resource, namespace }) => resource !== "" && namespace !== s.namespace)).toEqual([]);

@@ -91,7 +91,9 @@ describe.concurrent("as users run them", () => {
         .toEqual(["example.com/secret-in-use"]);
       await cluster.remove(key);
       const fieldSelector = `involvedObject.uid=${key.metadata.uid}`;
-      await waitFor(async () => (await cluster.client.list({ apiVersion: "v1", kind: "Event" }, { fieldSelector })).length);
+      await waitFor(
+        async () => (await cluster.client.list({ apiVersion: "v1", kind: "Event" }, { fieldSelector })).length,
+      );
       expect(await cluster.get(key)).toBeDefined();
       await cluster.remove(user);
       await cluster.gone(key);

@@ -11,8 +11,14 @@ const ownerIn = (namespace, annotations?) => ({
   kind: "App",
   metadata: { name: "app", namespace, uid: "u", resourceVersion: "5", annotations },
 });
-const wanted = (child, namespaced = true, owner = ownerIn("home")) => wantedFrom({ id: "c", owner }, child, namespaced, CRD);
-const map = (metadata = {}, rest = {}) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "a", ...metadata }, ...rest });
+const wanted = (child, namespaced = true, owner = ownerIn("home")) =>
+  wantedFrom({ id: "c", owner }, child, namespaced, CRD);
+const map = (metadata = {}, rest = {}) => ({
+  apiVersion: "v1",
+  kind: "ConfigMap",
+  metadata: { name: "a", ...metadata },
+  ...rest,
+});
 
 test.for([
   ["home", undefined, true, "ConfigMap"],
@@ -24,7 +30,9 @@ test.for([
 ])("owner in %s, child in %s, namespaced %s: %s", ([home, namespace, namespaced, place]) => {
   const child = wanted(map({ namespace }), namespaced, ownerIn(home));
   expect(child.place).toBe(place);
-  expect(child.manifest.metadata.ownerReferences?.map(({ uid }) => uid)).toEqual(place.endsWith("/far") ? undefined : ["u"]);
+  expect(child.manifest.metadata.ownerReferences?.map(({ uid }) => uid)).toEqual(
+    place.endsWith("/far") ? undefined : ["u"],
+  );
 });
 
 test("a far child gets no reference to its owner or the CRD, even if the manifest has them", () => {

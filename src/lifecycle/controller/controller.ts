@@ -1,6 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
 import { LastritesError, messageOf } from "../../model/errors.ts";
-import { describe, hasFinalizer, isTerminating, keyOf, type Kind, type KubeObject, type Stored } from "../../model/object.ts";
+import {
+  describe,
+  hasFinalizer,
+  isTerminating,
+  keyOf,
+  type Kind,
+  type KubeObject,
+  type Stored,
+} from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
 import { formatSelector, selects } from "../../model/selector.ts";
 import { KeyIndex } from "../../runtime/key-index.ts";

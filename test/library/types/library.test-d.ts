@@ -25,12 +25,17 @@ const buckets = manager.control(Bucket, {
   async apply(bucket, { children, setStatus }) {
     expectTypeOf(bucket.spec).toEqualTypeOf<{ region: string }>();
     expectTypeOf(bucket.metadata.uid).toEqualTypeOf<string>();
-    await children.sync([model, workload, false, { apiVersion: "v1", kind: "Secret", metadata: { name: "a" }, data: {} }]);
+    await children.sync([
+      model,
+      workload,
+      false,
+      { apiVersion: "v1", kind: "Secret", metadata: { name: "a" }, data: {} },
+    ]);
     await setStatus({ url: "u" }, { type: "Ready", status: true, reason: "Made" });
     // @ts-expect-error The status has no such field.
     await setStatus({ uri: "u" });
     // @ts-expect-error Nor does the spec.
-    void bucket.spec.zone;
+    expectTypeOf(bucket.spec.zone);
   },
   cleanup: [{ name: "drain", run: (bucket) => notYet(bucket.spec.region) }],
 });
@@ -44,7 +49,7 @@ buckets.watch(Secret, { by: { index: "zone" } });
 const secrets = buckets.watch(Secret, { by: { index: "region", term: (secret) => secret.data?.region } });
 expectTypeOf(secrets.get({ name: "a" })?.type).toEqualTypeOf<string | undefined>();
 // @ts-expect-error Only the metadata is there.
-void buckets.watch(Secret, { by: "owner", metadataOnly: true }).get({ name: "a" })?.data;
+expectTypeOf(buckets.watch(Secret, { by: "owner", metadataOnly: true }).get({ name: "a" })?.data);
 
 manager.control(Deployment, {
   async apply({ spec, status }, { setStatus }) {
@@ -58,7 +63,7 @@ manager.control(Deployment, {
 manager.control(Bucket, { apply: (_, { children }) => children.sync([model]) });
 manager.control({ apiVersion: "v1", kind: "Pod" }, { apply: (_, { setStatus }) => setStatus({ anything: 1 }) });
 // @ts-expect-error Cleanup creates nothing.
-manager.control(Bucket, { finalizer: "a/b", cleanup: (_, { children }) => void children });
+manager.control(Bucket, { finalizer: "a/b", cleanup: (_, { children }) => void children.sync([]) });
 // @ts-expect-error This `false` would count as done.
 manager.control(Bucket, { finalizer: "a/b", cleanup: async () => false });
 
