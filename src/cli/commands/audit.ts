@@ -1,0 +1,99 @@
+import { InvalidArgumentError, Option, type Command } from "commander";
+import { codeCalled, CODES, type Code, type Severity } from "../../inspect/audit/codes.ts";
+import { audit, needsSecondLook, type Audit } from "../../inspect/audit/index.ts";
+import { suggestRules } from "../../inspect/audit/suggest.ts";
+import { LastritesError } from "../../model/errors.ts";
+import { Graph } from "../../model/graph.ts";
+import { NAMESPACE } from "../../model/kinds.ts";
+import { addOutputFlag, printReport, unreadText, type Format } from "../output.ts";
+import { renderAudit, renderSuggestions, summariseSuggestions } from "../render/audit.ts";
+import { addSourceFlags, openSource, type Source } from "../source.ts";
+import { afterEquals } from "../targets.ts";
+import { didYouMean, nearest } from "../targets/nearest.ts";
+import { exitCode } from "../terminal.ts";
+
+const FAILING = { warning: ["error", "warning"], error: ["error"], never: [] } satisfies Record<string, Severity[]>;
+
+interface Flags {
+  namespace?: string;
+  allNamespaces?: boolean;
+  ignore?: Code[];
+  failOn: keyof typeof FAILING;
+  suggestRules?: boolean;
+  output: Format;
+}
+
+export function define(command: Command): void {
+  command
+    .option("-A, --all-namespaces", "audit the whole cluster even with -n (without -n this is the default)")
+    .option("--ignore <codes>", "leave out findings with these codes, between commas; can be repeated", parseCodes)
+    .addOption(
+      new Option("--fail-on <severity>", "the least severity that gives exit code 2")
+        .choices(Object.keys(FAILING))
+        .default("warning"),
+    )
+    .option("--suggest-rules", "print the DeletionRules that would prevent findings, in place of the report");
+  addOutputFlag(addSourceFlags(command)).action(run);
+}
+
+function parseCodes(value: string, previous: Code[] = []): Code[] {
+  const words = afterEquals(value)
+    .split(/[\s,]+/)
+    .filter(Boolean);
+  const codes = words.map((word) => {
+    const code = codeCalled(word);
+    if (code) return code;
+    const near = nearest(
+      word.toLowerCase(),
+      CODES.map((one) => one.toLowerCase()),
+    ).map((one) => codeCalled(one)!);
+    throw new InvalidArgumentError(
+      `There is no code ${word}${didYouMean(near) || `. Choose from ${CODES.join(", ")}.`}`,
+    );
+  });
+  return [...previous, ...codes];
+}
+
+async function run(_: unknown, command: Command): Promise<void> {
+  const flags = command.optsWithGlobals<Flags>();
+  const source = await openSource(command);
+  try {
+    const { graph, namespace, result } = await look(source, flags);
+    const { findings, unread } = result.report;
+    if (flags.suggestRules) {
+      const suggestions = suggestRules(result.hazards);
+      process.stdout.write(renderSuggestions(suggestions, flags.output));
+      const notes = [summariseSuggestions(suggestions, findings), unreadText(unread, process.stderr)];
+      process.stderr.write(`${notes.filter(Boolean).join("\n")}\n`);
+    } else {
+      const text = () => renderAudit(graph, result, { namespace, program: command.parent?.name() });
+      await printReport(command, { data: result.report, text });
+    }
+    const failing: Severity[] = FAILING[flags.failOn];
+    process.exitCode = exitCode(
+      findings.some(({ severity }) => failing.includes(severity)),
+      unread,
+    );
+  } finally {
+    await source.close();
+  }
+}
+
+async function look(source: Source, flags: Flags, earlier?: Audit) {
+  const asked = flags.allNamespaces ? undefined : flags.namespace || undefined;
+  const graph = new Graph(await source.snapshot(asked ? [{ ...NAMESPACE, name: asked }] : undefined));
+  // With manifests -n says where they would be installed, as it does for kubectl and Helm.
+  const namespace = graph.snapshot.origin === "manifests" ? undefined : asked;
+  if (namespace) checkExists(graph, namespace);
+  const result = audit(graph, { namespace, ignore: flags.ignore }, earlier);
+  if (source.client && !earlier && needsSecondLook(result)) return look(source, flags, result);
+  return { graph, namespace, result };
+}
+
+/** A mistyped namespace must not pass for a clean one. */
+function checkExists(graph: Graph, name: string): void {
+  const provable = graph.snapshot.origin === "dump" || graph.isComplete(NAMESPACE);
+  if (!provable || graph.find({ ...NAMESPACE, name }) || graph.contents(name).length > 0) return;
+  const names = graph.ofKind(NAMESPACE).map(({ metadata }) => metadata.name);
+  throw new LastritesError("NotFound", `there is no namespace ${name}${didYouMean(nearest(name, names))}`);
+}

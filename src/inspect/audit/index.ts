@@ -1,0 +1,86 @@
+import type { Graph } from "../../model/graph.ts";
+import { isNamespace, type Unread } from "../../model/kinds.ts";
+import { groupKind, keyOf, refOf, type Ref } from "../../model/object.ts";
+import type { Confidence } from "../cause.ts";
+import { CHECKS } from "./checks.ts";
+import { codeCalled, CODES, SEVERITIES, type Code, type Severity } from "./codes.ts";
+import type { Hazard } from "./hazard.ts";
+
+export interface Finding {
+  code: Code;
+  severity: Severity;
+  object: Ref;
+  message: string;
+  remedy: string;
+  confidence: Confidence;
+  related: readonly Ref[];
+  /** Whether `--suggest-rules` has rules that prevent it. */
+  preventable: boolean;
+}
+
+export interface AuditReport {
+  findings: Finding[];
+  /** How many findings were left out on request. */
+  ignored: number;
+  unread: Unread[];
+}
+
+export interface AuditOptions {
+  /** Only what bears on deletions in this namespace. Default: all. */
+  namespace?: string;
+  ignore?: readonly Code[];
+}
+
+export interface Audit {
+  /** One for each finding of the report, in the same order. */
+  hazards: Hazard[];
+  report: AuditReport;
+}
+
+/** On an object, with codes between commas: findings of these on it are accepted. */
+export const IGNORE = "lastrites.dev/audit-ignore";
+
+/** Every hazard in a graph, the worst first. With `earlier`, only those that it had too. */
+export function audit(graph: Graph, { namespace, ignore = [] }: AuditOptions = {}, earlier?: Audit): Audit {
+  const seen = earlier && new Set(earlier.hazards.map(identify));
+  const all = CHECKS.flatMap((check) => [...check(graph)]).filter((hazard) => !namespace || bearsOn(hazard, namespace));
+  const heeded = all.filter((hazard) => !ignore.includes(hazard.code) && !isAccepted(hazard));
+  const hazards = heeded
+    .map((hazard) => ({ hazard, id: identify(hazard), rank: CODES.indexOf(hazard.code) }))
+    .filter(({ id }) => !seen || seen.has(id))
+    .sort((a, b) => a.rank - b.rank || Number(a.id > b.id) - Number(a.id < b.id))
+    .map(({ hazard }) => hazard);
+  const { unread } = graph.snapshot;
+  return { hazards, report: { findings: hazards.map(findingOf), ignored: all.length - heeded.length, unread } };
+}
+
+/** Kinds are listed one after another, so what was made or deleted meanwhile can seem to lack its other half. */
+const MAY_PASS: readonly Code[] = ["NamespaceLeftover", "OwnerGone", "RuleMissing", "StaleOwnerUID", "OwnerNotServed"];
+
+/** Whether a live cluster should be read again before this is believed. */
+export function needsSecondLook({ hazards }: Audit): boolean {
+  return hazards.some(({ code }) => MAY_PASS.includes(code));
+}
+
+const refTo = ({ object }: Hazard) => ("metadata" in object ? refOf(object) : object);
+
+function identify(hazard: Hazard): string {
+  const ref = refTo(hazard);
+  return `${hazard.code} ${groupKind(ref)} ${keyOf(ref)}`;
+}
+
+function findingOf(hazard: Hazard): Finding {
+  const { code, message, remedy, confidence = "certain", related = [], safeguards = [] } = hazard;
+  const preventable = safeguards.length > 0;
+  return { code, severity: SEVERITIES[code], object: refTo(hazard), message, remedy, confidence, related, preventable };
+}
+
+function bearsOn(hazard: Hazard, namespace: string): boolean {
+  const isThere = (ref: Ref) => (isNamespace(ref) ? ref.name : ref.namespace) === namespace;
+  return [refTo(hazard), ...(hazard.related ?? [])].some(isThere) || (hazard.reaches?.(namespace) ?? false);
+}
+
+function isAccepted({ object, code }: Hazard): boolean {
+  const listed = "metadata" in object ? object.metadata.annotations?.[IGNORE] : undefined;
+  return listed?.split(",").some((word) => codeCalled(word) === code) ?? false;
+}
