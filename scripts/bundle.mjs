@@ -1,20 +1,47 @@
 import { build } from "esbuild";
 import { fileURLToPath } from "node:url";
 
+const OPTIONS = {
+  bundle: true,
+  minify: true,
+  platform: "node",
+  target: "node20",
+  format: "cjs",
+  logLevel: "warning",
+  metafile: true,
+};
+
+/** Two thirds of the bundle, and of no use to `why`. The transport imports only a part of undici, by its own path. */
+const HEAVY = /^(undici|zod|pino|prom-client|@dagrejs\/dagre)$/;
+
 /** Bundles the command line, operator included, into one file that needs nothing but Node. Gives its inputs. */
 export async function bundle(outfile) {
+  const inputs = [];
   const { metafile } = await build({
+    ...OPTIONS,
     entryPoints: [fileURLToPath(new URL("../src/cli/main.ts", import.meta.url))],
     outfile,
-    bundle: true,
-    minify: true,
-    platform: "node",
-    target: "node20",
-    format: "cjs",
     loader: { ".yaml": "text" },
     banner: { js: "#!/usr/bin/env node" },
-    logLevel: "warning",
-    metafile: true,
+    plugins: [compiledOnUse(inputs)],
   });
-  return Object.keys(metafile.inputs);
+  return [...Object.keys(metafile.inputs), ...inputs];
+}
+
+/** Keeps each heavy package as a string until a command imports it: V8 parses all code at start-up, and skims a string. */
+function compiledOnUse(inputs) {
+  const resolveDir = fileURLToPath(new URL("..", import.meta.url));
+  return {
+    name: "compiled-on-use",
+    setup(plugin) {
+      plugin.onResolve({ filter: HEAVY }, ({ path }) => ({ path, namespace: "heavy" }));
+      plugin.onLoad({ filter: HEAVY, namespace: "heavy" }, async ({ path }) => {
+        const stdin = { contents: `module.exports = require("${path}")`, resolveDir };
+        const { outputFiles, metafile } = await build({ ...OPTIONS, stdin, write: false });
+        inputs.push(...Object.keys(metafile.inputs));
+        const compile = `require("node:vm").compileFunction(${JSON.stringify(outputFiles[0].text)}, ["module", "require"])`;
+        return { contents: `${compile}(module, require)` };
+      });
+    },
+  };
 }
