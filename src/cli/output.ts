@@ -2,6 +2,7 @@ import { InvalidArgumentError, Option, type Command } from "commander";
 import { append } from "../model/graph.ts";
 import type { Unread } from "../model/kinds.ts";
 import { sample } from "../model/words.ts";
+import { jsonPieces } from "./render/json.ts";
 import type { Picture } from "./render/picture.ts";
 import { afterEquals } from "./targets.ts";
 import { paint, printable } from "./terminal.ts";
@@ -30,18 +31,21 @@ export function addOutputFlag(command: Command, formats: readonly Format[] = ["t
 
 /** Writes the report to standard output, in the form that `-o` chose. */
 export async function printReport(command: Command, report: Report): Promise<void> {
-  process.stdout.write(await render(command.opts<{ output?: Format }>().output ?? "text", report));
+  const format = command.opts<{ output?: Format }>().output ?? "text";
+  if (format !== "json") return void process.stdout.write(await render(format, report));
+  for (const piece of jsonPieces(report.data)) {
+    // Each piece waits for the last, or a slow reader would leave the whole report queued in memory.
+    if (await new Promise((done) => process.stdout.write(escapeControls(piece), done))) return;
+  }
 }
 
-async function render(format: Format, report: Report): Promise<string> {
+async function render(format: Exclude<Format, "json">, report: Report): Promise<string> {
   const { data } = report;
   const text = () => `${[report.text().trimEnd(), unreadText(data.unread)].filter(Boolean).join("\n\n")}\n`;
   const picture = () => report.picture?.() ?? { title: "lastrites", nodes: [], edges: [] };
   switch (format) {
     case "text":
       return text();
-    case "json":
-      return `${escapeControls(JSON.stringify(data, null, 2))}\n`;
     case "yaml":
       return (await import("./render/yaml.ts")).renderYaml(data);
     case "dot":

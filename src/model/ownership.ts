@@ -19,6 +19,7 @@ export type Ownership =
 /** Resolves a reference as the collector does: by version, kind and name in the dependent's namespace, then by uid. */
 export function resolveOwner(graph: Graph, dependent: KubeObject, reference: OwnerReference): Ownership {
   const byUid = graph.byUid(reference.uid);
+  if (byUid && isSpelledRight(byUid, dependent, reference)) return found(byUid);
   const resource = graph.resource(reference);
   // Only a cluster's own discovery proves that something is not served.
   if (graph.snapshot.origin === "cluster" && !graph.serves(reference)) {
@@ -34,7 +35,7 @@ export function resolveOwner(graph: Graph, dependent: KubeObject, reference: Own
   const namespace = namespaced ? dependent.metadata.namespace : undefined;
   const { apiVersion, kind, name } = reference;
   const named = graph.find({ apiVersion, kind, namespace, name });
-  if (named && named === byUid) return { state: isAwaitingDependents(named) ? "waiting" : "solid", owner: named };
+  if (named && named === byUid) return found(named);
   if (byUid && byUid.metadata.name === name && groupKind(byUid) === groupKind(reference)) {
     return { state: "wrong-namespace", owner: byUid };
   }
@@ -42,6 +43,17 @@ export function resolveOwner(graph: Graph, dependent: KubeObject, reference: Own
     return { state: "absent", namesake: named, renamed: byUid };
   }
   return { state: "unknown" };
+}
+
+/** The usual case, which needs no look-up: the owner was read in that very version, so it is served. */
+function isSpelledRight(owner: KubeObject, dependent: KubeObject, { apiVersion, kind, name }: OwnerReference): boolean {
+  const { namespace } = owner.metadata;
+  const reachable = !namespace || namespace === dependent.metadata.namespace;
+  return reachable && owner.metadata.name === name && owner.kind === kind && owner.apiVersion === apiVersion;
+}
+
+function found(owner: KubeObject): Ownership {
+  return { state: isAwaitingDependents(owner) ? "waiting" : "solid", owner };
 }
 
 /** Each of the object's ownerReferences, resolved. */

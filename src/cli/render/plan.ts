@@ -72,9 +72,17 @@ export function planSummary({ deleted, stuck, refused, dataLoss, broken, orphane
   return `${goes}${likely > 0 ? `, and likely ${likely.toLocaleString("en")} more` : ""}${trouble.length > 0 ? `: ${trouble.join(", ")}` : ""}.${calm}`;
 }
 
+/** Of a controller that is removed itself, it is no news that its rights and credentials go too. */
+function gravest(causes: readonly PlanCause[]): readonly PlanCause[] {
+  const removed = causes.filter(({ code }) => code === "ControllerDeleted").map(({ chain }) => chain.at(-2));
+  const isMoot = ({ code, chain }: PlanCause) =>
+    (code === "RightsDeleted" || code === "DependencyDeleted") && removed.includes(chain.at(-2));
+  return removed.length > 0 ? causes.filter((cause) => !isMoot(cause)) : causes;
+}
+
 /** One block for each root cause: the objects that it holds itself, then those that wait for them. */
 function hangs({ stuck }: PlanReport): string[][] {
-  const all = stuck.flatMap(({ object, causes }) => causes.map((cause) => ({ object, cause })));
+  const all = stuck.flatMap(({ object, causes }) => gravest(causes).map((cause) => ({ object, cause })));
   const distance = ({ chain, omitted = 0 }: PlanCause) => chain.length + omitted;
   return groups(all, ({ cause }) => cause.summary)
     .map((group) => {

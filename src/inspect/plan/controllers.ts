@@ -7,9 +7,11 @@ import type { Hold, Obstacle } from "../../model/simulator/types.ts";
 import { isVolume } from "../../model/volumes.ts";
 import { podsOf, SERVICE_ACCOUNT } from "../../model/workloads.ts";
 import { controllerOf, type Controller } from "../controllers/find.ts";
+import { isBuiltIn } from "../controllers/names.ts";
+import { referencesOf } from "../why/mentions.ts";
 import { errorsReportedOn } from "../why/reports.ts";
 
-const IN_ORDER = 'Delete these first, while it can still clean up after them; "kubectl lastrites delete" does that.';
+const IN_ORDER = 'Delete these first, while their cleanup can still run; "kubectl lastrites delete" does that.';
 /** A cleanup that has taken this long is not expected to end by itself. */
 const OVERDUE_MS = 15 * 60_000;
 
@@ -40,6 +42,7 @@ export function finalizerHolds(graph: Graph, object: KubeObject, finalizer: stri
   }
   // The simulator tells holds apart by identity.
   const holds = byFinalizer.get(finalizer)!.map((hold) => ({ ...hold }));
+  if (!ours) holds.push(...named(graph, object, finalizer));
   const working = state === "running" || state === "outside";
   return working && !ours && isTerminating(object)
     ? [...holds, ...overdue(graph, object, finalizer, controller)]
@@ -84,6 +87,29 @@ function lifelines(graph: Graph, object: KubeObject, finalizer: string, controll
     { needs: rights, explain: losing("RightsDeleted", "its rights") },
     { needs: [used], explain: losing("DependencyDeleted", "its credentials or settings") },
   ];
+}
+
+/** What a cleanup usually reads to reach the outside world: a Secret, or settings that lead to one. */
+const ACCESS = /^(Secret|ServiceAccount)$|(Config|Credentials?|Identity|Connection)$/;
+
+/** The credentials that a custom resource names, itself or through such as a ProviderConfig. */
+function named(graph: Graph, object: KubeObject, finalizer: string): Hold[] {
+  if (isBuiltIn(object)) return [];
+  const from = (user: KubeObject) =>
+    referencesOf(graph, user).flatMap((ref) => (ACCESS.test(ref.kind) && graph.find(ref)) || []);
+  // What the object owns is what its controller wrote, such as a connection Secret, and not what it reads.
+  const isOutput = ({ metadata }: KubeObject) =>
+    metadata.ownerReferences?.some(({ uid }) => uid === object.metadata.uid);
+  const used = from(object)
+    .flatMap((need) => [need, ...from(need)])
+    .filter((need) => need !== object && !isOutput(need));
+  const explain = (lost: KubeObject | undefined): Obstacle => ({
+    code: "DependencyDeleted",
+    summary: `the cleanup behind finalizer ${finalizer} may need credentials that this delete removes`,
+    evidence: [`${describe(object)} relies on ${describe(lost ?? object)}, which may go first`],
+    remedy: IN_ORDER,
+  });
+  return used.length > 0 ? [{ needs: [used], explain }] : [];
 }
 
 function health(graph: Graph, object: KubeObject, finalizer: string, controller: Controller): Hold[] {

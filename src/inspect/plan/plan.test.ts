@@ -9,7 +9,6 @@ import {
   owned,
   withMeta,
 } from "../../../test/support/cases-offline.ts";
-import { planText } from "../../cli/render/plan.ts";
 import { refOf } from "../../model/object.ts";
 import { plan } from "./index.ts";
 
@@ -80,7 +79,7 @@ describe("the collector", () => {
     expect(preview([service, make("Endpoints", "shop/web")], [service], "Orphan").lists).toEqual({ goes: "1web 2web" });
   });
 
-  test("a long stuck chain needs no recursion, and gives short chains and a short text", () => {
+  test("a long stuck chain needs no recursion, and gives short chains", () => {
     const chain = [a];
     for (let n = 1; n < 20_000; n++) chain.push(owned(map(`m${n}`), chain.at(-1)));
     chain.push(pinned(chain.pop()));
@@ -88,7 +87,6 @@ describe("the collector", () => {
     expect(report.stuck).toHaveLength(20_000);
     const [cause] = report.stuck.at(-1)!.causes;
     expect([cause!.chain.map(({ name }) => name), cause!.omitted]).toEqual([["a", "m1", "m19999"], 19_997]);
-    expect(planText(report).split("\n").length).toBeLessThan(25);
   });
 });
 
@@ -116,6 +114,12 @@ describe("controllers", () => {
   ])("its %s in the same delete is a race", (part, cause) => {
     const { lists, causes } = preview(all, [outside[part], queue()]);
     expect([lists.stuck, causes("orders")]).toEqual(["orders?", [cause]]);
+  });
+
+  test("so is a Secret that the object names", () => {
+    const user = { ...queue(), spec: { loginSecretRef: { name: "login" } } };
+    const { lists, causes } = preview([...Object.values(outside), user, make("Secret", "shop/login"), shop], [shop]);
+    expect([lists.stuck, causes("shop")]).toEqual(["orders? shop?", ["DependencyDeleted login"]]);
   });
 
   test("unless a rule makes it wait", () => {
@@ -204,7 +208,13 @@ describe("infrastructure", () => {
     expect(preview([shop, server, service, slice, hook, map("a")], [shop, hook]).lists.stuck).toBeUndefined();
   });
 
-  test("so does an APIService", () => {
+  test("a later target may be refused once the webhook's server has gone, but the first cannot", () => {
+    const objects = [server, service, slice, hook, map("a")];
+    expect(preview(objects, [service, map("a")]).lists.refused).toBe("a?");
+    expect(preview(objects, [map("a"), service]).lists.refused).toBeUndefined();
+  });
+
+  test("an APIService whose server is swept away holds it too", () => {
     const { lists, causes } = preview([shop, server, service, api], [shop]);
     expect([lists.broken, causes("shop")]).toEqual(["v1.example.com", ["APIServerDeleted v1.example.com"]]);
   });

@@ -2,7 +2,8 @@ import { propagationFor } from "../../model/marks.ts";
 import { isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
 import { mayCollect, mustCollect } from "../../model/simulator/collector.ts";
 import { isAdmitted } from "../../model/simulator/holds.ts";
-import { isOpenAtFirst, isSent } from "../../model/simulator/index.ts";
+import { isSent, refusingGate } from "../../model/simulator/index.ts";
+import { lostNeed } from "../../model/simulator/needs.ts";
 import { ASKED, CAUSED, SURELY_ASKED, type State } from "../../model/simulator/state.ts";
 import type { Obstacle } from "../../model/simulator/types.ts";
 import { confidenceOf, type PlanReport } from "./report.ts";
@@ -17,9 +18,9 @@ export function findRefused(state: State, ref: (object: KubeObject) => Ref): Pla
       refused.push({ object: ref(object), reason, culprit, remedy, confidence: confidenceOf(certain) });
     };
     const named = asks.find(({ route }) => route === "named")?.policy;
-    const gate = named && state.gates(object, named).find((one) => !isOpenAtFirst(one));
+    const gate = named && refusingGate(state, object, named);
     if (gate) {
-      add(gate.explain(undefined), !isAdmitted(state, object, named, "may"));
+      add(gate.explain(lostNeed(state, object, gate)), !isAdmitted(state, object, named, "may"));
       continue;
     }
     if (facts & SURELY_ASKED || isTerminating(object)) continue;

@@ -155,7 +155,7 @@ function causeOf(trace: Trace, certain: boolean, ref: (object: KubeObject) => Re
     chain.push(ref(at.fate.object));
   }
   const confidence = confidenceOf(certain && trace.certain);
-  const cause = {
+  return {
     code,
     summary,
     culprit,
@@ -163,6 +163,6 @@ function causeOf(trace: Trace, certain: boolean, ref: (object: KubeObject) => Re
     confidence,
     evidence,
     remedy,
+    omitted: length > MAX_CHAIN ? length - 3 : undefined,
   };
-  return length > MAX_CHAIN ? { ...cause, omitted: length - 3 } : cause;
 }

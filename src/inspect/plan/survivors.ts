@@ -2,7 +2,7 @@ import { gatesIn } from "../../model/admission.ts";
 import { describe, isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
 import { needsOf } from "../../model/references.ts";
-import { dependentsOf, hasOnlyPolicy, isFrozen } from "../../model/simulator/collector.ts";
+import { hasOnlyPolicy, isFrozen } from "../../model/simulator/collector.ts";
 import { isAdmitted } from "../../model/simulator/holds.ts";
 import { lostNeed } from "../../model/simulator/needs.ts";
 import {
@@ -36,7 +36,7 @@ export function findOrphaned(state: State, deleted: readonly Fate[], ref: RefOf)
   };
   for (const { object: owner, facts } of deleted) {
     const gone = state.has(owner, SURELY_GONE);
-    for (const dependent of dependentsOf(state.graph, owner)) {
+    for (const dependent of state.dependents(owner)) {
       if (!maySurvive(state, dependent)) continue;
       if (facts & POLICY.Orphan) {
         const sure = state.has(owner, SURELY_ASKED) && hasOnlyPolicy(state, owner, "Orphan");

@@ -1,6 +1,5 @@
 // What the garbage collector can do to a dependent. It deletes one when no solid owner is left, and before that takes
 // off the references to owners that are absent or waiting. With several owners, their order decides the outcome.
-import type { Graph } from "../graph.ts";
 import type { Propagation } from "../marks.ts";
 import { isTerminating, type KubeObject } from "../object.ts";
 import { isCollectable } from "../ownership.ts";
@@ -17,20 +16,18 @@ export function liveOwner(ownership: Owners[number]): KubeObject | undefined {
   return ownership.state === "solid" || ownership.state === "waiting" ? ownership.owner : undefined;
 }
 
-export function dependentsOf(graph: Graph, owner: KubeObject): readonly KubeObject[] {
-  const dependents = graph.dependents(owner.metadata.uid);
-  return dependents.every(isCollectable) ? dependents : dependents.filter(isCollectable);
-}
-
 /**
  * Suspecting a cycle, the collector makes an object's references non-blocking if one of its dependents has been in
  * foreground deletion. Only a dependent that someone else deletes, or whose reference is broken, can get there first.
  */
 export function mayBeUnblocked(state: State, object: KubeObject): boolean {
   if (isTerminating(object)) return false;
-  return dependentsOf(state.graph, object).some(
-    (dependent) => dependent !== object && (isTerminating(dependent) || state.has(dependent, FOREGROUND_FROM_OUTSIDE)),
-  );
+  return state
+    .dependents(object)
+    .some(
+      (dependent) =>
+        dependent !== object && (isTerminating(dependent) || state.has(dependent, FOREGROUND_FROM_OUTSIDE)),
+    );
 }
 
 /** How the collector may come to delete an object. */

@@ -6,9 +6,10 @@ import { isTerminating, type KubeObject } from "../object.ts";
 import { policyAfterDelete } from "../propagation.ts";
 import { IN_USE_PREFIX } from "../rules/spec.ts";
 import { isPod } from "../volumes.ts";
-import { dependentsOf, hasOnlyPolicy, mayCollect, mustCollect } from "./collector.ts";
+import { hasOnlyPolicy, mayCollect, mustCollect } from "./collector.ts";
 import { effectsOf } from "./effects.ts";
 import { isAdmitted, isSettled, isSurelyCollectable, letsGo } from "./holds.ts";
+import { lostNeed } from "./needs.ts";
 import { ruleGates } from "./rules.ts";
 import { ASKED, CAUSED, COLLECTED, EARLY, FINISHES, FOREGROUND_FROM_OUTSIDE, GONE, POLICY } from "./state.ts";
 import { RELEASES_OWNERS, State, SURELY_ASKED, SURELY_GONE, type Fate } from "./state.ts";
@@ -25,16 +26,15 @@ export function simulate(
 ): State {
   const state = new State(graph, gatesOf(graph, world));
   const named: Ask = { route: "named", reason: "named", policy, repeats: true };
-  for (const target of targets) send(state, named, target);
+  send(state, named, targets);
   for (const object of graph.snapshot.objects) {
-    if (isTerminating(object)) send(state, UNDER_WAY, object);
+    if (isTerminating(object)) send(state, UNDER_WAY, [object]);
     // The collector may be trying to delete it already, and be refused only until its dependents go.
     else if (object.metadata.finalizers?.some((name) => name.startsWith(IN_USE_PREFIX)))
       state.visit(state.fate(object));
   }
-  // Nothing that the first DELETE sets off can get to its own target before it does.
-  const first = targets[0] && state.gates(targets[0], policy).every(isOpenAtFirst) ? targets[0] : undefined;
-  state.settle((fate) => findPossible(state, fate, world, fate.object === first));
+  if (targets[0] && !refusingGate(state, targets[0], policy)) state.first = targets[0];
+  state.settle((fate) => findPossible(state, fate, world));
   for (const fate of state.fates.values()) if (fate.facts & ASKED) state.visit(fate);
   state.settle((fate) => findCertain(state, fate));
   return state;
@@ -53,10 +53,13 @@ function gatesOf(graph: Graph, world: Surroundings): State["gates"] {
   };
 }
 
-function send(state: State, ask: Ask, object: KubeObject): void {
-  const fate = state.fate(object);
-  fate.asks = fate.asks.concat(ask);
-  state.visit(fate);
+function send(state: State, ask: Ask, objects: readonly KubeObject[]): void {
+  const alone = [ask];
+  for (const object of objects) {
+    const fate = state.fate(object);
+    fate.asks = fate.asks.length > 0 ? fate.asks.concat(ask) : alone;
+    state.visit(fate);
+  }
 }
 
 /** Whether the request may, or must, be sent. */
@@ -75,17 +78,20 @@ export function isAccepted(state: State, object: KubeObject, ask: Ask, bound: Bo
   if (!isSent(state, object, ask, bound)) return false;
   if (ask.direct) return true;
   const policy = ask.policy ?? propagationFor(object);
-  // kubectl does not try again, so it is no help that the refusal would end later.
-  if (ask.route === "named" && bound === "must") return state.gates(object, policy).every(isOpenAtFirst);
+  if (ask.route === "named" && bound === "must") return !refusingGate(state, object, policy);
   return isAdmitted(state, object, policy, bound);
 }
 
-export function isOpenAtFirst({ outlook = "yes", until }: Hold): boolean {
-  return outlook === "yes" && !until;
+/** A gate that may refuse the user's own DELETE. kubectl does not try again, so it is no help that it would open later. */
+export function refusingGate(state: State, target: KubeObject, policy: Propagation): Hold | undefined {
+  const isClosed = (gate: Hold) => (gate.outlook ?? "yes") !== "yes" || gate.until !== undefined;
+  const gates = state.gates(target, policy);
+  return gates.find(isClosed) ?? gates.find((gate) => target !== state.first && lostNeed(state, target, gate));
 }
 
-function findPossible(state: State, fate: Fate, world: Surroundings, first: boolean): void {
+function findPossible(state: State, fate: Fate, world: Surroundings): void {
   const { object } = fate;
+  const first = object === state.first;
   const wasAsked = fate.facts & ASKED;
   let facts = 0;
   const blame = (ask: Ask) => {
@@ -108,7 +114,7 @@ function findPossible(state: State, fate: Fate, world: Surroundings, first: bool
 
   const collection = !first && object.metadata.ownerReferences && mayCollect(state, object, state.owners(object));
   if (collection) {
-    const leaf = dependentsOf(state.graph, object).length === 0;
+    const leaf = state.dependents(object).length === 0;
     const policies = isTerminating(object)
       ? []
       : [
@@ -129,8 +135,8 @@ function findPossible(state: State, fate: Fate, world: Surroundings, first: bool
     state.history.push(fate);
     const { holds, asks } = effectsOf(state, object, world);
     if (holds.length > 0) fate.holds = holds.slice();
-    for (const { ask, of } of asks) for (const other of of) send(state, ask, other);
-    for (const dependent of dependentsOf(state.graph, object)) state.visit(state.fate(dependent));
+    for (const { ask, of } of asks) send(state, ask, of);
+    for (const dependent of state.dependents(object)) state.visit(state.fate(dependent));
   }
   if (!(fate.facts & GONE) && heldBy(state, fate, "may").length === 0) {
     state.history.push(fate);

@@ -8,7 +8,6 @@ import { childAt, textOf } from "../path.ts";
 import { namespaceFinalizers } from "../propagation.ts";
 import { CLAIM_PROTECTION, claimOf, isClaim, isFinished, isPod, isVolume, POD, podsHolding } from "../volumes.ts";
 import { VOLUME_PROTECTION, volumeOf } from "../volumes.ts";
-import { dependentsOf } from "./collector.ts";
 import type { State } from "./state.ts";
 import type { Ask, Effects, Hold, Obstacle } from "./types.ts";
 
@@ -20,7 +19,7 @@ export const waitingFor = (blocker: KubeObject | undefined): Obstacle => ({
 
 export function kubernetesEffects(state: State, object: KubeObject, effects: Effects): void {
   const { graph } = state;
-  const dependents = dependentsOf(graph, object);
+  const dependents = state.dependents(object);
   if (dependents.length > 0) {
     const blocking = blockingDependents(graph, object);
     if (blocking.length > 0)

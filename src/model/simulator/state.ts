@@ -1,7 +1,7 @@
 import type { Graph } from "../graph.ts";
 import type { Propagation } from "../marks.ts";
 import type { KubeObject } from "../object.ts";
-import { ownersOf } from "../ownership.ts";
+import { isCollectable, ownersOf } from "../ownership.ts";
 import type { Ask, Bound, Hold } from "./types.ts";
 
 // What may happen to an object.
@@ -33,6 +33,7 @@ export class Fate {
   readonly object: KubeObject;
   facts = 0;
   owners: Owners | undefined;
+  dependents: readonly KubeObject[] | undefined;
   asks: readonly Ask[] = NONE;
   holds: readonly Hold[] = NONE;
   /** The first way that was found for the planned delete to reach it. */
@@ -64,6 +65,8 @@ export class State {
   /** For each hold, how many of the objects that it waits for are settled, or `Infinity` once it has let go. */
   readonly progress: Record<Bound, Map<Hold, number>> = { may: new Map(), must: new Map() };
   readonly gates: (object: KubeObject, write: Propagation | "UPDATE") => readonly Hold[];
+  /** The target whose DELETE is accepted before anything else happens. */
+  first: KubeObject | undefined;
   #queue: Fate[] = [];
   #current: Fate | undefined;
 
@@ -73,13 +76,21 @@ export class State {
   }
 
   fate(object: KubeObject): Fate {
-    let fate = this.fates.get(object);
+    let fate = this.#current?.object === object ? this.#current : this.fates.get(object);
     if (!fate) this.fates.set(object, (fate = new Fate(object)));
     return fate;
   }
 
   owners(object: KubeObject): Owners {
     return (this.fate(object).owners ??= ownersOf(this.graph, object));
+  }
+
+  /** Those that the collector sees. */
+  dependents(object: KubeObject): readonly KubeObject[] {
+    const fate = this.fate(object);
+    if (fate.dependents) return fate.dependents;
+    const all = this.graph.dependents(object.metadata.uid);
+    return (fate.dependents = all.every(isCollectable) ? all : all.filter(isCollectable));
   }
 
   /** Whether all these facts are known by now. */

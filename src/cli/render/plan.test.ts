@@ -1,0 +1,32 @@
+import { expect, test } from "vitest";
+import { graphOf, held, make, operator, owned } from "../../../test/support/cases-offline.ts";
+import { plan } from "../../inspect/plan/index.ts";
+import { refOf } from "../../model/object.ts";
+import { planPicture, planText } from "./plan.ts";
+
+test("a thousand objects with one cause are one entry, under the summary", () => {
+  const shop = make("Namespace", "shop");
+  const queues = Array.from({ length: 1000 }, (_, n) =>
+    held(make("example.com/v1 Queue", `shop/q${n}`), "example.com/drain", "queue-operator"),
+  );
+  const report = plan(graphOf([shop, ...queues, ...Object.values(operator("shop/queue-operator", "example.com"))]), [
+    refOf(shop),
+  ]);
+  const lines = planText(report).split("\n");
+  expect(lines[0]).toBe("Deletes 1,004 objects: 1,001 will hang.");
+  expect(lines.slice(2, 5)).toEqual([
+    "Hangs",
+    "  1,000 Queues (shop/q0, shop/q1 and 998 more)",
+    "    finalizer example.com/drain needs queue-operator, which this delete removes",
+  ]);
+  expect(lines.length).toBeLessThan(22);
+  expect(planPicture(report).edges.filter(({ label }) => label === "waits for")).toHaveLength(1001);
+});
+
+test("a long chain fits on a screen, and a name cannot steer the terminal", () => {
+  const chain = [make("ClusterRole", "top\u001b[2J")];
+  for (let n = 1; n < 500; n++) chain.push(owned(make("ClusterRole", `r${n}`), chain.at(-1)));
+  const text = planText(plan(graphOf(chain), [refOf(chain[0])]));
+  expect(text).toContain("492 more steps with 492 objects");
+  expect(text).not.toContain("\u001b[2J");
+});
