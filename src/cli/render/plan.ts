@@ -164,8 +164,9 @@ export function planPicture(report: PlanReport): Picture {
     edge(entry.via, entry.object, "takes");
   }
   for (const entry of report.stuck) {
-    node(entry, "stuck", ...entry.causes.map(({ summary }) => summary));
-    for (const { chain } of entry.causes) edge(entry.object, chain[1], "waits for");
+    const causes = gravest(entry.causes);
+    node(entry, "stuck", ...causes.map(({ summary }) => summary));
+    for (const { chain } of causes) edge(entry.object, chain[1], "waits for");
   }
   for (const entry of report.refused) {
     node(entry, "refused", entry.reason);
