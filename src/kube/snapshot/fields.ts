@@ -200,5 +200,7 @@ const ANNOTATIONS = new Set([
 
 /** kubectl, kapp, Rancher, kopf and others each keep a copy of the whole object in an annotation of their own. */
 export function keepsAnnotation(key: string): boolean {
+  // A digest of a child's manifest, against which a weak password in a Secret could be guessed.
+  if (key === "lastrites.dev/applied") return false;
   return ANNOTATIONS.has(key) || key.startsWith("lastrites.dev/") || key.includes(".lastrites.dev/");
 }

@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { keepsAnnotation } from "../../kube/snapshot/fields.ts";
 import { isLabelValue } from "../../model/selector.ts";
-import { controllerId } from "./marks.ts";
+import { controllerId, OWNER, SEAL } from "./marks.ts";
 import { recordedPlaces } from "./places.ts";
 import { wantedFrom } from "./wanted.ts";
 
@@ -61,6 +62,10 @@ test.for([
 test("a record that somebody has edited gives only what is well formed", () => {
   const owner = ownerIn("home", { "children.lastrites.dev/c": "Secret,,../x,Role.rbac.authorization.k8s.io/far,a b" });
   expect(recordedPlaces({ id: "c", owner })).toEqual(["Secret", "Role.rbac.authorization.k8s.io/far"]);
+});
+
+test("a snapshot keeps whose child it is, and no digest of what it holds", () => {
+  expect([OWNER, SEAL].map(keepsAnnotation)).toEqual([true, false]);
 });
 
 test("any two names give two label values", () => {
