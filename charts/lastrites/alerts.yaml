@@ -21,6 +21,13 @@ groups:
         annotations:
           summary: "DeletionRule {{ $labels.rule }} is not ready"
           description: "For the reason: kubectl get deletionrule {{ $labels.rule }} -o wide"
+      - alert: LastritesMirrorNotReady
+        expr: max by (mirror) (lastrites_mirror_ready) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Mirror {{ $labels.mirror }} is not ready"
+          description: "For the reason: kubectl describe mirror {{ $labels.mirror }}"
       - alert: LastritesLongHold
         expr: max by (rule) (lastrites_rule_oldest_hold_seconds) > 3600
         for: 5m

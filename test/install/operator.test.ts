@@ -122,7 +122,7 @@ describe.concurrent("the operator", () => {
     expect(
       scraped[`rest_client_requests_total{code="200",host="${new URL(cluster.server).host}",method="PATCH"}`],
     ).toBeGreaterThan(0);
-    const served = Object.keys(scraped).map((series) => series.split("{")[0]);
+    const served = (await ask(operator, "/metrics")).text.match(/(?<=# TYPE )\w+/g);
     const alerted = readFileSync(join(CHART, "alerts.yaml"), "utf8").match(
       /\b(lastrites|leader|controller|workqueue)_\w+/g,
     );

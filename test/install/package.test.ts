@@ -130,6 +130,7 @@ describe("rbac", () => {
     ],
     [rule({ target: secret, dependents: [{ ...pod, onDelete: "cascade" }] }), /spec.dependents\[0\].onDelete/],
     [rule({ target: secret, dependents: [{ ...pod, onDelete: "Cascade" }] }), /dependents\[0\]/],
+    [rule({}).replace("DeletionRule", "deletionrule"), /the kind must be DeletionRule or Mirror/],
     [rule(undefined), /DeletionRule r: spec/],
     [
       rule({ target: { apiVersion: "example.com/v1", kind: "Goose" }, dependents: [pod] }),

@@ -214,3 +214,13 @@ test("finds what is written while it runs, and --force leaves what it cannot rea
   expect(await finalizersOf(cluster, late)).toEqual([]);
   expect(await finalizersOf(cluster, covered)).toContain("example.com/old");
 });
+
+test("finishes what deleting the definition under a dead operator began", async () => {
+  const { covered } = await takeover();
+  const definition = { ...CRD, name: "deletionrules.lastrites.dev" };
+  await cluster.remove(definition);
+  await expect.poll(async () => (await cluster.client.list(DELETION_RULE))[0].metadata.deletionTimestamp).toBeDefined();
+  await output(uninstall(["--yes"]));
+  expect(await finalizersOf(cluster, covered)).toEqual([FOREIGN]);
+  expect(await cluster.get(definition)).toBeUndefined();
+});

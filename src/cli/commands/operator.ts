@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { Option, type Command } from "commander";
 import { hasCode } from "../../model/errors.ts";
 import { formatSelector, parseSelector } from "../../model/selector.ts";
@@ -8,6 +9,7 @@ import { leaseNameOf, parseAddress, parseLeaseName, parseLeaseSeconds, type Addr
 import { createLogger } from "../operator/log.ts";
 import { watchReadiness } from "../operator/readiness.ts";
 import { serve, type Routes } from "../operator/serve.ts";
+import { watchStanding } from "../operator/standing.ts";
 import { afterEquals } from "../targets.ts";
 import { EXIT, interruption } from "../terminal.ts";
 
@@ -46,12 +48,15 @@ async function run(flags: Flags, command: Command): Promise<void> {
   const selector = parseSelector(flags.selector ?? "");
   const lease = flags.leaderElection ? (flags.leaseName ?? leaseNameOf(selector)) : undefined;
   const client = connect(command);
+  // V8 answers one burst of work by growing its young generation for good, which is a fifth of our memory.
+  setFlagsFromString("--semi-space-growth-factor=1");
   const logger = createLogger(flags.logLevel);
   const metrics = flags.metricsBindAddress && (await import("../operator/metrics.ts")).createMetrics(lease);
   const leaderElection = lease !== undefined && { name: lease, leaseSeconds: flags.leaseDuration };
   const operator = createOperator({ client, selector, logger, leaderElection, observer: metrics?.observer });
   logger.info({ version: VERSION, server: client.server, selector: formatSelector(selector) || undefined }, "starting");
 
+  const standing = metrics && watchStanding(operator, selector);
   let problem = (): string | undefined => "starting";
   const probes: Routes = {
     // A leader that cannot renew its Lease exits by itself, and a restart mends nothing else.
@@ -61,7 +66,7 @@ async function run(flags: Flags, command: Command): Promise<void> {
   const stopServing = await serve(
     [
       [flags.healthProbeBindAddress, probes],
-      [flags.metricsBindAddress, metrics ? { "/metrics": () => metrics.scrape(operator) } : {}],
+      [flags.metricsBindAddress, standing ? { "/metrics": () => metrics.scrape(standing()) } : {}],
     ],
     logger,
   );

@@ -1,9 +1,10 @@
 import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import type { Loaded } from "../../kube/manifests/read.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { isCrd } from "../../model/kinds.ts";
 import { MIRROR, type MirrorSpec } from "../../model/mirror.ts";
-import { groupKind } from "../../model/object.ts";
+import { groupKind, groupOf } from "../../model/object.ts";
 import { compileRule } from "../../model/rules/rule.ts";
 import { DELETION_RULE, type RuleSpec } from "../../model/rules/spec.ts";
 import { customResourceDefinitions } from "../../operator/crds.ts";
@@ -42,7 +43,7 @@ export function declaredIn(loaded: readonly Loaded[]): Declared {
     const fault = (problem: string) => new LastritesError("InvalidManifest", `${where}: ${problem}`);
     const parse = <T>(schema: z.ZodType<T>): T => {
       const { data, error } = schema.safeParse(withoutNulls(manifest));
-      if (error) throw fault(error.issues.map(({ path, message }) => `${z.core.toDotPath(path)}: ${message}`)[0]!);
+      if (error) throw fault(error.issues.map(({ path, message }) => `${toDotPath(path)}: ${message}`)[0]!);
       return data;
     };
     if (isCrd(manifest)) {
@@ -50,6 +51,9 @@ export function declaredIn(loaded: readonly Loaded[]): Declared {
       declared.plurals.set(`${names.kind}.${group}`, names.plural);
     }
     const schema = schemas.get(groupKind(manifest));
+    if (!schema && groupOf(manifest.apiVersion) === groupOf(MIRROR.apiVersion)) {
+      throw fault("the kind must be DeletionRule or Mirror");
+    }
     if (!schema) continue;
     const { spec } = parse(z.object({ metadata: z.object({ name: dnsName }), spec: schema }));
     const first = seen.get(`${manifest.kind} ${name}`);

@@ -1,20 +1,30 @@
 import { collectDefaultMetrics, Counter, exponentialBuckets, Gauge, Histogram, Registry } from "prom-client";
-import type { RuleStatus } from "../../lifecycle/rules/enforcement.ts";
-import type { Operator } from "../../operator/operator.ts";
+import { conditionOf } from "../../model/conditions.ts";
 import type { Observer } from "../../runtime/observer.ts";
 import { VERSION } from "../../version.ts";
 import type { Reply } from "./serve.ts";
+import type { Standing } from "./standing.ts";
 
 export interface Metrics {
   observer: Observer;
-  scrape(operator: Operator): Promise<Reply>;
+  scrape(standing: Standing): Promise<Reply>;
 }
 
 const RESULTS = ["success", "requeue_after", "error"] as const;
 
 const secondsSince = (time: string | undefined) => (time ? Math.max(0, (Date.now() - Date.parse(time)) / 1000) : 0);
 
-const RULE_GAUGES: [name: string, help: string, value: (status: RuleStatus) => number][] = [
+type Gauges<T> = [name: string, help: string, value: (subject: T) => number][];
+type ValueOf<M> = M extends Map<string, infer T> ? T : never;
+
+const MIRROR_GAUGES: Gauges<ValueOf<Standing["mirrors"]>> = [
+  ["ready", "1 if the Mirror is ready", (mirror) => Number(conditionOf(mirror, "Ready")?.status === "True")],
+  ["sources", "Objects on the hub that it mirrors", ({ status }) => status?.sources ?? 0],
+  ["held_sources", "Sources whose teardown is waiting", ({ status }) => status?.heldSources ?? 0],
+  ["failing_sources", "Sources that are not mirrored in full", ({ status }) => status?.failingSources ?? 0],
+];
+
+const RULE_GAUGES: Gauges<ValueOf<Standing["rules"]>> = [
   ["ready", "1 if the rule's Ready condition is true", ({ ready }) => Number(ready)],
   ["targets", "Objects that carry the rule's finalizer", ({ targets }) => targets],
   ["held_objects", "Objects that are being deleted, and that the rule holds", ({ heldTargets }) => heldTargets],
@@ -57,9 +67,21 @@ export function createMetrics(lease: string | undefined): Metrics {
     waited: histogram("workqueue_queue_duration_seconds", "Time that a key waited", "name", "controller"),
     worked: histogram("workqueue_work_duration_seconds", "Time that a key was worked on", "name", "controller"),
   };
-  const ruleGauges = RULE_GAUGES.map(
-    ([name, help, value]) => [gauge(`lastrites_rule_${name}`, help, "rule"), value] as const,
-  );
+
+  /** Gives a function that sets these gauges for the subjects that exist, and for no others. */
+  function perSubject<T>(label: string, table: Gauges<T>): (subjects: Map<string, T>) => void {
+    const gauges = table.map(
+      ([name, help, value]) => [gauge(`lastrites_${label}_${name}`, help, label), value] as const,
+    );
+    return (subjects) => {
+      for (const [metric, value] of gauges) {
+        metric.reset();
+        for (const [name, subject] of subjects) metric.set({ [label]: name }, value(subject));
+      }
+    };
+  }
+  const showRules = perSubject("rule", RULE_GAUGES);
+  const showMirrors = perSubject("mirror", MIRROR_GAUGES);
 
   /** Reconciliations under way, for each controller that has series. */
   const active = new Map<string, number>();
@@ -109,14 +131,12 @@ export function createMetrics(lease: string | undefined): Metrics {
   } satisfies Observer;
   observer.leading(false);
 
-  async function scrape(operator: Operator): Promise<Reply> {
-    const rules = operator.rules();
-    for (const [metric, value] of ruleGauges) {
-      metric.reset();
-      for (const [rule, status] of rules) metric.set({ rule }, value(status));
-    }
+  async function scrape({ rules, mirrors }: Standing): Promise<Reply> {
+    showRules(rules);
+    showMirrors(mirrors);
     for (const [controller, workers] of active) {
-      const gone = controller.startsWith("rule/") && !rules.has(controller.slice("rule/".length));
+      const [type, name] = controller.split("/");
+      const gone = name !== undefined && !(type === "rule" ? rules : mirrors).has(name);
       if (gone && workers === 0) forget(controller);
       else work.active.set({ controller }, workers);
     }

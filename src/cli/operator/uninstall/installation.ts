@@ -1,5 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import type { Client } from "../../../kube/client.ts";
+import { isGone } from "../../../kube/errors.ts";
 import { LastritesError, messageOf } from "../../../model/errors.ts";
 import { CRD, type Unread } from "../../../model/kinds.ts";
 import { FIELD_MANAGER } from "../../../model/marks.ts";
@@ -67,6 +68,7 @@ export async function stopOperator(client: Client, deployments: readonly KubeObj
     try {
       await client.patch(refOf(deployment), { merge: { spec: { replicas: 0 } } }, { subresource: "scale" });
     } catch (error) {
+      if (isGone(error, refOf(deployment))) continue;
       throw new LastritesError("CannotStop", `cannot stop ${describe(deployment)}: ${messageOf(error)}`, {
         cause: error,
       });

@@ -1,0 +1,38 @@
+import type { RuleStatus } from "../../lifecycle/rules/enforcement.ts";
+import { conditionOf } from "../../model/conditions.ts";
+import { MIRROR, type Mirror } from "../../model/mirror.ts";
+import type { Kind, Stored } from "../../model/object.ts";
+import { DELETION_RULE } from "../../model/rules/spec.ts";
+import type { LabelSelector } from "../../model/selector.ts";
+import type { Operator } from "../../operator/operator.ts";
+import type { Subscription } from "../../runtime/informer.ts";
+import { aborted } from "../../runtime/time.ts";
+
+/** How each rule and Mirror of this operator stands, by name. Empty on a standby. */
+export interface Standing {
+  rules: Map<string, Pick<RuleStatus, "ready" | "targets" | "heldTargets" | "held">>;
+  mirrors: Map<string, Stored<Mirror>>;
+}
+
+/** Shares the controllers' watches, so it costs no request. */
+export function watchStanding(operator: Operator, selector: LabelSelector): () => Standing {
+  const { runtime } = operator.manager;
+  function watch<T>(kind: Kind<T>): () => Map<string, Stored<T>> {
+    let subscription: Subscription<T> | undefined;
+    runtime.add(async (signal) => {
+      subscription = runtime.home.informers.subscribe(kind, { selector }, { reads: "all", onChange() {} });
+      await aborted(signal);
+      subscription.close();
+    });
+    return () => new Map(subscription?.objects);
+  }
+  const [rules, mirrors] = [watch(DELETION_RULE), watch(MIRROR)];
+  return () => {
+    // A rule that is displaced, or is starting, has no enforcement to ask. Its stored status stands in.
+    const stored = [...rules()].map(([name, rule]) => {
+      const { targets = 0, heldTargets = 0, held = [] } = rule.status ?? {};
+      return [name, { ready: conditionOf(rule, "Ready")?.status === "True", targets, heldTargets, held }] as const;
+    });
+    return { rules: new Map([...stored, ...operator.rules()]), mirrors: mirrors() };
+  };
+}
