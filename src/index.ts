@@ -19,6 +19,9 @@ export { syncBundle, type BundleOptions } from "./lifecycle/bundle/sync.ts";
 export { BundleError, type BundleEntry, type BundleReport } from "./lifecycle/bundle/report.ts";
 export { readManifests, type Loaded, type ReadManifestsOptions } from "./kube/manifests/read.ts";
 
+// Mirrors
+export type { Mirroring, MirroringStatus, MirrorOptions, MirrorStore } from "./lifecycle/mirror/options.ts";
+
 // With no manager
 export { deleteFarChildren, syncChildren } from "./lifecycle/children/alone.ts";
 export { addFinalizer, removeFinalizer } from "./lifecycle/finalizer.ts";

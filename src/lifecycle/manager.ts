@@ -8,6 +8,8 @@ import { Runtime } from "../runtime/runtime.ts";
 import { connect } from "./connect.ts";
 import { RunningController, type Controller } from "./controller/controller.ts";
 import type { ControllerOptions } from "./controller/options.ts";
+import { mirror } from "./mirror/mirror.ts";
+import type { Mirroring, MirrorOptions } from "./mirror/options.ts";
 import { enforce } from "./rules/enforce.ts";
 import type { Enforcement, EnforceOptions, RuleDefinition } from "./rules/enforcement.ts";
 
@@ -71,6 +73,11 @@ export class Manager {
   /** Enforces what a DeletionRule would, with no CRD installed. */
   enforce(rule: RuleDefinition, options?: EnforceOptions): Enforcement {
     return enforce(this.runtime, rule, options);
+  }
+
+  /** Does what a Mirror would, with no CRD installed. A function can shape the copy and name its companions. */
+  mirror<S, C = S>(options: MirrorOptions<S, C>): Mirroring {
+    return mirror(this.runtime, options);
   }
 
   /**

@@ -1,5 +1,6 @@
+import { mirrorCrd } from "./mirror/crd.ts";
 import { deletionRuleCrd } from "./rule/crd.ts";
 
 export function customResourceDefinitions() {
-  return [deletionRuleCrd()];
+  return [deletionRuleCrd(), mirrorCrd()];
 }

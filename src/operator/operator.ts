@@ -1,5 +1,6 @@
 import { Manager, type ManagerOptions, type RuleStatus } from "../index.ts";
 import type { LabelSelector } from "../model/selector.ts";
+import { controlMirrors } from "./mirror/controller.ts";
 import { controlRules } from "./rule/controller.ts";
 
 export interface OperatorOptions extends Omit<ManagerOptions, "name"> {
@@ -15,5 +16,6 @@ export interface Operator {
 
 export function createOperator({ selector, ...options }: OperatorOptions): Operator {
   const manager = new Manager({ name: "lastrites", ...options });
+  controlMirrors(manager, { selector });
   return { manager, rules: controlRules(manager, { selector }) };
 }

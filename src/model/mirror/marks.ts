@@ -55,8 +55,9 @@ export function copyMarks(me: Identity, source: KubeObject, companions: readonly
   };
 }
 
-export function sourceUidOf(local: KubeObject): string | undefined {
-  return local.metadata.annotations?.[SOURCE_UID];
+/** False if it was made from an earlier object of the same name. A mark that is missing proves nothing of the sort. */
+export function isMadeFrom(local: KubeObject, original: KubeObject): boolean {
+  return (local.metadata.annotations?.[SOURCE_UID] ?? original.metadata.uid) === original.metadata.uid;
 }
 
 export function companionsOf(copy: KubeObject): string[] {
@@ -105,7 +106,7 @@ export function mayBeCopy(local: KubeObject, me: Identity, source: KubeObject): 
   const { labels, annotations } = local.metadata;
   if (!isOurCopy(local, me) && annotations?.[ADOPT] === me.name) return true;
   const orphan = isMarked(local) && labels?.[HUB_LABEL] === me.hub && labels[NAME_LABEL] === me.name;
-  return (orphan || isOurCopy(local, me)) && sourceUidOf(local) === source.metadata.uid;
+  return (orphan || isOurCopy(local, me)) && isMadeFrom(local, source);
 }
 
 export function mayBeCompanion(local: KubeObject, me: Identity): boolean {

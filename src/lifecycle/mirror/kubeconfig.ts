@@ -1,0 +1,86 @@
+import { Client } from "../../kube/client.ts";
+import { connectionFromData } from "../../kube/config/load.ts";
+import { editFinalizers } from "../../kube/finalizers.ts";
+import { named } from "../../kube/url.ts";
+import { hasCode, LastritesError } from "../../model/errors.ts";
+import { KUBECONFIG_PREFIX, type SecretKeyRef } from "../../model/mirror.ts";
+import { defineKind, describe, hasFinalizer, keyOf, type KubeObject } from "../../model/object.ts";
+import { childAt, textOf } from "../../model/path.ts";
+import type { Informers, Subscription } from "../../runtime/informer.ts";
+import type { OpenRecord } from "./record.ts";
+import { writing } from "./writer.ts";
+
+const SECRET = defineKind<{ data?: Record<string, string> }>("v1", "Secret");
+
+const keyIn = (ref: SecretKeyRef) => ref.key ?? "kubeconfig";
+const contentOf = (secret: KubeObject | undefined, ref: SecretKeyRef) => childAt(childAt(secret, "data"), keyIn(ref));
+
+export async function readSecret(member: Client, ref: SecretKeyRef, signal?: AbortSignal): Promise<KubeObject> {
+  const secret = await member.get({ ...SECRET, namespace: ref.namespace, name: ref.name }, { signal });
+  if (!secret)
+    throw new LastritesError("SecretMissing", `Secret ${keyOf(ref)}, with the hub's kubeconfig, does not exist`);
+  return secret;
+}
+
+/** A client that the caller must close. */
+export function clientFrom(secret: KubeObject, ref: SecretKeyRef): Client {
+  const content = textOf(contentOf(secret, ref));
+  if (!content) {
+    const keys = Object.keys(childAt(secret, "data") ?? {}).join(", ") || "none";
+    throw new LastritesError(
+      "SecretMissing",
+      `Secret ${keyOf(ref)} has nothing under ${keyIn(ref)} (its keys: ${keys})`,
+    );
+  }
+  try {
+    return new Client(connectionFromData(Buffer.from(content, "base64").toString()));
+  } catch (error) {
+    if (!hasCode(error, "UnsafeKubeconfig", "InvalidKubeconfig")) throw error;
+    throw new LastritesError(error.code, `Secret ${keyOf(ref)}: ${error.message}`);
+  }
+}
+
+/** Watches that one Secret, for another kubeconfig or the loss of our finalizer. */
+export function watchSecret(
+  informers: Informers,
+  ref: SecretKeyRef,
+  mirror: string,
+  { onChange, onState }: { onChange: () => void; onState: () => void },
+): Subscription {
+  const held = (secret?: KubeObject) => secret !== undefined && hasFinalizer(secret, KUBECONFIG_PREFIX + mirror);
+  return informers.subscribe(
+    SECRET,
+    { namespace: ref.namespace, fieldSelector: named(ref.name) },
+    {
+      reads: [["data", keyIn(ref)]],
+      onChange(before, after, initial) {
+        if (initial) return;
+        if (contentOf(before, ref) !== contentOf(after, ref) || (held(before) && !held(after))) onChange();
+      },
+      onState,
+    },
+  );
+}
+
+/** Holds this Secret, if any, and lets go of all others on record. Without it there is no way back to the hub. */
+export async function holdOnly(
+  member: Client,
+  record: OpenRecord,
+  mirror: string,
+  secret: KubeObject | undefined,
+  signal: AbortSignal,
+): Promise<void> {
+  const finalizers = [KUBECONFIG_PREFIX + mirror];
+  const wanted = secret ? [{ namespace: secret.metadata.namespace!, name: secret.metadata.name }] : [];
+  const others = (record.value.heldSecrets ?? []).filter((held) => !wanted.some((one) => keyOf(one) === keyOf(held)));
+  if (secret) {
+    await record.update(() => ({ heldSecrets: [...others, ...wanted] }));
+    await writing(`hold ${describe(secret)}`, true, editFinalizers(member, secret, { add: finalizers, signal }));
+  }
+  for (const other of others) {
+    const found = await member.get({ ...SECRET, ...other }, { metadataOnly: true, signal });
+    if (!found) continue;
+    await writing(`let go of ${describe(found)}`, true, editFinalizers(member, found, { remove: finalizers, signal }));
+  }
+  if (others.length > 0) await record.update(() => ({ heldSecrets: wanted }));
+}

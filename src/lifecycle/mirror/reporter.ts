@@ -1,0 +1,67 @@
+import { isDeepStrictEqual } from "node:util";
+import type { MirrorCounts } from "../../model/mirror.ts";
+import { describe } from "../../model/object.ts";
+import { count } from "../../model/words.ts";
+import { noteOf } from "./ledger.ts";
+import type { MirroringStatus } from "./options.ts";
+
+const [SETTLE_MS, INTERVAL_MS] = [50, 500];
+
+export function failedStatus(error: unknown, connected: boolean): MirroringStatus {
+  const { reason, message } = noteOf(error);
+  return { connected, ready: false, reason, message };
+}
+
+export function statusOf(counts: MirrorCounts, error: Error | undefined, deleting: boolean): MirroringStatus {
+  const say = (ready: boolean, reason: string, message: string) => ({
+    connected: true,
+    ready,
+    reason,
+    message,
+    counts,
+  });
+  const { problems, failingSources, held, heldSources, sources } = counts;
+  const [first, total] = problems[0] || !deleting ? [problems[0], failingSources] : [held[0], heldSources];
+  if (error) return say(false, noteOf(error).reason, `the member: ${noteOf(error).message}`);
+  if (first) {
+    const more = total > 1 ? ` (and ${count(total - 1, "more source")})` : "";
+    return say(false, first.reason, `${describe(first.object)}: ${first.message}${more}`);
+  }
+  return deleting
+    ? say(false, "Deleting", "tearing the copies down")
+    : say(true, "Mirrored", `${count(sources, "source")} mirrored`);
+}
+
+/** Passes the status on when it has changed, at a bounded rate. */
+export class Reporter {
+  status: MirroringStatus | undefined;
+  readonly #report: (status: MirroringStatus) => void;
+  #compute: () => MirroringStatus | undefined = () => undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #last = -Infinity;
+
+  constructor(report: (status: MirroringStatus) => void) {
+    this.#report = report;
+  }
+
+  /** From now on, this gives the status. While it gives none, the last one stands. */
+  use(compute: () => MirroringStatus | undefined): void {
+    this.#compute = compute;
+    this.changed();
+  }
+
+  changed(): void {
+    if (this.#timer) return;
+    const wait = Math.max(SETTLE_MS, this.#last + INTERVAL_MS - performance.now());
+    this.#timer = setTimeout(() => this.#flush(), wait).unref();
+  }
+
+  #flush(): void {
+    this.#timer = undefined;
+    const status = this.#compute();
+    if (!status || isDeepStrictEqual(status, this.status)) return;
+    this.status = status;
+    this.#last = performance.now();
+    this.#report(status);
+  }
+}
