@@ -15,6 +15,7 @@ const COMMANDS = {
   fix: "Repair a stuck deletion with the least harm",
   delete: "Delete in a safe order, and explain a hang",
   sync: "Apply a bundle of manifests, and delete what it no longer ships",
+  abandon: "On a hub, give up on a member of a Mirror that is gone for good",
   snapshot: "Save what why, plan and audit need, without secrets",
   operator: "Run the operator, which enforces DeletionRules and Mirrors",
   install: "Install the operator, or its custom resource definitions alone",

@@ -1,0 +1,68 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { isMirrorFinalizer, MIRROR_FINALIZER, parseSourceFinalizer, sourceFinalizer } from "./mirror.ts";
+import { satisfies } from "./mirror/drift.ts";
+import { copyMarks, isOurCopy } from "./mirror/marks.ts";
+import { desiredOf, undeclaredIn } from "./mirror/shape.ts";
+import { statusForSource } from "./mirror/status.ts";
+import { isQualifiedName } from "./selector.ts";
+
+const CLUSTER = "1b4e28ba-2fa1-11d2-883f-0016d3cca427";
+const me = { name: "m", uid: "mirror", hub: CLUSTER };
+const object = (kind: string, body: object, metadata = {}): any => ({
+  apiVersion: "v1",
+  kind,
+  metadata: { namespace: "n", name: "a", uid: "u", resourceVersion: "1", ...metadata },
+  ...body,
+});
+const copyOf = (source: any): any => desiredOf(source, { kind: source, marks: copyMarks(me, source, []) });
+
+test("a source's finalizer is valid, says whose it is, and is no other Mirror's", () => {
+  const names = fc.stringMatching(/^[a-z][a-z.-]{0,60}[a-z]$/, { size: "max" });
+  const property = fc.property(names, (name) => {
+    const finalizer = sourceFinalizer(name, CLUSTER);
+    expect(isQualifiedName(finalizer) && isMirrorFinalizer(finalizer)).toBe(true);
+    const mirror = name.length > 49 ? `${name.slice(0, 40)}…` : name;
+    expect(parseSourceFinalizer(finalizer)).toEqual({ mirror, cluster: "1b4e28ba-2fa1" });
+    expect(sourceFinalizer(`${name}x`, CLUSTER)).not.toBe(finalizer);
+  });
+  fc.assert(property, { seed: 1 });
+  expect(parseSourceFinalizer(MIRROR_FINALIZER)).toBeUndefined();
+});
+
+test.each([
+  [{ clusterIP: "10.0.0.1", clusterIPs: ["10.0.0.1"], ports: [{ port: 1, nodePort: 2 }] }, { ports: [{ port: 1 }] }],
+  [{ clusterIP: "None", healthCheckNodePort: 3 }, { clusterIP: "None" }],
+])("a Service loses what its cluster allocated: %j", (spec, wanted) => {
+  expect(copyOf(object("Service", { spec })).spec).toEqual(wanted);
+});
+
+test("a copy's marks show a lost key, and nothing of a value", () => {
+  const annotations = { "kubectl.kubernetes.io/last-applied-configuration": "hunter2" };
+  const one = copyOf(object("Secret", { data: { a: "1", b: "2" } }, { annotations }));
+  expect(copyOf(object("Secret", { data: { a: "3", b: "4" } })).metadata).toEqual(one.metadata);
+  expect(satisfies(one, copyOf(object("Secret", { data: { a: "1" } })))).toBe(false);
+});
+
+test("a user's clone of a copy is not ours", () => {
+  const copy = copyOf(object("ConfigMap", {}));
+  expect(isOurCopy(copy, me)).toBe(true);
+  expect(isOurCopy({ ...copy, metadata: { ...copy.metadata, name: "clone" } }, me)).toBe(false);
+});
+
+test("undeclared fields are found through lists and dotted keys", () => {
+  const desired = copyOf(object("X", { spec: { "a.b": 1, list: [{ name: "]", new: 1 }] } }));
+  const lines = [".spec.a.b", '.spec.list[name="]"].new'].map((path) => `  ${path}: field not declared in schema`);
+  const found = undeclaredIn(desired, `failed to create typed patch object: errors:\n${lines.join("\n")}`);
+  expect(found.map(({ text }) => text)).toEqual([".spec.a.b", ".spec.list[*].new"]);
+});
+
+test.each([
+  [3, true, 7],
+  [2, true, 6],
+  [3, false, 6],
+])("generation %i of 3 observed, copy up to date %s, reads as %i of 7", (observedGeneration, upToDate, wanted) => {
+  const copy = object("X", { status: { conditions: [{ observedGeneration }] } }, { generation: 3 });
+  const status = statusForSource(copy, object("X", {}, { generation: 7 }), upToDate);
+  expect(status).toEqual({ conditions: [{ observedGeneration: wanted }] });
+});

@@ -1,0 +1,7 @@
+// One file, so that all of these share two control planes.
+import { usePair } from "./pair.ts";
+import "./copies.ts";
+import "./teardown.ts";
+import "./hubs.ts";
+
+usePair();
