@@ -72,11 +72,11 @@ export function planSummary({ deleted, stuck, refused, dataLoss, broken, orphane
   return `${goes}${likely > 0 ? `, and likely ${likely.toLocaleString("en")} more` : ""}${trouble.length > 0 ? `: ${trouble.join(", ")}` : ""}.${calm}`;
 }
 
-/** Of a controller that is removed itself, it is no news that its rights and credentials go too. */
+/** Of a controller that is removed itself, it is no news that it is unwell or loses its rights and credentials. */
 function gravest(causes: readonly PlanCause[]): readonly PlanCause[] {
   const removed = causes.filter(({ code }) => code === "ControllerDeleted").map(({ chain }) => chain.at(-2));
   const isMoot = ({ code, chain }: PlanCause) =>
-    (code === "RightsDeleted" || code === "DependencyDeleted") && removed.includes(chain.at(-2));
+    ["RightsDeleted", "DependencyDeleted", "ControllerUnhealthy"].includes(code) && removed.includes(chain.at(-2));
   return removed.length > 0 ? causes.filter((cause) => !isMoot(cause)) : causes;
 }
 

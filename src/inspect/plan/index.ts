@@ -1,14 +1,14 @@
 import type { Graph } from "../../model/graph.ts";
-import { parseSourceFinalizer } from "../../model/mirror.ts";
+import { isNamespace } from "../../model/kinds.ts";
 import { refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { simulate } from "../../model/simulator/index.ts";
-import { CAUSED, SURELY_ASKED, type Fate } from "../../model/simulator/state.ts";
+import { CAUSED, GONE, SURELY_ASKED, type Fate, type State } from "../../model/simulator/state.ts";
 import { numberSteps } from "../../model/simulator/steps.ts";
-import { count, sample } from "../../model/words.ts";
-import { admissionIn, foreignGates } from "./admission.ts";
+import { admissionIn } from "./admission.ts";
 import { finalizerHolds } from "./controllers.ts";
 import { findDataLoss } from "./data-loss.ts";
 import { infrastructureHolds } from "./infrastructure.ts";
+import { notesOn } from "./notes.ts";
 import { findRefused } from "./refused.ts";
 import { confidenceOf, type Deletion, type PlanOptions, type PlanReport } from "./report.ts";
 import { findStuck } from "./stuck.ts";
@@ -32,7 +32,9 @@ export function plan(graph: Graph, targets: readonly Ref[], { cascade = "Backgro
 
   const refs = new Map<KubeObject, Ref>();
   const ref = (object: KubeObject) => refs.get(object) ?? refs.set(object, refOf(object)).get(object)!;
-  const deleted = [...state.fates.values()].filter(({ facts }) => facts & CAUSED).sort((a, b) => a.goneAt - b.goneAt);
+  const asked = [...state.fates.values()].filter(({ facts }) => facts & CAUSED).sort(byStep);
+  const refused = findRefused(state, ref);
+  const deleted = [...asked, ...unswept(state, asked, refused)].sort(byStep);
   const rounds = new Map([...new Set(deleted.map(({ goneAt }) => goneAt))].map((round, index) => [round, index + 1]));
   const entry = ({ object, goneAt, cause, facts }: Fate): Deletion => ({
     object: ref(object),
@@ -43,37 +45,38 @@ export function plan(graph: Graph, targets: readonly Ref[], { cascade = "Backgro
   });
   return {
     deleted: deleted.map(entry),
-    orphaned: findOrphaned(state, deleted, ref),
-    stuck: findStuck(state, deleted, ref),
-    refused: findRefused(state, ref),
+    orphaned: findOrphaned(state, asked, ref),
+    stuck: findStuck(state, asked, ref),
+    refused,
     broken: findBroken(state, ref),
     dataLoss: findDataLoss(state, deleted, ref),
     missing: targets.filter((target) => !found(target)),
-    notes: notesOn(
-      graph,
-      deleted.map(({ object }) => object),
-    ),
+    notes: notesOn(graph, new Set(deleted.map(({ object }) => object))),
     unread: graph.snapshot.unread,
   };
+}
+
+const byStep = (a: Fate, b: Fate) => a.goneAt - b.goneAt;
+
+/** What a namespace has not got to, because a pod hangs. It is still doomed: the sweep goes on once that pod is freed. */
+function unswept(state: State, asked: readonly Fate[], refused: PlanReport["refused"]): Fate[] {
+  const spared = new Set(refused.map(({ object }) => object.uid));
+  return asked.flatMap((namespace) => {
+    if (!isNamespace(namespace.object) || namespace.facts & GONE) return [];
+    const contents = state.graph.contents(namespace.object.metadata.name).map((object) => state.fate(object));
+    const left = contents.filter(
+      ({ object, facts, asks }) =>
+        !(facts & CAUSED) && !spared.has(object.metadata.uid) && asks.some(({ route }) => route === "namespace"),
+    );
+    const reason = "its namespace is deleted, as soon as its pods are gone";
+    const goneAt = namespace.goneAt - 0.5;
+    return left.map((fate) =>
+      Object.assign(fate, { goneAt, cause: { route: "namespace", source: namespace.object, reason } }),
+    );
+  });
 }
 
 /** Whether the delete would not go through as asked. */
 export function isTroubled({ stuck, refused }: PlanReport): boolean {
   return stuck.length > 0 || refused.length > 0;
-}
-
-function notesOn(graph: Graph, deleted: readonly KubeObject[]): string[] {
-  const probed = new Set(graph.snapshot.probes.map(({ uid }) => uid));
-  const webhooks = new Set<string>();
-  let sources = 0;
-  for (const object of deleted) {
-    if (object.metadata.finalizers?.some((finalizer) => parseSourceFinalizer(finalizer))) sources++;
-    if (probed.has(object.metadata.uid)) continue;
-    for (const { type, name } of foreignGates(graph, object, "DELETE")) if (type === "webhook") webhooks.add(name);
-  }
-  return [
-    webhooks.size > 0 && `Webhooks are taken to approve (${sample([...webhooks])}); --probe asks them by dry runs.`,
-    sources > 0 &&
-      `The copies of ${count(sources, "mirrored object")} in other clusters are deleted first, which is taken to finish.`,
-  ].filter((note) => typeof note === "string");
 }

@@ -219,10 +219,10 @@ describe("infrastructure", () => {
     expect([lists.broken, causes("shop")]).toEqual(["v1.example.com", ["APIServerDeleted v1.example.com"]]);
   });
 
-  test("a pod on a lost node keeps the rest of its namespace from being asked", () => {
+  test("a pod on a lost node puts off the rest of its namespace", () => {
     const node = make("Node", "n", { status: { conditions: [condition("Ready", "Unknown")] } });
     const objects = [shop, node, make("Pod", "shop/p", { spec: { nodeName: "n" } }), map("a")];
-    expect(preview(objects, [shop]).lists).toEqual({ goes: "1p 2shop", stuck: "p shop" });
+    expect(preview(objects, [shop]).lists).toEqual({ goes: "1p 2a? 3shop", stuck: "p shop" });
     expect(preview(objects, [shop, node]).lists.stuck).toBeUndefined();
   });
 

@@ -1,5 +1,6 @@
 import { gatesIn } from "../../model/admission.ts";
-import { describe, isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
+import { conditionOf } from "../../model/conditions.ts";
+import { isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
 import { needsOf } from "../../model/references.ts";
 import { hasOnlyPolicy, isFrozen } from "../../model/simulator/collector.ts";
@@ -55,10 +56,12 @@ export function findOrphaned(state: State, deleted: readonly Fate[], ref: RefOf)
 const comesBack = ({ kind, name }: Ref) =>
   (kind === "ServiceAccount" && name === "default") || (kind === "ConfigMap" && name === "kube-root-ca.crt");
 
-const isIdle = (object: KubeObject) =>
-  isPod(object)
-    ? isFinished(object)
-    : object.kind === "ReplicaSet" && childAt(childAt(object, "spec"), "replicas") === 0;
+/** It has run its course, and starts nothing more. */
+function isIdle(object: KubeObject): boolean {
+  if (isPod(object)) return isFinished(object);
+  if (object.kind === "Job") return ["Complete", "Failed"].some((type) => conditionOf(object, type)?.status === "True");
+  return object.kind === "ReplicaSet" && childAt(childAt(object, "spec"), "replicas") === 0;
+}
 
 /** Survivors that need something which goes. */
 export function findBroken(state: State, ref: RefOf): PlanReport["broken"] {
@@ -79,11 +82,7 @@ export function findBroken(state: State, ref: RefOf): PlanReport["broken"] {
       const { workload } = controllerOf(graph, object, finalizer);
       if (!workload) continue;
       const lost = finalizerHolds(graph, object, finalizer, false).map((hold) => lostNeed(state, object, hold));
-      add(
-        object,
-        lost.find(Boolean),
-        `${describe(workload)} can then no longer remove finalizer ${finalizer}, so deleting it will hang`,
-      );
+      add(object, lost.find(Boolean), `without that, finalizer ${finalizer} stays when it is deleted`);
     }
   }
   const lostBy = (object: KubeObject, needs: Hold["needs"]) => lostNeed(state, object, { needs });
