@@ -306,7 +306,14 @@ const SCENES: Record<Code, { found: Record<string, Scene>; clean: Record<string,
     clean: { up: [make("APIService", "v1.example.com", { status: { conditions: [condition("Available", "True")] } })] },
   },
   WebhookUnavailable: {
-    found: { "no Service": [a, webhook()], "no endpoint": [a, webhook({}, ["UPDATE"]), ...backend(false)] },
+    found: {
+      "no Service": [a, webhook()],
+      "two of one server": [
+        a,
+        { ...webhook(), webhooks: [...webhook().webhooks, ...webhook({ name: "other" }).webhooks] },
+      ],
+      "no endpoint": [a, webhook({}, ["UPDATE"]), ...backend(false)],
+    },
     clean: {
       "fails open": [a, webhook({ failurePolicy: "Ignore" })],
       "creates only": [a, webhook({}, ["CREATE"])],

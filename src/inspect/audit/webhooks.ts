@@ -1,5 +1,5 @@
 import { gatesFor, gatesIn, type Gate } from "../../model/admission.ts";
-import type { Graph } from "../../model/graph.ts";
+import { append, type Graph } from "../../model/graph.ts";
 import { perGraph } from "../../model/memo.ts";
 import type { KubeObject } from "../../model/object.ts";
 
@@ -18,8 +18,20 @@ export const strictWebhooksIn: (graph: Graph) => Webhook[] = perGraph((graph) =>
   ),
 );
 
-/** The gates that deleting the object has to pass: those of the DELETE, and of the update that removes a finalizer. */
-export function gatesOfDeletion(graph: Graph, object: KubeObject): Set<Gate> {
-  const updates = object.metadata.finalizers?.length ? gatesFor(graph, object, "UPDATE") : [];
-  return new Set([...gatesFor(graph, object, "DELETE"), ...updates]);
+/** The webhooks of one configuration that share a Service fail together, and are mended together. */
+export function byServer(webhooks: readonly Webhook[]): Webhook[][] {
+  const groups = new Map<string, Webhook[]>();
+  for (const one of webhooks)
+    append(groups, JSON.stringify([one.source.metadata.uid, one.service?.namespace, one.service?.name]), one);
+  return [...groups.values()];
+}
+
+/** For each gate, the objects whose deletion has to pass it: by the DELETE, or by the update that removes a finalizer. */
+export function heldByGates(graph: Graph, objects: readonly KubeObject[]): Map<Gate, KubeObject[]> {
+  const held = new Map<Gate, KubeObject[]>();
+  for (const object of objects) {
+    const updates = object.metadata.finalizers?.length ? gatesFor(graph, object, "UPDATE") : [];
+    for (const gate of new Set([...gatesFor(graph, object, "DELETE"), ...updates])) append(held, gate, object);
+  }
+  return held;
 }

@@ -17,7 +17,7 @@ export function* controllerInNamespace(graph: Graph): Generator<Hazard> {
       related: [refOf(workload)],
       confidence,
       message: `deleting namespace ${namespace} will hang: its pods go first, and with them ${name}, which has to remove the finalizer ${finalizer}`,
-      remedy: `Run ${name} in a namespace of its own, or delete such objects before the namespace, as "lastrites delete" does.`,
+      remedy: `Keep such objects out of the namespace where ${name} runs, or delete them before the namespace, as "lastrites delete" does.`,
       safeguards: safeguard(namespaceCalled(graph, namespace), object, "Refuse"),
     };
   }

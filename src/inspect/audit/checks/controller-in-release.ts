@@ -49,7 +49,7 @@ export function* controllerInRelease(graph: Graph): Generator<Hazard> {
       object,
       related: parts.map(refOf),
       confidence,
-      message: `uninstalling Helm release ${release} will leave it stuck: that deletes ${shipped ? "it" : "its CRD, and so it,"} together with ${sample(parts.map(describe))}, and ${name} has to remove the finalizer ${finalizer}`,
+      message: `uninstalling Helm release ${release} will leave it stuck: that deletes ${shipped ? "it" : "its CRD"} along with ${sample(parts.map(describe))}, without which nobody removes the finalizer ${finalizer}`,
       remedy: shipped
         ? `Ship such objects in a release of their own, or delete them before you uninstall ${name}.`
         : `Annotate the CRD helm.sh/resource-policy=keep in the chart, or delete its instances before you uninstall ${name}.`,
