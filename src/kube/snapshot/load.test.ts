@@ -63,6 +63,15 @@ test.each([
     /conditions\[0\].type .* not text/,
   ],
   [[yaml(object("v1", "Pod", { name: "p", deletionGracePeriodSeconds: "30s" }))], /number of seconds/],
+  ...[
+    [{ dependents: [{ kind: "Pod" }] }, /dependents\[0\].apiVersion of this DeletionRule is missing/],
+    [{ dependents: [{ apiVersion: "v1", kind: "Pod", match: { labels: { a: 1 } } }] }, /match.labels.a .* not text/],
+    [{ target: { names: "a" } }, /target.names .* not a list/],
+    [{ target: "Pod" }, /spec.target .* not a map/],
+  ].map(([spec, message]): any => [
+    [yaml(object("lastrites.dev/v1alpha1", "DeletionRule", { name: "r" }, { spec }))],
+    message,
+  ]),
   [["# nothing\n"], /there are no objects in/],
   [[yaml(object("v1", "Pod", {}))], /:1: this Pod has no metadata.name/],
   [

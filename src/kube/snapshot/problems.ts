@@ -1,6 +1,8 @@
 // No server has checked a file that somebody wrote or edited, and the judges rely on the shapes that a server ensures.
-import { isRecord, type KubeObject } from "../../model/object.ts";
+import { groupKind, isRecord, type KubeObject } from "../../model/object.ts";
 import { builtInResources } from "./built-in.ts";
+import { RULE } from "./rule-fields.ts";
+import { ruleShapeProblem } from "./rule-shape.ts";
 
 const words = (text: string) => new Set(text.split(/\s+/));
 /** Kept fields that have one type wherever they stand. */
@@ -59,5 +61,6 @@ export function fieldProblem(object: KubeObject): string | undefined {
     }
     return undefined;
   };
+  if (groupKind(object) === groupKind(RULE)) return ruleShapeProblem(object);
   return object.apiVersion.startsWith("lastrites.dev/") ? undefined : check(object, "");
 }
