@@ -1,4 +1,4 @@
-// How the time to judge grows with the cluster. Reading it is measured in why.ts. Run: tsx bench/audit.ts
+// How the time to judge grows with the cluster. Reading it is measured in why.ts.
 import { audit } from "../src/inspect/audit/index.ts";
 import { suggestRules } from "../src/inspect/audit/suggest.ts";
 import { graphOf, held, make, operator, owned } from "../test/support/cases-offline.ts";
@@ -30,12 +30,14 @@ function cluster(namespaces: number) {
   return graphOf([...Object.values(parts), ...rules, ...tenants.flat()]);
 }
 
-for (const namespaces of [1000, 3000, 10_000]) {
-  const graph = cluster(namespaces);
-  const start = process.cpuUsage();
-  const { hazards } = audit(graph);
-  const rules = suggestRules(hazards);
-  const { user, system } = process.cpuUsage(start);
-  const cpuMs = Math.round((user + system) / 1000);
-  console.log({ objects: graph.snapshot.objects.length, findings: hazards.length, rules: rules.length, cpuMs });
+export async function run(): Promise<void> {
+  for (const namespaces of [1000, 3000, 10_000]) {
+    const graph = cluster(namespaces);
+    const start = process.cpuUsage();
+    const { hazards } = audit(graph);
+    const rules = suggestRules(hazards);
+    const { user, system } = process.cpuUsage(start);
+    const cpuMs = Math.round((user + system) / 1000);
+    console.log({ objects: graph.snapshot.objects.length, findings: hazards.length, rules: rules.length, cpuMs });
+  }
 }

@@ -187,6 +187,9 @@ const SCENES: Record<Code, { found: Record<string, Scene>; clean: Record<string,
         bare(),
         map("shop/c", { labels: { "example.com/owner-uid": UID } }),
       ),
+      "a Service's Endpoints": [
+        make("v1 Endpoints", "shop/e", { metadata: { labels: { "example.com/owner-uid": UID } } }),
+      ],
       "set free": [map("shop/c", { annotations: { "lastrites.dev/owner": "Kiln.example.com/shop/a" } })],
       "the rule's target lives": [byUid, withMeta(bare(), { uid: UID }), role({ labels: { "example.com/kiln": UID } })],
       "a label that anyone sets": [

@@ -32,7 +32,10 @@ const UID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
 /** Whether nothing will ever delete this, and nobody has asked for it to stay. */
 export function isUnattended(object: KubeObject): boolean {
-  return !object.metadata.ownerReferences && !isTerminating(object) && !keepMark(object);
+  // Endpoints have the labels of their Service, and follow it with no reference.
+  return (
+    groupKind(object) !== "Endpoints" && !object.metadata.ownerReferences && !isTerminating(object) && !keepMark(object)
+  );
 }
 
 /** Children that only a label or an annotation ties to an owner, which has gone without them. */

@@ -2,7 +2,7 @@ import { conditionOf, formatCondition } from "../../../model/conditions.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { isTerminating } from "../../../model/object.ts";
 import { DELETION_RULE } from "../../../model/rules/spec.ts";
-import { quote } from "../../why/finding.ts";
+import { kubectl, quote } from "../../why/finding.ts";
 import type { Hazard } from "../hazard.ts";
 import { enforcedIn } from "../rules.ts";
 
@@ -23,9 +23,11 @@ export function* ruleNotReady(graph: Graph): Generator<Hazard> {
       code: "RuleNotReady",
       object,
       reaches: (namespace) => Boolean(rule && graph.ofKind(rule.target, namespace).length > 0),
-      message: `it cannot be enforced in full, and holds what it cannot judge: ${problem}`,
+      message: `it is not being enforced as written: ${problem}`,
       remedy:
-        'Correct the rule, or give the operator the kind or right that it lacks ("lastrites rbac" prints the role).',
+        ready?.reason === "KindNotServed"
+          ? `Install that kind or, if it was uninstalled for good: ${kubectl(graph, "delete", object)}`
+          : 'Correct the rule, or give the operator the right that it lacks ("lastrites rbac" prints the role).',
     };
   }
 }
