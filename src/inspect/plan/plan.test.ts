@@ -130,6 +130,13 @@ describe("controllers", () => {
     expect(lists).toEqual({ goes: "1orders 2queue-operator 3queue-operator-0" });
   });
 
+  test("children that it ties by a label likely go with their owner", () => {
+    const child = make("ClusterRole", "far", {
+      metadata: { labels: { "lastrites.dev/owner-uid": queue().metadata.uid } },
+    });
+    expect(preview([...all, child], [queue()]).lists).toEqual({ goes: "1far? 1orders" });
+  });
+
   test("removing it breaks the objects that stay", () => {
     expect(preview(all, [outside.deployment]).lists.broken).toBe("orders");
   });

@@ -2,6 +2,7 @@ import { isNamespace } from "../kinds.ts";
 import type { KubeObject } from "../object.ts";
 import { CRD_FINALIZER, FOREGROUND_FINALIZER, namespaceFinalizers, ORPHAN_FINALIZER } from "../propagation.ts";
 import { CLAIM_PROTECTION, VOLUME_PROTECTION } from "../volumes.ts";
+import { childEffects } from "./children.ts";
 import { kubernetesEffects, waitingFor } from "./kubernetes.ts";
 import { mirrorEffects } from "./mirrors.ts";
 import { ruleEffects } from "./rules.ts";
@@ -15,6 +16,7 @@ const SIMULATED = [CRD_FINALIZER, CLAIM_PROTECTION, VOLUME_PROTECTION, "kubernet
 export function effectsOf(state: State, object: KubeObject, world: Surroundings): Effects {
   const effects: Effects = { holds: [], asks: [] };
   kubernetesEffects(state, object, effects);
+  childEffects(state.graph, object, effects);
   const ours = [
     ...ruleEffects(state.graph, object, world, effects),
     ...mirrorEffects(state.graph, object, world, effects),
