@@ -193,24 +193,15 @@ test("finds what is written while it runs, and --force leaves what it cannot rea
   const late = await make(CONFIG_MAP, namespace, "late", { finalizers: ["lastrites.dev/gone"] });
   const proxy = await cluster.proxy();
   proxy.fail({ resource: "apps" }, { status: 403 });
-  const again = proxy.after(
-    { verb: "patch", name: "late" },
-    () =>
-      cluster.kubectl([
-        "-n",
-        namespace,
-        "patch",
-        "configmap/late",
-        "-p",
-        '{"metadata":{"finalizers":["lastrites.dev/back"]}}',
-      ]),
-    { times: 1 },
+  const guardAndDelete = async () =>
+    cluster.remove(await make(CONFIG_MAP, namespace, "later", { finalizers: ["lastrites.dev/back"] }));
+  proxy.after({ verb: "patch", name: "late" }, guardAndDelete, { times: 1 });
+  const { code, stdout } = await uninstall(["--yes", "--force"], proxy.kubeconfig);
+  expect(stdout).toMatch(
+    /No deletion is being held[^]*The cluster has changed[^]*ConfigMap .*later[^]*left on what could be read/,
   );
-  expect(await uninstall(["--yes", "--force"], proxy.kubeconfig)).toMatchObject({
-    code: 3,
-    stdout: expect.stringContaining("left on what could be read"),
-  });
-  expect(again.hits).toBe(1);
+  expect(code).toBe(3);
+  expect(await cluster.client.get({ ...CONFIG_MAP, namespace, name: "later" })).toBeUndefined();
   expect(await finalizersOf(cluster, late)).toEqual([]);
   expect(await finalizersOf(cluster, covered)).toContain("example.com/old");
 });

@@ -1,13 +1,13 @@
-import { isKindGone } from "../../../kube/absence.ts";
 import type { Client } from "../../../kube/client.ts";
-import { connect } from "../../../lifecycle/connect.ts";
-import { hasCode, LastritesError } from "../../../model/errors.ts";
-import { NAMESPACE } from "../../../model/kinds.ts";
+import { Hub, unlessKindGone } from "../../../lifecycle/mirror/hub.ts";
+import { clientFrom, readSecret } from "../../../lifecycle/mirror/kubeconfig.ts";
 import { ABANDON_HUB, type Mirror } from "../../../model/mirror.ts";
-import { defineKind, hasFinalizer, keyOf, type KubeObject, type Stored } from "../../../model/object.ts";
+import type { Stored } from "../../../model/object.ts";
 
-const SECRET = defineKind<{ data?: Record<string, string> }>("v1", "Secret");
-const TIMEOUT_MS = 20_000;
+/** Whether a user has given up on this Mirror's hub. */
+export function isAbandoned({ metadata, status }: Stored<Mirror>): boolean {
+  return status?.hub !== undefined && metadata.annotations?.[ABANDON_HUB] === status.hub;
+}
 
 /** Reaches each Mirror's hub with that Mirror's own credentials. */
 export class Hubs {
@@ -21,36 +21,19 @@ export class Hubs {
 
   /** The sources that carry this Mirror's finalizer. Throws unless that is known for certain. */
   async marked(mirror: Stored<Mirror>) {
-    const { metadata, spec, status } = mirror;
-    const { finalizer, hub } = status ?? {};
-    if (!finalizer || !hub || metadata.annotations?.[ABANDON_HUB] === hub) return [];
-    const client = this.#clients.get(metadata.uid) ?? (await this.#connect(mirror));
-    const system = await client.get({ ...NAMESPACE, name: "kube-system" }, { metadataOnly: true });
-    if (system?.metadata.uid !== hub)
-      throw new LastritesError("HubChanged", "its kubeconfig now leads to another cluster");
-
-    const { apiVersion, kind, namespace } = spec.source;
-    const sources: KubeObject[] = [];
-    try {
-      await client.scan({ apiVersion, kind }, { namespace, metadataOnly: true }, (page) => {
-        sources.push(...page.filter((source) => hasFinalizer(source, finalizer)));
-      });
-    } catch (error) {
-      if (!hasCode(error, "KindNotServed") || !(await isKindGone(client, spec.source))) throw error;
-    }
+    const { metadata, status } = mirror;
+    const { source } = mirror.spec;
+    const { finalizer, hub: uid } = status ?? {};
+    if (!finalizer || !uid || isAbandoned(mirror)) return [];
+    const ref = source.kubeconfigSecretRef;
+    const client = this.#clients.get(metadata.uid) ?? clientFrom(await readSecret(this.#member, ref), ref);
+    this.#clients.set(metadata.uid, client);
+    const hub = await Hub.open(client, uid, new AbortController().signal);
+    const sources = await unlessKindGone(client, source, hub.holding(source, source.namespace, finalizer), []);
     return sources.map((object) => ({ client, object, finalizers: [finalizer], hub: metadata.name }));
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.#clients.values()].map((client) => client.close()));
-  }
-
-  async #connect({ metadata, spec }: Stored<Mirror>): Promise<Client> {
-    const { key = "kubeconfig", ...where } = spec.source.kubeconfigSecretRef;
-    const encoded = (await this.#member.get({ ...SECRET, ...where }))?.data?.[key];
-    if (!encoded) throw new LastritesError("NoKubeconfig", `there is no Secret ${keyOf(where)} with the key ${key}`);
-    const client = connect({ kubeconfigData: Buffer.from(encoded, "base64").toString() }, { timeoutMs: TIMEOUT_MS });
-    this.#clients.set(metadata.uid, client);
-    return client;
   }
 }

@@ -2,6 +2,7 @@ import { describe, isTerminating, type KubeObject } from "../../../model/object.
 import { POLICY } from "../../../model/rules/policy.ts";
 import { count, duration, sample } from "../../../model/words.ts";
 import { paint, printable } from "../../terminal.ts";
+import { isAbandoned } from "./hubs.ts";
 import { isOurKind, type Marked, type Survey } from "./survey.ts";
 
 const names = (objects: readonly KubeObject[]) =>
@@ -28,12 +29,14 @@ export function stakesOf(survey: Survey): string[] {
 export function renderPlan(survey: Survey, stopped: readonly KubeObject[], deleted: readonly KubeObject[]): string {
   const { rules, mirrors, owned } = survey;
   const policies = survey.policies.filter(({ kind }) => kind === POLICY.kind);
+  const abandoned = mirrors.filter(isAbandoned);
   const marked = guarded(survey);
   const finalizers = [...new Set(marked.flatMap((one) => one.finalizers))].toSorted();
   const steps: [readonly unknown[], string][] = [
     [stopped, `stop the operator: ${sample(stopped.map(describe), 10)}`],
     [rules, `delete ${count(rules.length, "DeletionRule")}: ${names(rules)}`],
     [mirrors, `delete ${count(mirrors.length, "Mirror")}, and keep every copy: ${names(mirrors)}`],
+    [abandoned, `leave our finalizers on the hub that was abandoned by: ${names(abandoned)}`],
     [owned, `keep what those own, by removing the ownerReference: ${sample(owned.map(describe), 10)}`],
     [survey.policies, `delete ${count(policies.length, "admission policy", "admission policies")}, with bindings`],
     [marked, `take our finalizers off ${count(marked.length, "object")}: ${sample(finalizers, 10)}`],

@@ -100,7 +100,7 @@ export class Surveyor {
     }
     await pLimit(KINDS_AT_ONCE).map(mirrors, async (mirror) => {
       await this.#hubs.marked(mirror).then(
-        (marked) => marked.forEach((one) => survey.marked.push(one)),
+        (marked) => marked.forEach((one) => survey.marked.push({ ...one, object: slim(one.object) })),
         (error: unknown) => miss(`the hub of Mirror ${mirror.metadata.name}`, error, true),
       );
     });
