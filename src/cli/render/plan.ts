@@ -29,7 +29,7 @@ function ofOneKind(refs: readonly Ref[]): string {
   return `${count(refs.length, kind, plural(kind))} (${sample(refs.slice(0, 3).map(keyOf), 2, refs.length)})`;
 }
 
-function objects(refs: readonly Ref[]): string {
+export function objects(refs: readonly Ref[]): string {
   const kinds = groups([...new Set(refs)], groupKind);
   if (kinds.length <= 2) return kinds.map(ofOneKind).join(" and ");
   const counts = kinds.slice(0, 4).map((one) => count(one.length, one[0]!.kind, plural(one[0]!.kind)));
@@ -128,7 +128,7 @@ function order(deleted: readonly Deletion[]): string[] {
 }
 
 /** The summary, then trouble from the gravest down, then the order. Its length does not grow with the delete. */
-export function planText(report: PlanReport): string {
+export function planText(report: PlanReport, inOrder?: string[]): string {
   const { deleted, refused, dataLoss, broken, orphaned, missing, notes } = report;
   const refusals = groups(refused, (e) => e.remedy + describe(e.culprit) + e.confidence).map((group) => [
     subject(group),
@@ -147,7 +147,7 @@ export function planText(report: PlanReport): string {
     ...section("red", "Data loss", reasoned(dataLoss)),
     ...section("yellow", "Breaks", breaks),
     ...section("yellow", "Orphaned", reasoned(orphaned)),
-    ...(deleted.length > 0 ? ["", paint("bold", "Goes, in this order"), ...order(deleted)] : []),
+    ...(deleted.length > 0 ? ["", ...(inOrder ?? [paint("bold", "Goes, in this order"), ...order(deleted)])] : []),
     ...(remarks.length > 0 ? ["", ...remarks.map(printable)] : []),
   ].join("\n");
 }

@@ -4,6 +4,7 @@ import { refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { simulate } from "../../model/simulator/index.ts";
 import { CAUSED, GONE, SURELY_ASKED, type Fate, type State } from "../../model/simulator/state.ts";
 import { numberSteps } from "../../model/simulator/steps.ts";
+import type { Surroundings } from "../../model/simulator/types.ts";
 import { admissionIn } from "./admission.ts";
 import { finalizerHolds } from "./controllers.ts";
 import { findDataLoss } from "./data-loss.ts";
@@ -21,13 +22,22 @@ export type { Deletion, PlanCause, PlanOptions, PlanReport } from "./report.ts";
  * given that nobody else changes the cluster meanwhile. Time and memory are linear in the graph.
  */
 export function plan(graph: Graph, targets: readonly Ref[], { cascade = "Background" }: PlanOptions = {}): PlanReport {
-  const found = (target: Ref) => (target.uid && graph.byUid(target.uid)) || graph.find(target);
-  const named = new Set(targets.flatMap((target) => found(target) ?? []));
-  const state = simulate(graph, [...named], cascade, {
+  const named = new Set(targets.flatMap((target) => findTarget(graph, target) ?? []));
+  return reportOn(simulate(graph, [...named], cascade, surroundingsOf(graph, named)), targets);
+}
+
+const findTarget = (graph: Graph, target: Ref) => (target.uid && graph.byUid(target.uid)) || graph.find(target);
+
+export function surroundingsOf(graph: Graph, named: ReadonlySet<KubeObject>): Surroundings {
+  return {
     finalizer: (object, name, ours) => finalizerHolds(graph, object, name, ours),
     admission: admissionIn(graph, named),
     infrastructure: (object) => infrastructureHolds(graph, object),
-  });
+  };
+}
+
+export function reportOn(state: State, targets: readonly Ref[]): PlanReport {
+  const { graph } = state;
   numberSteps(state);
 
   const refs = new Map<KubeObject, Ref>();
@@ -50,7 +60,7 @@ export function plan(graph: Graph, targets: readonly Ref[], { cascade = "Backgro
     refused,
     broken: findBroken(state, ref),
     dataLoss: findDataLoss(state, deleted, ref),
-    missing: targets.filter((target) => !found(target)),
+    missing: targets.filter((target) => !findTarget(graph, target)),
     notes: notesOn(graph, new Set(deleted.map(({ object }) => object))),
     unread: graph.snapshot.unread,
   };

@@ -17,23 +17,31 @@ import type { Ask, Bound, Hold, Surroundings } from "./types.ts";
 
 const UNDER_WAY: Ask = { route: "terminating", reason: "it is already being deleted", direct: true };
 
+/** How the DELETEs are sent, where that is not as kubectl does it. */
+export interface Sending {
+  policyOf?: (target: KubeObject) => Propagation;
+  /** One that is refused is sent again when the refusal has ended. */
+  retried?: boolean;
+}
+
 /** Deletes the targets one after the other, as kubectl does, in a cluster where other deletions may be under way. */
 export function simulate(
   graph: Graph,
   targets: readonly KubeObject[],
   policy: Propagation,
   world: Surroundings,
+  { policyOf = () => policy, retried }: Sending = {},
 ): State {
   const state = new State(graph, gatesOf(graph, world));
-  const named: Ask = { route: "named", reason: "named", policy, repeats: true };
-  send(state, named, targets);
+  const named: Ask = { route: "named", reason: "named", repeats: true, retried };
+  for (const target of targets) send(state, { ...named, policy: policyOf(target) }, [target]);
   for (const object of graph.snapshot.objects) {
     if (isTerminating(object)) send(state, UNDER_WAY, [object]);
     // The collector may be trying to delete it already, and be refused only until its dependents go.
     else if (object.metadata.finalizers?.some((name) => name.startsWith(IN_USE_PREFIX)))
       state.visit(state.fate(object));
   }
-  if (targets[0] && !refusingGate(state, targets[0], policy)) state.first = targets[0];
+  if (targets[0] && !refusingGate(state, targets[0], policyOf(targets[0]))) state.first = targets[0];
   state.settle((fate) => findPossible(state, fate, world));
   for (const fate of state.fates.values()) if (fate.facts & ASKED) state.visit(fate);
   state.settle((fate) => findCertain(state, fate));
@@ -78,7 +86,7 @@ export function isAccepted(state: State, object: KubeObject, ask: Ask, bound: Bo
   if (!isSent(state, object, ask, bound)) return false;
   if (ask.direct) return true;
   const policy = ask.policy ?? propagationFor(object);
-  if (ask.route === "named" && bound === "must") return !refusingGate(state, object, policy);
+  if (ask.route === "named" && !ask.retried && bound === "must") return !refusingGate(state, object, policy);
   return isAdmitted(state, object, policy, bound);
 }
 

@@ -59,6 +59,8 @@ export interface Ask {
   policy?: Propagation;
   /** It is sent to a terminating object too, and rewrites its policy. */
   repeats?: boolean;
+  /** For a named object: it is sent again if it is refused. */
+  retried?: boolean;
   /** It does not pass admission. */
   direct?: boolean;
   /** It may never be sent: always, or if this object is deleted too. */
