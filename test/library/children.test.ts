@@ -183,6 +183,24 @@ describe.concurrent("near children", () => {
     }
   });
 
+  test("are only ever read by name or by the controller's label, so unrelated objects are never loaded", async ({
+    expect,
+  }) => {
+    const s = await setup();
+    await cluster.apply(deployment("unrelated"), s.namespace);
+    const owner = await s.make([deployment("a")]);
+    s.start();
+    const child = await waitFor(() =>
+      cluster.get({ apiVersion: "apps/v1", kind: "Deployment", namespace: s.namespace, name: "a" }),
+    );
+    await patch(cluster, owner, { spec: { children: [] } });
+    await cluster.gone(child);
+    const reads = s.proxy.requests({ resource: "deployments", verb: ["list", "watch"] });
+    expect(new Set(reads.map(({ verb }) => verb))).toEqual(new Set(["list", "watch"]));
+    for (const { query } of reads) expect(query.get("labelSelector")).toMatch(/lastrites\.dev\/controller(=| in )/);
+    expect(s.proxy.requests({ name: "unrelated" })).toEqual([]);
+  });
+
   test("are put back when deleted or edited, also while the controller was down", async ({ expect }) => {
     const s = await setup();
     const part = { ...Part, metadata: { name: "p" }, spec: { size: 1 } };
@@ -610,6 +628,35 @@ describe.concurrent("migration", () => {
     await expect.poll(async () => (await cluster.get(owner)).metadata.finalizers).toEqual([finalizer]);
     await cluster.remove(owner);
     for (const one of [owner, wanted, ...roles]) await cluster.gone(one);
+  });
+
+  test("a reference in a version no longer served is left alone where its owner lives in another namespace, or the child is kept", async ({
+    expect,
+  }) => {
+    // The mending gets there before any apply does.
+    const applying = gate();
+    const s = await setup({
+      before: () => applying.opened,
+      retired: { children: [{ apiVersion: "v1", kind: "Secret", namespace: "*" }] },
+    });
+    const elsewhere = await cluster.namespace();
+    const owner = await s.make([]);
+    const odd = referenceTo(owner, { apiVersion: `${App.apiVersion}alpha1` });
+    const absent = { ...odd, name: "absent", uid: "00000000-0000-4000-8000-000000000000" };
+    const child = (name, reference, labels = {}) =>
+      cluster.apply({ ...secret(name), metadata: { name, labels, ownerReferences: [reference] } }, elsewhere);
+    const keep = { "lastrites.dev/keep": "true" };
+    const spared = [await child("far", odd, keep), await child("kept", absent, keep)];
+    const wanted = await child("wanted", odd);
+    await patch(cluster, owner, {
+      spec: { children: [{ ...secret("wanted"), metadata: { name: "wanted", namespace: elsewhere } }] },
+    });
+    s.start();
+    await waitFor(() => s.proxy.requests({ verb: "watch", resource: "secrets" }).length > 0);
+    await cluster.gone(await child("abandoned", absent));
+    applying.open();
+    await waitFor(async () => !(await cluster.get(wanted)).metadata.ownerReferences);
+    for (const one of spared) expect(await cluster.get(one)).toEqual(one);
   });
 
   test("a child that names a version no longer served is collected, though its owner went long ago", async ({

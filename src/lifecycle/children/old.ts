@@ -1,5 +1,7 @@
 import { isKindGone } from "../../kube/absence.ts";
+import { hasStatus } from "../../kube/errors.ts";
 import { editFinalizers } from "../../kube/finalizers.ts";
+import { named } from "../../kube/url.ts";
 import { hasCode, messageOf } from "../../model/errors.ts";
 import { keepMark, propagationFor } from "../../model/marks.ts";
 import { groupKind, hasFinalizer, keyOf, refOf } from "../../model/object.ts";
@@ -106,10 +108,11 @@ export class OldChildren {
     // After a write, its event brings us back with the new version.
     if (edit.outcome !== "unchanged") return;
     const { uid, resourceVersion, ownerReferences: before = [] } = child.metadata;
-    const ownerReferences = await Promise.all(before.map((reference) => this.#mended(child, reference)));
+    const ownerReferences = await Promise.all(before.map((reference) => this.#mended(child, reference, signal)));
     if (ownerReferences.every((reference, index) => reference === before[index])) return;
     if (await this.#isAbandoned(child, ownerReferences, signal)) {
-      await client.delete(child, { propagation: propagationFor(child), signal });
+      // A kept one is not mended either, or the collector would take it after its next restart.
+      if (!keepMark(child)) await client.delete(child, { propagation: propagationFor(child), signal });
       return;
     }
     const merge = { metadata: { uid, resourceVersion, ownerReferences } };
@@ -118,7 +121,7 @@ export class OldChildren {
 
   /** The collector does not look again at a child whose reference is mended after the owner has gone. */
   async #isAbandoned(child: KubeObject, [only, ...others]: OwnerReference[], signal: AbortSignal): Promise<boolean> {
-    if (!only || others.length > 0 || keepMark(child)) return false;
+    if (!only || others.length > 0) return false;
     const { client } = this.#runtime.home;
     const { namespace } = child.metadata;
     if (!namespace && (await client.discovery.resolve(only)).namespaced) return false;
@@ -128,7 +131,11 @@ export class OldChildren {
   }
 
   /** The collector never collects a child that names its owner in a version or group that is not served. */
-  async #mended({ metadata: { namespace } }: KubeObject, reference: OwnerReference): Promise<OwnerReference> {
+  async #mended(
+    { metadata: { namespace } }: KubeObject,
+    reference: OwnerReference,
+    signal: AbortSignal,
+  ): Promise<OwnerReference> {
     if (!this.#isOdd(reference)) return reference;
     const { discovery } = this.#runtime.home.client;
     const { kind: ours, owners } = this.#options;
@@ -137,7 +144,21 @@ export class OldChildren {
     if (resources.some((it) => it.apiVersion === reference.apiVersion && it.kind === reference.kind)) return reference;
     const owner = () => owners.get({ namespace: namespaced ? namespace : undefined, name: reference.name });
     const isOurs = groupKind(reference) === groupKind(ours) || owner()?.metadata.uid === reference.uid;
-    return isOurs ? { ...reference, apiVersion, kind } : reference;
+    if (!isOurs || (namespaced && namespace && (await this.#livesElsewhere(reference, namespace, signal))))
+      return reference;
+    return { ...reference, apiVersion, kind };
+  }
+
+  /** The collector takes an owner in another namespace for gone, so only the broken reference keeps its child alive. */
+  async #livesElsewhere({ name, uid }: OwnerReference, namespace: string, signal: AbortSignal): Promise<boolean> {
+    const { kind, namespace: home } = this.#options;
+    const { client } = this.#runtime.home;
+    const options = { fieldSelector: named(name), metadataOnly: true, signal };
+    const namesakes = await client.list(kind, options).catch((error: unknown) => {
+      if (!home || !hasStatus(error, 403)) throw error;
+      return client.list(kind, { ...options, namespace: home });
+    });
+    return namesakes.some(({ metadata }) => metadata.uid === uid && metadata.namespace !== namespace);
   }
 }
 
