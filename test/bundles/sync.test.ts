@@ -220,6 +220,21 @@ describe.concurrent("what is never pruned", () => {
     expect(entry(await sync([map("a")]), "helm").status).toBe("done");
   });
 
+  test("the owner of a shipped object at any remove, through members and others alike", async () => {
+    const { sync, get, edit, namespace } = await setUp();
+    await sync([map("a"), map("member"), map("top")]);
+    await cluster.apply(account("between"), namespace);
+    const chain = [map("a"), map("member"), account("between"), map("top")];
+    for (const [at, owner] of chain.slice(1).entries()) {
+      const { name, uid } = (await get(owner)).metadata;
+      await edit(chain[at], { metadata: { ownerReferences: [{ apiVersion: "v1", kind: owner.kind, name, uid }] } });
+    }
+    expect(outcomes(await sync([map("a")]))).toMatchObject({
+      "ConfigMap/member": "none held",
+      "ConfigMap/top": "none held",
+    });
+  });
+
   test("a Namespace or CRD that holds something shipped or somebody else's, also if that came after the plan", async () => {
     const { sync, namespace, get } = await setUp();
     const [wanted, used, late] = ["wanted", "used", "late"].map(cluster.unique) as [string, string, string];
@@ -421,6 +436,15 @@ describe.concurrent("under the operator's rules", () => {
 
   test("a dropped object that is in use waits, and sync says under which rule and for whom", async () => {
     const { sync, cli, get, namespace, rule, gold, idle, team, writes, proxy } = await setUpTiers("Wait");
+    const reasons = async (manifests: any[]) => {
+      const plan = await sync(manifests, { dryRun: true });
+      return [entry(plan, "gold").reason, entry(plan, "idle").reason];
+    };
+    expect(await reasons([rule, team])).toEqual([
+      `it will wait under DeletionRule ${namespace}, in use by Team ${namespace}/dev`,
+      undefined,
+    ]);
+    expect(await reasons([rule])).toEqual([undefined, undefined]);
     expect(entry(await sync([rule, team]), "gold")).toMatchObject({
       action: "delete",
       status: "waiting",
@@ -439,6 +463,42 @@ describe.concurrent("under the operator's rules", () => {
     await sync([rule]);
     await waitFor(async () => !(await get(gold)));
     expect(writes().filter((write) => write.startsWith("DELETE"))).toEqual(["DELETE teams/dev"]);
+  });
+
+  const ruleFor = (name: string, target: object, dependents: object[]) =>
+    object("lastrites.dev/v1alpha1", "DeletionRule", name, {}, { spec: { target, dependents } });
+
+  test("a rule outlasts the Namespace that it guards", async () => {
+    const { sync, get, namespace } = await setUp();
+    const guarded = space(cluster.unique("guarded"));
+    const { name } = guarded.metadata;
+    const match = { namespace, labels: { uses: "$(name)" } };
+    const target = { apiVersion: "v1", kind: "Namespace", names: [name] };
+    await cluster.apply(map("user", { labels: { uses: name } }), namespace);
+    await sync([
+      guarded,
+      ruleFor(namespace, target, [{ apiVersion: "v1", kind: "ConfigMap", match, onDelete: "Refuse" }]),
+    ]);
+    await waitFor(async () => entry(await sync([map("a")], { dryRun: true }), name).status === "refused");
+    expect(outcomes(await sync([map("a")]))).toMatchObject({
+      [`Namespace/${name}`]: "delete refused",
+      [`DeletionRule/${namespace}`]: "delete held",
+    });
+    expect((await get(guarded)).metadata.deletionTimestamp).toBeUndefined();
+  });
+
+  test("a rule that comes in the release that drops its target is waited for", async () => {
+    const { sync, get, namespace } = await setUp();
+    const tiers = await cluster.defineCrd({ kind: "Tier" });
+    const gold = object(tiers.apiVersion, "Tier", "gold");
+    const users = { apiVersion: "v1", kind: "ConfigMap", match: { labels: { tier: "$(name)" } } };
+    await cluster.apply(map("user", { labels: { tier: "gold" } }), namespace);
+    await sync([gold]);
+    const invalid = ruleFor(namespace, tiers, [{ ...users, match: { labels: { "no such key": "$(name)" } } }]);
+    expect(entry(await sync([invalid], { timeoutMs: 500 }), "gold")).toMatchObject({ status: "held", rule: namespace });
+    const report = await sync([ruleFor(namespace, tiers, [users])], { timeoutMs: 90_000 });
+    expect(entry(report, "gold")).toMatchObject({ status: "waiting", rule: namespace });
+    expect(await get(gold)).toBeDefined();
   });
 
   test("one that a rule refuses stays, and so does that rule, until it is no longer used", async () => {
@@ -511,6 +571,19 @@ describe.concurrent("lastrites sync", () => {
     const args = ["sync", "app", "-n", namespace, "-f", "-", "--yes"];
     const result = await cluster.runCli(args, { input: asJson(map("a")), kubeconfig: proxy.kubeconfig });
     expect(result).toMatchObject({ code: 3, stdout: expect.stringContaining(`serviceaccounts in ${namespace}`) });
+  });
+
+  test("a pipe that is empty, beside files that are not, deletes nothing unless that is meant", async () => {
+    const { sync, cli, namespace, get } = await setUp();
+    await sync([map("filed"), map("piped")]);
+    const args = ["-f", scratch().write(`${namespace}.json`, asJson(map("filed"))), "--yes"];
+    expect(await cli("", ...args)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("no objects came from standard input"),
+    });
+    expect(await get(map("piped"))).toBeDefined();
+    expect(await cli("", ...args, "--allow-empty")).toMatchObject({ code: 0 });
+    expect(await get(map("piped"))).toBeUndefined();
   });
 
   test("a forgotten -R deletes nothing", async () => {

@@ -31,7 +31,7 @@ export function define(command: Command): void {
     .option("-R, --recursive", "also read the folders inside a folder")
     .option("--dry-run", "show the plan and change nothing")
     .option("--adopt", "take over existing objects that have the name of a shipped one")
-    .option("--allow-empty", "accept a bundle with no objects, which deletes all that it had")
+    .option("--allow-empty", "accept a bundle, or one -f, with no objects, and delete all that it had")
     .option("--timeout <duration>", "how long to wait for a deleted object to go (default: 30s)", timeoutMs)
     .option("-y, --yes", "do not ask")
     .action((name: string, flags: Flags) => sync(name, flags, command));
@@ -44,7 +44,7 @@ async function sync(name: string, flags: Flags, command: Command): Promise<void>
     import("../../lifecycle/bundle/report.ts"),
     import("../connect.ts"),
   ]);
-  const { manifests, skipped } = await read(flags);
+  const { manifests, skipped, empty } = await read(flags);
   const client = connect(command);
   const isText = flags.output === "text";
   let shown = false;
@@ -57,6 +57,7 @@ async function sync(name: string, flags: Flags, command: Command): Promise<void>
     // With no work there is nothing to ask, and at most the record to tidy.
     if (plan.objects.every(({ action }) => action === "none")) return flags.yes === true;
     await assertNotSkipped(plan, skipped);
+    if (!allowEmpty) assertNoneEmpty(plan, empty);
     // Standard output has one JSON document, so there the plan is shown as progress.
     const stream = isText ? process.stdout : process.stderr;
     stream.write(`${[renderSync(plan, stream), unreadText(plan.unread, stream)].filter(Boolean).join("\n\n")}\n\n`);
@@ -90,12 +91,26 @@ async function read({ filename = [], recursive, allowEmpty }: Flags) {
   if (filename.length === 0 && !allowEmpty) throw new LastritesError("Usage", "name the bundle's manifests with -f");
   const { readManifests } = await import("../../kube/manifests/read.ts");
   const skipped: string[] = [];
-  const manifests = await readManifests(filename, { recursive, onSkipped: (folder) => skipped.push(folder) });
+  const empty: string[] = [];
+  const parts = [];
+  for (const path of new Set(filename)) {
+    const part = await readManifests([path], { recursive, onSkipped: (folder) => skipped.push(folder) });
+    if (part.length === 0) empty.push(path === "-" ? "standard input" : path);
+    parts.push(part);
+  }
   if (skipped.length > 0) {
     const warning = `${sample(skipped)} not read: pass -R for the folders inside a folder`;
     process.stderr.write(`${paint("yellow", "warning:", process.stderr)} ${printable(warning)}\n`);
   }
-  return { manifests, skipped };
+  return { manifests: parts.flat(), skipped, empty };
+}
+
+/** A render that fails leaves its pipe empty, which must not read as a release that has dropped those objects. */
+function assertNoneEmpty(plan: BundleReport, empty: readonly string[]): void {
+  const deletes = plan.objects.filter(({ action }) => action === "delete").map(({ object }) => describe(object));
+  if (empty.length === 0 || deletes.length === 0) return;
+  const problem = `nothing was changed: no objects came from ${sample(empty)}, and this would delete ${sample(deletes)}`;
+  throw new LastritesError("EmptyBundle", `${problem}. Pass --allow-empty if that is meant`);
 }
 
 /** One forgotten flag must not delete half of a release. */

@@ -30,6 +30,11 @@ export function guardOf(object: KubeObject, rules: Rules): string | undefined {
   return object.metadata.finalizers?.map((finalizer) => ruleOf(finalizer, object, rules)).find(Boolean);
 }
 
+/** For a plan that cannot tell whether the object is in use. */
+export function mayWait(rule: string): string {
+  return `it will wait under DeletionRule ${rule} while it is in use`;
+}
+
 /** What a terminating object waits for. */
 export function explainWait(object: KubeObject, rules: Rules): Explanation {
   const { uid, finalizers = [] } = object.metadata;

@@ -67,6 +67,9 @@ export function pruneWave(kind: Kind): number {
   return isRule(kind) ? 4 : 4 - applyWave(kind);
 }
 
+/** The wave of a rule that guards a dropped Namespace or CRD. */
+export const AFTER_CONTAINERS = 7;
+
 export function inWaves<T>(items: readonly T[], waveOf: (item: T) => number): T[][] {
   const waves: T[][] = [];
   for (const item of items) (waves[waveOf(item)] ??= []).push(item);

@@ -1,13 +1,15 @@
 import { hasStatus } from "../../kube/errors.ts";
 import { isCrd, isNamespace } from "../../model/kinds.ts";
 import { keepMark, propagationFor } from "../../model/marks.ts";
-import { refOf, type Ref } from "../../model/object.ts";
+import { refOf } from "../../model/object.ts";
 import { identityOf, isMember, MANAGER } from "./applyset.ts";
 import { changedFields } from "./compare.ts";
 import { reasonToHold } from "./contents.ts";
 import { each, refusalOf, type Dropped, type Step, type Sync } from "./context.ts";
-import { explainRefusal, explainWait, guardOf, readRules } from "./holds.ts";
+import { explainRefusal, explainWait, guardOf, mayWait, readRules } from "./holds.ts";
+import { foreseeHolds } from "./in-use.ts";
 import { applyWave, inWaves, isContainer, pruneWave } from "./order.ts";
+import { ownersAbove } from "./owners.ts";
 import { kindsDefinedBy, type Shipped } from "./shipped.ts";
 import type { Survey } from "./survey.ts";
 import { judgeDropped, judgeShipped } from "./verdicts.ts";
@@ -32,9 +34,8 @@ export async function makePlan(sync: Sync, bundle: readonly Shipped[], { live }:
   const staying = [...live.values()].filter(
     (one) => wanted.has(one.metadata.uid) || (isMember(one, sync.id) && keepMark(one)),
   );
-  const owning = new Map<string, Ref>(
-    staying.flatMap((one) => one.metadata.ownerReferences?.map(({ uid }) => [uid, refOf(one)]) ?? []),
-  );
+  const dropsAny = [...live.values()].some((one) => !wanted.has(one.metadata.uid) && isMember(one, sync.id));
+  const owning = await ownersAbove(sync, dropsAny ? staying : [], live.values());
   const others = [...live.keys()].sort().flatMap((identity) => live.get(identity) ?? []);
   const drops = inWaves(others, pruneWave)
     .flat()
@@ -98,11 +99,14 @@ async function rehearseDrops(sync: Sync, { applies, drops }: Plan): Promise<void
     const reason = isContainer(live) ? await reasonToHold(sync, live, wanted, going) : undefined;
     if (reason) return void Object.assign(entry, { action: "none", status: "held", reason });
     const rule = guardOf(live, rules);
-    if (rule) Object.assign(entry, { rule, reason: `it will wait under DeletionRule ${rule} while it is in use` });
+    if (rule) entry.rule = rule;
+    if (rule && !rules.some(({ metadata }) => metadata.name === rule)) entry.reason = mayWait(rule);
     try {
       await client.delete(live, { propagation: propagationFor(live), dryRun: true, signal });
     } catch (error) {
       Object.assign(entry, { status: "refused", ...explainRefusal(error, entry) });
     }
   });
+  const planned = deletes.filter(({ entry }) => entry.status === "planned");
+  await foreseeHolds(sync, planned, rules);
 }

@@ -6,22 +6,30 @@ import { describe, isTerminating, refOf, type KubeObject } from "../../model/obj
 import { IN_USE_PREFIX } from "../../model/rules/spec.ts";
 import { reasonToHold } from "./contents.ts";
 import { each, whileAsJudged, type Dropped, type Sync } from "./context.ts";
+import { awaitShippedRules, isGuardedBy } from "./guards.ts";
 import { explainRefusal, explainWait, guardOf, readRules, ruleOf, type Rules } from "./holds.ts";
-import { inWaves, isContainer, isCustom, isRule, mayRunAController, pruneWave } from "./order.ts";
+import { AFTER_CONTAINERS, inWaves, isContainer, isCustom, isRule, mayRunAController, pruneWave } from "./order.ts";
 import type { Plan } from "./plan.ts";
 
 /** The operator lets go of an unused target well within this. One that is in use may wait for months. */
 const RULE_GRACE_MS = 3000;
 
 /** Deletes what the plan said to, or less. Each entry ends up saying what became of its object. */
-export async function pruneAll(sync: Sync, { applies, drops }: Plan, assertSole: () => Promise<void>): Promise<void> {
-  const deletes = drops.filter(({ entry }) => entry.action === "delete");
-  if (deletes.length === 0) return;
+export async function pruneAll(sync: Sync, plan: Plan, assertSole: () => Promise<void>): Promise<void> {
+  const { applies, drops } = plan;
+  const planned = drops.filter(({ entry }) => entry.action === "delete");
+  if (planned.length === 0) return;
+  await awaitShippedRules(sync, plan, planned);
+  const deletes = planned.filter(({ entry }) => entry.status !== "held");
   const rules = await readRules(sync);
   const wanted = applies.map(({ shipped }) => shipped.ref);
   const sent: Dropped[] = [];
 
-  for (const wave of inWaves(deletes, ({ live }) => pruneWave(live))) {
+  const containers = deletes.filter(({ live }) => isContainer(live));
+  const waveOf = ({ live }: Dropped) =>
+    containers.some((container) => isGuardedBy(container.live, live)) ? AFTER_CONTAINERS : pruneWave(live);
+
+  for (const wave of inWaves(deletes, waveOf)) {
     const isLate = wave.some(({ live }) => isContainer(live) || isRule(live));
     if (isLate) await retryRefused(sync, sent);
     // A controller must outlive the cleanup of its resources, and a container the cleanup of its contents.
@@ -37,10 +45,8 @@ export async function pruneAll(sync: Sync, { applies, drops }: Plan, assertSole:
       let reason = isContainer(live) ? await reasonToHold(sync, live, wanted, gone) : undefined;
       if (unfinished && mayRunAController(live)) reason = `${describe(unfinished.live)} may need it to finish deleting`;
       // Without its rule, the next sync would delete an object that is still in use.
-      const guarded =
-        isRule(live) &&
-        sent.find((other) => other.entry.status === "refused" && other.entry.rule === live.metadata.name);
-      if (guarded) reason = `it guards ${describe(guarded.live)}, which is still in use`;
+      const guarded = isRule(live) && drops.find((other) => isPutOff(other) && isGuardedBy(other.live, live));
+      if (guarded) reason = `it guards ${describe(guarded.live)}, which is not deleted yet`;
       if (reason) return void Object.assign(entry, { status: "held", reason });
       sent.push(step);
       await deleteOne(sync, step);
@@ -52,6 +58,10 @@ export async function pruneAll(sync: Sync, { applies, drops }: Plan, assertSole:
   const waiting = sent.filter(({ entry }) => entry.status === "waiting");
   const latest = waiting.length > 0 ? await readRules(sync) : [];
   for (const { entry, live } of waiting) Object.assign(entry, explainWait(live, latest));
+}
+
+function isPutOff({ entry }: Dropped): boolean {
+  return ["refused", "held", "failed"].includes(entry.status);
 }
 
 /** Whether a finalizer on it is neither Kubernetes' nor a rule's, and so some controller's. */
