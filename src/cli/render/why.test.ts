@@ -1,6 +1,9 @@
 import { expect, test } from "vitest";
 import { deleted, dyingNamespace, graphOf, held, make, operator, owned } from "../../../test/support/cases-offline.ts";
+import { STUCK } from "../../../test/support/cases-stuck.ts";
+import { planFix } from "../../inspect/fix/plan.ts";
 import { why } from "../../inspect/why/index.ts";
+import { refOf } from "../../model/object.ts";
 import { drawingOf } from "./picture.ts";
 import { pictureOfWhy, renderWhy } from "./why.ts";
 
@@ -46,4 +49,14 @@ test("the picture leads from the target through all that is held to the culprit"
   const { nodes, edges } = drawingOf(pictureOfWhy(why(graphOf(swept))));
   expect(nodes.map(({ state }) => state).sort()).toEqual(["culprit", "stuck", ...range(14).map(() => "waiting")]);
   expect(edges).toHaveLength(28);
+});
+
+test.each(STUCK)("%s: it offers fix, and --force, exactly where fix would use them", (_, objects, _causes, options) => {
+  const [graph, refs] = [graphOf(objects, options), [refOf(objects[0])]];
+  const { steps } = planFix(graph, refs);
+  const text = renderWhy(graph, why(graph, refs));
+  expect([text.includes("--apply"), text.includes("--apply --force")]).toEqual([
+    steps.length > 0,
+    steps.some(({ force }) => force),
+  ]);
 });

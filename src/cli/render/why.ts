@@ -1,9 +1,10 @@
-import { isFault, type Code } from "../../inspect/why/codes.ts";
+import { repairOf } from "../../inspect/fix/plan.ts";
+import { isFault } from "../../inspect/why/codes.ts";
 import { argumentsFor } from "../../inspect/why/finding.ts";
 import type { WhyCause, WhyReport, WhyTarget } from "../../inspect/why/index.ts";
+import { findingsOf } from "../../inspect/why/walk.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { resourceName } from "../../model/kinds.ts";
-import { knownFinalizer } from "../../model/known-finalizers.ts";
 import { finalizerManagers, groupKind, keyOf, type Ref } from "../../model/object.ts";
 import { count, duration, sample, shellCommand } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
@@ -15,16 +16,6 @@ const IN_BRIEF = 8;
 const MAX_HOPS = 4;
 const MAX_EVIDENCE = 3;
 const LABEL = 10;
-
-/** Where the cleanup may never run, so that skipping it is a real choice. */
-const SKIPPABLE: Code[] = [
-  "ControllerMissing",
-  "ControllerUnknown",
-  "ControllerSilent",
-  "CleanupFailing",
-  "CleanupCannotCreate",
-  "DependencyMissing",
-];
 
 const identify = (ref: Ref) => `${groupKind(ref)}/${keyOf(ref)}`;
 
@@ -137,18 +128,24 @@ function tree(graph: Graph, target: WhyTarget, cause: WhyCause): string[] {
 }
 
 function advice(graph: Graph, target: WhyTarget, cause: WhyCause, program: string): string[] {
-  const { code, evidence, remedy, forcing, finalizer, otherCulprits, summary } = cause;
+  const { evidence, remedy, forcing, otherCulprits, summary } = cause;
   const rows = (label: string, lines: string[]) =>
     lines.flatMap(wrap).map((line, i) => `   ${paint("cyan", (i === 0 ? label : "").padEnd(LABEL))}${printable(line)}`);
   // A command gets a line of its own, to be copied whole.
   const withCommand = (text: string) => text.split(/(?<=:) (?=kubectl )/);
-  const skippable = SKIPPABLE.includes(code) && finalizer && knownFinalizer(finalizer)?.role !== "guard";
-  const fix = `${program} ${shellCommand("fix", ...argumentsFor(graph, target.object), "--apply", "--force")}`;
+  // What is offered here is what `fix` would plan, so the two cannot disagree.
+  const steps = findingsOf(cause)
+    .slice(0, 1)
+    .flatMap((finding) => repairOf(graph, finding))
+    .filter((step) => typeof step !== "string");
+  const forced = steps.find(({ force }) => force);
+  const fix = shellCommand("fix", ...argumentsFor(graph, target.object), "--apply", ...(forced ? ["--force"] : []));
   const lines = [
     ...rows("Evidence", evidence.filter((line) => line !== summary).slice(0, MAX_EVIDENCE)),
     ...rows("Likewise", otherCulprits ? [namesOf(graph, otherCulprits, homeOf(target))] : []),
     ...rows("Do this", withCommand(remedy)),
-    ...(!forcing ? [] : skippable ? rows("Or", [fix, forcing]) : rows("If forced", withCommand(forcing))),
+    ...rows("Or", steps[0] ? [`${program} ${fix}`, forced ? forced.cost : steps[0].summary] : []),
+    ...rows("If forced", forcing && !forced ? withCommand(forcing) : []),
   ];
   return ["", ...lines];
 }

@@ -33,6 +33,13 @@ interface Sighting {
   at: KubeObject;
 }
 
+const findings = new WeakMap<WhyCause, Finding[]>();
+
+/** What a cause sums up: one finding for each object that it holds, and each way in which it does. */
+export function findingsOf(cause: WhyCause): Finding[] {
+  return findings.get(cause) ?? [];
+}
+
 const identify = (ref: Ref) => `${groupKind(ref)}/${keyOf(ref)}`;
 
 /** Follows "waits for" from an object to its ends. Breadth first, so each chain is a shortest one. */
@@ -89,7 +96,7 @@ function causeOf(group: Sighting[], arrivals: Map<KubeObject, Arrival>): WhyCaus
   const held = new Set([object, ...group.map(({ finding }) => finding.object)]);
   const others = new Map(group.map(({ finding }) => [identify(finding.culprit), finding.culprit]));
   others.delete(identify(culprit));
-  return {
+  const cause: WhyCause = {
     code,
     culprit,
     chain,
@@ -100,4 +107,6 @@ function causeOf(group: Sighting[], arrivals: Map<KubeObject, Arrival>): WhyCaus
     held: [...held].map(refOf),
     ...(others.size > 0 && { otherCulprits: [...others.values()] }),
   };
+  findings.set(cause, [...new Set([first, ...group].map(({ finding }) => finding))]);
+  return cause;
 }

@@ -25,7 +25,7 @@ const container: Fields = {
   env: { name: "all", valueFrom: whole("secretKeyRef configMapKeyRef") },
   envFrom: whole("secretRef configMapRef"),
 };
-const claimSpec = whole("storageClassName volumeName accessModes resources dataSource dataSourceRef");
+const claimSpec = whole("storageClassName volumeName volumeMode accessModes resources dataSource dataSourceRef");
 const podSpec: Fields = {
   ...whole("nodeName serviceAccountName serviceAccount automountServiceAccountToken imagePullSecrets restartPolicy"),
   ...whole("terminationGracePeriodSeconds priorityClassName runtimeClassName resourceClaims"),

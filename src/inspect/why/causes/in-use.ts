@@ -8,6 +8,9 @@ import { mentionedIn, referencesOf } from "../mentions.ts";
 const WAITING = /in ?use|used by|still|waiting|depend|referenc|blocked|remain/i;
 const GUARD = /in-?use|protect|exists|usage|referenc|depend/i;
 
+/** Whether a finalizer's name says that it waits for others to go. */
+export const isGuardName = (finalizer: string) => GUARD.test(finalizer);
+
 /** The controller reports that it waits for an object that is still there. */
 export function userReported(graph: Graph, object: KubeObject, error: string): Step[] {
   if (!WAITING.test(error)) return [];
@@ -31,7 +34,7 @@ const usersByUid = perGraph((graph) => {
 
 /** A finalizer whose name says that it guards, on an object that others still name. */
 export function usersNamed(graph: Graph, object: KubeObject, finalizer: string): Step[] {
-  if (!GUARD.test(finalizer)) return [];
+  if (!isGuardName(finalizer)) return [];
   const { uid, name } = object.metadata;
   const recorded = object.kind.endsWith("ProviderConfig")
     ? usersByUid(graph).get(`${groupOf(object.apiVersion)}/${name}`)

@@ -8,10 +8,12 @@ const PAUSES: Record<string, (value: string) => boolean> = {
   "cluster.x-k8s.io/paused": () => true,
 };
 
+export function pausesOn({ metadata: { annotations = {} } }: KubeObject): string[] {
+  return Object.keys(PAUSES).filter((key) => annotations[key] !== undefined && PAUSES[key]!(annotations[key]));
+}
+
 export function paused(graph: Graph, object: KubeObject): Finding[] {
-  return Object.entries(PAUSES).flatMap(([key, pauses]): Finding[] => {
-    const value = object.metadata.annotations?.[key];
-    if (value === undefined || !pauses(value)) return [];
+  return pausesOn(object).flatMap((key): Finding[] => {
     return [
       {
         code: "ControllerPaused",

@@ -19,12 +19,22 @@ type Enforced = ReturnType<typeof rules>[number];
 const rulesOn = (graph: Graph, target: KubeObject) =>
   rules(graph).filter(({ rule }) => groupKind(rule.target) === groupKind(target));
 
-/** Asks the function that the operator asks. If that says "let go", it is the operator that has to be explained. */
-export const ruleHolds: FinalizerCheck = (graph, target, finalizer) => {
-  const enforced = rulesOn(graph, target).find(({ rule, view }) => {
+function ruleOwning(graph: Graph, target: KubeObject, finalizer: string): Enforced | undefined {
+  return rulesOn(graph, target).find(({ rule, view }) => {
     const owned = finalizersOwned(rule, target, view);
     return Array.isArray(owned) && owned.includes(finalizer);
   });
+}
+
+/** What the rule that owns this finalizer says of the object, if one does. */
+export function verdictOn(graph: Graph, target: KubeObject, finalizer: string): ReturnType<typeof judge> | undefined {
+  const enforced = ruleOwning(graph, target, finalizer);
+  return enforced && judge(enforced.rule, target, enforced.view);
+}
+
+/** Asks the function that the operator asks. If that says "let go", it is the operator that has to be explained. */
+export const ruleHolds: FinalizerCheck = (graph, target, finalizer) => {
+  const enforced = ruleOwning(graph, target, finalizer);
   if (!enforced) return ruleAbsent(graph, target, finalizer);
   const verdict = judge(enforced.rule, target, enforced.view);
   if (!verdict.holds) return [];

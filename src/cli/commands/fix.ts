@@ -1,0 +1,100 @@
+import type { Command } from "commander";
+import type { Client } from "../../kube/client.ts";
+import { planFix, type Plan } from "../../inspect/fix/plan.ts";
+import { reportPlan, type FixReport } from "../../inspect/fix/report.ts";
+import { diagnose } from "../../inspect/why/diagnose.ts";
+import { LastritesError } from "../../model/errors.ts";
+import { describe } from "../../model/object.ts";
+import { sample } from "../../model/words.ts";
+import { timeoutMs } from "../connection.ts";
+import { addOutputFlag, printReport } from "../output.ts";
+import { startProgress } from "../progress.ts";
+import { renderEnding, renderPlan, renderProgress } from "../render/fix.ts";
+import { openSource } from "../source.ts";
+import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
+import { exitCode, interruption } from "../terminal.ts";
+
+interface Flags extends TargetFlags {
+  apply?: boolean;
+  force?: boolean;
+  timeout?: number;
+  output: string;
+}
+
+/** The connection flags that a printed command needs to reach the same cluster as the same user. None is a secret. */
+const REPEATED = ["kubeconfig", "context", "cluster", "user", "server", "as"];
+
+export function define(command: Command): void {
+  command
+    .argument("[object...]", "what is stuck, such as ns/shop")
+    .option("--apply", "take the steps, up to the first that needs --force")
+    .option("--force", "with --apply, also take the listed steps that can leak or lose something")
+    .option("--timeout <duration>", "how long to wait for a step to take effect (default: 1m)", timeoutMs)
+    .option("-y, --yes", "has no effect: --apply does not ask");
+  addOutputFlag(addTargetFlags(command)).action(run);
+}
+
+async function run(args: string[], _: unknown, command: Command): Promise<void> {
+  const flags = command.optsWithGlobals<Flags & Record<string, unknown>>();
+  if (!namesTargets(args, flags)) {
+    throw new LastritesError("Usage", "name what to fix, such as ns/shop; why lists all that is stuck");
+  }
+  const kubectlFlags = REPEATED.flatMap((name) => (typeof flags[name] === "string" ? `--${name}=${flags[name]}` : []));
+  const source = await openSource(command);
+  try {
+    const refs = await source.resolve(args, flags);
+    if (refs.length === 0) throw new LastritesError("NoMatch", "no objects match");
+    const look = async (impatient = false, signal?: AbortSignal) => {
+      const snapshot = await source.snapshot(refs, { preview: false, signal });
+      return planFix((await diagnose(snapshot, refs, source.client)).graph, refs, impatient);
+    };
+    const plan = await look();
+    let report = reportPlan(plan, kubectlFlags);
+    if (flags.apply) report = await apply(source.client!, plan, look, flags, kubectlFlags);
+    const text = () => {
+      const ending = renderEnding(plan.graph, report, flags);
+      return flags.apply ? ending : [renderPlan(plan.graph, report), ending].filter(Boolean).join("\n\n");
+    };
+    await printReport(command, { data: report, text });
+    if (report.outcome === "Failed") throw new LastritesError(report.error!.code, report.error!.message);
+    process.exitCode = exitCode(report.outcome !== "NotStuck" && report.outcome !== "Repaired", report.unread);
+  } finally {
+    await source.close();
+  }
+}
+
+async function apply(
+  client: Client,
+  first: Plan,
+  look: (impatient: boolean, signal: AbortSignal) => Promise<Plan>,
+  flags: Flags,
+  kubectlFlags: string[],
+): Promise<FixReport> {
+  const [{ applyFix }, { Journal }] = await Promise.all([
+    import("../../inspect/fix/apply.ts"),
+    import("../../inspect/fix/journal.ts"),
+  ]);
+  // Standard output has one JSON document, so there the plan is shown as progress.
+  const stream = flags.output === "text" ? process.stdout : process.stderr;
+  const show = (plan: Plan, lead = "") =>
+    void stream.write(`${lead}${renderPlan(plan.graph, reportPlan(plan, kubectlFlags), stream)}\n\n`);
+  show(first);
+  const journal = new Journal(client.server);
+  const signal = interruption();
+  return applyFix(first, {
+    client,
+    journal,
+    signal,
+    kubectlFlags,
+    force: flags.force === true,
+    timeoutMs: flags.timeout ?? 60_000,
+    look: (impatient) => look(impatient, signal),
+    onPlan: (plan) => show(plan, "\nThere is a next step, so here is the new plan.\n\n"),
+    onStep: (step) => void stream.write(`${renderProgress(step, stream)}\n`),
+    onWait(waits, waiting) {
+      const names = waits.slice(0, 3).map(({ object }) => describe(object));
+      const progress = startProgress(`Waiting for ${sample(names, 2, waits.length)}`);
+      return waiting.finally(() => progress.end());
+    },
+  }).finally(() => journal.close());
+}

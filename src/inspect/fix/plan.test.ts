@@ -1,0 +1,172 @@
+import { readFile } from "node:fs/promises";
+import { expect, test } from "vitest";
+import { condition, deleted, dyingNamespace, graphOf, held, make } from "../../../test/support/cases-offline.ts";
+import { operator, owned, withMeta } from "../../../test/support/cases-offline.ts";
+import { STUCK } from "../../../test/support/cases-stuck.ts";
+import { refOf } from "../../model/object.ts";
+import { CODES } from "../why/codes.ts";
+import { planFix } from "./plan.ts";
+import { reportPlan } from "./report.ts";
+import { ACTIONS } from "./step.ts";
+
+const planOf = (objects, options = {}) => planFix(graphOf(objects, options), [refOf(objects[0])]);
+
+test.each(STUCK)("%s: a repair or a stop", (_, objects, _causes, options) => {
+  const plan = planOf(objects, options);
+  const { steps, stops, targets } = plan;
+  expect(steps.length + stops.length > 0).toBe(targets[0].stuck);
+  expect(JSON.stringify(reportPlan(plan))).not.toMatch(/undefined|NaN|\[object/);
+  for (const { action, cause, force } of steps) {
+    if (/^(Remove|Lend|Stop|Rebind|Unpause|DeleteNamespace)/.test(action)) expect(force).toBe(cause !== "JobGone");
+  }
+});
+
+const GROUP = "pottery.example.com";
+const note = make("ConfigMap", "studio/note");
+const kiln = deleted(held(make(`${GROUP}/v1 Kiln`, "studio/big"), `${GROUP}/cool`, "kiln-operator"));
+const op = operator("ops/kiln-operator", GROUP);
+const unbound = (...rules) => {
+  const role = { ...op.role, rules: [...op.role.rules, ...rules] };
+  return [dyingNamespace("studio"), kiln, op.deployment, op.pod, op.account, role];
+};
+const rule = (onDelete, more = {}) =>
+  make("lastrites.dev/v1alpha1 DeletionRule", "r", {
+    spec: {
+      target: { apiVersion: "v1", kind: "ConfigMap" },
+      dependents: [{ apiVersion: "v1", kind: "Secret", onDelete, match: { labels: { of: "$(name)" } } }],
+      ...more,
+    },
+  });
+const dependent = make("Secret", "studio/key", { metadata: { labels: { of: "note" } } });
+const volume = make("PersistentVolume", "disk", {
+  spec: { claimRef: { namespace: "studio", name: "clay" }, persistentVolumeReclaimPolicy: "Delete" },
+});
+const claim = make("PersistentVolumeClaim", "studio/clay", { spec: { volumeName: "disk" } });
+const stale = (object) => owned(object, note, { uid: "former" });
+const mounting = (...names) =>
+  make("Pod", "studio/done", {
+    spec: { nodeName: "n1", volumes: names.map((claimName) => ({ persistentVolumeClaim: { claimName } })) },
+    status: { phase: "Succeeded" },
+  });
+const protectedClaim = (name, spec = {}) =>
+  deleted(held(make("PersistentVolumeClaim", `studio/${name}`, { spec }), "kubernetes.io/pvc-protection"));
+const parent = deleted(held(make("Role", "studio/parent"), "foregroundDeletion"));
+const outdated = (object, owner = parent) => owned(object, owner, { apiVersion: "rbac.authorization.k8s.io/v1beta1" });
+const vanishedKind = make("old.example.com/v1 Relic", "studio/relic");
+const webhook = (name, service) => ({
+  name,
+  rules: [{ apiGroups: [""], resources: ["configmaps"], operations: ["UPDATE"] }],
+  clientConfig: { service: { namespace: "ops", name: service } },
+});
+const serving = [
+  make("Service", "ops/up"),
+  make("EndpointSlice", "ops/up-1", { metadata: { labels: { "kubernetes.io/service-name": "up" } }, endpoints: [{}] }),
+];
+const circle = deleted(held(note, "foregroundDeletion"));
+const reborn = make("Namespace", "studio", { metadata: { annotations: { "lastrites.dev/recreated": "true" } } });
+const foreign = (finalizers) => deleted(make("Namespace", "studio", { spec: { finalizers } }));
+
+// The first object is the one asked about. `!` needs force.
+test.each([
+  [
+    "a rule's finalizer, with its operator down",
+    [deleted(held(note, "lastrites.dev/r")), rule("Cascade"), dependent],
+    ["stop"],
+  ],
+  [
+    "one that a rule has taken over",
+    [deleted(held(note, "example.com/x")), rule("Cascade", { finalizer: "example.com/x" }), dependent],
+    ["stop"],
+  ],
+  ["one whose rule is clear", [deleted(held(note, "lastrites.dev/r")), rule("Cascade")], ["RemoveFinalizer!"]],
+  ["a rule's own finalizer", [deleted(held(rule("Wait"), "operator.lastrites.dev/withdraw"))], ["stop"]],
+  ["a well-known guard", [deleted(held(note, "in-use.crossplane.io"))], ["stop"]],
+  ["a guard by its name, with kinds unread", [deleted(held(note, "a.io/in-use"))], ["stop"], { hidden: ["Secret"] }],
+  ["a foreign entry on a namespace with contents", [foreign(["a.io/x"]), note], ["ResumeSweep!", "stop"]],
+  ["the same, with kinds unread", [foreign(["a.io/x"])], ["stop"], { hidden: ["Secret"] }],
+  ["the last finalizer of a namespace with contents", [held(foreign([]), "a.io/x"), note], ["ResumeSweep!", "stop"]],
+  ["an empty namespace that nothing sweeps", [foreign([])], ["ResumeSweep"]],
+
+  ["a role of its own API group", unbound(), ["LendRole!"]],
+  ["a role that reads Secrets", unbound({ apiGroups: [""], resources: ["secrets"], verbs: ["get"] }), ["stop"]],
+  ["a role that runs pods", unbound({ apiGroups: ["apps"], resources: ["*"], verbs: ["create"] }), ["stop"]],
+  ["a role over everything", unbound({ apiGroups: ["*"], resources: ["*"], verbs: ["get"] }), ["stop"]],
+
+  [
+    "a finished pod that also holds a claim that was deleted by mistake",
+    [protectedClaim("other"), stale(protectedClaim("clay", claim.spec)), note, volume, mounting("other", "clay")],
+    ["RetainVolume", "DeleteFinishedPod!"],
+  ],
+  [
+    "a database that was deleted by mistake",
+    [stale(kiln), note, owned(claim, kiln), volume, ...Object.values(op)],
+    ["RetainVolume", "WakeController!", "RemoveFinalizer!", "stop"],
+  ],
+  ["a reference whose mending would hand over a claim", [parent, outdated(claim), volume], ["stop"]],
+  ["or a Secret", [parent, outdated(dependent)], ["MendReference!"]],
+  ["or thaw a stale uid", [owned(stale(make("ConfigMap", "studio/c")), vanishedKind), note], ["stop"]],
+  [
+    "one that another owner keeps",
+    [parent, owned(owned(outdated(dependent), note), vanishedKind), note],
+    ["MendReference"],
+  ],
+  ["a namespace that has outlived its owner", [owned(make("Namespace", "studio"), vanishedKind)], ["stop"]],
+
+  [
+    "a harmless step that a dead webhook would refuse",
+    [owned(circle, circle), make("ValidatingWebhookConfiguration", "w", { webhooks: [webhook("a.io", "gone")] })],
+    ["RemoveWebhook!", "BreakCycle"],
+  ],
+  [
+    "a forced namespace with a live claim",
+    [claim, volume],
+    ["RetainVolume", "RecreateNamespace", "DeleteNamespace!"],
+    { without: ["studio"] },
+  ],
+  [
+    "one with a workload",
+    [make("Deployment", "studio/d")],
+    ["RecreateNamespace!", "DeleteNamespace!"],
+    { without: ["studio"] },
+  ],
+  ["one that was made again", [reborn, note], ["DeleteNamespace!"]],
+  ["one that someone has moved into", [reborn, withMeta(note, { creationTimestamp: "2030-01-01T11:00:00Z" })], []],
+  ["one with a cleanup under way", [note, reborn, kiln], ["stop"]],
+  [
+    "a namespace whose sweep has been failing",
+    [dyingNamespace("studio", condition("NamespaceDeletionDiscoveryFailure", "True")), kiln],
+    ["RemoveFinalizer!", "WakeNamespace"],
+  ],
+])("%s", (_, objects, expected, options = {}) => {
+  const { steps, stops } = planOf(objects, options);
+  const actions = steps.map(({ action, force }) => `${action}${force ? "!" : ""}`);
+  expect([...actions, ...stops.map(() => "stop")]).toEqual(expected);
+});
+
+test("of a configuration's webhooks, only the dead go", () => {
+  const webhooks = [webhook("a.io", "gone"), webhook("b.io", "up"), webhook("c.io", "gone")];
+  const { steps } = planOf([
+    deleted(held(note, "a.io/x")),
+    make("ValidatingWebhookConfiguration", "w", { webhooks }),
+    ...serving,
+  ]);
+  const removed = steps[0].changes[0].patch.json.filter(({ op }) => op === "remove");
+  expect(removed.map(({ path }) => path)).toEqual(["/webhooks/2", "/webhooks/0"]);
+});
+
+test("the volumes that a deliberate deletion destroys are named", () => {
+  const objects = [protectedClaim("clay", claim.spec), volume, mounting("clay")];
+  expect(planOf(objects).dataLoss).toEqual([refOf(volume)]);
+  expect(planOf([stale(objects[0]), note, ...objects.slice(1)]).dataLoss).toEqual([]);
+});
+
+test("thousands of objects that are held alike make one step", () => {
+  const kilns = Array.from({ length: 2000 }, (_, i) => withMeta(kiln, { name: `k${i}`, uid: `k${i}` }));
+  const { steps } = planOf([dyingNamespace("studio"), ...kilns]);
+  expect(steps.map(({ changes }) => changes.length)).toEqual([2000]);
+});
+
+test("the manual has every action and every cause", async () => {
+  const manual = await readFile("docs/fix.md", "utf8");
+  expect([...ACTIONS, ...CODES].filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
+});

@@ -1,0 +1,62 @@
+import type { Client } from "../../kube/client.ts";
+import type { Graph } from "../../model/graph.ts";
+import { groupKind, groupOf, type Ref } from "../../model/object.ts";
+import { pluralOf, roleRefOf, type RoleBinding } from "../../model/rbac.ts";
+import type { Change, Step } from "./step.ts";
+
+interface Right {
+  verb: string;
+  object: Ref;
+  subresource?: string;
+}
+
+/** Asks the server what the caller may do. Each question is asked once. */
+export function rightsOf(client: Client) {
+  const answers = new Map<string, Promise<boolean>>();
+
+  function ask(graph: Graph, { verb, object, subresource }: Right, name?: string): Promise<boolean> {
+    // The server files a request about a Namespace under that namespace.
+    const namespace = groupKind(object) === "Namespace" ? name : object.namespace;
+    const resource = pluralOf(graph, object);
+    const resourceAttributes = { verb, group: groupOf(object.apiVersion), resource, subresource, namespace, name };
+    const key = JSON.stringify(resourceAttributes);
+    if (!answers.has(key)) {
+      const body = {
+        apiVersion: "authorization.k8s.io/v1",
+        kind: "SelfSubjectAccessReview",
+        spec: { resourceAttributes },
+      };
+      const path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
+      const review = client.request<{ status?: { allowed?: boolean } }>("POST", path, { body });
+      answers.set(
+        key,
+        review.then(({ status }) => status?.allowed === true),
+      );
+    }
+    return answers.get(key)!;
+  }
+
+  /** The rights that this step needs and the caller lacks, each as `patch pods in shop`. */
+  return async function lacking(graph: Graph, { changes, afterwards = [] }: Step): Promise<string[]> {
+    const missing = await Promise.all(
+      [...changes, ...afterwards].flatMap(needs).map(async (right) => {
+        const { verb, object, subresource } = right;
+        // One answer for the kind serves any number of objects. A create is authorized before its name is known.
+        if ((await ask(graph, right)) || (verb !== "create" && (await ask(graph, right, object.name)))) return [];
+        const resource = [pluralOf(graph, object), groupOf(object.apiVersion)].filter(Boolean).join(".");
+        return `${verb} ${resource}${subresource ? `/${subresource}` : ""}${object.namespace ? ` in ${object.namespace}` : ""}`;
+      }),
+    );
+    return [...new Set(missing.flat())];
+  };
+}
+
+function needs(change: Change): Right[] {
+  const { verb, object } = change;
+  if (verb === "create") {
+    const role = "roleRef" in change.manifest && roleRefOf(change.manifest as RoleBinding);
+    return [{ verb, object }, ...(role ? [{ verb: "bind", object: { ...role, namespace: object.namespace } }] : [])];
+  }
+  const write = verb === "finalize" ? { verb: "update", object, subresource: verb } : { verb, object };
+  return [{ verb: "get", object }, write];
+}
