@@ -15,7 +15,7 @@ const OPTIONS = {
 const HEAVY = /^(undici|zod|pino|prom-client|@dagrejs\/dagre)$/;
 
 /** Bundles the command line, operator included, into one file that needs nothing but Node. Gives its inputs. */
-export async function bundle(outfile) {
+export async function bundle(outfile, plugins = []) {
   const inputs = [];
   const { metafile } = await build({
     ...OPTIONS,
@@ -23,7 +23,7 @@ export async function bundle(outfile) {
     outfile,
     loader: { ".yaml": "text" },
     banner: { js: "#!/usr/bin/env node" },
-    plugins: [compiledOnUse(inputs)],
+    plugins: [...plugins, compiledOnUse(inputs)],
   });
   return [...Object.keys(metafile.inputs), ...inputs];
 }

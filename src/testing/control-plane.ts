@@ -34,6 +34,8 @@ export interface ControlPlane {
   readonly bin: string;
   /** A temporary folder that goes with the control plane, and holds each program's log. */
   readonly dir: string;
+  /** @internal The address of etcd, which outlasts the API server and so can be followed without a gap. */
+  readonly etcd: string;
   /** Runs kubectl, by default as the administrator. Resolves to its output; rejects with its message if it fails. */
   kubectl(args: string[], options?: { input?: string; kubeconfig?: string }): Promise<string>;
   /** Writes another kubeconfig, and returns its path. */
@@ -144,6 +146,7 @@ async function launch(workspace: Workspace, bin: string, options: ControlPlaneOp
     tokens,
     bin,
     dir,
+    etcd: `http://127.0.0.1:${ports.etcd}`,
     kubectl: (args, wanted = {}) => kubectl(bin, dir, args, wanted.kubeconfig ?? kubeconfig, wanted.input),
     kubeconfigFor,
     certificateFor: (user, groups) => authority.issue(user, groups),

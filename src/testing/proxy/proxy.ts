@@ -42,6 +42,8 @@ export interface FaultProxy {
 export interface FaultProxyOptions {
   /** Whom requests are made as, if they bring no token: over HTTP, kubectl sends none. Default: the administrator. */
   token?: string;
+  /** @internal Called with each reply that is delivered whole, watches aside. The body may be compressed. */
+  onReply?: (request: ProxiedRequest, body: Buffer, encoding: string | undefined) => void;
 }
 
 /** Starts an HTTP proxy on loopback in front of the API server, which misbehaves on request. */
@@ -102,7 +104,11 @@ export async function startFaultProxy(plane: ControlPlane, options: FaultProxyOp
     const deliver = (chunk: Buffer | string) => lost() || response.write(chunk);
     const events = request.verb === "watch" && status === 200 && reply.headers["content-type"]?.includes("json");
     if (events) await watches.relay(request, reply, deliver);
-    else for await (const chunk of reply) deliver(chunk as Buffer);
+    else if (options.onReply && request.verb !== "watch") {
+      const whole = await buffer(reply);
+      if (!lost()) options.onReply(request, whole, reply.headers["content-encoding"]);
+      deliver(whole);
+    } else for await (const chunk of reply) deliver(chunk as Buffer);
     if (!lost()) response.end();
   }
 

@@ -1,0 +1,188 @@
+import { setTimeout } from "node:timers/promises";
+import { waitFor, type Fault, type ProxiedRequest } from "../src/testing/index.ts";
+import { definitionOf, GROUP } from "./check/timeline.ts";
+import { LEASE_SECONDS } from "./operators.ts";
+import type { Random } from "./random.ts";
+import type { Rig } from "./rig.ts";
+import type { Workload } from "./workload.ts";
+import { definitionSpec, role, VERBS } from "./world.ts";
+
+export interface Scene {
+  rig: Rig;
+  random: Random;
+  workload: Workload;
+}
+
+export interface FaultKind {
+  name: string;
+  weight: number;
+  /** Two faults that need the same thing do not overlap. Default: its name. */
+  needs?: string;
+  /** Causes the fault and ends it. False if nothing ran into it, and then it is not counted. */
+  strike(scene: Scene): Promise<boolean>;
+}
+
+const PATIENCE = { timeout: 120_000 };
+const isWrite = ({ method, group }: ProxiedRequest) => method !== "GET" && group === GROUP;
+const planeOf = ({ rig, random }: Omit<Scene, "workload">) => (random.percent(75) ? rig.member : rig.hub);
+const awhile = (random: Random) => setTimeout(200 + random.below(1000));
+const within = <T>(timeout: number, condition: () => T) => waitFor(condition, { timeout }).catch(() => undefined);
+const leaderOf = ({ operators }: Rig) => within(4000 * LEASE_SECONDS, () => operators.leader);
+
+/** Leaves a proxy's fault in place until it has struck, and a little longer. */
+async function endure(fault: Fault, random: Random): Promise<boolean> {
+  const lasting = 200 + random.below(1000);
+  if (await within(3000, () => fault.hits)) await setTimeout(lasting);
+  fault.remove();
+  return fault.hits > 0;
+}
+
+function refuse(status: number) {
+  return (scene: Scene) => {
+    const { random } = scene;
+    const match = random.pick([isWrite, { verb: "list" }, { verb: ["get", "watch"] }, {}]);
+    return endure(planeOf(scene).proxy.fail(match, { status, retryAfter: status === 429 ? 1 : undefined }), random);
+  };
+}
+
+function sever(how: "cut" | "blackhole") {
+  return async (scene: Scene) => {
+    const { proxy } = planeOf(scene);
+    if (!(await leaderOf(scene.rig))) return false;
+    proxy[how]();
+    await awhile(scene.random);
+    proxy.heal();
+    return true;
+  };
+}
+
+export const FAULTS: FaultKind[] = [
+  {
+    name: "SIGKILL",
+    weight: 5,
+    needs: "leader",
+    async strike({ rig, random }) {
+      const leader = await leaderOf(rig);
+      if (!leader) return false;
+      // Where it hurts most: a write has been stored, and the operator has not heard so.
+      const fault = planeOf({ rig, random }).proxy.after(isWrite, () => rig.operators.kill(leader), { times: 1 });
+      await within(1000, () => fault.hits);
+      fault.remove();
+      await rig.operators.kill(leader);
+      return true;
+    },
+  },
+  {
+    name: "leader paused past its lease",
+    weight: 2,
+    needs: "leader",
+    async strike({ rig }) {
+      const leader = await leaderOf(rig);
+      if (!leader) return false;
+      void leader.kill("SIGSTOP");
+      await Promise.all([
+        setTimeout(1000 * LEASE_SECONDS),
+        within(4000 * LEASE_SECONDS, () => rig.operators.leader !== leader),
+      ]);
+      void leader.kill("SIGCONT");
+      return true;
+    },
+  },
+  {
+    name: "API server restart",
+    weight: 2,
+    needs: "server",
+    strike: (scene) =>
+      planeOf(scene)
+        .cluster.restartApiServer()
+        .then(() => true),
+  },
+  {
+    name: "compaction",
+    weight: 2,
+    needs: "server",
+    async strike(scene) {
+      const plane = planeOf(scene);
+      // Watches fall behind, and the history that they need goes, from etcd and from the API server's cache.
+      const lag = plane.proxy.pauseWatches();
+      await awhile(scene.random);
+      await plane.cluster.restartApiServer(async () => {
+        await plane.recorder.caughtUp();
+        await plane.cluster.compact();
+      });
+      lag.resume();
+      return true;
+    },
+  },
+  { name: "cut connections", weight: 10, needs: "network", strike: sever("cut") },
+  { name: "half-open connections", weight: 3, needs: "network", strike: sever("blackhole") },
+  { name: "429", weight: 12, strike: refuse(429) },
+  { name: "500", weight: 12, strike: refuse(500) },
+  {
+    name: "lost reply",
+    weight: 14,
+    strike(scene) {
+      const match = scene.random.pick([isWrite, { method: ["POST", "PATCH", "DELETE"] }]);
+      return endure(planeOf(scene).proxy.loseReply(match, { times: 1 + scene.random.below(8) }), scene.random);
+    },
+  },
+  {
+    name: "lagging watch",
+    weight: 14,
+    strike(scene) {
+      const { side, proxy } = planeOf(scene);
+      const resources =
+        side === "hub" ? ["sources"] : ["apps", "tasks", "parts", "grants", "claims", "sites", "sources"];
+      return endure(proxy.pauseWatches({ resource: [scene.random.pick(resources), "deletionrules"] }), scene.random);
+    },
+  },
+  {
+    name: "rights revoked",
+    weight: 8,
+    async strike(scene) {
+      const { random } = scene;
+      const { side, cluster, proxy } = planeOf(scene);
+      const resource =
+        side === "hub" ? "sources" : random.pick(["apps", "tasks", "parts", "grants", "claims", "sources"]);
+      const verbs = random.pick([VERBS, VERBS, ["get", "list", "watch"], ["create", "patch", "delete"]]);
+      await waitFor(() => cluster.apply(role(side, { resource, verbs })), PATIENCE);
+      const struck = await endure(
+        proxy.after(
+          ({ status }) => status === 403,
+          () => {},
+        ),
+        random,
+      );
+      await waitFor(() => cluster.apply(role(side)), PATIENCE);
+      return struck;
+    },
+  },
+  {
+    name: "CRD deleted and recreated",
+    weight: 2,
+    async strike({ rig, random }) {
+      const { user, recorder } = rig.member;
+      const resource = random.pick(["tasks", "parts", "grants", "claims", "sites"]);
+      const definition = () => recorder.timeline.definition(resource);
+      await waitFor(async () => {
+        const found = definition();
+        if (found?.terminating === false) await user.delete(found);
+        return !found;
+      }, PATIENCE);
+      await awhile(random);
+      const make = () => user.create(definitionOf(resource), { spec: definitionSpec(resource) });
+      await waitFor(async () => definition() ?? (await make()), PATIENCE);
+      return true;
+    },
+  },
+  {
+    name: "rival finalizer writer",
+    weight: 14,
+    strike(scene) {
+      const plane = planeOf(scene);
+      const getInFirst = (request: ProxiedRequest) => scene.workload.rival(plane, request);
+      const match = { method: ["PATCH", "DELETE"], group: GROUP };
+      return endure(plane.proxy.before(match, getInFirst, { times: 30 }), scene.random);
+    },
+  },
+];
