@@ -24,7 +24,7 @@ export default defineConfig({
     // Cluster tests mostly wait, so there is one worker more than there are cores. Each has its own control plane.
     maxWorkers: Math.min(availableParallelism() + 1, 6),
     projects: [
-      { extends: true, test: { name: "unit", include: ["src/**/*.test.ts"], testTimeout: 60_000 } },
+      { extends: true, test: { name: "unit", include: ["{src,chaos}/**/*.test.ts"], testTimeout: 60_000 } },
       {
         extends: true,
         test: {

@@ -15,7 +15,11 @@ export const SABOTAGE = {
     from: /if \(!remove\.includes\(value\)\)/,
     to: 'if (!remove.includes(value) && !value.startsWith("rival."))',
   },
-  "miss-what-frees-a-target": { file: /lifecycle.rules.cache\.ts$/, from: /concern\(\[\.\.\.old, \.\.\.now\]\)/, to: "concern(now)" },
+  "miss-what-frees-a-target": {
+    file: /lifecycle.rules.cache\.ts$/,
+    from: /concern\(\[\.\.\.old, \.\.\.now\]\)/,
+    to: "concern(now)",
+  },
 };
 
 export type Sabotage = keyof typeof SABOTAGE;

@@ -1,0 +1,220 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { MIRROR_SPEC, ruleSpec } from "../world.ts";
+import { check } from "./index.ts";
+
+const WAIT = "lastrites.dev/wait";
+const ORDERED = "lastrites.dev/ordered";
+const [REFUSE, MARK] = ["lastrites.dev/refuse", "in-use.lastrites.dev/refuse"];
+const HELD = "mirror.lastrites.dev/chaos.0";
+const CLUSTER_SCOPED = ["deletionrules", "mirrors", "customresourcedefinitions"];
+
+/** Writes a history by hand. A write is the operator's unless it goes through `user`. */
+function story() {
+  const log = () => ({ changes: [], acts: [], reads: [], deletions: [] });
+  const history = { member: log(), hub: log(), ticks: [], rests: [], crashes: [] };
+  const now = { member: 0, hub: 0 };
+  let time = 0;
+  function cluster(side) {
+    const { changes, acts, reads } = history[side];
+    const place = (id) => {
+      const [resource, name] = id.split("/");
+      return { resource, name, namespace: CLUSTER_SCOPED.includes(resource) ? "" : "north" };
+    };
+    const get = (id) => {
+      const last = changes.findLast(({ resource, name }) => `${resource}/${name}` === id);
+      return last?.gone ? undefined : last;
+    };
+    const record = (id, change) => {
+      changes.push({ ...change, ...place(id), revision: ++now[side], time: ++time });
+      history.ticks.push({ ...now }, { ...now });
+    };
+    const blank = {
+      terminating: false,
+      labels: {},
+      annotations: {},
+      finalizers: [],
+      spec: {},
+      ready: true,
+      sequence: 0,
+    };
+    const put = (id, fields = {}) => {
+      const before = get(id) ?? { ...blank, uid: `${side}-${now[side]}` };
+      const after = { ...before, sequence: before.sequence + 1, ...fields };
+      record(id, after.terminating && after.finalizers.length === 0 ? { gone: true } : after);
+    };
+    const remove = (id) => put(id, { terminating: true });
+    const release = (id, finalizer) => put(id, { finalizers: get(id).finalizers.filter((one) => one !== finalizer) });
+    return {
+      get,
+      put,
+      remove,
+      release,
+      list: (resource, more = {}) =>
+        reads.push({ verb: "list", resource, namespace: "", revision: now[side], time, ...more }),
+      read: (id) => reads.push({ verb: "get", ...place(id), only: place(id).name, revision: get(id).revision, time }),
+      user: {
+        remove: (id) => (acts.push({ uid: get(id).uid, deletes: get(id).revision }), remove(id)),
+        release: (id, drops) => (acts.push({ uid: get(id).uid, drops }), release(id, drops)),
+      },
+    };
+  }
+  const [member, hub] = [cluster("member"), cluster("hub")];
+  const s = {
+    ...member,
+    hub,
+    history,
+    wait: (ms) => (time += ms),
+    rest: () => history.rests.push({ ...now }),
+    app: (name, rule, more = {}) =>
+      member.put(`apps/${name}`, {
+        labels: { [rule]: "yes" },
+        finalizers: [`lastrites.dev/${rule}`],
+        spec: { site: "s" },
+        ...more,
+      }),
+    /** The rule, and its target `a`, which a user has deleted. */
+    deleted(rule, more = {}) {
+      member.put(`deletionrules/${rule}`, { spec: ruleSpec(rule) });
+      s.app("a", rule, more);
+      member.user.remove("apps/a");
+    },
+    marked() {
+      member.put("deletionrules/refuse", { spec: ruleSpec("refuse") });
+      member.put("claims/c", { spec: { app: "a" } });
+      s.app("a", "refuse", { finalizers: [REFUSE, MARK] });
+    },
+    task: () => member.put("tasks/t", { labels: { app: "a" } }),
+    part: (more = {}) => member.put("parts/p", { spec: { apps: ["a", "b"] }, ...more }),
+    /** A source with its copy and companion. */
+    mirrored(finalizers = [HELD]) {
+      const spec = { settings: ["x"] };
+      const from = (id) => ({ annotations: { "mirror.lastrites.dev/source-uid": hub.get(id).uid } });
+      member.put("mirrors/chaos", { spec: MIRROR_SPEC });
+      hub.put("settings/x");
+      hub.put("sources/s", { labels: { member: "here" }, finalizers, spec });
+      member.put("settings/x", from("settings/x"));
+      member.put("sources/s", { ...from("sources/s"), spec });
+    },
+  };
+  return s;
+}
+
+function verdictOn(steps) {
+  const s = story();
+  steps(s);
+  return check(s.history);
+}
+
+const KEEP = { annotations: { "lastrites.dev/keep": "true" } };
+const ORPHAN = { annotations: { "lastrites.dev/orphan": "true" } };
+const TASKS_CRD = "customresourcedefinitions/tasks.chaos.example.com";
+
+// prettier-ignore
+const BROKEN = {
+  "released early": {
+    "a dependent remains": (s) => [s.task(), s.deleted("wait"), s.list("tasks"), s.release("apps/a", WAIT)],
+    "a terminating dependent remains": (s) => [s.task(), s.put("tasks/t", { finalizers: ["x/y"] }), s.user.remove("tasks/t"), s.deleted("wait"), s.release("apps/a", WAIT)],
+    "there was no read": (s) => [s.deleted("wait"), s.task(), s.release("apps/a", WAIT)],
+    "the read came before the target's deletion": (s) => [s.list("tasks"), s.deleted("wait"), s.task(), s.release("apps/a", WAIT)],
+    "the read was of another kind": (s) => [s.deleted("wait"), s.list("parts"), s.task(), s.release("apps/a", WAIT)],
+    "the read was of another namespace": (s) => [s.deleted("wait"), s.list("tasks", { namespace: "south" }), s.task(), s.release("apps/a", WAIT)],
+    "the read was for another target": (s) => [s.deleted("wait"), s.list("tasks", { only: "b" }), s.task(), s.release("apps/a", WAIT)],
+    "the read was too old": (s) => [s.deleted("wait"), s.list("tasks"), s.task(), s.wait(21_000), s.release("apps/a", WAIT)],
+    "a cascade is not done": (s) => [s.part(), s.deleted("ordered"), s.release("apps/a", ORDERED)],
+    "what is awaited is live": (s) => [s.put("sites/s"), s.deleted("await"), s.release("apps/a", "lastrites.dev/await")],
+    "a live target is still covered": (s) => [s.marked(), s.put("apps/a", { finalizers: [] })],
+    "a marked target is still in use": (s) => [s.marked(), s.release("apps/a", MARK)],
+    "a source's copy remains": (s) => [s.mirrored(), s.hub.user.remove("sources/s"), s.hub.release("sources/s", HELD)],
+    "a source is still wanted": (s) => [s.mirrored(), s.user.remove("sources/s"), s.hub.release("sources/s", HELD)],
+  },
+  "wrongly deleted": {
+    "its target is live": (s) => [s.deleted("ordered"), s.app("c", "ordered"), s.put("parts/p", { spec: { apps: ["c"] } }), s.remove("parts/p")],
+    "it is only waited for": (s) => [s.task(), s.deleted("ordered"), s.remove("tasks/t")],
+    "it is kept": (s) => [s.part(KEEP), s.deleted("ordered"), s.remove("parts/p")],
+    "it is shared": (s) => [s.part(), s.app("b", "ordered"), s.deleted("ordered"), s.list("apps"), s.remove("parts/p")],
+    "it is orphaned": (s) => [s.part(), s.deleted("ordered", ORPHAN), s.remove("parts/p")],
+    "an entry above it is not empty": (s) => [s.part(), s.task(), s.deleted("ordered"), s.remove("parts/p")],
+    "the rule is suspended": (s) => [s.part(), s.deleted("ordered"), s.put("deletionrules/ordered", { spec: { ...ruleSpec("ordered"), suspend: true } }), s.remove("parts/p")],
+    "the policy let a marked target go": (s) => [s.marked(), s.wait(6000), s.user.remove("apps/a")],
+    "the DELETE named no version": (s) => s.history.member.deletions.push({ resource: "parts", namespace: "north", name: "p", uid: "u", propagation: "Background" }),
+    "the copy is wanted": (s) => [s.mirrored(), s.remove("sources/s")],
+    "the companion is needed": (s) => [s.mirrored(), s.remove("settings/x")],
+    "it is a user's own, in a copy's place": (s) => [s.put("sources/s"), s.remove("sources/s")],
+    "it is on the hub": (s) => [s.mirrored(), s.hub.remove("settings/x")],
+  },
+  "foreign finalizer lost": {
+    "from a live object": (s) => [s.put("apps/a", { finalizers: ["x/y"] }), s.put("apps/a", { finalizers: [WAIT] })],
+    "with the last write": (s) => [s.deleted("wait", { finalizers: [WAIT, "x/y"] }), s.put("apps/a", { finalizers: [] })],
+  },
+  stuck: {
+    "a target has nothing to wait for": (s) => [s.deleted("wait"), s.rest()],
+    "a cascade has not begun": (s) => [s.part(), s.deleted("ordered"), s.rest()],
+    "a target is not guarded": (s) => [s.marked(), s.app("b", "refuse", { finalizers: [] }), s.rest()],
+    "a mark is left": (s) => [s.marked(), s.user.remove("claims/c"), s.rest()],
+    "a finalizer has outlived its rule": (s) => [s.app("a", "wait"), s.rest()],
+    "a deleted rule holds nothing": (s) => [s.put("deletionrules/wait", { spec: ruleSpec("wait"), finalizers: ["operator.lastrites.dev/withdraw"] }), s.user.remove("deletionrules/wait"), s.rest()],
+    "a copy is missing": (s) => [s.mirrored(), s.user.remove("sources/s"), s.rest()],
+    "a companion is left": (s) => [s.mirrored(), s.hub.user.remove("sources/s"), s.remove("sources/s"), s.hub.release("sources/s", HELD), s.rest()],
+  },
+  "copied before the finalizer": { "the source has none": (s) => s.mirrored([]) },
+  "gap in the history": {
+    "a version is missing": (s) => [s.task(), s.put("tasks/t", { sequence: 3 })],
+    "a deletion is missing": (s) => [s.task(), s.put("tasks/t", { sequence: 1, uid: "another" })],
+  },
+  crashed: { "an operator threw": (s) => s.history.crashes.push("TypeError") },
+};
+
+// prettier-ignore
+const LAWFUL = {
+  "a release after the last dependent": (s) => [s.task(), s.deleted("wait"), s.rest(), s.user.remove("tasks/t"), s.release("apps/a", WAIT), s.rest()],
+  "a release by annotation": (s) => [s.task(), s.deleted("wait", { annotations: { "lastrites.dev/release": "wait" } }), s.release("apps/a", WAIT)],
+  "a cascade in order": (s) => [s.part(), s.task(), s.deleted("ordered"), s.user.remove("tasks/t"), s.remove("parts/p"), s.release("apps/a", ORDERED)],
+  "a release past what is kept": (s) => [s.part(KEEP), s.deleted("ordered"), s.release("apps/a", ORDERED)],
+  "a release past what is shared": (s) => [s.part(), s.app("b", "ordered"), s.deleted("ordered"), s.release("apps/a", ORDERED)],
+  "a release past what is orphaned": (s) => [s.part(), s.deleted("ordered", ORPHAN), s.release("apps/a", ORDERED)],
+  "a withdrawal from a relabelled target": (s) => [s.marked(), s.put("apps/a", { labels: {} }), s.put("apps/a", { finalizers: [] })],
+  "a rival that takes its own finalizer off": (s) => [s.put("apps/a", { finalizers: ["x/y"] }), s.user.release("apps/a", "x/y")],
+  "dependents that go with their CRD": (s) => [s.task(), s.put(TASKS_CRD, { finalizers: ["x/y"], terminating: true }), s.remove("tasks/t")],
+  "a mirror's teardown in order": (s) => [s.mirrored(), s.rest(), s.hub.user.remove("sources/s"), s.remove("sources/s"), s.remove("settings/x"), s.hub.release("sources/s", HELD), s.rest()],
+};
+
+// prettier-ignore
+const EXCUSED = {
+  "a dependent made after the read": (s) => [s.deleted("wait"), s.list("tasks"), s.task(), s.release("apps/a", WAIT)],
+  "a sharer made after the read": (s) => [s.part(), s.deleted("ordered"), s.list("apps"), s.app("b", "ordered"), s.remove("parts/p")],
+  "a suspension after the read": (s) => [s.part(), s.deleted("ordered"), s.read("deletionrules/ordered"), s.put("deletionrules/ordered", { spec: { ...ruleSpec("ordered"), suspend: true } }), s.remove("parts/p")],
+  "a source selected again after the read": (s) => [s.mirrored(), s.hub.put("sources/s", { labels: {} }), s.hub.read("sources/s"), s.hub.put("sources/s", { labels: { member: "here" } }), s.remove("sources/s")],
+};
+
+describe.each(Object.entries(BROKEN))("finds %s", (law, cases) => {
+  test.each(Object.entries(cases))("when %s", (_, steps) => {
+    expect(verdictOn(steps)).toMatchObject({ violations: [{ law }] });
+    expect(verdictOn(steps).windows.afterRead).toEqual({});
+  });
+});
+
+test.each(Object.entries(LAWFUL))("passes %s, with no excuse", (_, steps) => {
+  const { violations, windows } = verdictOn(steps);
+  expect([violations, windows]).toEqual([[], { beforeFinalizer: 0, beforeMark: 0, afterRead: {} }]);
+});
+
+test.each(Object.entries(EXCUSED))("excuses and counts %s", (_, steps) => {
+  expect(verdictOn(steps)).toMatchObject({ violations: [], windows: { afterRead: { 100: 1 } } });
+});
+
+test("counts the deletes that came before a finalizer or a mark", () => {
+  const { violations, windows } = verdictOn((s) => {
+    s.deleted("wait", { finalizers: [] });
+    s.put("claims/c", { spec: { app: "a" } });
+    s.deleted("refuse");
+  });
+  expect([violations, windows]).toEqual([[], { beforeFinalizer: 1, beforeMark: 1, afterRead: {} }]);
+});
+
+test("shares no code with the product", () => {
+  const files = readdirSync(import.meta.dirname).filter((name) => !name.endsWith(".test.ts"));
+  const sources = [...files, "../history.ts"].map((name) => readFileSync(`${import.meta.dirname}/${name}`, "utf8"));
+  const outside = sources.flatMap((source) => [...source.matchAll(/from "((?!\.\/)[^"]+)"/g)].map(([, path]) => path));
+  expect(new Set(outside)).toEqual(new Set(["../history.ts", "node:util"]));
+});
