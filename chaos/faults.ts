@@ -1,9 +1,8 @@
 import { setTimeout } from "node:timers/promises";
 import { waitFor, type Fault, type ProxiedRequest } from "../src/testing/index.ts";
 import { definitionOf, GROUP } from "./check/timeline.ts";
-import { LEASE_SECONDS } from "./operators.ts";
 import type { Random } from "./random.ts";
-import type { Rig } from "./rig.ts";
+import type { Plane, Rig } from "./rig.ts";
 import type { Workload } from "./workload.ts";
 import { definitionSpec, role, VERBS } from "./world.ts";
 
@@ -27,7 +26,7 @@ const isWrite = ({ method, group }: ProxiedRequest) => method !== "GET" && group
 const planeOf = ({ rig, random }: Omit<Scene, "workload">) => (random.percent(75) ? rig.member : rig.hub);
 const awhile = (random: Random) => setTimeout(200 + random.below(1000));
 const within = <T>(timeout: number, condition: () => T) => waitFor(condition, { timeout }).catch(() => undefined);
-const leaderOf = ({ operators }: Rig) => within(4000 * LEASE_SECONDS, () => operators.leader);
+const leaderOf = ({ operators }: Rig) => within(4000 * operators.leaseSeconds, () => operators.leader);
 
 /** Leaves a proxy's fault in place until it has struck, and a little longer. */
 async function endure(fault: Fault, random: Random): Promise<boolean> {
@@ -50,10 +49,15 @@ function sever(how: "cut" | "blackhole") {
     const { proxy } = planeOf(scene);
     if (!(await leaderOf(scene.rig))) return false;
     proxy[how]();
-    await awhile(scene.random);
+    await scene.rig.operators.disturb(() => awhile(scene.random));
     proxy.heal();
     return true;
   };
+}
+
+async function restart({ operators }: Rig, { cluster }: Plane, whileDown?: () => unknown): Promise<boolean> {
+  await operators.disturb(() => cluster.restartApiServer(whileDown));
+  return true;
 }
 
 export const FAULTS: FaultKind[] = [
@@ -80,22 +84,17 @@ export const FAULTS: FaultKind[] = [
       const leader = await leaderOf(rig);
       if (!leader) return false;
       void leader.kill("SIGSTOP");
-      await Promise.all([
-        setTimeout(1000 * LEASE_SECONDS),
-        within(4000 * LEASE_SECONDS, () => rig.operators.leader !== leader),
-      ]);
+      const isReplaced = () => ![leader, undefined].includes(rig.operators.leader);
+      const replaced = await rig.operators.disturb(() => within(60_000, isReplaced));
       void leader.kill("SIGCONT");
-      return true;
+      return replaced === true;
     },
   },
   {
     name: "API server restart",
     weight: 2,
     needs: "server",
-    strike: (scene) =>
-      planeOf(scene)
-        .cluster.restartApiServer()
-        .then(() => true),
+    strike: (scene) => restart(scene.rig, planeOf(scene)),
   },
   {
     name: "compaction",
@@ -106,7 +105,7 @@ export const FAULTS: FaultKind[] = [
       // Watches fall behind, and the history that they need goes, from etcd and from the API server's cache.
       const lag = plane.proxy.pauseWatches();
       await awhile(scene.random);
-      await plane.cluster.restartApiServer(async () => {
+      await restart(scene.rig, plane, async () => {
         await plane.recorder.caughtUp();
         await plane.cluster.compact();
       });

@@ -59,7 +59,9 @@ async function play(): Promise<void> {
   const began = performance.now();
   const onRest = ({ operations, faults, restsMs }: Tally) => {
     const [seconds, rest] = [performance.now() - began, restsMs.at(-1)!].map((ms) => Math.round(ms / 1000));
-    console.error(`${seconds} s: ${operations} operations, ${totalOf(faults)} faults; rested for ${rest} s`);
+    console.error(
+      `${seconds} s: ${operations} operations, ${totalOf(faults)} faults; rested for ${rest} s; Lease of ${rig.operators.leaseSeconds} s`,
+    );
   };
   try {
     const tally = await run(rig, { ...flags, signal: AbortSignal.timeout(flags.minutes * 60_000), onRest });

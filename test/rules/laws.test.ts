@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { editFinalizers } from "../../src/kube/finalizers.ts";
 import { POLICY } from "../../src/model/rules/policy.ts";
@@ -107,6 +108,32 @@ describe.concurrent("no release on a stale view", () => {
     );
     await cluster.remove(app);
     await s.held(app, "waits for Thing");
+  });
+
+  test("one read that hangs does not make the others look new", async (context) => {
+    const s = await scene(context);
+    const app = await s.app();
+    await s.enforce({ dependents: [s.byLabel()] });
+    s.proxy.pauseWatches({ resource: "things" });
+    const hang = async () => {
+      await waitFor(() => s.proxy.requests({ verb: "list", resource: "things" }).filter(({ status }) => status)[1]);
+      await s.thing();
+      await setTimeout(10_500);
+    };
+    s.proxy.after({ verb: "get", resource: "deletionrules" }, hang, { times: 1 });
+    await cluster.remove(app);
+    await s.held(app, "waits for Thing");
+  });
+
+  test("Cascade spares what a target began to share after the consistent read, if the cache has heard", async (context) => {
+    const s = await scene(context);
+    const [app, thing] = await Promise.all([s.app(), s.thing("t", { spec: { apps: ["a", "b"] } })]);
+    const match = { fields: { ".spec.apps[*]": "$(name)" } };
+    await s.enforce({ dependents: [{ ...s.Thing, match, onDelete: "Cascade" }] });
+    s.proxy.after({ verb: "list", resource: "apps" }, async () => s.guarded(await s.app("b")), { times: 1 });
+    await cluster.remove(app);
+    await cluster.gone(app);
+    expect(await s.live(thing)).toBe(true);
   });
 
   test("a lagging watch of rules does not release under the old rule", async (context) => {

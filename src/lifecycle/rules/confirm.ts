@@ -22,7 +22,8 @@ export interface Confirmation {
   latest(target: KubeObject): KubeObject | Unknown | undefined;
   /** A read that failed, which the view answers with `Unknown`. */
   failure: unknown;
-  finishedAt: number;
+  /** After this it is asked for again, so that a long queue or a paused process does not act on it. */
+  goodUntil: number;
 }
 
 /** Where objects are wanted from. One list covers all the places of a batch, narrowed by what they have in common. */
@@ -37,7 +38,7 @@ export async function confirm(
   rule: Rule,
   targets: KubeObject[],
   { signal, wasOrphaning }: { signal: AbortSignal; wasOrphaning: (target: KubeObject) => boolean },
-): Promise<Confirmation> {
+): Promise<Omit<Confirmation, "goodUntil">> {
   let failure: unknown;
 
   /** A view of one consistent list, cut down to the objects that are `wanted`. */
@@ -126,7 +127,6 @@ export async function confirm(
     },
     latest: (target) => (places.length === 0 ? target : others.find({ ...rule.target, ...target.metadata })),
     failure,
-    finishedAt: performance.now(),
   };
 }
 

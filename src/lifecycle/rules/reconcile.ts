@@ -3,8 +3,9 @@ import pLimit from "p-limit";
 import { editFinalizers, type FinalizerEdit } from "../../kube/finalizers.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { isOrphaning, propagationFor, RELEASE } from "../../model/marks.ts";
-import { describe, hasFinalizer, isTerminating, type KubeObject } from "../../model/object.ts";
+import { describe, groupKind, hasFinalizer, isTerminating, type KubeObject } from "../../model/object.ts";
 import { finalizersOwned, isReleased } from "../../model/rules/coverage.ts";
+import { isWantedByAnother } from "../../model/rules/dependents.ts";
 import { guard } from "../../model/rules/guard.ts";
 import { judge, unknown, type Hold } from "../../model/rules/judge.ts";
 import type { Rule } from "../../model/rules/rule.ts";
@@ -33,8 +34,6 @@ export interface Work extends Pick<Cluster, "client" | "events"> {
   superseded: Map<string, string>;
 }
 
-/** An answer older than this is asked for again, so that a long queue or a paused process does not act on it. */
-const MAX_AGE_MS = 10_000;
 /** When the server knows more than the cache, an event is due. This is for one that a new list swallows. */
 const RECHECK_MS = 5000;
 const BLOCKERS_COUNTED = 100;
@@ -130,6 +129,7 @@ async function cascade(work: Work, key: string, doomed: KubeObject[], confirmati
     const target = cache.targetObjects.objects.get(key);
     const stopped = !target || isOrphaning(target) || isReleased(cache.rule, target);
     if (stopped || signal.aborted || !work.isCurrent() || isOld(confirmation)) return void (again = 0);
+    if (isSharedNow(cache, dependent, target)) return;
     try {
       const outcome = await client.delete(dependent, { propagation: propagationFor(dependent), signal });
       if (outcome === "accepted") {
@@ -149,6 +149,13 @@ async function cascade(work: Work, key: string, doomed: KubeObject[], confirmati
   return again;
 }
 
+/** Whether the cache has heard of a target that began to share this dependent after the read. */
+function isSharedNow(cache: RuleCache, dependent: KubeObject, target: KubeObject): boolean {
+  const { rule } = cache;
+  const entries = rule.entries.filter((one) => one.onDelete === "Cascade" && groupKind(one) === groupKind(dependent));
+  return entries.every(({ shared }) => shared) && isWantedByAnother(rule, dependent, target, cache) === true;
+}
+
 async function write(work: Work, key: string, target: KubeObject, edit: FinalizerEdit): Promise<undefined> {
   const { outcome } = await editFinalizers(work.client, target, { ...edit, signal: work.signal });
   // Whatever the outcome, the server is past this version, so an event is on its way unless it has come already.
@@ -160,8 +167,8 @@ async function write(work: Work, key: string, target: KubeObject, edit: Finalize
   return undefined;
 }
 
-function isOld({ finishedAt }: Confirmation): boolean {
-  return performance.now() - finishedAt > MAX_AGE_MS;
+function isOld({ goodUntil }: Confirmation): boolean {
+  return performance.now() > goodUntil;
 }
 
 /** Whether two versions of a target differ in nothing that its verdict rests on. */

@@ -9,6 +9,8 @@ import { RuleCache } from "./cache.ts";
 import { confirm, type Confirmation } from "./confirm.ts";
 import { reconcile, type Work } from "./reconcile.ts";
 
+const MAX_AGE_MS = 10_000;
+
 /** What outlasts the versions of one rule. */
 export interface Shared extends Omit<Work, "cache" | "confirm" | "isCurrent" | "mayAdd"> {
   informers: Informers;
@@ -59,12 +61,19 @@ export class Session {
         shared.stateChanged();
       },
     });
+    let lastTook = 0;
     const batcher = new Batcher<KubeObject, Confirmation | undefined>(async (targets) => {
+      const began = performance.now();
       const [stored, confirmation] = await Promise.all([
         isStored(signal),
         confirm(client, rule, targets, { signal, wasOrphaning }),
       ]);
-      return stored ? confirmation : undefined;
+      // The age counts from the start, or one read that hung would make the others look new. Where reading is slow
+      // every time, that much is allowed for, or nothing would ever be let go.
+      const took = performance.now() - began;
+      const goodUntil = began + Math.min(took, lastTook) + MAX_AGE_MS;
+      lastTook = took;
+      return stored ? { ...confirmation, goodUntil } : undefined;
     });
     this.#work = {
       ...shared,
