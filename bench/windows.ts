@@ -27,7 +27,8 @@ async function stopwatch({ client }: Cluster, kind: Kind) {
     /** When the write was sent, and when the object had this finalizer, or was `gone`. */
     async time(write: () => Promise<unknown>, name: string, state: string) {
       const seen = once(events, `${name} ${state}`, { signal: AbortSignal.timeout(PATIENCE_MS) });
-      const [sent, [at]] = await Promise.all([performance.now(), seen, write()]);
+      const sent = performance.now();
+      const [[at]] = await Promise.all([seen, write()]);
       return { sent, at: at as number };
     },
     stop: () => (stop.abort(), watching),

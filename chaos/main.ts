@@ -2,11 +2,23 @@
 import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { Command, InvalidArgumentError } from "commander";
-import { cleanup, cliPath } from "../test/support/cli.ts";
+import { Command, InvalidArgumentError, Option } from "commander";
+import { cleanup, cliPath, scratch } from "../test/support/cli.ts";
 import { check, type Verdict } from "./check/index.ts";
 import { startRig } from "./rig.ts";
 import { run, totalOf, type Tally } from "./run.ts";
+import { bundleSabotaged, SABOTAGE, type Sabotage } from "./sabotage.ts";
+
+interface Flags {
+  seed: string;
+  operations: number;
+  faults: number;
+  minutes: number;
+  operator?: string;
+  sabotage?: Sabotage;
+  out?: string;
+  check?: string;
+}
 
 const SHOWN = 20;
 
@@ -24,15 +36,15 @@ const flags = new Command("npm run chaos --")
   .option("--faults <count>", "faults that strike", upTo(1, 10_000), 50)
   .option("--minutes <count>", "after this long, wind up whatever the counts", upTo(1, 120), 30)
   .option("--operator <file>", "a bundle of the command line (default: built from the sources)")
+  .addOption(
+    new Option("--sabotage <how>", "build an operator that breaks a law, to see the checker fail")
+      .choices(Object.keys(SABOTAGE))
+      .conflicts("operator"),
+  )
   .option("--out <folder>", "keep the history and the operators' logs here (default: only if a law is broken)")
   .option("--check <file>", "run nothing, and check a history that was kept")
   .parse()
-  .opts<
-    { seed: string; operations: number; faults: number; minutes: number } & Record<
-      "operator" | "out" | "check",
-      string | undefined
-    >
-  >();
+  .opts<Flags>();
 
 function report({ judged, windows, violations }: Verdict): void {
   const ages = Object.entries(windows.afterRead).map(([age, count]) => `${count} within ${Number(age) / 1000} s`);
@@ -54,8 +66,13 @@ function report({ judged, windows, violations }: Verdict): void {
   if (violations.length > 0) process.exitCode = 2;
 }
 
+async function program(): Promise<string> {
+  if (flags.sabotage) return bundleSabotaged(join(scratch().dir, "sabotaged.cjs"), [flags.sabotage]);
+  return flags.operator ? resolve(flags.operator) : cliPath();
+}
+
 async function play(): Promise<void> {
-  const rig = await startRig(flags.operator ? resolve(flags.operator) : await cliPath());
+  const rig = await startRig(await program());
   const began = performance.now();
   const onRest = ({ operations, faults, restsMs }: Tally) => {
     const [seconds, rest] = [performance.now() - began, restsMs.at(-1)!].map((ms) => Math.round(ms / 1000));

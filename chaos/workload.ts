@@ -46,10 +46,14 @@ export class Workload {
   /** The rules and the Mirror, the hub's companions, and a user's own objects where a copy and a companion would go. */
   async begin(): Promise<void> {
     const { member, hub } = this.#rig;
-    const create = (plane: Plane, place: Place, spec?: object) =>
-      waitFor(() => plane.user.create(place, { spec }), { message: `${place.resource}/${place.name} to be made` });
-    for (const name of RULE_NAMES) await create(member, rulePlace(name), ruleSpec(name));
-    await create(member, MIRROR, MIRROR_SPEC);
+    const create = (plane: Plane, place: Place, content?: Content) =>
+      waitFor(() => plane.user.create(place, content), { message: `${place.resource}/${place.name} to be made` });
+    for (const name of RULE_NAMES) await create(member, rulePlace(name), { spec: ruleSpec(name) });
+    await create(member, MIRROR, { spec: MIRROR_SPEC });
+    // Users never pick these two, so however little a starved run gets done, its end has something to release.
+    const labels = { ...Object.fromEntries(RULE_NAMES.map((rule) => [rule, "yes"])), tier: "gold", member: "here" };
+    await create(member, { resource: "apps", namespace: "north", name: "lasting" }, { labels, spec: { site: "none" } });
+    await create(hub, { resource: "sources", namespace: "north", name: "lasting" }, { labels });
     for (const namespace of NAMESPACES) {
       for (let at = 0; at < POOLS.settings; at++)
         await create(hub, { resource: "settings", namespace, name: `settings-${at}` });

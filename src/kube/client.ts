@@ -44,6 +44,8 @@ export interface WriteOptions extends ReadOptions {
   subresource?: string;
   /** Default: the client's. */
   fieldManager?: string;
+  /** @internal Called in the tick in which each attempt is sent. If it throws, nothing is. */
+  beforeSend?: () => void;
 }
 
 export interface DeleteOptions {
@@ -51,6 +53,8 @@ export interface DeleteOptions {
   gracePeriodSeconds?: number;
   dryRun?: boolean;
   signal?: AbortSignal;
+  /** @internal Called in the tick in which each attempt is sent. If it throws, nothing is. */
+  beforeSend?: () => void;
 }
 
 export type Patch = { merge: object } | { json: object[] };
@@ -177,7 +181,7 @@ export class Client {
    * since a second DELETE would rewrite its policy, unless the point is to shorten a Pod's grace period.
    */
   async delete(object: KubeObject, options: DeleteOptions): Promise<"accepted" | "terminating" | "changed" | "gone"> {
-    const { propagation: propagationPolicy, gracePeriodSeconds, dryRun, signal } = options;
+    const { propagation: propagationPolicy, gracePeriodSeconds, dryRun, signal, beforeSend } = options;
     if (isTerminating(object) && gracePeriodSeconds === undefined) return "terminating";
     const { uid, resourceVersion } = object.metadata;
     const path = objectPath(await this.discovery.resolve(object), object.metadata);
@@ -189,7 +193,7 @@ export class Client {
       ...(dryRun && { dryRun: ["All"] }),
     };
     try {
-      await this.request("DELETE", path, { body, accept: accepting({ metadataOnly: true }), signal });
+      await this.request("DELETE", path, { body, accept: accepting({ metadataOnly: true }), signal, beforeSend });
       return "accepted";
     } catch (error) {
       if (isGone(error, refOf(object))) return "gone";
@@ -209,10 +213,19 @@ export class Client {
       accept?: string;
       gzip?: boolean;
       maxRetries?: number;
+      beforeSend?: () => void;
       signal?: AbortSignal;
     } = {},
   ): Promise<T> {
-    const { query, body, contentType = "application/json", accept = "application/json", gzip, maxRetries, signal } = options;
+    const {
+      query,
+      body,
+      contentType = "application/json",
+      accept = "application/json",
+      gzip,
+      maxRetries,
+      signal,
+    } = options;
     const content = body === undefined ? undefined : { body: JSON.stringify(body), contentType };
     const { status, text } = await this.#transport.send({
       method,
@@ -221,6 +234,7 @@ export class Client {
       gzip,
       maxRetries,
       signal,
+      beforeSend: options.beforeSend,
       ...content,
     });
     if (status < 200 || status > 299) throw errorFromResponse(status, text);
@@ -232,10 +246,10 @@ export class Client {
   }
 
   #write(method: string, path: string, contentType: string, body: object, options: WriteOptions, force?: boolean) {
-    const { subresource, dryRun, fieldManager = this.fieldManager, signal } = options;
+    const { subresource, dryRun, fieldManager = this.fieldManager, signal, beforeSend } = options;
     const query = { fieldManager, dryRun: dryRun ? "All" : undefined, force };
     const url = subresource ? `${path}/${subresource}` : path;
-    return this.request(method, url, { query, body, contentType, accept: accepting(options), signal });
+    return this.request(method, url, { query, body, contentType, accept: accepting(options), signal, beforeSend });
   }
 }
 

@@ -11,6 +11,8 @@ export interface FinalizerEdit {
   exact?: boolean;
   dryRun?: boolean;
   signal?: AbortSignal;
+  /** @internal Called in the tick in which each attempt is sent. If it throws, nothing is. */
+  beforeSend?: () => void;
 }
 
 /** `gone` covers a namesake with a new uid. `changed` comes only with `exact`. `object` may be metadata alone. */
@@ -30,7 +32,7 @@ export async function editFinalizers(
   edit: FinalizerEdit,
 ): Promise<FinalizerOutcome> {
   const ref = refOf(object);
-  const options = { metadataOnly: true, dryRun: edit.dryRun, signal: edit.signal };
+  const options = { metadataOnly: true, dryRun: edit.dryRun, signal: edit.signal, beforeSend: edit.beforeSend };
   let current = object;
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const json = finalizerPatch(current, edit);

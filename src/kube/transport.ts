@@ -32,6 +32,8 @@ export interface HttpRequest {
   gzip?: boolean;
   /** How often to obey Retry-After before that reply is returned. Default 10, as in client-go; 0 for never. */
   maxRetries?: number;
+  /** As the transport's own, for this request alone. */
+  beforeSend?: () => void;
   signal?: AbortSignal;
 }
 
@@ -114,7 +116,11 @@ export class Transport {
 
   /** Gets one reply, with a second try for stale credentials and one for a stale socket. */
   async #deliver(request: HttpRequest, reader: LineReader | undefined, cancellation: Cancellation) {
-    const { beforeSend, onResponse, timeoutMs = 60_000 } = this.#options;
+    const { onResponse, timeoutMs = 60_000 } = this.#options;
+    const beforeSend = (method: string) => {
+      this.#options.beforeSend?.(method);
+      request.beforeSend?.();
+    };
     const options = { beforeSend, onResponse, reader, timeoutMs: reader ? 0 : timeoutMs };
     const { method, body } = request;
     for (let renewed = false, redialled = false; ;) {

@@ -136,6 +136,34 @@ describe.concurrent("no release on a stale view", () => {
     expect(await s.live(thing)).toBe(true);
   });
 
+  test("a release that is told to come back later is judged again", async (context) => {
+    const s = await scene(context);
+    const [app, witness] = await Promise.all([s.app(), s.app("witness")]);
+    await s.enforce({ dependents: [{ ...s.Thing, onDelete: "Refuse" }] });
+    const release = { ...PATCH, name: "a" };
+    s.proxy.before(release, () => s.thing().then(() => s.guarded(witness, s.mark)), { times: 1 });
+    const busy = s.proxy.fail(release, { status: 429, retryAfter: 1, times: 1 });
+    await cluster.remove(app);
+    await s.held(app, "waits for Thing");
+    expect(busy.hits).toBe(1);
+  });
+
+  test("a DELETE that is told to come back later is judged again", async (context) => {
+    const s = await scene(context);
+    const [app, thing] = await Promise.all([s.app(), s.thing()]);
+    await s.enforce({ dependents: [s.byLabel("Cascade")] });
+    const orphan = async () => {
+      await s.patch(app, { metadata: { annotations: { "lastrites.dev/orphan": "true" } } });
+      // Events of one kind come in order, so the operator has then heard of the annotation.
+      await s.guarded(await s.app("witness"));
+    };
+    s.proxy.before({ verb: "delete" }, orphan, { times: 1 });
+    s.proxy.fail({ verb: "delete" }, { status: 429, retryAfter: 1, times: 1 });
+    await cluster.remove(app);
+    await cluster.gone(app);
+    expect(await s.live(thing)).toBe(true);
+  });
+
   test("a lagging watch of rules does not release under the old rule", async (context) => {
     const s = await scene(context);
     const [app] = await Promise.all([s.app(), s.thing("t", { labels: {} })]);

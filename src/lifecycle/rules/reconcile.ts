@@ -38,6 +38,7 @@ export interface Work extends Pick<Cluster, "client" | "events"> {
 const RECHECK_MS = 5000;
 const BLOCKERS_COUNTED = 100;
 const DELETES_AT_ONCE = 16;
+const OVERTAKEN = new LastritesError("Overtaken", "the write was not sent, and its target is judged again");
 
 type Again = number | undefined;
 
@@ -63,9 +64,10 @@ async function protect(work: Work, key: string, target: KubeObject): Promise<Aga
   const { remove, doubt } = guard(rule, target, confirmation.view, client.fieldManager);
   if (doubt && confirmation.failure) throw confirmation.failure;
   if (!isDeepStrictEqual(remove, cached.remove)) return RECHECK_MS;
-  if (!work.isCurrent() || !isDeepStrictEqual(guard(rule, target, cache, client.fieldManager).remove, remove)) return 0;
+  const agrees = () => isDeepStrictEqual(guard(rule, target, cache, client.fieldManager).remove, remove);
   // A target that has begun to terminate since it was judged must keep the finalizer, and be seen through.
-  return write(work, key, target, { remove, exact: remove.includes(rule.finalizer) || rule.targetPaths.length > 0 });
+  const exact = remove.includes(rule.finalizer) || rule.targetPaths.length > 0;
+  return write(work, key, target, { remove, exact, beforeSend: onlyIf(work, confirmation, agrees) });
 }
 
 async function finish(work: Work, key: string, target: KubeObject): Promise<Again> {
@@ -112,7 +114,8 @@ async function finish(work: Work, key: string, target: KubeObject): Promise<Agai
     if (!work.isCurrent()) return 0;
     if (late.holds) return hold(late, RECHECK_MS);
     const exact = rule.targetPaths.length > 0 || (verdict.because === "orphaned" && !cache.wasOrphaning(target));
-    return await write(work, key, target, { remove: owned, exact });
+    const beforeSend = onlyIf(work, confirmation, () => !judge(rule, target, cache, 1).holds);
+    return await write(work, key, target, { remove: owned, exact, beforeSend });
   } catch (error) {
     if (!work.signal.aborted)
       hold({ ...unknown(new Unknown(error)), message: `is held by a failure: ${messageOf(error)}` });
@@ -125,13 +128,17 @@ async function cascade(work: Work, key: string, doomed: KubeObject[], confirmati
   let failure: unknown;
   let again = RECHECK_MS;
   await pLimit(DELETES_AT_ONCE).map(doomed, async (dependent) => {
-    // A long cascade stops for what happens meanwhile: a suspension, an orphan or release annotation, a pause.
     const target = cache.targetObjects.objects.get(key);
-    const stopped = !target || isOrphaning(target) || isReleased(cache.rule, target);
-    if (stopped || signal.aborted || !work.isCurrent() || isOld(confirmation)) return void (again = 0);
-    if (isSharedNow(cache, dependent, target)) return;
+    if (target && isSharedNow(cache, dependent, target)) return;
+    // A long cascade stops for what happens meanwhile: a suspension, an orphan or release annotation, a pause.
+    const beforeSend = onlyIf(work, confirmation, () => {
+      const now = cache.targetObjects.objects.get(key);
+      return !!now && !isOrphaning(now) && !isReleased(cache.rule, now) && !isSharedNow(cache, dependent, now);
+    });
+    if (!target || signal.aborted) return void (again = 0);
     try {
-      const outcome = await client.delete(dependent, { propagation: propagationFor(dependent), signal });
+      beforeSend();
+      const outcome = await client.delete(dependent, { propagation: propagationFor(dependent), signal, beforeSend });
       if (outcome === "accepted") {
         work.logger.info(
           { rule: cache.rule.name, object: describe(dependent), target: describe(target) },
@@ -139,6 +146,7 @@ async function cascade(work: Work, key: string, doomed: KubeObject[], confirmati
         );
       }
     } catch (error) {
+      if (error === OVERTAKEN) return void (again = 0);
       const code = error instanceof LastritesError ? error.code : "DeleteFailed";
       failure ??= new LastritesError(code, `cannot delete ${describe(dependent)}: ${messageOf(error)}`, {
         cause: error,
@@ -156,15 +164,29 @@ function isSharedNow(cache: RuleCache, dependent: KubeObject, target: KubeObject
   return entries.every(({ shared }) => shared) && isWantedByAnother(rule, dependent, target, cache) === true;
 }
 
-async function write(work: Work, key: string, target: KubeObject, edit: FinalizerEdit): Promise<undefined> {
-  const { outcome } = await editFinalizers(work.client, target, { ...edit, signal: work.signal });
+async function write(work: Work, key: string, target: KubeObject, edit: FinalizerEdit): Promise<Again> {
+  const { add, remove } = edit;
+  let outcome;
+  try {
+    ({ outcome } = await editFinalizers(work.client, target, { ...edit, signal: work.signal }));
+  } catch (error) {
+    if (error === OVERTAKEN) return 0;
+    throw error;
+  }
   // Whatever the outcome, the server is past this version, so an event is on its way unless it has come already.
   if (work.cache.targetObjects.objects.get(key) === target) work.superseded.set(key, target.metadata.resourceVersion);
   if (outcome === "changed") return undefined;
   work.ledger.clear(key);
   if (outcome === "written")
-    work.logger.debug({ rule: work.cache.rule.name, object: describe(target), ...edit }, "wrote finalizers");
+    work.logger.debug({ rule: work.cache.rule.name, object: describe(target), add, remove }, "wrote finalizers");
   return undefined;
+}
+
+/** A write can wait a minute for its turn, or be told to come back later, so its grounds are checked as it leaves. */
+function onlyIf(work: Work, confirmation: Confirmation, cacheAgrees: () => boolean): () => void {
+  return () => {
+    if (isOld(confirmation) || !work.isCurrent() || !cacheAgrees()) throw OVERTAKEN;
+  };
 }
 
 function isOld({ goodUntil }: Confirmation): boolean {
