@@ -125,9 +125,15 @@ test("uninstall changes nothing while the hub is out of reach, and under a runni
   expect((await member.client.list(MIRROR))[0].spec.deletionPolicy).toBe("Delete");
   down.remove();
 
-  expect(await output(member.runCli(["uninstall", "--yes"]))).toContain(
+  // The operator gets all the time that it needs to act on the Mirror's deletion.
+  const slow = await member.proxy();
+  const released = async () =>
+    (await there("-n shop get remotenodeset/orders-east -o jsonpath={.metadata.finalizers}")) === "";
+  const waited = slow.after({ verb: "delete", resource: "mirrors" }, () => waitFor(released));
+  expect(await output(member.runCli(["uninstall", "--yes"], { kubeconfig: slow.kubeconfig }))).toContain(
     "RemoteNodeSet shop/held on the hub of Mirror node-sets",
   );
+  expect(waited.hits).toBeGreaterThan(0);
   await output(operator.kill());
   expect(await hub.get(held)).toBeUndefined();
   await expectOnlyCopies(EXAMPLE);
