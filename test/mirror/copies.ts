@@ -59,6 +59,9 @@ describe.concurrent("copies", () => {
     await c.reason("Mirrored");
     await c.secret("late", "two");
     await c.local(SECRET, "late", ({ data }) => data.key === base64("two"));
+    const allocated = (await c.local(SERVICE, "grpc")).spec;
+    await patch(hub, service, { spec: { selector: { app: "x" } } });
+    expect((await c.local(SERVICE, "grpc", ({ spec }) => spec.selector)).spec).toMatchObject(allocated);
     await patch(hub, source, { spec: { nodes: 2, old: null } });
     await c.local(LOCAL, "a", ({ spec }) => spec.nodes === 2 && !("old" in spec));
 

@@ -1,7 +1,9 @@
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { connect, createServer, type AddressInfo, type Socket } from "node:net";
 import { describe, test } from "vitest";
 import { waitFor } from "../support/index.ts";
-import { corner, hub, LOCAL, member, patch, SECRET } from "./pair.ts";
+import { corner, hub, LOCAL, member, patch, REMOTE, SECRET } from "./pair.ts";
 import { mirrored } from "./teardown.ts";
 
 const text = (path: string) => readFileSync(path, "utf8");
@@ -33,6 +35,56 @@ describe.concurrent("a hub that cannot be relied on", () => {
     await c.setKubeconfig(good);
     await hub.gone(c.a);
     expect(JSON.stringify(c.log)).not.toContain(hub.tokens.admin);
+  });
+
+  test("deletes nothing when its address comes to lead to another cluster", async ({ expect, onTestFinished }) => {
+    const c = await mirrored("swapped");
+    const impostor = await member.proxy();
+    const sockets: Socket[] = [];
+    let behind = c.link;
+    const address = createServer((socket) => {
+      const onward = connect(Number(new URL(behind.server).port), "127.0.0.1");
+      for (const end of [socket, onward]) sockets.push(end.on("error", () => {}));
+      socket.pipe(onward).pipe(socket);
+    });
+    const swap = (to: typeof behind) => {
+      behind = to;
+      for (const socket of sockets.splice(0)) socket.destroy();
+    };
+    onTestFinished(() => void address.close());
+    await once(address.listen(0, "127.0.0.1"), "listening");
+    const server = `http://127.0.0.1:${(address.address() as AddressInfo).port}`;
+    await c.setKubeconfig(text(hub.kubeconfigFor({ server })));
+    await waitFor(() => sockets.length > 0);
+    await c.source("b");
+    await c.local(LOCAL, "b");
+
+    const theirs = await member.apply({ ...REMOTE, metadata: { name: "theirs", labels: { to: c.name } } }, c.name);
+    swap(impostor);
+    await c.reason("HubChanged");
+    expect(await member.get(theirs)).toEqual(theirs);
+    expect(c.home.requests({ method: "DELETE" })).toEqual([]);
+    swap(c.link);
+    await c.reason("Mirrored");
+    expect(await member.get(c.copy)).toEqual(c.copy);
+  });
+
+  test("is noticed when it falls silent, while the operator's other Mirrors carry on", async ({ expect }) => {
+    const c = await mirrored("silent");
+    c.link.blackhole();
+    await hub.remove(c.a);
+    await member.apply(
+      { ...SECRET, metadata: { name: "direct" }, stringData: { kubeconfig: text(hub.kubeconfig) } },
+      c.name,
+    );
+    const other = await c.mirror({ source: { kubeconfigSecretRef: { namespace: c.name, name: "direct" } } }, "heard");
+    await patch(member, other, { metadata: { labels: { shard: c.name } } });
+    await c.source("b", {}, { labels: { to: "heard" } });
+    await c.local(LOCAL, "b");
+    await c.reason("Unreachable");
+    expect(await member.get(c.copy)).toEqual(c.copy);
+    c.link.reset();
+    await hub.gone(c.a);
   });
 
   test("is asked who it is after the read that would permit a delete", async ({ expect }) => {

@@ -29,6 +29,8 @@ export function usePair() {
     );
     await member.apply(customResourceDefinitions());
     await hub.defineCrd({ kind: "Remote", group: "test.example.com" });
+    // So that the member can pass for a hub that has lost every source.
+    await member.defineCrd({ kind: "Remote", group: "test.example.com" });
     await member.defineCrd({ kind: "Local", group: "test.example.com" });
     await waitFor(() => member.client.list(MIRROR));
   });
@@ -87,6 +89,12 @@ export async function corner(name: string) {
         (manager) => controlMirrors(manager, { selector: { matchLabels: { shard } } }),
         log,
       ),
+    /** The real program, for a real SIGKILL. */
+    async spawn() {
+      const args = ["operator", "--no-leader-election", "--selector", `shard=${name}`];
+      const operator = await member.spawnCli(args, { kubeconfig: home.kubeconfig });
+      return async () => void (await operator.kill("SIGKILL"));
+    },
     mirror: ({ source, ...spec }: any = {}, called = name) =>
       member.apply({
         ...MIRROR,

@@ -2,10 +2,10 @@ import { describe, test } from "vitest";
 import { waitFor } from "../support/index.ts";
 import { corner, hub, LOCAL, member, patch, REMOTE, SECRET, WRITES } from "./pair.ts";
 
-export async function mirrored(name: string, spec?: object) {
+export async function mirrored(name: string, spec?: object, spawned = false) {
   const c = await corner(name);
   const [source] = await Promise.all([c.source("a", { secrets: ["s"] }), c.secret("s"), c.mirror(spec)]);
-  const kill = await c.start();
+  const kill = await (spawned ? c.spawn() : c.start());
   await c.reason("Mirrored");
   return { ...c, kill, a: source, copy: await c.local(LOCAL, "a"), companion: await c.local(SECRET, "s") };
 }
@@ -36,7 +36,7 @@ describe.concurrent("teardown", () => {
   test.for(steps.flatMap((step) => (["killed", "cut"] as const).map((fault) => ({ step, fault }))))(
     "finishes in order when $fault at the $step",
     async ({ step, fault }, { expect }) => {
-      const c = await mirrored(`${fault}-${step}`);
+      const c = await mirrored(`${fault}-${step}`, {}, fault === "killed");
       const seen: unknown[] = [];
       const release = { ...WRITES, resource: "remotes" };
       c.home.before({ method: "DELETE", resource: "secrets" }, async () => seen.push(await member.get(c.copy)));
