@@ -18,8 +18,8 @@ import {
   WRITES,
 } from "./pair.ts";
 
-describe.concurrent("copies", () => {
-  test("follow their sources, finalizer first, and leave the hub's own behind", async ({ expect }) => {
+describe("copies", () => {
+  test.concurrent("follow their sources, finalizer first, and leave the hub's own behind", async ({ expect }) => {
     const c = await corner("follow");
     const service = await hub.apply(
       { ...SERVICE, metadata: { name: "grpc" }, spec: { type: "NodePort", ports: [{ port: 1 }] } },
@@ -75,7 +75,7 @@ describe.concurrent("copies", () => {
     }
   });
 
-  test("drift is put back, and a steady state costs no write, even across a restart", async ({ expect }) => {
+  test.concurrent("drift is put back, and a steady state costs no write, even across a restart", async ({ expect }) => {
     const c = await corner("drift");
     await Promise.all([
       c.secret("s"),
@@ -104,6 +104,7 @@ describe.concurrent("copies", () => {
     await waitFor(async () => (await c.status()).copies === 1 && (await c.status()).companions === 1);
 
     await kill();
+    const restarted = new Date().toISOString();
     for (const proxy of [c.link, c.home]) proxy.reset();
     await c.start();
     // Something to wait for, which comes after all that the restart sets off.
@@ -114,10 +115,12 @@ describe.concurrent("copies", () => {
     const others = writes.filter(
       ({ name, body, resource }) => name !== "marker" && !body.includes("marker") && resource !== "mirrors",
     );
-    expect(others.map(({ path }) => path)).toEqual([]);
+    // An Event that the first operator had already sent may reach the proxy after the reset.
+    const late = (body: string) => JSON.parse(body).firstTimestamp <= restarted;
+    expect(others.filter(({ body }) => !late(body)).map(({ path, body }) => [path, body])).toEqual([]);
   });
 
-  test("what is not ours is never written or deleted, until it is handed over", async ({ expect }) => {
+  test.concurrent("what is not ours is never written or deleted, until it is handed over", async ({ expect }) => {
     const c = await corner("conflict");
     const foreign = {
       labels: { "mirror.lastrites.dev/hub": "other", "mirror.lastrites.dev/name": c.name },
@@ -160,7 +163,7 @@ describe.concurrent("copies", () => {
     await c.local(LOCAL, "a", ({ spec }) => spec.x === 2);
   });
 
-  test("a missing namespace is waited for, and a Secret's value is never shown", async ({ expect }) => {
+  test.concurrent("a missing namespace is waited for, and a Secret's value is never shown", async ({ expect }) => {
     const c = await corner("missing");
     const namespace = await hub.namespace("hub-only");
     await c.source("far", {}, { namespace });
@@ -185,7 +188,7 @@ describe.concurrent("copies", () => {
     await c.local(SECRET, "s", ({ data }) => data.key === base64("again"));
   });
 
-  test("a companion lives while any source of any Mirror needs it, in any operator", async ({ expect }) => {
+  test.concurrent("a companion lives while any source of any Mirror needs it, in any operator", async ({ expect }) => {
     const c = await corner("shared");
     const many = Array.from({ length: 10 }, (_, n) => `s${n}`);
     await Promise.all(["all", ...many].map((name) => c.secret(name)));
@@ -213,7 +216,7 @@ describe.concurrent("copies", () => {
     expect((await hub.get(far)).metadata.finalizers).toHaveLength(1);
   });
 
-  test("of two members the first reports the status, and the second after it; one that is gone can be given up", async ({
+  test.concurrent("of two members the first reports the status, and the second after it; one that is gone can be given up", async ({
     expect,
   }) => {
     const c = await corner("members");
@@ -248,7 +251,7 @@ describe.concurrent("copies", () => {
     expect(records.map(({ data }: any) => data?.sources)).toContain("members/a");
   });
 
-  test("from code, functions shape the copy and name its companions", async ({ expect }) => {
+  test.concurrent("from code, functions shape the copy and name its companions", async ({ expect }) => {
     const c = await corner("code");
     const [source] = await Promise.all([c.source("a", { nodes: 3 }), c.secret("a-login")]);
     const client = await hub.connect();
@@ -276,7 +279,7 @@ describe.concurrent("copies", () => {
     expect((await hub.get(source)).metadata.finalizers).toBeUndefined();
   });
 
-  test("the example runs from start to end with the least rights on the hub", async ({ expect }) => {
+  test.concurrent("the example runs from start to end with the least rights on the hub", async ({ expect }) => {
     const c = await corner("lastrites-system");
     // The hub's schema is ahead of the member's by one field.
     await hub.apply(

@@ -8,8 +8,8 @@ import { mirrored } from "./teardown.ts";
 
 const text = (path: string) => readFileSync(path, "utf8");
 
-describe.concurrent("a hub that cannot be relied on", () => {
-  test("deletes nothing, is shown, and is taken up again with a rotated Secret", async ({ expect }) => {
+describe("a hub that cannot be relied on", () => {
+  test.concurrent("deletes nothing, is shown, and is taken up again with a rotated Secret", async ({ expect }) => {
     const c = await mirrored("rotate");
     const good = text(hub.kubeconfig);
     const user = (field: string) => good.replace(/token: .*/, field);
@@ -37,7 +37,10 @@ describe.concurrent("a hub that cannot be relied on", () => {
     expect(JSON.stringify(c.log)).not.toContain(hub.tokens.admin);
   });
 
-  test("deletes nothing when its address comes to lead to another cluster", async ({ expect, onTestFinished }) => {
+  test.concurrent("deletes nothing when its address comes to lead to another cluster", async ({
+    expect,
+    onTestFinished,
+  }) => {
     const c = await mirrored("swapped");
     const impostor = await member.proxy();
     const sockets: Socket[] = [];
@@ -69,7 +72,9 @@ describe.concurrent("a hub that cannot be relied on", () => {
     expect(await member.get(c.copy)).toEqual(c.copy);
   });
 
-  test("is noticed when it falls silent, while the operator's other Mirrors carry on", async ({ expect }) => {
+  test.concurrent("is noticed when it falls silent, while the operator's other Mirrors carry on", async ({
+    expect,
+  }) => {
     const c = await mirrored("silent");
     c.link.blackhole();
     await hub.remove(c.a);
@@ -87,18 +92,18 @@ describe.concurrent("a hub that cannot be relied on", () => {
     await hub.gone(c.a);
   });
 
-  test("is asked who it is after the read that would permit a delete", async ({ expect }) => {
+  test.concurrent("is asked who it is after the read that would permit a delete", async ({ expect }) => {
     const c = await mirrored("identity");
     const refuse = () => c.link.fail({ resource: "namespaces" }, { status: 403 });
     c.link.after({ verb: "get", resource: "remotes" }, refuse, { times: 1 });
     await hub.remove(c.a);
-    await waitFor(() => c.log.some((line) => line.includes("Forbidden")));
+    await c.reason("Forbidden");
     expect(c.home.requests({ method: "DELETE" })).toEqual([]);
     c.link.reset();
     await hub.gone(c.a);
   });
 
-  test("deletes nothing while the source kind is not served", async ({ expect }) => {
+  test.concurrent("deletes nothing while the source kind is not served", async ({ expect }) => {
     const c = await corner("unserved");
     const kind = await hub.defineCrd({ kind: "Shy" });
     const source = await hub.apply({ ...kind, metadata: { name: "a", labels: { to: c.name } } }, c.name);
@@ -119,7 +124,7 @@ describe.concurrent("a hub that cannot be relied on", () => {
     await hub.remove(source).then(() => member.gone(copy));
   });
 
-  test("can be given up, with a record of what is left", async ({ expect }) => {
+  test.concurrent("can be given up, with a record of what is left", async ({ expect }) => {
     const c = await mirrored("abandon", { deletionPolicy: "Delete" });
     const { hub: uid, finalizer } = await c.status();
     c.link.cut();
@@ -137,7 +142,7 @@ describe.concurrent("a hub that cannot be relied on", () => {
     expect((await member.get(c.at(SECRET, "hub"))).metadata.finalizers).toBeUndefined();
   });
 
-  test("does not hold a Mirror that never reached it", async ({ expect }) => {
+  test.concurrent("does not hold a Mirror that never reached it", async ({ expect }) => {
     const c = await corner("never");
     c.link.cut();
     await Promise.all([c.mirror(), c.start()]);

@@ -1,4 +1,5 @@
-// One file, so that all of these share two control planes.
+// One file, so that all of these share two control planes. The suites take turns: each test runs an operator and two
+// proxies in this process, and too many at once starve one another on a busy machine.
 import { usePair } from "./pair.ts";
 import "./copies.ts";
 import "./teardown.ts";

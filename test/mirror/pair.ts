@@ -93,7 +93,7 @@ export async function corner(name: string) {
     async spawn() {
       const args = ["operator", "--no-leader-election", "--selector", `shard=${name}`];
       const operator = await member.spawnCli(args, { kubeconfig: home.kubeconfig });
-      return async () => void (await operator.kill("SIGKILL"));
+      return () => operator.kill("SIGKILL");
     },
     mirror: ({ source, ...spec }: any = {}, called = name) =>
       member.apply({

@@ -12,8 +12,8 @@ export async function mirrored(name: string, spec?: object, spawned = false) {
 
 const finalizersOf = async (source: any) => (await hub.get(source))?.metadata.finalizers ?? [];
 
-describe.concurrent("teardown", () => {
-  test("waits for the copy to be gone, then for the companion, and says so", async ({ expect }) => {
+describe("teardown", () => {
+  test.concurrent("waits for the copy to be gone, then for the companion, and says so", async ({ expect }) => {
     const c = await mirrored("order");
     for (const one of [c.copy, c.companion])
       await patch(member, one, { metadata: { finalizers: ["example.com/slow"] } });
@@ -33,7 +33,7 @@ describe.concurrent("teardown", () => {
   });
 
   const steps = ["start", "copy", "companion", "finalizer"] as const;
-  test.for(steps.flatMap((step) => (["killed", "cut"] as const).map((fault) => ({ step, fault }))))(
+  test.concurrent.for(steps.flatMap((step) => (["killed", "cut"] as const).map((fault) => ({ step, fault }))))(
     "finishes in order when $fault at the $step",
     async ({ step, fault }, { expect }) => {
       const c = await mirrored(`${fault}-${step}`, {}, fault === "killed");
@@ -64,7 +64,7 @@ describe.concurrent("teardown", () => {
     },
   );
 
-  test("collects the copy of a source that was stripped while we were away, and replaces a namesake's", async ({
+  test.concurrent("collects the copy of a source that was stripped while we were away, and replaces a namesake's", async ({
     expect,
   }) => {
     const c = await mirrored("stripped");
@@ -83,7 +83,7 @@ describe.concurrent("teardown", () => {
     await c.local(LOCAL, "b", ({ spec }) => spec.again);
   });
 
-  test("deletes nothing on a watch that is behind, be it the hub's or the Mirror's", async ({ expect }) => {
+  test.concurrent("deletes nothing on a watch that is behind, be it the hub's or the Mirror's", async ({ expect }) => {
     const c = await mirrored("stale");
     const lag = c.link.pauseWatches({ resource: "remotes" }, ({ type }) => type === "ADDED");
     const read = { verb: "get", resource: "remotes" };
@@ -105,7 +105,7 @@ describe.concurrent("teardown", () => {
     expect(c.home.requests({ method: "DELETE" })).toEqual([]);
   });
 
-  test.for(["Orphan", "Delete"])(
+  test.concurrent.for(["Orphan", "Delete"])(
     "a Mirror deleted under %s waits for the hub, and holds its Secret",
     async (deletionPolicy, { expect }) => {
       const c = await mirrored(deletionPolicy.toLowerCase(), { deletionPolicy });
@@ -124,7 +124,7 @@ describe.concurrent("teardown", () => {
     },
   );
 
-  test("a namesake Mirror takes back what has a source, and spares other orphans and what is to be kept", async ({
+  test.concurrent("a namesake Mirror takes back what has a source, and spares other orphans and what is to be kept", async ({
     expect,
   }) => {
     const c = await mirrored("namesake");
