@@ -1,4 +1,5 @@
 import { build } from "esbuild";
+import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 
 const OPTIONS = {
@@ -23,7 +24,7 @@ export async function bundle(outfile, plugins = []) {
     outfile,
     loader: { ".yaml": "text" },
     banner: { js: "#!/usr/bin/env node" },
-    plugins: [...plugins, compiledOnUse(inputs)],
+    plugins: [...plugins, compiledOnUse(inputs), examples(inputs)],
   });
   return [...Object.keys(metafile.inputs), ...inputs];
 }
@@ -41,6 +42,24 @@ function compiledOnUse(inputs) {
         inputs.push(...Object.keys(metafile.inputs));
         const compile = `require("node:vm").compileFunction(${JSON.stringify(outputFiles[0].text)}, ["module", "require"])`;
         return { contents: `${compile}(module, require)` };
+      });
+    },
+  };
+}
+
+/** `example:NAME` is an example's own program as a function, on the library that is in the bundle already. */
+function examples(inputs) {
+  const path = (relative) => fileURLToPath(new URL(`../${relative}`, import.meta.url));
+  return {
+    name: "examples",
+    setup(plugin) {
+      plugin.onResolve({ filter: /^example:/ }, (found) => ({ path: found.path.split(":")[1], namespace: "example" }));
+      plugin.onResolve({ filter: /^lastrites$/ }, () => ({ path: path("src/index.ts") }));
+      plugin.onLoad({ filter: /./, namespace: "example" }, ({ path: name }) => {
+        const file = `examples/${name}/main.ts`;
+        inputs.push(file);
+        const [, imports, body] = /^((?:import [^;]*;\s*)*)([^]*)$/.exec(readFileSync(path(file), "utf8"));
+        return { contents: `${imports}export async function main() {\n${body}}`, loader: "ts", resolveDir: path("") };
       });
     },
   };

@@ -1,41 +1,52 @@
 import { spawn } from "node:child_process";
-import { text as textOf } from "node:stream/consumers";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { waitFor, type ControlPlane } from "../../testing/index.ts";
 import { paint, printable } from "../terminal.ts";
 import { selfPath } from "./playground.ts";
+import type { Transcript } from "./transcript.ts";
+
+/** For a scene that runs more than the cluster. */
+export interface Props {
+  /** Has this stopped when the demo ends. */
+  own(thing: { stop(): Promise<void> }): void;
+}
 
 export interface Scene {
   title: string;
   /** The CRDs that it needs, as YAML. */
   definitions: string[];
   /** Starts slow preparations while earlier scenes play, and returns the scene itself. */
-  prepare(stage: Stage): Promise<() => Promise<void>>;
+  prepare(stage: Stage, props: Props): Promise<() => Promise<void>>;
 }
-
-const line = (text = "") => void process.stdout.write(`${text}\n`);
 
 /** Runs a scene's commands for real, prints what they print, and fails if the server does not do as the scene says. */
 export class Stage {
   readonly plane: ControlPlane;
+  readonly #transcript: Transcript;
   readonly #label: string;
 
   /** `label` tells the prompts of several clusters apart. */
-  constructor(plane: ControlPlane, label = "") {
+  constructor(plane: ControlPlane, transcript: Transcript, label = "") {
     this.plane = plane;
+    this.#transcript = transcript;
     this.#label = label;
   }
 
+  /** The same scene, on another cluster or under another prompt. */
+  as(label: string, plane = this.plane): Stage {
+    return new Stage(plane, this.#transcript, label);
+  }
+
   title(text: string): void {
-    line(`\n${paint(["bold", "underline"], text)}`);
+    this.#line(`\n${paint(["bold", "underline"], text)}`);
   }
 
   say(text: string): void {
-    line(`\n${printable(text)}`);
+    this.#line(`\n${printable(text)}`);
   }
 
   quote(text: string): void {
-    for (const one of text.trimEnd().split("\n")) line(`    ${printable(one)}`.trimEnd());
+    for (const one of text.trimEnd().split("\n")) this.#line(`    ${printable(one)}`.trimEnd());
   }
 
   /** Runs kubectl unseen. Words are split at spaces. */
@@ -61,10 +72,13 @@ export class Stage {
       env: { ...process.env, NO_COLOR: "1", FORCE_COLOR: undefined },
     });
     const exit = new Promise<number | null>((resolve) => child.once("close", resolve));
-    const [output, errors] = await Promise.all([textOf(child.stdout), textOf(child.stderr)]);
+    let output = "";
+    for (const stream of [child.stdout, child.stderr])
+      stream.setEncoding("utf8").on("data", (text) => (output += text));
+    await exit;
     this.quote(output);
     const missing = expected.find((text) => !output.includes(text));
-    if ((await exit) !== code) throw wrong(`lastrites ${words} exited with ${await exit}, not ${code}\n${errors}`);
+    if ((await exit) !== code) throw wrong(`lastrites ${words} exited with ${await exit}, not ${code}`);
     if (missing) throw wrong(`lastrites ${words} did not mention ${missing}`);
   }
 
@@ -87,19 +101,27 @@ export class Stage {
     const message = await this.until(`get deletionrule/${rule} -o jsonpath={.status.held[0].message}`, (text) =>
       reason.test(text),
     );
-    line(`  ${paint("yellow", "held")}  ${printable(`${await this.#name(object)} ${message}`)}`);
+    this.#outcome("yellow", "held", `${await this.#name(object)} ${message}`);
+  }
+
+  /** Checks that the object is being deleted, and shows the finalizers that it waits for. */
+  async terminating(object: string): Promise<void> {
+    const path = "{.metadata.deletionTimestamp},{.metadata.finalizers[*]}";
+    const [since, finalizers] = (await this.kubectl(`get ${object} -o jsonpath=${path}`)).split(",");
+    if (!since) throw wrong(`${object} is not being deleted`);
+    this.#outcome("yellow", "held", `${object.split(" ")[0]} by ${finalizers}`);
   }
 
   async gone(object: string): Promise<void> {
     await this.until(`get ${object} -o name --ignore-not-found`, (output) => output === "");
-    line(`  ${paint("green", "gone")}  ${printable(object.split(" ")[0]!)}`);
+    this.#outcome("green", "gone", object.split(" ")[0]!);
   }
 
   async kept(object: string): Promise<void> {
     const name = await this.#name(object);
     if (await this.kubectl(`get ${object} -o jsonpath={.metadata.deletionTimestamp}`))
       throw wrong(`${name} is being deleted`);
-    line(`  ${paint("green", "kept")}  ${printable(name)}`);
+    this.#outcome("green", "kept", name);
   }
 
   /** The object's spelling, once the server has said that it exists. */
@@ -108,8 +130,16 @@ export class Stage {
     return object.split(" ")[0]!;
   }
 
+  #outcome(colour: "green" | "yellow", word: string, text: string): void {
+    this.#line(`  ${paint(colour, word)}  ${printable(this.#label ? `${this.#label}: ${text}` : text)}`);
+  }
+
+  #line(text: string): void {
+    this.#transcript.write(text);
+  }
+
   #prompt(command: string): void {
-    line(`  ${paint("cyan", `${this.#label}$ ${command}`)}`);
+    this.#line(`  ${paint("cyan", `${this.#label}$ ${command}`)}`);
   }
 }
 

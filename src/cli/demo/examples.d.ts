@@ -3,3 +3,7 @@ declare module "*.yaml" {
   const text: string;
   export default text;
 }
+
+declare module "example:*" {
+  export function main(): Promise<void>;
+}

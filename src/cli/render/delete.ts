@@ -1,0 +1,85 @@
+import type { DeletePlan, DeleteReport } from "../../inspect/delete/report.ts";
+import { describe, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
+import { count, sample } from "../../model/words.ts";
+import { paint, printable } from "../terminal.ts";
+import { objects, planText } from "./plan.ts";
+
+const MAX_WAVES = 12;
+const MAX_OBSTACLES = 10;
+
+export function waveText({ deletes, awaits }: DeletePlan["waves"][number]): string {
+  if (deletes.length === 0) return `wait for ${objects(awaits)}`;
+  const own = new Set(deletes.map(({ object }) => object.uid));
+  const others = awaits.filter(({ uid }) => !own.has(uid));
+  const also = others.length > 0 ? `, and wait for ${objects(others)} too` : "";
+  return `delete ${objects(deletes.map(({ object }) => object))}${also}`;
+}
+
+/** The plan as `plan` prints it, with the waves in place of Kubernetes' own order. */
+export function deletePlanText(report: DeletePlan): string {
+  const { waves, cured, deleted } = report;
+  if (waves.length === 0) {
+    return report.missing.length > 0
+      ? printable(`Nothing to delete. Not there: ${objects(report.missing)}.`)
+      : "Nothing to delete: no objects match.";
+  }
+  const listed = new Set(waves.flatMap(({ awaits }) => awaits.map(({ uid }) => uid)));
+  const rest = deleted.filter(({ object }) => !listed.has(object.uid)).map(({ object }) => object);
+  const lines = [
+    ...waves.slice(0, MAX_WAVES).map((wave, at) => `  ${at + 1}  ${waveText(wave)}`),
+    ...(waves.length > MAX_WAVES ? [`  … and ${count(waves.length - MAX_WAVES, "more wave")}`] : []),
+    ...(rest.length > 0 ? [`  With them ${rest.length > 1 ? "go" : "goes"} ${objects(rest)}.`] : []),
+    ...(cured.length > 0 ? [`  All at once, as by kubectl delete, ${objects(cured)} might never go.`] : []),
+  ];
+  const title = waves.length > 1 ? "In waves, each gone before the next" : "In one wave";
+  return planText(report, [paint("bold", title), ...lines.map(printable)]);
+}
+
+export function waitingText(pending: ReadonlyMap<string, KubeObject>): string {
+  const all = [...pending.values()];
+  const finalizers = [...new Set(all.filter(isTerminating).flatMap(({ metadata }) => metadata.finalizers ?? []))];
+  return `waiting for ${objects(all.map(refOf))}${finalizers.length > 0 ? `, held by ${sample(finalizers)}` : ""}`;
+}
+
+const AGAIN = "Run the same command again to go on.";
+
+/** How it ended. `why` is that command's text, after a time-out. */
+export function outcomeText(report: DeleteReport, why = ""): string {
+  const { outcome, sent, remaining, obstacles } = report;
+  const stopped = (headline: string, advice: string) => {
+    const reasons = obstacles.map(({ object, reason }) => `  ${object ? `${describe(object)}: ` : ""}${reason}`);
+    const more = reasons.length > MAX_OBSTACLES ? [`  … and ${reasons.length - MAX_OBSTACLES} more`] : [];
+    const started = new Set(sent.map(({ uid }) => uid));
+    const later = report.waves.flatMap(({ deletes }) => deletes.map(({ object }) => object));
+    const left = new Set(remaining.map(({ uid }) => uid));
+    const untouched = later.filter(({ uid }) => !started.has(uid) && left.has(uid));
+    return [
+      paint(["bold", "red"], headline),
+      ...[...reasons.slice(0, MAX_OBSTACLES), ...more].map(printable),
+      ...(why ? ["", why.trimEnd(), ""] : []),
+      printable(sent.length > 0 ? `Deleted so far: ${objects(sent)}.` : "Nothing was changed."),
+      ...(sent.length > 0 && untouched.length > 0 ? [printable(`Left alone: ${objects(untouched)}.`)] : []),
+      advice,
+    ].join("\n");
+  };
+  switch (outcome) {
+    case "planned":
+      return "";
+    case "blocked":
+      return "Nothing was changed: this delete is refused, or certain to hang. Mend that, or pass --force to start anyway.";
+    case "deleted":
+      return report.waves.length > 0 ? paint("green", "Done: all of it is gone.") : "";
+    case "refused":
+      return stopped("Stopped: the server refused a delete.", `Mend that. ${AGAIN}`);
+    case "changed":
+      return stopped("Stopped: the cluster has changed under the plan.", "Run the same command again for a new plan.");
+    case "timed-out":
+      return stopped("Timed out.", AGAIN);
+    case "unconfirmed":
+      return stopped("Stopped: you may not see whether it has finished.", AGAIN);
+    case "interrupted":
+      return stopped("Interrupted.", AGAIN);
+    case "failed":
+      return stopped("Stopped by an error.", AGAIN);
+  }
+}
