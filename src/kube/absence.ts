@@ -1,4 +1,4 @@
-import { CRD } from "../model/kinds.ts";
+import { CRD, isCustomGroup } from "../model/kinds.ts";
 import { defineKind, groupOf, type Kind } from "../model/object.ts";
 import type { Client } from "./client.ts";
 
@@ -10,8 +10,7 @@ const DEFINITION = defineKind<{ spec: { names: { kind: string } } }>(CRD.apiVers
  */
 export async function isKindGone(client: Client, kind: Kind, signal?: AbortSignal): Promise<boolean> {
   const group = groupOf(kind.apiVersion);
-  // A custom group has a dot. An unknown kind in a built-in group is a typing mistake, not an uninstall.
-  if (!group.includes(".")) return false;
+  if (!isCustomGroup(group)) return false;
   const [{ resources, unavailable }, definitions] = await Promise.all([
     client.discovery.refresh(),
     client.list(CRD, { metadataOnly: true, signal }),

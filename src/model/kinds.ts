@@ -40,3 +40,13 @@ export function resourceName({ apiVersion, plural }: ApiResource): string {
   const slash = apiVersion.indexOf("/");
   return slash < 0 ? plural : `${plural}.${apiVersion.slice(0, slash)}`;
 }
+
+const BUILT_IN_GROUP = new RegExp(
+  "^(admissionregistration|apiextensions|apiregistration|authentication|authorization|certificates|coordination|discovery|" +
+    "events|flowcontrol.apiserver|internal.apiserver|networking|node|rbac.authorization|resource|scheduling|storage).k8s.io$",
+);
+
+/** Whether a CRD could define kinds in this group. Elsewhere an unknown kind is a typing mistake, not an uninstall. */
+export function isCustomGroup(group: string): boolean {
+  return group.includes(".") && !BUILT_IN_GROUP.test(group);
+}

@@ -1,6 +1,6 @@
 import type { Client, ListOptions, WatchEvent } from "../kube/client.ts";
 import { hasStatus } from "../kube/errors.ts";
-import { LastritesError } from "../model/errors.ts";
+import { hasCode, LastritesError } from "../model/errors.ts";
 import type { Kind, KubeObject } from "../model/object.ts";
 import { backoff, pause, withDeadline } from "./time.ts";
 
@@ -58,13 +58,13 @@ export async function listWatch(
       );
     } catch (error) {
       if (signal.aborted) return;
-      const unknownKind = hasStatus(error, 404);
+      const unknownKind = hasStatus(error, 404) || hasCode(error, "KindNotServed");
       // After one lost connection the watch resumes. After more, the server may be another one, or restored from a
       // backup, and a watch from a version that it has not reached would be silent for ever.
       if (unknownKind || hasStatus(error, 410) || (failures > 1 && !hasStatus(error, 403, 429))) version = undefined;
       const routine = opened !== undefined || hasStatus(error, 410) || (failures < 2 && hasStatus(error, 404, 429));
       if (!routine || failures > 3) sink.failing(error as Error);
-      stale ||= unknownKind;
+      stale ||= hasStatus(error, 404);
     }
     // A server that ends each watch at once must not be asked again in a tight loop.
     failures = opened !== undefined && performance.now() - opened > 1000 ? 0 : failures + 1;

@@ -1,6 +1,7 @@
 import { hasStatus } from "../../kube/errors.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { isRecord, type OwnerReference } from "../../model/object.ts";
+import { childAt } from "../../model/path.ts";
 import { POLICY, POLICY_BINDING, policyName, policyOf } from "../../model/rules/policy.ts";
 import type { Rule } from "../../model/rules/rule.ts";
 import { RULE_LABEL } from "../../model/rules/spec.ts";
@@ -59,6 +60,13 @@ export class Admission {
     const { probe, manifests } = policyOf(rule, await client.discovery.resolve(rule.target), this.#owner);
     for (const [at, manifest] of manifests.entries()) {
       const actual = this.#watched[at]!.objects.get(this.#name);
+      // Applying ours again would leave these in place, since they are somebody else's fields.
+      const narrowing = ["matchConditions", "matchResources"].find((field) => childAt(childAt(actual, "spec"), field));
+      if (narrowing)
+        throw new LastritesError(
+          "PolicyAltered",
+          `someone has added ${narrowing} to ${manifest.kind} ${this.#name}: delete it, and it is made anew`,
+        );
       if (contains(actual, manifest)) continue;
       if (!actual) await this.#refuseStranger(manifest, signal);
       this.#proven = false;

@@ -80,6 +80,10 @@ export class RuleCache implements View {
     return this.#all.some(({ synced, error }) => !synced && !error);
   }
 
+  get synced(): boolean {
+    return this.#all.every(({ synced }) => synced);
+  }
+
   get error(): Error | undefined {
     return this.#all.find(({ error }) => error)?.error;
   }

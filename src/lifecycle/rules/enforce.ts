@@ -1,5 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { isDeepStrictEqual } from "node:util";
+import { hasStatus } from "../../kube/errors.ts";
 import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
 import { groupKind, type Kind } from "../../model/object.ts";
 import { compileRule, type Rule } from "../../model/rules/rule.ts";
@@ -40,6 +41,7 @@ class Enforcer implements Enforcement {
   readonly #reporter: Reporter;
   #definition: RuleDefinition;
   #covered: Scope[];
+  #awaitedKinds: string[];
   #session: Session | undefined;
   #admission: Admission | undefined;
   /** For the present session: true for a chore that is done, or why it failed. */
@@ -56,6 +58,7 @@ class Enforcer implements Enforcement {
     this.#options = options;
     this.#definition = this.#checked(definition);
     this.#covered = options.store?.previous.covered ?? [];
+    this.#awaitedKinds = options.store?.previous.awaitedKinds ?? [];
     this.#trusted = options.store?.previous.ready ?? false;
     setMaxListeners(0, signal);
 
@@ -79,7 +82,8 @@ class Enforcer implements Enforcement {
         return again;
       },
       onError: (key, error, failures) => {
-        if (failures >= PERSISTENT || hasCode(error, "Forbidden")) ledger.fail(key, error);
+        if (failures >= PERSISTENT || hasCode(error, "Forbidden"))
+          ledger.fail(key, naming(`${definition.target.kind} ${key}`, error));
         if (failures <= PERSISTENT)
           logger.warn({ rule: name, key, error: messageOf(error) }, "holding after a failure; retrying");
       },
@@ -231,7 +235,10 @@ class Enforcer implements Enforcement {
     const { store } = this.#options;
     const withdrawing = this.#withdrawal !== undefined;
     const covered = !store && this.#covered.length === 0 && withdrawing ? [definition.target] : this.#covered;
-    const rule = compileRule({ name: definition.name, spec: definition, withdrawing, covered }, scopeOf);
+    const rule = compileRule(
+      { name: definition.name, spec: definition, withdrawing, covered, awaitedKinds: this.#awaitedKinds },
+      scopeOf,
+    );
     if (old) old.outdated = true;
     this.#session = new Session(
       this.#shared,
@@ -250,9 +257,18 @@ class Enforcer implements Enforcement {
     const past = this.#covered.filter((one) => !isDeepStrictEqual(one, scope));
     const spent = past.length > 0 && session.settled && !session.cache.error && !session.hasLeftovers();
     const covered = spent ? [scope] : [...past, scope];
-    if (!isDeepStrictEqual(covered, this.#covered))
-      await this.#options.store?.saveCovered(covered, this.#shared.signal);
+    const seen = session.rule.awaited.filter(
+      (one) => one.namespaced !== undefined || this.#awaitedKinds.includes(groupKind(one)),
+    );
+    const awaitedKinds = [...new Set(seen.map(groupKind))];
+    if (!isDeepStrictEqual([covered, awaitedKinds], [this.#covered, this.#awaitedKinds])) {
+      await this.#options.store?.save(
+        { covered, ...(session.rule.awaited.length > 0 && { awaitedKinds }) },
+        this.#shared.signal,
+      );
+    }
     this.#covered = covered;
+    this.#awaitedKinds = awaitedKinds;
     if (session.mayAdd) return;
     session.mayAdd = true;
     session.sweep();
@@ -291,6 +307,13 @@ class Enforcer implements Enforcement {
     const readiness = readinessOf(session.rule, failure, done && session.settled);
     return readiness && { ...readiness, targets: session.targets, heldTargets: ledger.size, held: ledger.sample() };
   }
+}
+
+/** The server's message may not name the object: for one left in a namespace that was forced away, it names that. */
+function naming(object: string, error: unknown): LastritesError {
+  const stranded = hasStatus(error, 404) && error.details.kind === "namespaces";
+  const message = `${object}: ${messageOf(error)}${stranded ? "; create that namespace again, and the object can be written" : ""}`;
+  return new LastritesError(error instanceof LastritesError ? error.code : "Failed", message, { cause: error });
 }
 
 function readinessOf(

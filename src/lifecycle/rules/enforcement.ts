@@ -30,11 +30,19 @@ export interface EnforceOptions {
   store?: RuleStore;
 }
 
+/** What a rule has to remember across a restart. */
+export interface RuleRecord {
+  /** The scopes under which objects may carry the finalizer. */
+  covered: Scope[];
+  /** The kinds in `awaitDeletionOf` that the cluster has been seen to serve. */
+  awaitedKinds?: string[];
+}
+
 export interface RuleStore {
   /** What was stored when this process took the rule on. */
-  previous: Partial<RuleStatus> & { covered?: Scope[] };
-  /** Stores the scopes under which objects may carry the finalizer. No finalizer is added until it has. */
-  saveCovered(covered: Scope[], signal: AbortSignal): Promise<void>;
+  previous: Partial<RuleStatus> & Partial<RuleRecord>;
+  /** No finalizer is added until this has succeeded. */
+  save(record: RuleRecord, signal: AbortSignal): Promise<void>;
   /** Reads, consistently, whether this definition is still the stored one. Nothing is let go or deleted unless so. */
   isCurrent(rule: RuleDefinition, signal: AbortSignal): Promise<boolean>;
 }

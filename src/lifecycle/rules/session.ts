@@ -52,11 +52,15 @@ export class Session {
     this.rule = rule;
     this.scopes = scopes;
     this.#shared = shared;
+    let complete = false;
     this.cache = new RuleCache(shared.informers, rule, {
       wasOrphaning,
       target: (before, after, initial) => this.#onTarget(before, after, initial),
       concerns: (key) => queue.add(key),
       state: () => {
+        // What was judged while some list was missing has to be judged again before the rule is ready.
+        if (!complete) this.#unjudged ??= new Set();
+        complete = this.cache.synced;
         this.sweep();
         shared.stateChanged();
       },
@@ -134,7 +138,11 @@ export class Session {
     const carries = (object: KubeObject | undefined) =>
       Number(object !== undefined && hasFinalizer(object, this.rule.finalizer));
     this.targets += carries(after) - carries(before);
-    if (carries(after) !== carries(before)) changed();
+    if (
+      before?.metadata.finalizers?.length !== after?.metadata.finalizers?.length ||
+      carries(after) !== carries(before)
+    )
+      changed();
     if (!initial) queue.add(keyOf(metadata));
   }
 }

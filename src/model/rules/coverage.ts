@@ -39,6 +39,17 @@ export function finalizersOwned(
   return answers.includes(true) ? present : (answers.find((answer) => answer instanceof Unknown) ?? []);
 }
 
+/**
+ * Whether the rule deletes for this target. Carrying the finalizer is not enough, since anyone can write one. The
+ * target's own labels are left out: they can change once it is terminating, and it must still be seen through.
+ */
+export function mayCascade(rule: Rule, target: KubeObject, view: View): boolean | Unknown {
+  const answers = [rule.spec.target, ...rule.covered].map(({ names, namespaceSelector }) =>
+    inScope({ names, namespaceSelector }, target, view),
+  );
+  return answers.includes(true) || (answers.find((answer) => answer instanceof Unknown) ?? false);
+}
+
 /** Whether a user has told this rule to let the object go without cleanup. */
 export function isReleased(rule: Rule, object: KubeObject): boolean {
   return object.metadata.annotations?.[RELEASE]?.split(",").some((name) => name.trim() === rule.name) ?? false;

@@ -1,10 +1,10 @@
 import { isOrphaning } from "../marks.ts";
-import { groupKind, isTerminating, type KubeObject } from "../object.ts";
+import { describe, groupKind, isTerminating, type KubeObject } from "../object.ts";
 import { selects } from "../selector.ts";
 import { matches, queriesOf, termOf, type Query } from "./clause.ts";
 import { inScope } from "./coverage.ts";
 import type { Entry, Rule } from "./rule.ts";
-import { entryTerms, Unknown, type View } from "./view.ts";
+import { ANY_TERM, entryTerms, Unknown, type View } from "./view.ts";
 
 export function entryQueries(entry: Entry, target: KubeObject): Query[] | Unknown {
   try {
@@ -40,17 +40,20 @@ export function isWantedByAnother(
 ): boolean | Unknown {
   let doubt: Unknown | undefined;
   for (const entry of rule.entries.filter((one) => groupKind(one) === groupKind(dependent))) {
-    for (const term of entryTerms(entry, dependent)) {
+    const terms = entryTerms(entry, dependent);
+    for (const term of terms.length > 0 ? [...terms, ANY_TERM] : []) {
       const others = view.targets(term);
       if (others instanceof Unknown) return others;
       for (const other of others) {
         if ([target, dependent].some(({ metadata }) => metadata.uid === other.metadata.uid)) continue;
         if (isTerminating(other) && !isOrphaning(other) && !view.wasOrphaning?.(other)) continue;
         const queries = entryQueries(entry, other);
-        if (queries instanceof Unknown || !queries.some((query) => matches(query, dependent))) continue;
+        if (!(queries instanceof Unknown) && !queries.some((query) => matches(query, dependent))) continue;
         const covered = inScope(rule.spec.target, other, view);
-        if (covered === true) return true;
-        if (covered) doubt = covered;
+        if (covered instanceof Unknown) doubt = covered;
+        else if (covered && queries instanceof Unknown)
+          doubt = new Unknown(`${describe(other)} may share it: ${queries.reason}`);
+        else if (covered) return true;
       }
     }
   }

@@ -7,6 +7,7 @@
 //     refusal(rule, target, propagation)                // policy.ts: what admission answers
 //   }
 import type { Graph } from "../graph.ts";
+import { isCustomGroup } from "../kinds.ts";
 import { groupKind, groupOf, isTerminating, type Kind, type Stored } from "../object.ts";
 import { compileRule, type Rule } from "./rule.ts";
 import { DELETION_RULE, type DeletionRule } from "./spec.ts";
@@ -21,7 +22,13 @@ export function rulesIn(graph: Graph): { rule: Rule; object: Stored<DeletionRule
     .filter((object) => !displacedBy(object, objects))
     .map((object) => {
       const { metadata, spec, status } = object;
-      const source = { name: metadata.name, spec, withdrawing: isTerminating(object), covered: status?.covered };
+      const source = {
+        name: metadata.name,
+        spec,
+        withdrawing: isTerminating(object),
+        covered: status?.covered,
+        awaitedKinds: status?.awaitedKinds,
+      };
       return { object, rule: compileRule(source, (kind) => graph.resource(kind)?.namespaced) };
     });
 }
@@ -33,7 +40,7 @@ export function viewOfGraph(rule: Rule, graph: Graph, simulation: Pick<Lists, "n
   function blind(kind: Kind, namespace: string | undefined): Unknown | undefined {
     if (origin !== "cluster" || (graph.serves(kind) && graph.isComplete(kind, namespace))) return undefined;
     const group = groupOf(kind.apiVersion);
-    const gone = group.includes(".") && !graph.resource(kind) && !unavailable.some((down) => groupOf(down) === group);
+    const gone = isCustomGroup(group) && !graph.resource(kind) && !unavailable.some((down) => groupOf(down) === group);
     return gone
       ? undefined
       : new Unknown(

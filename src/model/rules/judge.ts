@@ -1,8 +1,8 @@
 import { isOrphaning, keepMark } from "../marks.ts";
-import { describe, hasFinalizer, isTerminating, type KubeObject, type Ref } from "../object.ts";
+import { describe, groupKind, hasFinalizer, isTerminating, type KubeObject, type Ref } from "../object.ts";
 import { render } from "../template.ts";
 import { count, sample } from "../words.ts";
-import { isReleased } from "./coverage.ts";
+import { isReleased, mayCascade } from "./coverage.ts";
 import { dependentsOf, isWantedByAnother } from "./dependents.ts";
 import type { Awaited, Entry, Rule } from "./rule.ts";
 import { Unknown, type View } from "./view.ts";
@@ -31,9 +31,11 @@ export function judge(rule: Rule, target: KubeObject, view: View, limit = Infini
   const awaiting = judgeAwaited(rule, target, view);
   if (awaiting) return awaiting;
   const orphaning = rule.cascades && (isOrphaning(target) || view.wasOrphaning?.(target));
+  const entitled = rule.cascades && !orphaning && mayCascade(rule, target, view);
   for (const entry of rule.entries) {
     const cascade = entry.onDelete === "Cascade";
-    if (cascade && orphaning) continue;
+    if (cascade && entitled instanceof Unknown) return unknown(entitled);
+    if (cascade && !entitled) continue;
     const held = cascade ? judgeCascade(rule, entry, target, view) : judgeWait(entry, target, view, limit);
     if (held) return held;
   }
@@ -60,6 +62,8 @@ export function awaitedRefs(awaited: Awaited, target: KubeObject): Ref[] | Unkno
 function judgeAwaited(rule: Rule, target: KubeObject, view: View): Hold | undefined {
   if (rule.awaited.length === 0) return undefined;
   const found = rule.awaited.flatMap((awaited) => {
+    const unheardOf = awaited.namespaced === undefined && !rule.awaitedKinds.includes(groupKind(awaited));
+    if (unheardOf) return [new Unknown(`the cluster serves no kind ${awaited.kind} in ${awaited.apiVersion}`)];
     const refs = awaitedRefs(awaited, target);
     return refs instanceof Unknown ? [refs] : refs.map((ref) => view.find(ref));
   });

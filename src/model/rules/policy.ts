@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { ApiResource } from "../kinds.ts";
 import { ORPHAN, orphansByDefault, RELEASE, type Propagation } from "../marks.ts";
-import { groupOf, hasFinalizer, isTerminating, type KubeObject, type OwnerReference } from "../object.ts";
+import { groupKind, groupOf, hasFinalizer, isTerminating, type KubeObject, type OwnerReference } from "../object.ts";
 import { isReleased } from "./coverage.ts";
 import type { Rule } from "./rule.ts";
 import { RULE_LABEL } from "./spec.ts";
@@ -47,9 +47,15 @@ export function policyOf(rule: Rule, resource: ApiResource, owner?: OwnerReferen
     expression: `request.operation != "DELETE" || !(${condition}) || ${annotation(RELEASE)}.split(",").exists(n, n.trim() == ${quote(rule.name)})`,
     message,
   });
+  // A namespace's sweep of a kind stops at the first refusal, and so would never reach a dependent of the same kind.
+  const ownKind = rule.entries.some((entry) => entry.onDelete === "Refuse" && groupKind(entry) === groupKind(resource));
+  const swept =
+    ownKind && resource.namespaced
+      ? " && !(namespaceObject != null && has(namespaceObject.metadata.deletionTimestamp))"
+      : "";
   const validations = [
     ...(rule.refuses
-      ? [refuseIf(`${has(rule.mark)} && !has(oldObject.metadata.deletionTimestamp)`, inUseMessage(rule))]
+      ? [refuseIf(`${has(rule.mark)} && !has(oldObject.metadata.deletionTimestamp)${swept}`, inUseMessage(rule))]
       : []),
     ...(rule.cascades
       ? [refuseIf(`${has(rule.finalizer)} && (${orphans}) && ${annotation(ORPHAN)} != "true"`, orphanMessage(rule))]

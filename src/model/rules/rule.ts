@@ -43,6 +43,8 @@ export interface RuleSource {
   withdrawing?: boolean;
   /** Scopes that it had before, under which objects may still carry its finalizer. */
   covered?: readonly Scope[];
+  /** Awaited kinds that have been served. One that never was may be misspelt, so its absence proves nothing. */
+  awaitedKinds?: readonly string[];
 }
 
 /** A rule, parsed and checked. */
@@ -64,7 +66,10 @@ export interface Rule extends Required<RuleSource> {
 export type ScopeOf = (kind: Kind) => boolean | undefined;
 
 /** Never throws: what is wrong with a rule is its `problem`. */
-export function compileRule({ name, spec, withdrawing = false, covered = [] }: RuleSource, scopeOf: ScopeOf): Rule {
+export function compileRule(
+  { name, spec, withdrawing = false, covered = [], awaitedKinds = [] }: RuleSource,
+  scopeOf: ScopeOf,
+): Rule {
   const scoped = ({ apiVersion, kind }: Kind) => ({ apiVersion, kind, namespaced: scopeOf({ apiVersion, kind }) });
   const target = scoped(spec.target);
   const base = {
@@ -72,6 +77,7 @@ export function compileRule({ name, spec, withdrawing = false, covered = [] }: R
     spec,
     withdrawing,
     covered,
+    awaitedKinds,
     target,
     finalizer: finalizerOf(name, spec),
     mark: `${IN_USE_PREFIX}${name}`,

@@ -66,6 +66,8 @@ export interface DeletionRuleStatus {
   held?: HeldTarget[];
   /** The scopes under which objects may carry the finalizer, stored before the first one does. */
   covered?: Scope[];
+  /** The kinds in `awaitDeletionOf` that the cluster has been seen to serve. */
+  awaitedKinds?: string[];
 }
 
 export interface DeletionRule {

@@ -31,13 +31,15 @@ export function entryTerms(entry: Entry, object: KubeObject): string[] {
   return [...new Set(entry.clauses.flatMap((clause) => termsOfDependent(clause, object)))];
 }
 
+/** The term of a target whose placeholders cannot be read, and which may therefore want any dependent. */
+export const ANY_TERM = "?";
+
 export function targetTerms(rule: Rule, target: KubeObject): string[] {
   const clauses = rule.entries.flatMap((entry) => entry.clauses);
   try {
     return [...new Set(clauses.flatMap((clause) => queriesOf(clause, target).map(termOf)))];
   } catch {
-    // Such a target is held for that very reason, whatever happens to the dependents.
-    return [];
+    return [ANY_TERM];
   }
 }
 

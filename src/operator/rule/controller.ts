@@ -9,7 +9,7 @@ import {
   type RuleStatus,
 } from "../../index.ts";
 import { groupKind, refOf, type Stored } from "../../model/object.ts";
-import { DELETION_RULE, RULE_FINALIZER, type DeletionRule, type Scope } from "../../model/rules/spec.ts";
+import { DELETION_RULE, RULE_FINALIZER, type DeletionRule, type DeletionRuleStatus } from "../../model/rules/spec.ts";
 import { displacedBy } from "../../model/rules/takeover.ts";
 import type { LabelSelector } from "../../model/selector.ts";
 
@@ -82,7 +82,7 @@ export function controlRules(
       admissionPolicy: { owner: { ...DELETION_RULE, name, uid } },
       store: {
         previous: { ...previous, ready: observedGeneration === generation && conditions[0]?.status === "True" },
-        saveCovered: (covered, signal) => saveCovered(client, rule, covered, signal),
+        save: (record, signal) => save(client, rule, record, signal),
         isCurrent: (enforced, signal) => isStored(client, rule, enforced, signal),
       },
       onStatus(status) {
@@ -141,8 +141,8 @@ async function report(
   );
 }
 
-async function saveCovered(client: Client, rule: StoredRule, covered: Scope[], signal: AbortSignal): Promise<void> {
-  const merge = { metadata: { uid: rule.metadata.uid }, status: { covered } };
+async function save(client: Client, rule: StoredRule, status: DeletionRuleStatus, signal: AbortSignal): Promise<void> {
+  const merge = { metadata: { uid: rule.metadata.uid }, status };
   await client.patch(refOf(rule), { merge }, { subresource: "status", signal });
 }
 

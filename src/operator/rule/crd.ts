@@ -150,6 +150,10 @@ const status = z.object({
     )
     .optional()
     .describe("The nine oldest holds and the newest, each with up to three of the objects that hold it."),
+  awaitedKinds: z
+    .array(z.string())
+    .optional()
+    .describe("The kinds in awaitDeletionOf that have been served. One that never was cannot be resolved, and holds."),
   covered: z
     .array(z.object(scope))
     .optional()
