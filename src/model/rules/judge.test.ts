@@ -184,6 +184,7 @@ describe("Cascade", () => {
 
   test.each([
     ["suspended", { suspend: true }, [], {}, "Suspended"],
+    ["another target's placeholder cannot be read", {}, [other({}, ["p"])], {}, "Unknown"],
     ["other targets cannot be read", {}, [], { blind: "App" }, "Unknown"],
     [
       "an earlier entry has objects",
