@@ -12,7 +12,7 @@ describe.concurrent("own finalizer only", () => {
   test("a second writer that gets in before each of our writes loses nothing", async (context) => {
     const s = await scene(context);
     const app = await s.app("a", { finalizers: ["example.com/first"] });
-    const rival = async (edit) => void (await editFinalizers(cluster.client, await cluster.get(app), edit));
+    const rival = async (edit) => await editFinalizers(cluster.client, await cluster.get(app), edit);
     let added = 0;
     s.proxy.before(PATCH, () => rival({ add: [`example.com/rival-${++added}`] }), { times: 2 });
     await s.enforce({ dependents: [s.byLabel()] });
@@ -46,7 +46,7 @@ describe.concurrent("own finalizer only", () => {
     expect((await cluster.get(namesake)).metadata.resourceVersion).toBe(namesake.metadata.resourceVersion);
 
     let doomed;
-    s.proxy.before({ ...PATCH, name: "b" }, async () => void (await cluster.remove(await waitFor(() => doomed))), {
+    s.proxy.before({ ...PATCH, name: "b" }, async () => await cluster.remove(await waitFor(() => doomed)), {
       times: 1,
     });
     doomed = await s.app("b");
@@ -83,7 +83,7 @@ describe.concurrent("no release on a stale view", () => {
     const lag = s.proxy.pauseWatches({ resource: "things" }, (event) => event.type === "ADDED");
     const replace = s.proxy.before(
       { verb: "list", resource: "things" },
-      async () => void (await s.thing("new", { labels: { app: "b" } })),
+      async () => await s.thing("new", { labels: { app: "b" } }),
       { times: 1 },
     );
     await cluster.remove(old);
@@ -101,11 +101,9 @@ describe.concurrent("no release on a stale view", () => {
     const s = await scene(context);
     const [app, witness] = await Promise.all([s.app(), s.app("witness")]);
     await s.enforce({ dependents: [{ ...s.Thing, onDelete: "Refuse" }] });
-    s.proxy.after(
-      { verb: "list", resource: "things" },
-      async () => void (await s.thing(), await s.guarded(witness, s.mark)),
-      { times: 1 },
-    );
+    s.proxy.after({ verb: "list", resource: "things" }, () => s.thing().then(() => s.guarded(witness, s.mark)), {
+      times: 1,
+    });
     await cluster.remove(app);
     await s.held(app, "waits for Thing");
   });
@@ -283,7 +281,7 @@ test.concurrent("a DELETE names the uid and version that were judged, and spares
   await s.enforce({ dependents: [s.byLabel("Cascade")] });
   s.proxy.before(
     { method: "DELETE", name: "changed" },
-    async () => void (await s.patch(changed, { metadata: { labels: null } })),
+    async () => await s.patch(changed, { metadata: { labels: null } }),
   );
   await cluster.remove(app);
   await s.held(app, /^waits for Thing \S+going$/);
