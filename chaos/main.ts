@@ -66,6 +66,11 @@ function report({ judged, windows, violations }: Verdict): void {
   if (violations.length > 0) process.exitCode = 2;
 }
 
+function fail(error: unknown): void {
+  console.error(`The run failed: ${error instanceof Error ? error.message : String(error)}`);
+  process.exitCode = 1;
+}
+
 async function program(): Promise<string> {
   if (flags.sabotage) return bundleSabotaged(join(scratch().dir, "sabotaged.cjs"), [flags.sabotage]);
   return flags.operator ? resolve(flags.operator) : cliPath();
@@ -74,14 +79,18 @@ async function program(): Promise<string> {
 async function play(): Promise<void> {
   const rig = await startRig(await program());
   const began = performance.now();
-  const onRest = ({ operations, faults, restsMs }: Tally) => {
+  let tally: Tally = { operations: 0, faults: {}, restsMs: [] };
+  const onRest = (latest: Tally) => {
+    const { operations, faults, restsMs } = (tally = latest);
     const [seconds, rest] = [performance.now() - began, restsMs.at(-1)!].map((ms) => Math.round(ms / 1000));
     console.error(
       `${seconds} s: ${operations} operations, ${totalOf(faults)} faults; rested for ${rest} s; Lease of ${rig.operators.leaseSeconds} s`,
     );
   };
   try {
-    const tally = await run(rig, { ...flags, signal: AbortSignal.timeout(flags.minutes * 60_000), onRest });
+    const signal = AbortSignal.timeout(flags.minutes * 60_000);
+    // What a run recorded before it failed is still worth checking.
+    await run(rig, { ...flags, signal, onRest }).catch(fail);
     await rig.operators.stop();
     const history = await rig.history();
     const changes = history.member.changes.length + history.hub.changes.length;
@@ -104,8 +113,7 @@ try {
   if (flags.check) report(check(JSON.parse(readFileSync(flags.check, "utf8"))));
   else await play();
 } catch (error) {
-  console.error(error instanceof Error ? error.message : error);
-  process.exitCode = 1;
+  fail(error);
 }
 await cleanup();
 // A run that failed half way may have left users and faults at work.

@@ -24,10 +24,10 @@ export interface Tally {
   restsMs: number[];
 }
 
-const USERS = 4;
+const USERS = 8;
 const FAULTS_AT_ONCE = 2;
 /** For each user. Ahead of the faults they slow down, and do not stop: a fault needs traffic to strike. */
-const PACE_MS = { normal: 25, ahead: 200 };
+const PACE_MS = { normal: 50, ahead: 400 };
 const OPERATIONS_A_ROUND = 10_000;
 /** A half-open connection takes up to a minute to notice, and a retry up to half as long again to come round. */
 const REST_MS = 120_000;
