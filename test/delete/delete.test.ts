@@ -250,6 +250,27 @@ describe.concurrent("delete", () => {
     ]);
   });
 
+  test("a dead webhook that goes too is deleted before what it would refuse", async ({ expect }) => {
+    const namespace = await cluster.namespace();
+    const one = await configMap(namespace, "a");
+    const webhook = {
+      name: "dead.example.com",
+      admissionReviewVersions: ["v1"],
+      sideEffects: "None",
+      clientConfig: { service: { namespace, name: "nothing" } },
+      namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": namespace } },
+      rules: [{ apiGroups: [""], apiVersions: ["v1"], resources: ["configmaps"], operations: ["DELETE"] }],
+    };
+    const hooks = await cluster.apply(
+      object(ADMISSION, "ValidatingWebhookConfiguration", { name: namespace }, { webhooks: [webhook] }),
+    );
+    await refused("delete", one);
+    expect(await report(["-f", fileOf(one, hooks), "--yes"])).toMatchObject({
+      code: 0,
+      sent: [refOf(hooks), refOf(one)],
+    });
+  });
+
   test("it waits by watch, through a lost connection", async ({ expect }) => {
     const [namespace, proxy] = await Promise.all([cluster.namespace(), cluster.proxy()]);
     const one = await configMap(namespace, "slow", { finalizers: ["example.com/a"] });

@@ -142,7 +142,11 @@ async function probed(client: Client, { reach, waves, targets, cascade }: Schedu
 }
 
 async function carryOut(source: Source, shown: Schedule, plan: DeletePlan, flags: Flags) {
-  const { probes } = shown.reach.graph.snapshot;
+  // A refusal that an earlier wave ends says nothing of the cluster after that wave.
+  const gated = new Set(
+    shown.waves.flatMap(({ steps }) => steps.filter((step) => step.gated).map(({ object }) => object.metadata.uid)),
+  );
+  const probes = shown.reach.graph.snapshot.probes.filter(({ uid }) => !gated.has(uid));
   let progress: Progress | undefined;
   let status: (() => string) | undefined;
   let wave = "";

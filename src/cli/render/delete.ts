@@ -1,11 +1,15 @@
 import type { DeletePlan, DeleteReport } from "../../inspect/delete/report.ts";
-import { describe, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
+import { append } from "../../model/graph.ts";
+import { describe, groupKind, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { count, sample } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
 import { objects, planText } from "./plan.ts";
 
 const MAX_WAVES = 12;
+const MAX_KINDS = 10;
 const MAX_OBSTACLES = 10;
+/** Kubernetes makes these from others, so they are the first to be cut from a list. */
+const DERIVED = ["Event", "Pod", "ReplicaSet", "ControllerRevision", "Endpoints", "EndpointSlice", "Lease"];
 
 export function waveText({ deletes, awaits }: DeletePlan["waves"][number]): string {
   if (deletes.length === 0) return `wait for ${objects(awaits)}`;
@@ -28,11 +32,21 @@ export function deletePlanText(report: DeletePlan): string {
   const lines = [
     ...waves.slice(0, MAX_WAVES).map((wave, at) => `  ${at + 1}  ${waveText(wave)}`),
     ...(waves.length > MAX_WAVES ? [`  … and ${count(waves.length - MAX_WAVES, "more wave")}`] : []),
-    ...(rest.length > 0 ? [`  With them ${rest.length > 1 ? "go" : "goes"} ${objects(rest)}.`] : []),
     ...(cured.length > 0 ? [`  All at once, as by kubectl delete, ${objects(cured)} might never go.`] : []),
   ];
   const title = waves.length > 1 ? "In waves, each gone before the next" : "In one wave";
-  return planText(report, [paint("bold", title), ...lines.map(printable)]);
+  const others = rest.length > 0 ? ["", paint("bold", "Goes with them"), ...byKind(rest)] : [];
+  return planText(report, [paint("bold", title), ...lines.map(printable), ...others]);
+}
+
+function byKind(refs: readonly Ref[]): string[] {
+  const kinds = new Map<string, Ref[]>();
+  for (const ref of refs) append(kinds, groupKind(ref), ref);
+  const isDerived = ([first]: Ref[]) => Number(DERIVED.includes(first!.kind));
+  const sorted = [...kinds.values()].sort((a, b) => isDerived(a) - isDerived(b));
+  const shown =
+    sorted.length > MAX_KINDS ? [...sorted.slice(0, MAX_KINDS - 1), sorted.slice(MAX_KINDS - 1).flat()] : sorted;
+  return shown.map((kind) => `  ${printable(objects(kind))}`);
 }
 
 export function waitingText(pending: ReadonlyMap<string, KubeObject>): string {
@@ -57,7 +71,7 @@ export function outcomeText(report: DeleteReport, why = ""): string {
       paint(["bold", "red"], headline),
       ...[...reasons.slice(0, MAX_OBSTACLES), ...more].map(printable),
       ...(why ? ["", why.trimEnd(), ""] : []),
-      printable(sent.length > 0 ? `Deleted so far: ${objects(sent)}.` : "Nothing was changed."),
+      printable(sent.length > 0 ? `Asked to go so far: ${objects(sent)}.` : "Nothing was changed."),
       ...(sent.length > 0 && untouched.length > 0 ? [printable(`Left alone: ${objects(untouched)}.`)] : []),
       advice,
     ].join("\n");

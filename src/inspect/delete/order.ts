@@ -2,6 +2,7 @@ import type { Propagation } from "../../model/marks.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { isCollectable } from "../../model/ownership.ts";
 import { ASKED, POLICY } from "../../model/simulator/state.ts";
+import { isVolume } from "../../model/volumes.ts";
 import { bringForward, holdsOn, type Early } from "./early.ts";
 import { assignLevels, Moment } from "./levels.ts";
 import { needsIn } from "./needs.ts";
@@ -41,7 +42,9 @@ export function order(reach: Reach): Wave[] {
   for (const object of watched) {
     const sent = early.direct.has(object) && !isTerminating(object);
     if (sent) at(asked(object)).steps.push(step(object, reach.gatesOf(object).length > 0));
-    if (early.direct.has(object) || reach.goes(object) || needs.has(object)) at(gone(object)).awaits.push(object);
+    // What may never be deleted is not waited for, but for a volume whose driver is to go.
+    if (early.direct.has(object) || reach.goes(object) || (isVolume(object) && needs.has(object)))
+      at(gone(object)).awaits.push(object);
   }
   const waves: Wave[] = [];
   for (const [, wave] of [...byLevel].sort(([a], [b]) => a - b)) {

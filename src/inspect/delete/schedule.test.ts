@@ -83,6 +83,22 @@ describe("controllers outlive their objects", () => {
     expect(report.stuck[0].causes[0].code).toBe("ControllerScaledDown");
   });
 
+  test("a storage driver outlives the volumes that it reclaims, which are never deleted directly", () => {
+    const driver = operator("shop/csi-provisioner", "");
+    const claimed = make("PersistentVolumeClaim", "shop/data", { spec: { volumeName: "disk" } });
+    const claim = held(claimed, "kubernetes.io/pvc-protection");
+    const spec = { persistentVolumeReclaimPolicy: "Delete", claimRef: refOf(claim) };
+    const disk = make("PersistentVolume", "disk", { spec, status: { phase: "Bound" } });
+    const volume = held(disk, "external-provisioner.volume.kubernetes.io/finalizer", "csi-provisioner");
+    const volumes = [{ name: "data", persistentVolumeClaim: { claimName: "data" } }];
+    const db = make("StatefulSet", "shop/db");
+    const pod = controlled(make("Pod", "shop/db-0", { spec: { nodeName: "n", volumes } }), db);
+    expect(preview([shop, claim, volume, db, pod, ...Object.values(driver)], [shop])).toMatchObject({
+      waves: ["data db [db-0 disk]", "shop"],
+      trouble: "",
+    });
+  });
+
   test("webhooks and APIServices go after cleanups, and before their servers", () => {
     const service = make("Service", "system/hook");
     const clientConfig = { service: { namespace: "system", name: "hook" } };
