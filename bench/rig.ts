@@ -20,7 +20,7 @@ export const percentile = (values: number[], p: number) =>
   values.toSorted((a, b) => a - b)[Math.ceil(values.length * p) - 1]!;
 export const range = (n: number) => Array.from({ length: n }, (_, index) => index);
 export const each = <T>(items: T[], run: (item: T) => Promise<unknown>) =>
-  pLimit(16).map(items, async (item) => void (await run(item)));
+  pLimit(16).map(items, (item) => run(item).then(() => {}));
 
 /** No controller manager runs: its collector would watch every object, and take a share of the CPU from each subject. */
 export async function withCluster(run: (cluster: Cluster) => Promise<void>): Promise<void> {

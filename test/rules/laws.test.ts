@@ -45,13 +45,13 @@ describe.concurrent("own finalizer only", () => {
     await waitFor(() => s.proxy.requests(PATCH)[1]?.status);
     expect((await cluster.get(namesake)).metadata.resourceVersion).toBe(namesake.metadata.resourceVersion);
 
-    let doomed;
-    s.proxy.before({ ...PATCH, name: "b" }, async () => await cluster.remove(await waitFor(() => doomed)), {
+    const b = { ...s.App, namespace: s.namespace, name: "b" };
+    s.proxy.before({ ...PATCH, name: "b" }, () => cluster.remove(b), {
       times: 1,
     });
-    doomed = await s.app("b");
+    await s.app("b");
     await waitFor(() => s.proxy.requests({ ...PATCH, name: "b" })[0]?.status);
-    expect(await cluster.client.get({ ...s.App, namespace: s.namespace, name: "b" })).toBeUndefined();
+    expect(await cluster.client.get(b)).toBeUndefined();
   });
 
   test("a write whose reply is lost is not made twice", async (context) => {

@@ -12,7 +12,7 @@ export function useRules() {
     expect(await cluster.runCli(["install", "--crds-only"])).toMatchObject({ code: 0 });
   });
 
-  async function scene({ onTestFinished, expect: { poll } }, { token = undefined, scope = "Namespaced" } = {}) {
+  async function scene({ onTestFinished, expect: { poll } }, { token, scope = "Namespaced" } = {}) {
     const name = cluster.unique("rule");
     const [App, Thing, namespace, proxy] = await Promise.all([
       cluster.defineCrd({ kind: "App", group: `${name}.example.com` }),

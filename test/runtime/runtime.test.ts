@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { Informers } from "../../src/runtime/informer.ts";
+import { Runtime } from "../../src/runtime/runtime.ts";
 import { useCluster, waitFor } from "../support/index.ts";
 
 const cluster = useCluster({ controllerManager: false });
@@ -93,4 +94,17 @@ test("after a compaction and a restart, a namesake is a delete and an add", asyn
   proxy.heal();
   await context.expect.poll(() => seen.slice(3)).toEqual(["delete b", "delete a", "add a"]);
   await context.expect.poll(() => cache.error).toBeUndefined();
+});
+
+test("a leader that wakes from a pause past its lease sends no write, even before its timers fire", async () => {
+  const [client, namespace] = [await cluster.connect(), await cluster.namespace()];
+  const runtime = new Runtime({ name: "paused", client, logger, leaderElection: { namespace, leaseSeconds: 6 } });
+  const write = (name) => client.create({ ...SECRET, metadata: { namespace, name } });
+  runtime.add(async () => {
+    await write("before");
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 4100);
+    await write("after");
+  });
+  await expect(runtime.run(new AbortController().signal)).rejects.toMatchObject({ code: "LeadershipLost" });
+  expect((await cluster.client.list(SECRET, { namespace })).map(({ metadata }) => metadata.name)).toEqual(["before"]);
 });
