@@ -245,3 +245,16 @@ describe("infrastructure", () => {
     expect(preview([home, make("ConfigMap", "default/a")], [home]).lists).toEqual({ refused: "default" });
   });
 });
+
+test("children that one cleanup takes do not break each other", () => {
+  const agent = held(make("example.com/v1 Agent", "shop/agent"), "example.com/clean", "queue-operator");
+  const metadata = { labels: { "lastrites.dev/owner-uid": agent.metadata.uid } };
+  const role = make("ClusterRole", "metrics", { metadata });
+  const roleRef = { kind: "ClusterRole", name: "metrics" };
+  const bindings = [
+    make("ClusterRoleBinding", "own", { metadata, roleRef }),
+    make("ClusterRoleBinding", "other", { roleRef }),
+  ];
+  const objects = [agent, role, ...bindings, ...Object.values(operator("ops/queue-operator", "example.com"))];
+  expect(preview(objects, [agent]).lists.broken).toBe("other?");
+});

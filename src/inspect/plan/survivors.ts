@@ -69,6 +69,9 @@ export function findBroken(state: State, ref: RefOf): PlanReport["broken"] {
   const broken = new Map<string, PlanReport["broken"][number]>();
   const add = (object: KubeObject, need: KubeObject | undefined, reason: string) => {
     if (!need || !maySurvive(state, object)) return;
+    // The cleanup that takes one of them takes the other, so neither is left without it.
+    const [own, other] = [object, need].map((one) => state.fates.get(one)?.cause);
+    if (own?.route === "follows" && other?.route === "follows" && own.source === other.source) return;
     const confidence = confidenceOf(!state.can(object, ASKED) && state.has(need, SURELY_GONE));
     broken.set(object.metadata.uid + need.metadata.uid, { object: ref(object), needs: ref(need), reason, confidence });
   };
