@@ -75,7 +75,12 @@ describe.concurrent("the cases", () => {
   test("a lost binding: the role is lent, the operator finishes, and the role is taken away", async () => {
     const { target, parts } = await broken("bindingSwept");
     const idle = await fix(target, [...FORCE, "--timeout", "1s"]);
-    expect(idle).toMatchObject({ exit: 2, done: ["LendRole"], targets: [{ causes: [{ code: "RightsMissing" }] }] });
+    expect(idle).toMatchObject({
+      exit: 2,
+      outcome: "TimedOut",
+      done: ["LendRole"],
+      targets: [{ causes: [{ code: "RightsMissing" }] }],
+    });
     expect([await loanTo(parts.account), await finalizersOf(parts.instance)]).toEqual([undefined, [parts.finalizer]]);
 
     const running = await start(target, FORCE);
@@ -170,14 +175,22 @@ describe.concurrent("the cases", () => {
   });
 
   test.each([
-    ["ownerCycle", "BreakCycle", []],
-    ["claimHeldByFinishedPod", "DeleteFinishedPod", ["job"]],
-    ["unservedOwnerVersion", "MendReference", []],
-  ])("%s is repaired without force", async (name, action, kept) => {
-    const { target, parts } = await broken(name);
+    ["ownerCycle", "BreakCycle"],
+    ["unservedOwnerVersion", "MendReference"],
+  ])("%s is repaired without force", async (name, action) => {
+    const { target } = await broken(name);
     const report = await fix(target, ["--apply"]);
     expect([report.exit, report.done[0], await cluster.get(target)]).toEqual([0, action, undefined]);
-    for (const part of kept) expect(await cluster.get(parts[part])).toBeDefined();
+  });
+
+  test("a finished pod goes without force, and its Job and the data stay", async () => {
+    const { target, parts } = await broken("claimHeldByFinishedPod");
+    expect(await fix(target, ["--apply"])).toMatchObject({ exit: 0, done: ["RetainVolume", "DeleteFinishedPod"] });
+    expect([await cluster.get(target), await cluster.get(parts.job), await cluster.get(parts.volume)]).toMatchObject([
+      undefined,
+      { kind: "Job" },
+      { spec: { persistentVolumeReclaimPolicy: "Retain" } },
+    ]);
   });
 
   test("a cluster-scoped leftover is deleted only by force", async () => {
@@ -315,6 +328,15 @@ describe.concurrent("the laws", () => {
     proxy.before({ resource: "selfsubjectaccessreviews" }, () => cluster.apply(back), { times: 1 });
     expect(await fix(instance, FORCE, { kubeconfig: proxy.kubeconfig })).toMatchObject({ exit: 2, outcome: "Changed" });
     expect(await finalizersOf(instance)).toEqual([finalizer]);
+  });
+
+  test("if a volume does not stay retained, its claim is not let go", async () => {
+    const { target, parts } = await broken("claimHeldByFinishedPod");
+    const proxy = await cluster.proxy();
+    const revert = () => kit(cluster).patch(parts.volume, { spec: { persistentVolumeReclaimPolicy: "Delete" } });
+    proxy.after({ method: "PATCH", resource: "persistentvolumes" }, revert);
+    expect(await fix(target, FORCE, { kubeconfig: proxy.kubeconfig })).toMatchObject({ exit: 2, outcome: "Changed" });
+    expect(await cluster.get(parts.pod)).toBeDefined();
   });
 
   test("a right that a later step lacks stops the first", async () => {

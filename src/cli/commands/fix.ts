@@ -49,10 +49,10 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
       return planFix((await diagnose(snapshot, refs, source.client)).graph, refs, impatient);
     };
     const plan = await look();
-    let report = reportPlan(plan, kubectlFlags);
-    if (flags.apply) report = await apply(source.client!, plan, look, flags, kubectlFlags);
+    const shown = reportPlan(plan, kubectlFlags);
+    const report = flags.apply ? await apply(source.client!, plan, look, flags, kubectlFlags) : shown;
     const text = () => {
-      const ending = renderEnding(plan.graph, report, flags);
+      const ending = renderEnding(plan.graph, report, shown, flags);
       return flags.apply ? ending : [renderPlan(plan.graph, report), ending].filter(Boolean).join("\n\n");
     };
     await printReport(command, { data: report, text });

@@ -17,6 +17,9 @@ const LABEL = 9;
 const nameOf = (graph: Graph, ref: Ref) => argumentsFor(graph, ref)[0] + (ref.namespace ? ` in ${ref.namespace}` : "");
 const namesOf = (refs: Ref[]) => sample(refs.slice(0, 3).map(describe), 2, refs.length);
 
+/** A command gets a line of its own, to be copied whole. */
+const withCommand = (text: string) => text.split(/(?<=:) (?=kubectl )/);
+
 function rows(label: string, lines: string[], stream: Stream): string[] {
   return lines.map((line, i) => `   ${paint("cyan", (i === 0 ? label : "").padEnd(LABEL), stream)}${printable(line)}`);
 }
@@ -55,7 +58,7 @@ function state(graph: Graph, { object, state: now, stuck, causes, notes = [] }: 
 }
 
 function stepLines(graph: Graph, step: StepReport, number: number, stream: Stream): string[] {
-  const { summary, cost, force, objects, commands, action } = step;
+  const { summary, cost, force, better, objects, commands, action } = step;
   // The commands of these are a sequence, of which none can be left out.
   const whole = commands.length <= MAX_COMMANDS || action === "LendRole" || action === "RebindClaim";
   const listed = whole
@@ -69,6 +72,7 @@ function stepLines(graph: Graph, step: StepReport, number: number, stream: Strea
       stream,
     ),
     ...rows("Cost", [cost], stream),
+    ...rows("Better", better ? withCommand(better) : [], stream),
     ...rows("Same as", listed, stream),
   ];
 }
@@ -77,43 +81,50 @@ function stopLines({ objects, reason, remedy }: Stop, stream: Stream): string[] 
   return [
     paint("bold", `Stops at ${namesOf(objects)}, even with --force`, stream),
     ...rows("Because", [reason], stream),
-    ...rows("Do this", remedy.split(/(?<=:) (?=kubectl )/), stream),
+    ...rows("Do this", withCommand(remedy), stream),
   ];
 }
 
-export function renderProgress({ summary, objects }: StepReport, stream: Stream): string {
-  return `${paint("green", "done", stream)}  ${printable(`${summary}: ${namesOf(objects)}`)}`;
+export function renderProgress({ summary }: StepReport, stream: Stream): string {
+  return `${paint("green", "done", stream)}  ${printable(summary)}`;
 }
 
-/** How it ended. After a change, that is with what holds the objects now. */
-export function renderEnding(graph: Graph, report: FixReport, flags: { apply?: boolean; force?: boolean }): string {
+const likeness = ({ summary, cost, objects }: StepReport) =>
+  JSON.stringify([summary, cost, objects.map(({ kind, namespace, name }) => [kind, namespace, name])]);
+
+/** How it ended. After a change that is with what holds the objects now, less what `shown` has said already. */
+export function renderEnding(graph: Graph, report: FixReport, shown: FixReport, flags: { force?: boolean }): string {
   const { outcome, steps, journal, error } = report;
   const acted = steps.some(({ status }) => status !== "planned");
   const todo = steps.filter(({ status }) => status === "planned");
-  const forced = todo.findIndex(({ force }) => force) + 1;
+  const forced = todo.findIndex(({ force }) => force);
   const unchanged = acted ? "" : "Nothing was changed. ";
-  const gone = report.targets.every(({ state: now }) => now === "gone");
   const verdict = {
-    NotStuck: gone && flags.apply ? "It is gone, and nothing was changed." : "Nothing to repair.",
+    NotStuck: "Nothing to repair.",
     Planned:
-      forced === 1
-        ? "Nothing was changed. To accept the cost and go ahead, add --apply --force."
-        : `Nothing was changed. To go ahead, add --apply${forced > 0 ? `; from step ${forced} on it also takes --force` : ""}.`,
+      forced === 0
+        ? `${unchanged}To accept the cost and go ahead, run it with --apply --force.`
+        : `${unchanged}To go ahead, run it with --apply${forced > 0 ? `; from step ${forced + 1} on it also takes --force` : ""}.`,
     Repaired: "Repaired.",
     NeedsForce: flags.force
-      ? `${unchanged}--force covers only what was listed when it was given. To accept step ${forced} too, run it again.`
-      : `${unchanged}Stopped before step ${forced}: to accept its cost, add --force.`,
+      ? `${unchanged}--force covers only what was listed at the start. To accept this too, run it again: ${todo[forced]?.summary}`
+      : `${unchanged}The next step needs --force: ${todo[forced]?.summary}`,
     Held: `${unchanged}There is nothing ${acted ? "more " : ""}that fix can safely do.`,
-    Changed: error
-      ? `Stopped: ${error.message}.`
-      : "Stopped: the cluster has changed since the plan was shown. This is how it stands now.",
-    TimedOut: error
-      ? `Stopped: ${error.message}.`
-      : "It has not gone yet. To wait longer, run it again with --timeout.",
+    Changed: "Stopped, because the cluster has changed since the plan was shown.",
+    TimedOut: "It has not gone in time. To wait longer, run it again with --timeout.",
     Failed: "",
   }[outcome];
-  // After an error the last plan may be out of date.
-  const now = !error && (acted || outcome === "Changed") ? `${acted ? "\n" : ""}${renderPlan(graph, report)}\n\n` : "";
-  const saved = journal ? [`The objects as they were are in ${printable(journal)}`] : [];
-  return now + [printable(verdict), ...saved].filter(Boolean).join("\n");
+  const said = new Set(shown.steps.map(likeness));
+  const isNews = todo.some((step) => !said.has(likeness(step)));
+  const now = { ...report, steps: isNews ? todo : [], dataLoss: isNews ? report.dataLoss : [] };
+  const lines = [
+    ...steps.filter(({ status }) => status === "unfinished").map(({ summary }) => `Begun and not finished: ${summary}`),
+    error && outcome !== "Failed" ? `Stopped: ${error.message}.` : verdict,
+    journal && `The objects as they were are in ${journal}`,
+  ];
+  const ending = lines.flatMap((line) => (line ? printable(line) : [])).join("\n");
+  // After an error the last look may be out of date.
+  const moved =
+    !error && JSON.stringify([acted, now.targets, isNews]) !== JSON.stringify([false, shown.targets, false]);
+  return moved ? `${acted ? "\n" : ""}${renderPlan(graph, now)}\n\n${ending}` : ending;
 }

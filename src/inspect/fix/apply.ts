@@ -50,6 +50,7 @@ export async function applyFix(first: Plan, options: ApplyOptions): Promise<FixR
   const begun: StepReport[] = [];
   let plan = first;
   let lastWrite = Date.now();
+  let overdue = false;
 
   /** The step, less what is done, and less what has joined it since `--force` was given. */
   function narrowed(step: PlannedStep): PlannedStep {
@@ -101,17 +102,20 @@ export async function applyFix(first: Plan, options: ApplyOptions): Promise<FixR
       return true;
     }
     try {
-      for (const change of changes) if (!(await make(change))) return false;
+      const halted = (code: string, what: string) =>
+        new LastritesError(code, `${what}, and the rest of the step was not done: finish it with the commands shown`);
+      const twofold = afterwards.length > 0 && !step.temporary;
+      for (const change of changes) {
+        if (await make(change)) continue;
+        if (twofold && begun.includes(report)) throw halted("Changed", `${describe(change.object)} has changed`);
+        return false;
+      }
       const ms = step.brief ? Math.min(CHANCE_MS, timeoutMs) : timeoutMs;
       const over = await options.onWait(waits, waitFor(client, waits, ms, signal));
-      if (!step.temporary && afterwards.length > 0) {
-        const rest = "the rest of the step was not done: finish it with the commands shown";
-        if (!over)
-          throw new LastritesError("TimedOut", `${describe(waits[0]!.object)} has not gone in time, and ${rest}`);
-        for (const change of afterwards) {
-          if (!(await make(change)))
-            throw new LastritesError("Changed", `${describe(change.object)} has changed, and ${rest}`);
-        }
+      overdue ||= !over && !step.brief;
+      if (twofold && !over) throw halted("TimedOut", `${describe(waits[0]!.object)} has not gone in time`);
+      for (const change of twofold ? afterwards : []) {
+        if (!(await make(change))) throw halted("Changed", `${describe(change.object)} has changed`);
       }
     } finally {
       if (step.temporary) for (const change of afterwards) await make(change, true);
@@ -129,9 +133,9 @@ export async function applyFix(first: Plan, options: ApplyOptions): Promise<FixR
     if (codes.length > 0 && codes.every((code) => code === "Recreated")) return "NotStuck";
     const age = Date.parse(plan.graph.snapshot.takenAt) - lastWrite;
     const held = codes.length === 0 || codes.some((code) => isFault(code) && !PASSING.includes(code));
-    if (held && (begun.length === 0 || age >= SETTLE_MS)) return "Held";
+    if (held && (begun.length === 0 || age >= SETTLE_MS)) return overdue ? "TimedOut" : "Held";
     const remaining = lastWrite + timeoutMs - Date.now();
-    if (remaining <= 0) return held ? "Held" : "TimedOut";
+    if (remaining <= 0) return held && !overdue ? "Held" : "TimedOut";
     const waits = left.map(({ object }) => ({ object }));
     // Looking costs far more than waiting for the objects, so it is done less and less often.
     const ms = Math.min(remaining, Math.max(SETTLE_MS, Date.now() - lastWrite));
@@ -147,11 +151,20 @@ export async function applyFix(first: Plan, options: ApplyOptions): Promise<FixR
     for (let conflicts = 0; ;) {
       signal.throwIfAborted();
       const [step] = pending();
+      // Whoever manages a volume may have put its policy back, and later steps count on it being retained.
+      const retaining = plan.steps.filter(({ action }) => action === "RetainVolume").flatMap(keysOf);
+      if (retaining.some((key) => made.has(key))) {
+        throw new LastritesError(
+          "Changed",
+          "something has set the volume's reclaim policy back, so its data is not safe",
+        );
+      }
       if (expected && plan.targets.some(({ causes }) => causes.length > 0)) {
         const planned = new Set(plan.steps.flatMap(keysOf));
         const dropped = keysOf(expected).some((key) => !made.has(key) && !planned.has(key));
-        if (dropped || conflicts >= MAX_CONFLICTS) return "Changed";
+        if (dropped) return "Changed";
       }
+      if (conflicts >= MAX_CONFLICTS) return "Changed";
       expected = undefined;
       if (!step) {
         const outcome = await watch();

@@ -2,7 +2,16 @@ import type { Graph } from "../../model/graph.ts";
 import { isCrd, isNamespace, isSecret } from "../../model/kinds.ts";
 import { keepMark } from "../../model/marks.ts";
 import { describe, hasFinalizer, isTerminating, type KubeObject } from "../../model/object.ts";
-import { CLAIM, isClaim, isPod, isVolume, losesDataOnRelease, volumeOf, type Volume } from "../../model/volumes.ts";
+import {
+  CLAIM,
+  isClaim,
+  isPod,
+  isVolume,
+  losesDataOnRelease,
+  VOLUME,
+  volumeOf,
+  type Volume,
+} from "../../model/volumes.ts";
 import { kindDefinedBy } from "../why/causes/conversion.ts";
 import { unintended } from "../why/causes/unintended.ts";
 import { edit, swap, type Step } from "./step.ts";
@@ -43,26 +52,38 @@ export function mayHoldData(graph: Graph, object: KubeObject): boolean {
 }
 
 export function retain(volume: Volume): Step {
+  const policy = volume.spec?.persistentVolumeReclaimPolicy;
   const path = "/spec/persistentVolumeReclaimPolicy";
   return {
     action: "RetainVolume",
     summary: "Set the reclaim policy to Retain, so that the data outlives its claim",
-    cost: "the disk stays, and is paid for, until someone deletes it",
+    cost: `the disk stays, and is paid for, until you set the policy back to ${policy}`,
     force: false,
-    changes: [edit(volume, ...swap(path, volume.spec?.persistentVolumeReclaimPolicy, "Retain"))],
+    changes: [edit(volume, ...swap(path, policy, "Retain"))],
   };
 }
 
-/** A step that would help along a deletion which nobody asked for is never harmless, and the data is secured first. */
-export function secured(graph: Graph, step: Step, held: KubeObject): Step[] {
-  if (step.action === "RetainVolume" || step.action === "RebindClaim" || step.action === "EndLoan") return [step];
-  const touched = new Set([held, ...step.changes.flatMap(({ object }) => graph.byUid(object.uid ?? "") ?? [])]);
-  const mistakes = [...touched]
-    .flatMap((object) => [object, ...claimsOf(graph, object)])
-    .filter((object) => isTerminating(object) && unintended(graph, object).length > 0);
-  if (mistakes.length === 0) return [step];
-  const cost = `${describe(mistakes[0]!)} goes, though nobody meant to delete it; ${step.cost}`;
-  return [...volumesAtStake(graph, mistakes).map(retain), { ...step, cost, force: true }];
+/**
+ * Without force no step is the one that destroys a volume: that is retained first. A step that would help along a
+ * deletion which nobody asked for is never harmless, and there not even force does without the volume being safe.
+ */
+export function secured(graph: Graph, step: Step, held: KubeObject): (Step | string)[] {
+  if (step.action === "RetainVolume" || step.action === "RebindClaim") return [step];
+  const changed = step.changes.flatMap(({ object }) => graph.byUid(object.uid ?? "") ?? []);
+  const touched = [...new Set([held, ...changed])];
+  const freed = touched.flatMap((object) => (isClaim(object) ? object : claimsOf(graph, object))).filter(isTerminating);
+  const mistakes = [...touched, ...freed].filter((one) => isTerminating(one) && unintended(graph, one).length > 0);
+  const exposed = mistakes.length > 0 ? mistakes : step.force ? [] : freed;
+  const hidden = below(graph, exposed).find((one) => isClaim(one) && one.spec?.volumeName && !graph.isComplete(VOLUME));
+  const retained = volumesAtStake(graph, exposed).map(retain);
+  if (mistakes.length > 0) {
+    if (hidden) return [`the volume of ${describe(hidden)} cannot be seen, so the data cannot be secured`];
+    const cost = `${describe(mistakes[0]!)} goes, though nobody meant to delete it; ${step.cost}`;
+    return [...retained, { ...step, cost, force: true }];
+  }
+  if (!hidden) return [...retained, step];
+  const cost = `the volume of ${describe(hidden)} cannot be seen, and its data may be destroyed; ${step.cost}`;
+  return [{ ...step, cost, force: true }];
 }
 
 function claimsOf(graph: Graph, pod: KubeObject): KubeObject[] {

@@ -51,6 +51,7 @@ const mounting = (...names) =>
 const protectedClaim = (name, spec = {}) =>
   deleted(held(make("PersistentVolumeClaim", `studio/${name}`, { spec }), "kubernetes.io/pvc-protection"));
 const parent = deleted(held(make("Role", "studio/parent"), "foregroundDeletion"));
+const orphaning = deleted(held(make("Role", "studio/parent"), "orphan"));
 const outdated = (object, owner = parent) => owned(object, owner, { apiVersion: "rbac.authorization.k8s.io/v1beta1" });
 const vanishedKind = make("old.example.com/v1 Relic", "studio/relic");
 const webhook = (name, service) => ({
@@ -59,6 +60,7 @@ const webhook = (name, service) => ({
   clientConfig: { service: { namespace: "ops", name: service } },
 });
 const serving = [
+  make("Service", "ops/restarting"),
   make("Service", "ops/up"),
   make("EndpointSlice", "ops/up-1", { metadata: { labels: { "kubernetes.io/service-name": "up" } }, endpoints: [{}] }),
 ];
@@ -103,8 +105,15 @@ test.each([
     ["RetainVolume", "WakeController!", "RemoveFinalizer!", "stop"],
   ],
   ["a reference whose mending would hand over a claim", [parent, outdated(claim), volume], ["stop"]],
-  ["or a Secret", [parent, outdated(dependent)], ["MendReference!"]],
-  ["or thaw a stale uid", [owned(stale(make("ConfigMap", "studio/c")), vanishedKind), note], ["stop"]],
+  ["a collector that is backing off", [parent, owned(note, parent)], ["DeleteDependent"]],
+  ["the same, where data would go", [parent, owned(claim, parent)], ["stop"]],
+  ["the same, while it orphans", [orphaning, owned(note, orphaning)], ["MendReference", "RemoveFinalizer!"]],
+  ["a reference whose mending would hand over a Secret", [parent, outdated(dependent)], ["MendReference!"]],
+  [
+    "one whose dropping would thaw a stale uid",
+    [owned(stale(make("ConfigMap", "studio/c")), vanishedKind), note],
+    ["stop"],
+  ],
   [
     "one that another owner keeps",
     [parent, owned(owned(outdated(dependent), note), vanishedKind), note],
@@ -144,7 +153,12 @@ test.each([
 });
 
 test("of a configuration's webhooks, only the dead go", () => {
-  const webhooks = [webhook("a.io", "gone"), webhook("b.io", "up"), webhook("c.io", "gone")];
+  const webhooks = [
+    webhook("a.io", "gone"),
+    webhook("b.io", "up"),
+    webhook("c.io", "gone"),
+    webhook("d.io", "restarting"),
+  ];
   const { steps } = planOf([
     deleted(held(note, "a.io/x")),
     make("ValidatingWebhookConfiguration", "w", { webhooks }),
@@ -154,10 +168,15 @@ test("of a configuration's webhooks, only the dead go", () => {
   expect(removed.map(({ path }) => path)).toEqual(["/webhooks/2", "/webhooks/0"]);
 });
 
-test("the volumes that a deliberate deletion destroys are named", () => {
+test("a volume is retained before a harmless step, and named before one that needs force", () => {
   const objects = [protectedClaim("clay", claim.spec), volume, mounting("clay")];
-  expect(planOf(objects).dataLoss).toEqual([refOf(volume)]);
-  expect(planOf([stale(objects[0]), note, ...objects.slice(1)]).dataLoss).toEqual([]);
+  expect(planOf(objects)).toMatchObject({ steps: [{ action: "RetainVolume" }, { force: false }], dataLoss: [] });
+  expect(planOf(objects, { hidden: ["PersistentVolume"] }).steps).toMatchObject([{ force: true }]);
+  expect(planOf([kiln, owned(claim, kiln), volume])).toMatchObject({
+    steps: [{ force: true }],
+    dataLoss: [refOf(volume)],
+  });
+  expect(planOf([stale(kiln), note, owned(claim, kiln), volume], { hidden: ["PersistentVolume"] }).steps).toEqual([]);
 });
 
 test("thousands of objects that are held alike make one step", () => {

@@ -14,6 +14,7 @@ export interface StepReport {
   summary: string;
   cost: string;
   force: boolean;
+  better?: string;
   objects: Ref[];
   commands: string[];
   /** `planned`: not begun. `unfinished`: begun, and not all of it was done. */
@@ -34,10 +35,10 @@ export interface FixReport {
 }
 
 export function reportStep({ graph }: Plan, step: PlannedStep, flags?: readonly string[]): StepReport {
-  const { action, cause, summary, cost, force, changes, afterwards = [] } = step;
+  const { action, cause, summary, cost, force, better, changes, afterwards = [] } = step;
   const objects = new Map([...changes, ...afterwards].map(({ object }) => [identify(object), object]));
   const commands = commandsFor(graph, flags).ofStep(step);
-  return { action, cause, summary, cost, force, objects: [...objects.values()], commands, status: "planned" };
+  return { action, cause, summary, cost, force, better, objects: [...objects.values()], commands, status: "planned" };
 }
 
 /** Whether anything is stuck, or an earlier repair is still to be finished. */

@@ -56,6 +56,8 @@ export interface Step {
   summary: string;
   cost: string;
   force: boolean;
+  /** What would cost less, and only a person can do. */
+  better?: string;
   changes: Change[];
   /** What the changes should bring about, and the next step must wait for. */
   waits?: Wait[];

@@ -1,6 +1,6 @@
 import { backendOf, isDead } from "../../../model/admission.ts";
 import { remove, type Repair } from "../step.ts";
-import { mayReturn } from "./webhook.ts";
+import { mayReturn, RESTORE } from "./webhook.ts";
 
 export const removeApiService: Repair = (graph, { culprit, related: [service] = [] }) => {
   const registration = graph.find(culprit);
@@ -15,6 +15,7 @@ export const removeApiService: Repair = (graph, { culprit, related: [service] = 
       summary: "Delete the APIService whose server is gone",
       cost: `the whole cluster loses that API, and whatever it stores for terminating namespaces is left behind${doubt}`,
       force: true,
+      better: RESTORE,
       changes: [remove(registration)],
     },
   ];

@@ -2,6 +2,7 @@ import { describe, groupKind, isTerminating, type KubeObject } from "../../../mo
 import { kindDefinedBy } from "../../why/causes/conversion.ts";
 import { dyingNamespace } from "../../why/finding.ts";
 import { edit, remove, type Repair } from "../step.ts";
+import { RESTORE } from "./webhook.ts";
 
 /** The version in which instances are stored needs no webhook. Without conversion, others can be misread. */
 export const avoidConversion: Repair = (graph, { object, culprit }) => {
@@ -34,6 +35,7 @@ export const avoidConversion: Repair = (graph, { object, culprit }) => {
       summary: "Turn conversion off: every instance of the kind is being deleted",
       cost: "controllers read the instances with their fields unconverted, so a cleanup may miss something",
       force: true,
+      better: RESTORE,
       changes: [edit(definition, { op: "replace", path: "/spec/conversion", value: { strategy: "None" } })],
     },
   ];

@@ -2,10 +2,10 @@ import { conditionsOf } from "../../../model/conditions.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { isNamespace } from "../../../model/kinds.ts";
 import { isTerminating, type KubeObject } from "../../../model/object.ts";
-import { ownersOf } from "../../../model/ownership.ts";
+import { isCollectable, ownersOf } from "../../../model/ownership.ts";
 import { dyingNamespace } from "../../why/finding.ts";
 import { mayHoldData, preciousBelow } from "../data.ts";
-import { remove, touch, type Repair, type Step } from "../step.ts";
+import { edit, remove, swap, touch, type Repair, type Step } from "../step.ts";
 import { removeFinalizer } from "./skip.ts";
 
 export function wakeNamespace(graph: Graph, namespace: KubeObject): Step {
@@ -48,11 +48,24 @@ export const hurry: Repair = (graph, { object, finalizer }) => {
       },
     ];
   }
-  const collectors = finalizer === "foregroundDeletion" || finalizer === "orphan";
-  if (collectors && graph.dependents(object.metadata.uid).length === 0 && graph.snapshot.unread.length === 0) {
-    return [
-      removeFinalizer(object, finalizer, "no dependent is left, but one that is being made just now would be missed"),
-    ];
+  if ((finalizer === "foregroundDeletion" || finalizer === "orphan") && graph.snapshot.unread.length === 0) {
+    const dependents = graph.dependents(object.metadata.uid).filter(isCollectable);
+    const cost = "no dependent is left by then, but one that is being made just now would be missed";
+    const finish = removeFinalizer(object, finalizer, cost);
+    if (dependents.length === 0) return [finish];
+    if (finalizer === "orphan") return [...dependents.map((dependent) => cutLoose(dependent, object)), finish];
   }
   return ["only Kubernetes can take the next step, and no harmless change hurries it"];
 };
+
+function cutLoose(dependent: KubeObject, owner: KubeObject): Step {
+  const { ownerReferences = [] } = dependent.metadata;
+  const others = ownerReferences.filter(({ uid }) => uid !== owner.metadata.uid);
+  return {
+    action: "MendReference",
+    summary: "Drop the ownerReference, as the collector would once it stops backing off",
+    cost: "nothing that orphaning them did not ask for",
+    force: false,
+    changes: [edit(dependent, ...swap("/metadata/ownerReferences", ownerReferences, others))],
+  };
+}

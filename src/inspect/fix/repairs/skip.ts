@@ -42,7 +42,7 @@ export const skip: Repair = (graph, finding) => {
   const cost = verdictOn(graph, object, finalizer)
     ? "its rule finds nothing left to wait for, but a dependent that is being made just now would be missed"
     : costOfForcing(finalizer);
-  return [removeFinalizer(object, finalizer, cost)];
+  return [{ ...removeFinalizer(object, finalizer, cost), better: finding.remedy }];
 };
 
 /** Why this finalizer may still be protecting something. */

@@ -1,8 +1,11 @@
 import { backendOf, gatesIn, isDead, type Backend, type Gate } from "../../../model/admission.ts";
 import type { Graph } from "../../../model/graph.ts";
+import { keyOf } from "../../../model/object.ts";
 import { sample } from "../../../model/words.ts";
 import { dyingNamespace } from "../../why/finding.ts";
 import { edit, remove, type Repair } from "../step.ts";
+
+export const RESTORE = "Unless it was uninstalled for good, bring its server back.";
 
 /** Whether the server behind it may come back by itself. */
 export function mayReturn(graph: Graph, backend: Backend | undefined): boolean {
@@ -16,16 +19,19 @@ export const removeWebhook: Repair = (graph, { culprit, summary }) => {
   const webhooks = gatesIn(graph).filter(
     ({ type, source }) => type === "webhook" && source.metadata.uid === culprit.uid,
   );
-  if (webhooks.length === 0) return ["its configuration could not be read"];
-  const dead = webhooks.filter((gate) => {
-    const backend = backendFor(gate);
-    // Of one that is called by URL, only the refusal that names it shows that it is dead.
-    return backend ? isDead(backend) : summary.startsWith(`webhook ${gate.name} `);
-  });
-  if (!dead.some(({ name }) => summary.startsWith(`webhook ${name} `))) {
+  const blocker = webhooks.find(({ name }) => summary.startsWith(`webhook ${name} `));
+  if (!blocker) return ["its configuration could not be read"];
+  // Of one that is called by URL, the refusal that names it is all that shows it to be dead.
+  const server = backendFor(blocker);
+  if (server && !isDead(server)) {
     return ["its server does not seem to be gone, so the fault may lie in its certificate or the network"];
   }
-  const { source } = dead[0]!;
+  const dead = webhooks.filter((gate) => {
+    const backend = backendFor(gate);
+    const shared = backend && server && keyOf(backend.service) === keyOf(server.service);
+    return gate === blocker || shared || backend?.state === "no-service";
+  });
+  const { source } = blocker;
   const whole = dead.length === webhooks.length;
   const names = sample(
     dead.map(({ name }) => name),
@@ -44,6 +50,7 @@ export const removeWebhook: Repair = (graph, { culprit, summary }) => {
         : `Take webhook ${names} out of its configuration`,
       cost: `nothing checks the writes that it covered any more, anywhere in the cluster${doubt}`,
       force: true,
+      better: RESTORE,
       changes: [whole ? remove(source) : edit(source, ...operations)],
     },
   ];
