@@ -1,8 +1,11 @@
 import { readFileSync, statSync } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { kit, object, ownerReference, RBAC } from "../support/cases-kit.ts";
 import { argumentsOf, CASES } from "../support/cases.ts";
 import { scratch, spawnProgram, useCluster, waitFor } from "../support/index.ts";
+
+// Each run reads the cluster several times. All at once, every test would take as long as the whole file.
+vi.setConfig({ maxConcurrency: 8 });
 
 const cluster = useCluster();
 const FORCE = ["--apply", "--force"];
@@ -166,10 +169,10 @@ describe.concurrent("the cases", () => {
 
   test("a controller that is woken and finishes is not skipped, even with --force", async () => {
     const { target, parts } = await broken("cleanupFailing");
-    const running = await start(target, FORCE);
-    await until(running, async () => (await cluster.get(target)).metadata.annotations?.["lastrites.dev/woken"]);
-    await kit(cluster).patch(parts.instance, { metadata: { finalizers: null } });
-    const report = await ended(running);
+    const proxy = await cluster.proxy();
+    const finish = () => kit(cluster).patch(parts.instance, { metadata: { finalizers: null } });
+    proxy.after(({ method, body }) => method === "PATCH" && body.includes("lastrites.dev/woken"), finish);
+    const report = await fix(target, FORCE, { kubeconfig: proxy.kubeconfig });
     expect(report).toMatchObject({ exit: 0, done: ["WakeController"] });
     expect(report.stderr).toContain("2. Remove the finalizer");
   });
