@@ -20,9 +20,16 @@ export interface Early {
 }
 
 /** What the object waits for under the policy that it gets, and what its cleanup may be waiting for. */
-export function holdsOn({ state, graph, users }: Reach, object: KubeObject): Pick<Hold, "on" | "until">[] {
+export function holdsOn(reach: Reach, object: KubeObject): Pick<Hold, "on" | "until">[] {
+  const { state, graph, users } = reach;
   const { holds, facts } = state.fate(object);
-  const waits = holds.filter(({ under, until }) => until !== "disowned" && (!under || facts & POLICY[under]));
+  const waits = holds
+    .filter(({ under, until }) => until !== "disowned" && (!under || facts & POLICY[under]))
+    .map(({ on = [], until }) => {
+      // Where any one will do, that is no reason to take a namespace early.
+      const enough = until === "anyAsked" && on.find((one) => reach.goes(one) && !isContainer(one));
+      return { on: enough ? [enough] : on, until };
+    });
   const on = users.get(object.metadata.uid)?.flatMap((uid) => graph.byUid(uid) ?? []);
   return on ? [...waits, { on, until: "gone" }] : waits;
 }

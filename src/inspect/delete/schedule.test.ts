@@ -192,6 +192,18 @@ describe("rules", () => {
     expect(waves).toEqual(["key user", "r", "shop"]);
   });
 
+  test("awaitDeletionOf is met without taking the namespace early", () => {
+    const awaitDeletionOf = [shop, map("user")].map(({ apiVersion, kind, metadata: { name } }) => ({
+      apiVersion,
+      kind,
+      name,
+    }));
+    const waits = rule("Secret", "Wait");
+    const target = held(held(secret, "lastrites.dev/r"), "example.com/wipe");
+    const objects = [{ ...waits, spec: { ...waits.spec, awaitDeletionOf } }, target, map("user"), shop];
+    expect(preview(objects, [shop]).waves).toEqual(["key user", "shop"]);
+  });
+
   test("nothing goes early from a namespace that the server would not let go", () => {
     const probes = [{ uid: shop.metadata.uid, operation: "delete", refusal: { status: 403, message: "forbidden" } }];
     const { waves, trouble } = preview([shop, queue(), ...Object.values(inside)], [shop], "Background", { probes });
