@@ -2,8 +2,16 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { isMirrorFinalizer, MIRROR_FINALIZER, parseSourceFinalizer, sourceFinalizer } from "./mirror.ts";
 import { satisfies } from "./mirror/drift.ts";
-import { copyMarks, isOurCopy } from "./mirror/marks.ts";
-import { desiredOf, undeclaredIn } from "./mirror/shape.ts";
+import {
+  ADOPT,
+  CLAIM_PREFIX,
+  companionMarks,
+  copyMarks,
+  isOurCopy,
+  mayBeCompanion,
+  mayBeCopy,
+} from "./mirror/marks.ts";
+import { desiredOf, mustBeRemade, undeclaredIn } from "./mirror/shape.ts";
 import { statusForSource } from "./mirror/status.ts";
 import { isQualifiedName } from "./selector.ts";
 
@@ -48,6 +56,42 @@ test("a user's clone of a copy is not ours", () => {
   const copy = copyOf(object("ConfigMap", {}));
   expect(isOurCopy(copy, me)).toBe(true);
   expect(isOurCopy({ ...copy, metadata: { ...copy.metadata, name: "clone" } }, me)).toBe(false);
+});
+
+test("a value that becomes null is a change", () => {
+  const [before, after] = [1, null].map((value) => copyOf(object("X", { spec: { value } })));
+  expect(satisfies(before, after)).toBe(false);
+});
+
+test("a ServiceAccount's token is never copied", () => {
+  const token = object("Secret", { type: "kubernetes.io/service-account-token" });
+  expect(() => copyOf(token)).toThrow("Secret n/a is a ServiceAccount's token");
+});
+
+test("what a Mirror has as a copy cannot be handed to it as a companion, nor the other way round", () => {
+  const source = object("ConfigMap", {});
+  const handed = ({ labels, annotations }: any) =>
+    object("ConfigMap", {}, { labels, annotations: { ...annotations, [ADOPT]: me.name } });
+  const { labels, annotations } = companionMarks(me.hub, source);
+  const companion = handed({ annotations, labels: { ...labels, [CLAIM_PREFIX + me.name]: me.uid } });
+  const roles = (local: any) => [mayBeCopy(local, me, source), mayBeCompanion(local, me)];
+  expect(roles(handed({}))).toEqual([true, true]);
+  expect(roles(handed(copyMarks(me, source, [])))).toEqual([true, false]);
+  expect(roles(companion)).toEqual([false, true]);
+});
+
+test.each([
+  ["Service", { spec: { clusterIP: "None" } }, { spec: { clusterIP: "10.0.0.1" } }, true],
+  ["Service", { spec: { clusterIP: "10.0.0.2" } }, { spec: { clusterIP: "10.0.0.1" } }, false],
+  ["Service", { spec: { type: "ExternalName" } }, { spec: { clusterIP: "None" } }, false],
+  ["Secret", { type: "Opaque" }, { type: "kubernetes.io/tls" }, true],
+  ["ConfigMap", { data: { a: "1" } }, { immutable: true, data: { a: "2" } }, false],
+  ["ConfigMap", { immutable: true, data: { a: "1" } }, { immutable: true, data: { a: "1" } }, false],
+  ["ConfigMap", { immutable: true, data: { a: "1" } }, { immutable: true, data: { a: "2" } }, true],
+  ["ConfigMap", { immutable: true }, {}, true],
+  ["PersistentVolumeClaim", { type: "a" }, { type: "b" }, false],
+])("a %s %j must be made again to become %j: %s", (kind, local, original, wanted) => {
+  expect(mustBeRemade(object(kind, local), object(kind, original))).toBe(wanted);
 });
 
 test("undeclared fields are found through lists and dotted keys", () => {

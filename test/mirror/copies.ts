@@ -160,7 +160,11 @@ describe("copies", () => {
 
     await c.source("a", { x: 2 });
     await patch(member, strangers[0], { metadata: { annotations: { "mirror.lastrites.dev/adopt": c.name } } });
-    await c.local(LOCAL, "a", ({ spec }) => spec.x === 2);
+    await c.local(
+      LOCAL,
+      "a",
+      ({ spec, metadata }) => spec.x === 2 && !metadata.annotations["mirror.lastrites.dev/adopt"],
+    );
   });
 
   test.concurrent("a missing namespace is waited for, and a Secret's value is never shown", async ({ expect }) => {

@@ -8,7 +8,7 @@ import { mirrored } from "./teardown.ts";
 
 const text = (path: string) => readFileSync(path, "utf8");
 
-describe("a hub that cannot be relied on", () => {
+describe.concurrent("a hub that cannot be relied on", () => {
   test.concurrent("deletes nothing, is shown, and is taken up again with a rotated Secret", async ({ expect }) => {
     const c = await mirrored("rotate");
     const good = text(hub.kubeconfig);
@@ -35,6 +35,7 @@ describe("a hub that cannot be relied on", () => {
     await c.setKubeconfig(good);
     await hub.gone(c.a);
     expect(JSON.stringify(c.log)).not.toContain(hub.tokens.admin);
+    expect(c.log.filter((line) => line.includes("has been closed"))).toEqual([]);
   });
 
   test.concurrent("deletes nothing when its address comes to lead to another cluster", async ({

@@ -3,6 +3,8 @@
 import { usePair } from "./pair.ts";
 import "./copies.ts";
 import "./teardown.ts";
+// These two run together, since the first mostly waits for a silent hub to be noticed.
 import "./hubs.ts";
+import "./edges.ts";
 
 usePair();

@@ -6,6 +6,7 @@ import { resourceName, type ApiResource } from "../../model/kinds.ts";
 import { MIRROR_PREFIX, parseSourceFinalizer } from "../../model/mirror.ts";
 import { groupKind, isTerminating, keyOf } from "../../model/object.ts";
 import { count } from "../../model/words.ts";
+import { kindsFor } from "../targets/spelling.ts";
 import { confirm, interruption, printable } from "../terminal.ts";
 
 /** So many of the longest names fit in a ConfigMap. */
@@ -72,14 +73,8 @@ async function run(kind: string, flags: Flags, command: Command): Promise<void> 
 }
 
 async function resolve(client: Client, word: string): Promise<ApiResource> {
-  const found = (await client.discovery.catalog()).resources.filter(
-    (one) =>
-      one.preferred &&
-      [resourceName(one), groupKind(one), one.plural, one.kind, ...one.shortNames].some(
-        (name) => name.toLowerCase() === word.toLowerCase(),
-      ),
-  );
+  const { resources, unavailable } = await client.discovery.catalog();
+  const found = kindsFor(word, resources, unavailable);
   if (found.length === 1) return found[0]!;
-  if (found.length === 0) throw new LastritesError("KindNotServed", `the cluster serves no kind ${word}`);
   throw new LastritesError("Usage", `${word} can mean ${found.map(resourceName).join(" or ")}: say which`);
 }

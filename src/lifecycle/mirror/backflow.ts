@@ -32,9 +32,10 @@ export class Backflow {
     const { resourceVersion } = source.metadata;
     if (isDeepStrictEqual(value, present) || resourceVersion === this.#last?.replaced) return;
     const sent = digest(value);
-    if (sent === this.#last?.sent) {
-      if (digest(present) === this.#last.stored) return;
-      this.#repairs.spend(`the status of ${describe(ref)} on the hub`);
+    const again = sent === this.#last?.sent;
+    if (again) {
+      if (digest(present) === this.#last?.stored) return;
+      this.#repairs.allow(`the status of ${describe(ref)} on the hub`);
     }
     // The version also proves that our finalizer still comes first.
     const json = [
@@ -48,6 +49,7 @@ export class Backflow {
       .catch((error: unknown) => (hasStatus(error, 409) || isGone(error, ref) ? undefined : Promise.reject(error)));
     const stored = await onHub(writing(`write the status of ${describe(ref)}`, isSecret(ref), patching));
     if (!stored) return;
+    if (again) this.#repairs.made();
     const replaced = stored.metadata.resourceVersion === resourceVersion ? "" : resourceVersion;
     this.#last = { sent, stored: digest(childAt(stored, "status")), replaced };
   }

@@ -4,7 +4,7 @@ import { hasCode, LastritesError } from "../../model/errors.ts";
 import { isSecret } from "../../model/kinds.ts";
 import { MIRROR_MANAGER } from "../../model/mirror/drift.ts";
 import * as marks from "../../model/mirror/marks.ts";
-import { allocatedPaths, desiredOf } from "../../model/mirror/shape.ts";
+import { allocatedPaths, desiredOf, mustBeRemade, type Desired } from "../../model/mirror/shape.ts";
 import { describe, groupKind, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import type { Context } from "./context.ts";
 import { fromHub, onHub } from "./hub.ts";
@@ -47,7 +47,7 @@ export class Companion {
     this.#need = need;
     this.#lookout = lookout;
     this.#cached = cached;
-    this.#writer = new Writer(context.member, context.signal);
+    this.#writer = new Writer(context);
   }
 
   /** Gives what is wrong, if anything. One companion's trouble stops neither the others nor the copy. */
@@ -108,12 +108,6 @@ export class Companion {
       const note = { reason: "CompanionMissing", message: `companion ${name} does not exist on the hub` };
       return { note, versions: versionsOf(original, local) };
     }
-    if ("type" in original && original.type === "kubernetes.io/service-account-token") {
-      throw new LastritesError(
-        "NotPortable",
-        `${name} is a ServiceAccount's token, which each cluster issues for itself`,
-      );
-    }
     if (local && isTerminating(local)) {
       throw new LastritesError("CompanionTerminating", `companion ${name} is being deleted, and will be made again`);
     }
@@ -122,27 +116,27 @@ export class Companion {
     const claims = { ...(local && marks.isCompanion(local, me) && marks.claimsOn(local)) };
     Object.assign(desired.metadata.labels, claims, { [marks.CLAIM_PREFIX + me.name]: me.uid });
     const options = { spared: allocatedPaths(original), secret: isSecret(kind) };
-    const { object, outcome, dropped } = await this.#writer
-      .put(desired, local, options)
-      .catch(async (error: unknown) => {
-        if (!local || !hasCode(error, "Invalid") || !(await this.#makeWay(local, original))) throw error;
-        return this.#writer.put(desired, undefined, options);
-      });
+    const outdated = local && marks.isCompanion(local, me) && !marks.isMadeFrom(local, original) ? local : undefined;
+    if (outdated && !marks.isKept(outdated) && mustBeRemade(outdated, original)) {
+      await this.#makeWay(outdated, desired);
+      local = undefined;
+    }
+    const { object, outcome, dropped } = await this.#writer.put(desired, local, options);
     const about = { ref: refOf(original), source: original, local: object };
     if (outcome === "repaired") ledger.tell(about, { reason: "DriftCorrected", message: `put ${name} back` });
     if (dropped.length > 0) ledger.tell(about, droppedNote(need.kind, dropped));
     return { versions: versionsOf(original, object) };
   }
 
-  /** An immutable Secret or ConfigMap changes by being made again, so ours must be too. They hold nothing else. */
-  async #makeWay(local: KubeObject, original: KubeObject): Promise<boolean> {
-    const { member, me, signal } = this.#context;
-    if (!["Secret", "ConfigMap"].includes(groupKind(local)) || !marks.isCompanion(local, me)) return false;
-    const differs = (field: string) => Reflect.get(local, field) !== Reflect.get(original, field);
-    const frozen = Reflect.get(local, "immutable") === true || differs("type");
-    if (!frozen || marks.isMadeFrom(local, original) || marks.isKept(local)) return false;
-    const deleting = member.delete(local, { propagation: "Background", signal });
-    return (await writing(`replace ${describe(local)}`, isSecret(local), deleting)) === "accepted";
+  /** The hub's changed by being made again, so ours must be too. If it does not go, the write that follows conflicts. */
+  async #makeWay(local: KubeObject, desired: Desired): Promise<void> {
+    const { member, signal } = this.#context;
+    const step = (request: Promise<unknown>) => writing(`replace ${describe(local)}`, isSecret(local), request);
+    // One that works is not given up for one that would be refused. The server finds the name taken last of all.
+    await step(member.create(desired, { dryRun: true, metadataOnly: true, signal })).catch((error: unknown) => {
+      if (!hasCode(error, "AlreadyExists")) throw error;
+    });
+    await step(member.delete(local, { propagation: "Background", signal }));
   }
 }
 

@@ -85,7 +85,7 @@ async function hold(context: Context, source: KubeObject, copied: boolean): Prom
   return latest?.metadata.uid === uid && isWanted(context, latest) && hasFinalizer(latest, finalizer);
 }
 
-async function ensureNamespace({ plan, member, signal }: Context, name: string): Promise<void> {
+async function ensureNamespace({ plan, hub, member, signal }: Context, name: string): Promise<void> {
   const found = await member.get({ ...NAMESPACE, name }, { metadataOnly: true, signal });
   if (found && isTerminating(found)) {
     throw new LastritesError("NamespaceTerminating", `namespace ${name} is being deleted in the member`);
@@ -95,5 +95,7 @@ async function ensureNamespace({ plan, member, signal }: Context, name: string):
     const message = `namespace ${name} does not exist in the member: create it, or set missingNamespace: Create`;
     throw new LastritesError("NamespaceMissing", message);
   }
+  // It is never deleted, so it must not be made for another cluster's source.
+  await hub.verify();
   await member.create({ ...NAMESPACE, metadata: { name } }, { metadataOnly: true, signal });
 }

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { Client } from "../../kube/client.ts";
 import { connectionFromData } from "../../kube/config/load.ts";
 import { editFinalizers } from "../../kube/finalizers.ts";
@@ -32,8 +33,10 @@ export function clientFrom(secret: KubeObject, ref: SecretKeyRef): Client {
       `Secret ${keyOf(ref)} has nothing under ${keyIn(ref)} (its keys: ${keys})`,
     );
   }
+  const bytes = Buffer.from(content, "base64");
   try {
-    return new Client(connectionFromData(Buffer.from(content, "base64").toString()));
+    if (!isUtf8(bytes)) throw new LastritesError("InvalidKubeconfig", "it is not UTF-8 text; save it as UTF-8");
+    return new Client(connectionFromData(new TextDecoder().decode(bytes)));
   } catch (error) {
     if (!hasCode(error, "UnsafeKubeconfig", "InvalidKubeconfig")) throw error;
     throw new LastritesError(error.code, `Secret ${keyOf(ref)}: ${error.message}`);

@@ -3,6 +3,7 @@ import type { Client } from "../../kube/client.ts";
 import { Fresh } from "../../kube/fresh.ts";
 import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
 import { copyKindOf, sourceFinalizer } from "../../model/mirror.ts";
+import { groupKind } from "../../model/object.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { aborted, backoff, pause } from "../../runtime/time.ts";
 import { recordAbandoned } from "./abandon.ts";
@@ -135,14 +136,15 @@ class RunningMirror implements Mirroring {
           const secret = await readSecret(member, source.kubeconfigSecretRef, signal);
           if (this.#store.owner) await holdOnly(member, record, name, secret, signal);
           const client = (own = clientFrom(secret, source.kubeconfigSecretRef));
-          signal.addEventListener("abort", () => void client.close());
+          // Discovery takes no signal, so only closing ends it. The watches go first, or each would report a failure.
+          signal.addEventListener("abort", () => setImmediate(() => void client.close()));
         }
         const client = own ?? source.client!;
         this.#ledger.hubEvents = this.#runtime.cluster(client).events;
         hub = await Hub.open(client, record.value.hub, signal);
-        const finalizer = sourceFinalizer(name, await clusterUid(member, signal));
-        if (how === "Orphan") await hub.release(source, source.namespace, finalizer);
-        else await this.#mirror(hub, record, finalizer, how === "Delete", inner);
+        const cluster = await clusterUid(member, signal);
+        if (how === "Orphan") await hub.release(source, source.namespace, sourceFinalizer(name, cluster));
+        else await this.#mirror(hub, record, cluster, how === "Delete", inner);
       } else if (record.value.hub) await this.#abandon(record, record.value.hub, signal);
       await this.#finish(outer);
       return { connected: true };
@@ -156,13 +158,18 @@ class RunningMirror implements Mirroring {
     }
   }
 
-  async #mirror(hub: Hub, record: OpenRecord, finalizer: string, deleting: boolean, stop: AbortController) {
+  async #mirror(hub: Hub, record: OpenRecord, cluster: string, deleting: boolean, stop: AbortController) {
     const plan = planOf(this.#options);
+    // An original would stand in its own way, and to settle that conflict a user would delete it.
+    if (hub.uid === cluster && (groupKind(plan.source) === groupKind(plan.copy) || plan.companionKinds.length > 0)) {
+      const message = `${hub.client.server} is this very cluster, where an object cannot be its own copy: give the hub's kubeconfig`;
+      throw new LastritesError("InvalidMirror", message);
+    }
     const checks = new Fresh(() => record.check());
     const context: Context = {
       plan,
       me: { name: plan.name, uid: record.uid, hub: hub.uid },
-      finalizer,
+      finalizer: sourceFinalizer(plan.name, cluster),
       hub,
       member: this.#runtime.home.client,
       record,

@@ -13,7 +13,7 @@ export class Pair {
   awaited: string[] = [];
 
   constructor(context: Context) {
-    this.writer = new Writer(context.member, context.signal);
+    this.writer = new Writer(context);
     this.backflow = new Backflow(context);
   }
 }

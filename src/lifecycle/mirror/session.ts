@@ -82,6 +82,7 @@ export class Session {
         },
       },
     );
+    context.signal.addEventListener("abort", () => this.#stopWatching());
   }
 
   /** Why the member's side cannot be watched. */
@@ -127,10 +128,14 @@ export class Session {
   }
 
   async close(): Promise<void> {
+    this.#stopWatching();
+    await this.#working;
+  }
+
+  #stopWatching(): void {
     this.#sources.close();
     this.#copies.close();
     this.#companions.close();
-    await this.#working;
   }
 
   async #work(key: string): Promise<number | undefined> {

@@ -1,7 +1,7 @@
 import { isSecret } from "../../model/kinds.ts";
 import { propagationFor } from "../../model/marks.ts";
 import * as marks from "../../model/mirror/marks.ts";
-import { describe, hasFinalizer, refOf, type KubeObject } from "../../model/object.ts";
+import { describe, hasFinalizer, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
 import { isWanted } from "./context.ts";
 import { unlessKindGone } from "./hub.ts";
@@ -42,7 +42,10 @@ export async function removeCopy(turn: Turn): Promise<boolean> {
   // The copy first: whatever the hub then says is newer than the version that the delete names.
   const copy = (turn.local = await read());
   const source = (turn.source = await context.confirmed((hub) => hub.get({ ...plan.source, ...place }, { signal })));
-  if (!copy || !marks.isOurCopy(copy, me) || marks.isKept(copy)) return true;
+  if (!copy || marks.isKept(copy)) return true;
+  // A Mirror that orphans a copy takes its finalizer off. One that was restored from a backup has only a new uid.
+  const held = source && isTerminating(source) && hasFinalizer(source, context.finalizer);
+  if (!marks.isOurCopy(copy, me) && !(held && marks.isCopyOf(copy, me, source))) return true;
   if (source && isWanted(context, source) && marks.isMadeFrom(copy, source)) return false;
 
   const deleting = member.delete(copy, { propagation: propagationFor(copy), signal });

@@ -2,26 +2,35 @@ import type { Client } from "../../kube/client.ts";
 import { ApiError, hasStatus } from "../../kube/errors.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { fingerprint, MIRROR_MANAGER, reclaim, satisfies } from "../../model/mirror/drift.ts";
+import { ADOPT } from "../../model/mirror/marks.ts";
 import { digest, removeAt, undeclaredIn, type Desired } from "../../model/mirror/shape.ts";
 import { describe, refOf, type KubeObject } from "../../model/object.ts";
 import type { Path } from "../../model/path.ts";
+import type { Context } from "./context.ts";
 
 /** An apply with a version that no object has creates what is missing, and conflicts with whatever exists. */
 const CREATE_ONLY = { resourceVersion: "1" };
 const MAX_UNDECLARED_ROUNDS = 32;
+/** So many repairs with no calm between them are a fight, which then rests for as long. */
 const REPAIRS = 10;
-const REPAIR_WINDOW_MS = 10_000;
+const CALM_MS = 10_000;
 
 /** Counts how often one thing is put back, so that a fight with another controller is slow, and is reported. */
 export class Repairs {
   #count = 0;
-  #since = 0;
+  #last = 0;
 
-  spend(what: string): void {
-    const now = performance.now();
-    if (now - this.#since > REPAIR_WINDOW_MS) [this.#count, this.#since] = [0, now];
-    if (++this.#count <= REPAIRS) return;
+  /** Throws if there have been too many of late. */
+  allow(what: string): void {
+    if (performance.now() - this.#last > CALM_MS) this.#count = 0;
+    if (this.#count < REPAIRS) return;
     throw new LastritesError("Contested", `something else keeps changing ${what}: stop it, or see copy.omit`);
+  }
+
+  /** Only for one that was stored: a write that fails has a reason of its own to show. */
+  made(): void {
+    this.#count++;
+    this.#last = performance.now();
   }
 }
 
@@ -35,6 +44,7 @@ export interface Written {
 /** Keeps one object of the member as it is wanted, with no request while it is so. */
 export class Writer {
   readonly #client: Client;
+  readonly #mirror: string;
   readonly #signal: AbortSignal;
   readonly #repairs = new Repairs();
   /** What the server made of what we wanted. It may normalise values, and then the two never look alike. */
@@ -42,8 +52,9 @@ export class Writer {
   /** The version that our last write replaced. A cache that shows it is behind. */
   replaced: string | undefined;
 
-  constructor(client: Client, signal: AbortSignal) {
-    this.#client = client;
+  constructor({ member, me, signal }: Context) {
+    this.#client = member;
+    this.#mirror = me.name;
     this.#signal = signal;
   }
 
@@ -64,22 +75,28 @@ export class Writer {
       }
     }
     const name = describe({ ...desired, ...desired.metadata });
-    if (known) this.#repairs.spend(name);
+    if (known) this.#repairs.allow(name);
     const write = <T>(request: Promise<T>) => writing(`write ${name}`, secret, request);
-    const judged = actual && managedFields ? await write(this.#own(actual, managedFields)) : actual;
+    const judged = actual && managedFields ? await write(this.#patchMetadata(actual, { managedFields })) : actual;
     const { object, dropped } = await write(this.#apply(desired, judged));
     this.#settled = { wanted, found: fingerprint(object, desired) };
+    // Left on, it would also hand the object to a later Mirror of this name, of whatever hub.
+    if (object.metadata.annotations?.[ADOPT] === this.#mirror) {
+      await write(this.#patchMetadata(object, { annotations: { [ADOPT]: null } }));
+    }
     if (object.metadata.resourceVersion === actual?.metadata.resourceVersion) {
       return { object, outcome: "unchanged", dropped: [] };
     }
+    if (known) this.#repairs.made();
     this.replaced = actual?.metadata.resourceVersion;
     return { object, outcome: !actual ? "created" : known ? "repaired" : "updated", dropped };
   }
 
-  #own(actual: KubeObject, managedFields: object[]): Promise<KubeObject> {
-    const { resourceVersion } = actual.metadata;
+  /** Only this very version. */
+  #patchMetadata(object: KubeObject, fields: object): Promise<KubeObject> {
+    const metadata = { ...fields, resourceVersion: object.metadata.resourceVersion };
     const options = { fieldManager: MIRROR_MANAGER, metadataOnly: true, signal: this.#signal };
-    return this.#client.patch(refOf(actual), { merge: { metadata: { resourceVersion, managedFields } } }, options);
+    return this.#client.patch(refOf(object), { merge: { metadata } }, options);
   }
 
   /** A create would prune fields that the schema lacks, and an apply refuses them: a newer hub must not stop all work. */

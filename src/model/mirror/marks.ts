@@ -101,16 +101,25 @@ export function isClaimed(local: KubeObject, me: Identity): boolean {
   return isCompanion(local, me) && local.metadata.labels?.[CLAIM_PREFIX + me.name] === me.uid;
 }
 
+/** Whether this Mirror, or an earlier one of its name, made this from that very source. */
+export function isCopyOf(local: KubeObject, me: Identity, source: KubeObject): boolean {
+  const { labels } = local.metadata;
+  const inherited = isMarked(local) && labels?.[HUB_LABEL] === me.hub && labels[NAME_LABEL] === me.name;
+  return (inherited || isOurCopy(local, me)) && isMadeFrom(local, source);
+}
+
+/** What is ours already cannot be handed to us: it would be a copy and a companion by turns. */
+function isHandedOver(local: KubeObject, me: Identity): boolean {
+  return local.metadata.annotations?.[ADOPT] === me.name && !isOurCopy(local, me) && !isClaimed(local, me);
+}
+
 /** Whether a local object may be written as this source's copy. One that a namesake Mirror orphaned is taken back. */
 export function mayBeCopy(local: KubeObject, me: Identity, source: KubeObject): boolean {
-  const { labels, annotations } = local.metadata;
-  if (!isOurCopy(local, me) && annotations?.[ADOPT] === me.name) return true;
-  const orphan = isMarked(local) && labels?.[HUB_LABEL] === me.hub && labels[NAME_LABEL] === me.name;
-  return (orphan || isOurCopy(local, me)) && isMadeFrom(local, source);
+  return isCopyOf(local, me, source) || isHandedOver(local, me);
 }
 
 export function mayBeCompanion(local: KubeObject, me: Identity): boolean {
-  return isCompanion(local, me) || local.metadata.annotations?.[ADOPT] === me.name;
+  return isCompanion(local, me) || isHandedOver(local, me);
 }
 
 /** Why a local object is in the way, and what to do about it. */

@@ -1,7 +1,9 @@
 import { createHash } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import { LastritesError } from "../errors.ts";
 import { isSecret } from "../kinds.ts";
 import { MIRROR_PREFIX } from "../mirror.ts";
-import { groupKind, isRecord, type Kind, type KubeObject, type Manifest } from "../object.ts";
+import { describe, groupKind, isRecord, type Kind, type KubeObject, type Manifest } from "../object.ts";
 import { childAt, EACH, elementsOf, parsePath, valuesAt, type Path } from "../path.ts";
 import type { Marks } from "./marks.ts";
 
@@ -30,10 +32,12 @@ const HUB_MARKS = [
 
 const at = (object: unknown, path: string) => valuesAt(object, parsePath(path))[0];
 
+const isHeadless = (service: unknown) => at(service, ".spec.clusterIP") === "None";
+
 /** Fields that each cluster fills in for itself, unless the object says that a user chose them. */
 const ALLOCATED: Record<string, { paths: string[]; unless?: (object: unknown) => boolean }[]> = {
   Service: [
-    { paths: [".spec.clusterIP", ".spec.clusterIPs"], unless: (service) => at(service, ".spec.clusterIP") === "None" },
+    { paths: [".spec.clusterIP", ".spec.clusterIPs"], unless: isHeadless },
     { paths: [".spec.ipFamilies", ".spec.ports[*].nodePort", ".spec.healthCheckNodePort"] },
   ],
   PersistentVolumeClaim: [{ paths: [".spec.volumeName"] }],
@@ -56,6 +60,18 @@ export function allocatedPaths(object: Kind): Path[] {
   const kind = groupKind(object);
   const rows = Object.hasOwn(ALLOCATED, kind) ? ALLOCATED[kind]! : [];
   return rows.flatMap(({ paths, unless }) => (unless?.(object) ? [] : paths.map(parsePath)));
+}
+
+/** Whether no update can make `local` like `original`. Only for kinds that hold nothing which a delete would lose. */
+export function mustBeRemade(local: KubeObject, original: KubeObject): boolean {
+  const kind = groupKind(local);
+  // The server refuses to take an address away, and silently declines to give one.
+  if (kind === "Service") {
+    return [local, original].every((one) => at(one, ".spec.clusterIP")) && isHeadless(local) !== isHeadless(original);
+  }
+  if (kind !== "Secret" && kind !== "ConfigMap") return false;
+  const frozen = childAt(local, "immutable") === true ? ["type", "immutable", "data", "binaryData"] : ["type"];
+  return frozen.some((field) => !isDeepStrictEqual(childAt(local, field), childAt(original, field)));
 }
 
 /** Takes a field out, in place. */
@@ -94,6 +110,10 @@ export function desiredOf(original: KubeObject, { kind, marks, omit = [], shape 
     // What a function returns may hold a Date, or undefined.
     ...(shape ? (JSON.parse(JSON.stringify(body)) as object) : body),
   };
+  if (isSecret(kind) && desired.type === "kubernetes.io/service-account-token") {
+    const message = `${describe(original)} is a ServiceAccount's token, which each cluster issues for itself`;
+    throw new LastritesError("NotPortable", message);
+  }
   if (isSecret(kind)) encodeStringData(desired);
   desired.metadata.annotations[FIELDS] = digest(outline(desired)).slice(0, 16);
   return desired;
@@ -112,7 +132,7 @@ function encodeStringData(secret: Desired): void {
 
 function outline(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(outline);
-  if (!isRecord(value)) return 0;
+  if (!isRecord(value)) return value === null ? null : 0;
   return Object.keys(value)
     .toSorted()
     .map((key) => [key, outline(value[key])]);

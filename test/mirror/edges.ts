@@ -1,0 +1,94 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { describe, test } from "vitest";
+import { scratch } from "../support/index.ts";
+import { base64, corner, hub, LOCAL, member, patch, SECRET, SERVICE, WRITES } from "./pair.ts";
+import { mirrored } from "./teardown.ts";
+
+const CLUSTER_ROLE = { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole" };
+const CLASS = { apiVersion: "scheduling.k8s.io/v1", kind: "PriorityClass" };
+
+describe.concurrent("a Mirror", () => {
+  test("of a cluster-scoped kind copies it with its companions, and tears both down", async ({ expect }) => {
+    const c = await corner("scoped");
+    const metadata = { name: "scoped:reader", labels: { to: c.name } };
+    const rules = [{ apiGroups: [""], resources: ["pods"], verbs: ["get"] }];
+    const [source] = await hub.apply([
+      { ...CLUSTER_ROLE, metadata, rules },
+      { ...CLASS, metadata: { name: "scoped" }, value: 7 },
+    ]);
+    await Promise.all([
+      c.mirror({ source: CLUSTER_ROLE, copy: {}, companions: [{ ...CLASS, name: "scoped" }] }),
+      c.start(),
+    ]);
+    await c.reason("Mirrored");
+    const made = () =>
+      Promise.all([member.get({ ...CLUSTER_ROLE, ...metadata }), member.get({ ...CLASS, name: "scoped" })]);
+    expect(await made()).toMatchObject([{ rules }, { value: 7 }]);
+    await hub.remove(source).then(() => hub.gone(source));
+    expect(await made()).toEqual([undefined, undefined]);
+  });
+
+  test("slows down a fight over a copy, and says so", async ({ expect }) => {
+    const c = await mirrored("contested");
+    const undo = () => patch(member, c.copy, { spec: { secrets: ["theirs"] } });
+    c.home.after({ ...WRITES, resource: "locals" }, undo);
+    await undo();
+    expect(await c.reason("Contested")).toContain("Local contested/a");
+    await c.mirror({ copy: { ...LOCAL, omit: [".spec.secrets"] } });
+    await c.reason("Mirrored");
+    expect((await member.get(c.copy)).spec.secrets).toEqual(["theirs"]);
+  });
+
+  test("makes a companion again where no update will do, unless the new one would be refused", async ({ expect }) => {
+    const c = await corner("remade");
+    const service = (spec: object) =>
+      hub.apply({ ...SERVICE, metadata: { name: "s" }, spec: { ports: [{ port: 1 }], ...spec } }, c.name);
+    const companions = [SERVICE, SECRET].map((kind) => ({ ...kind, name: "s" }));
+    await Promise.all([service({ clusterIP: "None" }), c.secret("s", "one", { immutable: true }), c.source("a")]);
+    await Promise.all([c.mirror({ companions }), c.start()]);
+    await c.local(SERVICE, "s", ({ spec }) => spec.clusterIP === "None");
+    const working = await c.local(SECRET, "s");
+    await hub.remove(c.at(SERVICE, "s")).then(() => service({}));
+    await c.local(SERVICE, "s", ({ spec }) => spec.clusterIP !== "None");
+
+    const policy = c.home.fail({ resource: "secrets", method: ["POST", "PATCH"] }, { status: 422, reason: "Invalid" });
+    await hub.remove(c.at(SECRET, "s")).then(() => c.secret("s", "two", { immutable: true }));
+    await c.reason("Invalid");
+    expect(await member.get(working)).toEqual(working);
+    policy.remove();
+    await c.local(SECRET, "s", ({ data }) => data.key === base64("two"));
+  });
+
+  test("that is restored from a backup removes the copy of a source that was deleted meanwhile", async ({ expect }) => {
+    const c = await mirrored("restored");
+    await c.kill();
+    await patch(member, c.ref, { metadata: { finalizers: null } });
+    await Promise.all([member.remove(c.ref), hub.remove(c.a)]);
+    await Promise.all([c.mirror(), c.start()]);
+    await hub.gone(c.a);
+    expect(await member.get(c.copy)).toBeUndefined();
+  });
+
+  test("refuses its own cluster's kubeconfig and one in UTF-16, and takes a right one from kubectl", async ({
+    expect,
+  }) => {
+    const c = await corner("typed");
+    const rotate = async (content: string) => {
+      const file = `${scratch().dir}/hub.kubeconfig`;
+      writeFileSync(file, content);
+      const create = ["create", "secret", "generic", "hub", "-n", c.name, `--from-file=kubeconfig=${file}`];
+      const input = await member.kubectl([...create, "--dry-run=client", "-o", "yaml"]);
+      await member.kubectl(["apply", "--server-side", "--force-conflicts", "-f", "-"], { input });
+    };
+    await c.setKubeconfig(readFileSync(member.kubeconfig, "utf8"));
+    await Promise.all([c.source("a"), c.mirror(), c.start()]);
+    expect(await c.reason("InvalidMirror")).toContain("this very cluster");
+    const fromWindows = `\uFEFF${readFileSync(hub.kubeconfig, "utf8").replaceAll("\n", "\r\n")}`;
+    await patch(member, c.at(SECRET, "hub"), {
+      data: { kubeconfig: Buffer.from(fromWindows, "utf16le").toString("base64") },
+    });
+    expect(await c.reason("InvalidKubeconfig")).toContain("UTF-8");
+    await rotate(fromWindows);
+    await c.local(LOCAL, "a");
+  });
+});
