@@ -1,18 +1,13 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
+import { install } from "../../install/install.ts";
+import { DEFAULT_IMAGE, DEFAULT_NAMESPACE, operatorManifests, type Installed } from "../../install/manifests.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { NAMESPACE } from "../../model/kinds.ts";
 import { customResourceDefinitions } from "../../operator/crds.ts";
-import {
-  DEFAULT_IMAGE,
-  DEFAULT_NAMESPACE,
-  operatorManifests,
-  type Installed,
-} from "../../operator/install/manifests.ts";
 import { connect } from "../connect.ts";
-import { install } from "../operator/install.ts";
 import { operatorNamespace } from "../operator/namespace.ts";
-import { kubectlName, printManifests } from "../operator/print.ts";
 import { addOutputFlag } from "../output.ts";
+import { kubectlName, printManifests } from "../render/manifests.ts";
 
 interface Flags {
   crdsOnly?: boolean;

@@ -1,15 +1,15 @@
 import { Option, type Command } from "commander";
+import { declaredIn } from "../../install/declared.ts";
+import { DEFAULT_NAMESPACE } from "../../install/manifests.ts";
+import { hubRoles, manifestsOf, mirrorRoles, ruleRoles } from "../../install/rights.ts";
 import type { Client } from "../../kube/client.ts";
 import { readManifests } from "../../kube/manifests/read.ts";
 import { builtInResources } from "../../kube/snapshot/built-in.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { groupKind, type Kind } from "../../model/object.ts";
-import { DEFAULT_NAMESPACE } from "../../operator/install/manifests.ts";
-import { hubRoles, manifestsOf, mirrorRoles, ruleRoles } from "../../operator/install/rights.ts";
 import { connect } from "../connect.ts";
-import { declaredIn } from "../operator/declared.ts";
 import { operatorNamespace } from "../operator/namespace.ts";
-import { printManifests } from "../operator/print.ts";
+import { printManifests } from "../render/manifests.ts";
 import { addRecursiveFlag, repeated } from "../targets.ts";
 import { printable } from "../terminal.ts";
 

@@ -1,20 +1,20 @@
 import { Option, type Command } from "commander";
-import type { Client } from "../../kube/client.ts";
-import type { Unread } from "../../model/kinds.ts";
-import type { KubeObject } from "../../model/object.ts";
-import { shellCommand } from "../../model/words.ts";
-import { connect } from "../connect.ts";
 import {
   findInstallation,
   isDeployment,
   removeInstallation,
   stopOperator,
-} from "../operator/uninstall/installation.ts";
-import { renderPlan, stakesOf } from "../operator/uninstall/plan.ts";
-import { clear, isClear } from "../operator/uninstall/steps.ts";
-import { Surveyor } from "../operator/uninstall/survey.ts";
+} from "../../install/uninstall/installation.ts";
+import { clear, isClear } from "../../install/uninstall/steps.ts";
+import { Surveyor } from "../../install/uninstall/survey.ts";
+import type { Client } from "../../kube/client.ts";
+import type { Unread } from "../../model/kinds.ts";
+import type { KubeObject } from "../../model/object.ts";
+import { shellCommand } from "../../model/words.ts";
+import { connect } from "../connect.ts";
 import { unreadText } from "../output.ts";
 import { startProgress } from "../progress.ts";
+import { renderPlan, stakesOf } from "../render/uninstall.ts";
 import { confirm, exitCode, printable } from "../terminal.ts";
 
 interface Flags {

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import { DEFAULT_NAMESPACE } from "../../install/manifests.ts";
 import { LastritesError } from "../../model/errors.ts";
-import { DEFAULT_NAMESPACE } from "../../operator/install/manifests.ts";
 import type { ConnectionFlags } from "../connection.ts";
 
 /** Where the operator is installed. The context's namespace does not count: it is wherever the user last worked. */

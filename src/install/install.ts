@@ -1,10 +1,10 @@
 import { setTimeout } from "node:timers/promises";
-import type { Client } from "../../kube/client.ts";
-import { hasStatus } from "../../kube/errors.ts";
-import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
-import { isCrd, isNamespace } from "../../model/kinds.ts";
-import { defineKind, describe, isTerminating } from "../../model/object.ts";
-import { OPERATOR, type Installed } from "../../operator/install/manifests.ts";
+import type { Client } from "../kube/client.ts";
+import { hasStatus } from "../kube/errors.ts";
+import { hasCode, LastritesError, messageOf } from "../model/errors.ts";
+import { isCrd, isNamespace } from "../model/kinds.ts";
+import { defineKind, describe, isTerminating } from "../model/object.ts";
+import { OPERATOR, type Installed } from "./manifests.ts";
 
 interface Existing {
   subjects?: { namespace?: string }[];

@@ -1,13 +1,13 @@
 import { setTimeout } from "node:timers/promises";
 import pLimit from "p-limit";
-import type { Client } from "../../../kube/client.ts";
-import { isGone } from "../../../kube/errors.ts";
-import { editFinalizers } from "../../../kube/finalizers.ts";
-import { LastritesError, messageOf } from "../../../model/errors.ts";
-import { MIRROR } from "../../../model/mirror.ts";
-import { describe, refOf, type KubeObject } from "../../../model/object.ts";
-import { count, sample } from "../../../model/words.ts";
-import { stageOf, type Stage } from "../../../operator/install/leftovers.ts";
+import type { Client } from "../../kube/client.ts";
+import { isGone } from "../../kube/errors.ts";
+import { editFinalizers } from "../../kube/finalizers.ts";
+import { LastritesError, messageOf } from "../../model/errors.ts";
+import { MIRROR } from "../../model/mirror.ts";
+import { describe, refOf, type KubeObject } from "../../model/object.ts";
+import { count, sample } from "../../model/words.ts";
+import { stageOf, type Stage } from "./leftovers.ts";
 import { isOurKind, type Survey } from "./survey.ts";
 
 const PASSES = 8;

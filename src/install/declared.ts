@@ -1,13 +1,13 @@
 import * as z from "zod";
 import { toDotPath } from "zod/v4/core";
-import type { Loaded } from "../../kube/manifests/read.ts";
-import { LastritesError } from "../../model/errors.ts";
-import { isCrd } from "../../model/kinds.ts";
-import { MIRROR, type MirrorSpec } from "../../model/mirror.ts";
-import { groupKind, groupOf } from "../../model/object.ts";
-import { compileRule } from "../../model/rules/rule.ts";
-import { DELETION_RULE, type RuleSpec } from "../../model/rules/spec.ts";
-import { customResourceDefinitions } from "../../operator/crds.ts";
+import type { Loaded } from "../kube/manifests/read.ts";
+import { LastritesError } from "../model/errors.ts";
+import { isCrd } from "../model/kinds.ts";
+import { MIRROR, type MirrorSpec } from "../model/mirror.ts";
+import { groupKind, groupOf } from "../model/object.ts";
+import { compileRule } from "../model/rules/rule.ts";
+import { DELETION_RULE, type RuleSpec } from "../model/rules/spec.ts";
+import { customResourceDefinitions } from "../operator/crds.ts";
 
 export interface Declaration<Spec> {
   name: string;

@@ -1,12 +1,12 @@
 import { setTimeout } from "node:timers/promises";
-import type { Client } from "../../../kube/client.ts";
-import { isGone } from "../../../kube/errors.ts";
-import { LastritesError, messageOf } from "../../../model/errors.ts";
-import { CRD, type Unread } from "../../../model/kinds.ts";
-import { FIELD_MANAGER } from "../../../model/marks.ts";
-import { defineKind, describe, groupKind, refOf, type Kind, type KubeObject } from "../../../model/object.ts";
-import { sample } from "../../../model/words.ts";
-import { OPERATOR, OPERATOR_LABELS, RBAC } from "../../../operator/install/manifests.ts";
+import type { Client } from "../../kube/client.ts";
+import { isGone } from "../../kube/errors.ts";
+import { LastritesError, messageOf } from "../../model/errors.ts";
+import { CRD, type Unread } from "../../model/kinds.ts";
+import { FIELD_MANAGER } from "../../model/marks.ts";
+import { defineKind, describe, groupKind, refOf, type Kind, type KubeObject } from "../../model/object.ts";
+import { sample } from "../../model/words.ts";
+import { OPERATOR, OPERATOR_LABELS, RBAC } from "../manifests.ts";
 import { remove } from "./steps.ts";
 import { reasonOf } from "./survey.ts";
 

@@ -1,9 +1,9 @@
-import { describe, isTerminating, type KubeObject } from "../../../model/object.ts";
-import { POLICY } from "../../../model/rules/policy.ts";
-import { count, duration, sample } from "../../../model/words.ts";
-import { paint, printable } from "../../terminal.ts";
-import { isAbandoned } from "./hubs.ts";
-import { isOurKind, type Marked, type Survey } from "./survey.ts";
+import { isAbandoned } from "../../install/uninstall/hubs.ts";
+import { isOurKind, type Marked, type Survey } from "../../install/uninstall/survey.ts";
+import { describe, isTerminating, type KubeObject } from "../../model/object.ts";
+import { POLICY } from "../../model/rules/policy.ts";
+import { count, duration, sample } from "../../model/words.ts";
+import { paint, printable } from "../terminal.ts";
 
 const names = (objects: readonly KubeObject[]) =>
   sample(

@@ -1,5 +1,5 @@
 import { groupKind, type Kind } from "../../model/object.ts";
-import { renderYaml } from "../render/yaml.ts";
+import { renderYaml } from "./yaml.ts";
 
 /** An object as kubectl reports on it: `deployment.apps/lastrites`. */
 export function kubectlName(object: Kind & { metadata: { name: string } }): string {

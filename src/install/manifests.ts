@@ -1,5 +1,5 @@
-import type { Kind } from "../../model/object.ts";
-import { VERSION } from "../../version.ts";
+import type { Kind } from "../model/object.ts";
+import { VERSION } from "../version.ts";
 
 /** What `install` applies. A test holds the Helm chart to the same. */
 export interface Installed extends Kind {

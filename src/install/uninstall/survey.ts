@@ -1,18 +1,18 @@
 import pLimit from "p-limit";
-import { isKindGone } from "../../../kube/absence.ts";
-import type { Client } from "../../../kube/client.ts";
-import { hasStatus } from "../../../kube/errors.ts";
-import { hasCode, LastritesError, messageOf } from "../../../model/errors.ts";
-import { append } from "../../../model/graph.ts";
-import { NAMESPACE, resourceName, type ApiResource, type Unread } from "../../../model/kinds.ts";
-import { MIRROR, type Mirror } from "../../../model/mirror.ts";
-import { describe, groupKind, groupOf, keyOf } from "../../../model/object.ts";
-import type { Kind, KubeObject, Ref, Stored } from "../../../model/object.ts";
-import { POLICY, POLICY_BINDING } from "../../../model/rules/policy.ts";
-import { DELETION_RULE, RULE_LABEL, type DeletionRule } from "../../../model/rules/spec.ts";
-import { Unknown } from "../../../model/rules/view.ts";
-import { ownFinalizers } from "../../../operator/install/leftovers.ts";
+import { isKindGone } from "../../kube/absence.ts";
+import type { Client } from "../../kube/client.ts";
+import { hasStatus } from "../../kube/errors.ts";
+import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
+import { append } from "../../model/graph.ts";
+import { NAMESPACE, resourceName, type ApiResource, type Unread } from "../../model/kinds.ts";
+import { MIRROR, type Mirror } from "../../model/mirror.ts";
+import { describe, groupKind, groupOf, keyOf } from "../../model/object.ts";
+import type { Kind, KubeObject, Ref, Stored } from "../../model/object.ts";
+import { POLICY, POLICY_BINDING } from "../../model/rules/policy.ts";
+import { DELETION_RULE, RULE_LABEL, type DeletionRule } from "../../model/rules/spec.ts";
+import { Unknown } from "../../model/rules/view.ts";
 import { Hubs } from "./hubs.ts";
+import { ownFinalizers } from "./leftovers.ts";
 
 /** An object that carries finalizers of ours. */
 export interface Marked {

@@ -1,9 +1,9 @@
-import { CRD, NAMESPACE } from "../../model/kinds.ts";
-import { copyKindOf, type MirrorSpec } from "../../model/mirror.ts";
-import { groupOf, type Kind } from "../../model/object.ts";
-import { POLICY, POLICY_BINDING, policyName } from "../../model/rules/policy.ts";
-import type { RuleSpec } from "../../model/rules/spec.ts";
-import { isEmptySelector } from "../../model/selector.ts";
+import { CRD, NAMESPACE } from "../model/kinds.ts";
+import { copyKindOf, type MirrorSpec } from "../model/mirror.ts";
+import { groupOf, type Kind } from "../model/object.ts";
+import { POLICY, POLICY_BINDING, policyName } from "../model/rules/policy.ts";
+import type { RuleSpec } from "../model/rules/spec.ts";
+import { isEmptySelector } from "../model/selector.ts";
 import { AGGREGATE, grant, OPERATOR, RBAC, type Installed, type PolicyRule } from "./manifests.ts";
 
 export interface Need {
