@@ -8,22 +8,22 @@ interface CommandModule {
   define(command: Command): void;
 }
 
-const COMMANDS = {
-  why: "Explain why something is still being deleted, down to the root cause",
-  plan: "Preview a delete: what goes, in which order, what hangs, what breaks",
-  audit: "Find deletion hazards before they bite",
-  fix: "Repair a stuck deletion with the least harm",
-  delete: "Delete in a safe order, and explain a hang",
-  sync: "Apply a bundle of manifests, and delete what it no longer ships",
-  abandon: "On a hub, give up on a member of a Mirror that is gone for good",
-  snapshot: "Save what why, plan and audit need, without secrets",
-  operator: "Run the operator, which enforces DeletionRules and Mirrors",
-  install: "Install the operator, or its custom resource definitions alone",
-  uninstall: "Remove the operator and every finalizer of ours",
-  rbac: "Print the role that the operator needs for some rules",
-  demo: "Take a guided tour on a local control plane",
-  sandbox: "Start a local control plane with the operator running",
-  completion: "Print a shell completion script",
+const COMMANDS: Record<string, [load: () => Promise<CommandModule>, summary: string]> = {
+  why: [() => import("./commands/why.ts"), "Explain why something is still being deleted, down to the root cause"],
+  plan: [() => import("./commands/plan.ts"), "Preview a delete: what goes, in which order, what hangs, what breaks"],
+  audit: [() => import("./commands/audit.ts"), "Find deletion hazards before they bite"],
+  fix: [() => import("./commands/fix.ts"), "Repair a stuck deletion with the least harm"],
+  delete: [() => import("./commands/delete.ts"), "Delete in a safe order, and explain a hang"],
+  sync: [() => import("./commands/sync.ts"), "Apply a bundle of manifests, and delete what it no longer ships"],
+  abandon: [() => import("./commands/abandon.ts"), "On a hub, give up on a member of a Mirror that is gone for good"],
+  snapshot: [() => import("./commands/snapshot.ts"), "Save what why, plan and audit need, without secrets"],
+  operator: [() => import("./commands/operator.ts"), "Run the operator, which enforces DeletionRules and Mirrors"],
+  install: [() => import("./commands/install.ts"), "Install the operator, or its custom resource definitions alone"],
+  uninstall: [() => import("./commands/uninstall.ts"), "Remove the operator and every finalizer of ours"],
+  rbac: [() => import("./commands/rbac.ts"), "Print the role that the operator needs for some rules"],
+  demo: [() => import("./commands/demo.ts"), "Take a guided tour on a local control plane"],
+  sandbox: [() => import("./commands/sandbox.ts"), "Start a local control plane with the operator running"],
+  completion: [() => import("./commands/completion.ts"), "Print a shell completion script"],
 };
 
 /** The command line. Only the commands that `words` name are loaded, so each pays for what it uses. */
@@ -34,9 +34,9 @@ export async function createProgram(name: string, words: readonly string[]): Pro
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError: (text, write) => write(safeError(text)) });
   addConnectionFlags(program);
-  for (const [word, summary] of Object.entries(COMMANDS)) {
+  for (const [word, [load, summary]] of Object.entries(COMMANDS)) {
     const command = program.command(word).description(summary);
-    if (words.includes(word)) ((await import(`./commands/${word}.ts`)) as CommandModule).define(command);
+    if (words.includes(word)) (await load()).define(command);
   }
   return program;
 }
