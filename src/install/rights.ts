@@ -1,4 +1,4 @@
-import { CRD, NAMESPACE } from "../model/kinds.ts";
+import { CRD, NAMESPACE, SECRET } from "../model/kinds.ts";
 import { copyKindOf, type MirrorSpec } from "../model/mirror.ts";
 import { groupOf, type Kind } from "../model/object.ts";
 import { POLICY, POLICY_BINDING, policyName } from "../model/rules/policy.ts";
@@ -27,7 +27,6 @@ export interface WantedRole {
 const VERBS = ["get", "list", "watch", "create", "patch", "delete"];
 const WATCH = ["list", "watch"];
 const READ = ["get", ...WATCH];
-const SECRET = { apiVersion: "v1", kind: "Secret" };
 const EVENT = { apiVersion: "v1", kind: "Event" };
 
 export function ruleRoles(name: string, { target, dependents = [], awaitDeletionOf = [] }: RuleSpec): WantedRole[] {

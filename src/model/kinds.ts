@@ -21,6 +21,7 @@ export interface Unread {
 }
 
 export const NAMESPACE: Kind = { apiVersion: "v1", kind: "Namespace" };
+export const SECRET: Kind = { apiVersion: "v1", kind: "Secret" };
 export const CRD: Kind = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" };
 
 export function isNamespace({ apiVersion, kind }: Kind): boolean {

@@ -7,6 +7,10 @@ export const FIELD_MANAGER = "lastrites";
 export const KEEP = "lastrites.dev/keep";
 export const ORPHAN = "lastrites.dev/orphan";
 export const RELEASE = "lastrites.dev/release";
+/** A label on a child that the library made. */
+export const OWNER_UID = "lastrites.dev/owner-uid";
+/** An annotation on such a child: `Kind.group/namespace/name`. */
+export const OWNER = "lastrites.dev/owner";
 
 const listing = (option: string) => (value: string) => value.split(",").some((part) => part.trim() === option);
 

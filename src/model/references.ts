@@ -1,4 +1,5 @@
 import type { Graph } from "./graph.ts";
+import { SECRET } from "./kinds.ts";
 import { groupKind, keyOf, type Kind, type KubeObject, type Ref } from "./object.ts";
 import { childAt, parsePath, valuesAt, type Path } from "./path.ts";
 
@@ -21,7 +22,6 @@ interface Row {
 }
 
 const core = (kind: string): Kind => ({ apiVersion: "v1", kind });
-const SECRET = core("Secret");
 const CONFIG_MAP = core("ConfigMap");
 const SERVICE = core("Service");
 const RBAC = "rbac.authorization.k8s.io";

@@ -4,15 +4,15 @@ import { isGone } from "../../kube/errors.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { CRD, type Unread } from "../../model/kinds.ts";
 import { FIELD_MANAGER } from "../../model/marks.ts";
-import { defineKind, describe, groupKind, refOf, type Kind, type KubeObject } from "../../model/object.ts";
+import { describe, groupKind, refOf, type Kind, type KubeObject } from "../../model/object.ts";
+import { isFinished, POD } from "../../model/volumes.ts";
 import { sample } from "../../model/words.ts";
+import { DEPLOYMENT } from "../../model/workloads.ts";
 import { OPERATOR, OPERATOR_LABELS, RBAC } from "../manifests.ts";
 import { remove } from "./steps.ts";
 import { reasonOf } from "./survey.ts";
 
-const DEPLOYMENT = { apiVersion: "apps/v1", kind: "Deployment" };
 const LEASE = { apiVersion: "coordination.k8s.io/v1", kind: "Lease" };
-const POD = defineKind<{ status?: { phase?: string } }>("v1", "Pod");
 
 const named = (names: RegExp) => (object: KubeObject) => names.test(object.metadata.name);
 const perShard = named(/^lastrites(-|$)/);
@@ -78,7 +78,7 @@ export async function stopOperator(client: Client, deployments: readonly KubeObj
   const selector = { matchLabels: OPERATOR_LABELS };
   const running = await untilNone(async () => {
     const pods = await Promise.all(namespaces.map((namespace) => client.list(POD, { namespace, selector })));
-    return pods.flat().filter(({ status }) => status?.phase !== "Failed" && status?.phase !== "Succeeded");
+    return pods.flat().filter((pod) => !isFinished(pod));
   });
   return running.length === 0;
 }

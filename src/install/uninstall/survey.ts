@@ -4,7 +4,7 @@ import type { Client } from "../../kube/client.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
 import { append } from "../../model/graph.ts";
-import { NAMESPACE, resourceName, type ApiResource, type Unread } from "../../model/kinds.ts";
+import { NAMESPACE, resourceName, SECRET, type ApiResource, type Unread } from "../../model/kinds.ts";
 import { MIRROR, type Mirror } from "../../model/mirror.ts";
 import { describe, groupKind, groupOf, keyOf } from "../../model/object.ts";
 import type { Kind, KubeObject, Ref, Stored } from "../../model/object.ts";
@@ -37,7 +37,6 @@ export interface Survey {
 }
 
 const KINDS_AT_ONCE = 8;
-const SECRET = { apiVersion: "v1", kind: "Secret" };
 
 export const isOurKind = ({ apiVersion }: Kind) => groupOf(apiVersion) === groupOf(DELETION_RULE.apiVersion);
 

@@ -1,9 +1,10 @@
+import { OWNER_UID } from "../../model/marks.ts";
 import { groupKind, type Kind, type KubeObject } from "../../model/object.ts";
 import { Batcher } from "../../runtime/batcher.ts";
 import type { Cluster } from "../../runtime/runtime.ts";
 import type { ChildSource } from "./family.ts";
 import { at } from "./listed.ts";
-import { childRefOf, CONTROLLER, isChild, OWNER_UID, type Parent } from "./marks.ts";
+import { childRefOf, CONTROLLER, isChild, type Parent } from "./marks.ts";
 import type { OldChildren } from "./old.ts";
 import { isFarPlace, kindAt, placeOf, servedKind, type Place } from "./places.ts";
 import { WatchedKind } from "./watched.ts";

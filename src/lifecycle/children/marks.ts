@@ -1,13 +1,11 @@
 // What ties a child to its owner, and how to tell from metadata alone that it is as we left it. All pure.
 import { createHash } from "node:crypto";
+import { OWNER_UID } from "../../model/marks.ts";
 import { groupKind, isRecord, keyOf, type KubeObject, type OwnerReference, type Ref } from "../../model/object.ts";
 import { isLabelValue } from "../../model/selector.ts";
 
-/** Labels. They narrow a search, and prove nothing: tools copy them. */
+/** A label. Like `OWNER_UID` it narrows a search, and proves nothing: tools copy labels. */
 export const CONTROLLER = "lastrites.dev/controller";
-export const OWNER_UID = "lastrites.dev/owner-uid";
-/** Annotation: `Kind.group/namespace/name`. */
-export const OWNER = "lastrites.dev/owner";
 /** Annotation: three digests, of who this is, of the manifest, and of the fields that applying it gave us. */
 export const SEAL = "lastrites.dev/applied";
 

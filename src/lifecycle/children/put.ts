@@ -1,9 +1,19 @@
 import { hasStatus, isGone } from "../../kube/errors.ts";
 import { LastritesError } from "../../model/errors.ts";
+import { OWNER, OWNER_UID } from "../../model/marks.ts";
 import { describe, groupKind, isTerminating, type KubeObject } from "../../model/object.ts";
 import type { Family } from "./family.ts";
-import { CONTROLLER, fieldsDigest, isStamped, isUntouched, labelsFor, OWNER, OWNER_UID } from "./marks.ts";
-import { referenceIn, SEAL, sealOf, stampFor } from "./marks.ts";
+import {
+  CONTROLLER,
+  fieldsDigest,
+  isStamped,
+  isUntouched,
+  labelsFor,
+  referenceIn,
+  SEAL,
+  sealOf,
+  stampFor,
+} from "./marks.ts";
 import { servedKind } from "./places.ts";
 import { isMisplaced, type Wanted } from "./wanted.ts";
 

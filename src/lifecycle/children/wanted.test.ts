@@ -1,8 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { keepsAnnotation } from "../../kube/snapshot/fields.ts";
+import { OWNER } from "../../model/marks.ts";
 import { isLabelValue } from "../../model/selector.ts";
-import { controllerId, OWNER, SEAL } from "./marks.ts";
+import { controllerId, SEAL } from "./marks.ts";
 import { recordedPlaces } from "./places.ts";
 import { wantedFrom } from "./wanted.ts";
 

@@ -1,8 +1,18 @@
 import { LastritesError } from "../../model/errors.ts";
 import { isCrd, isNamespace, isSecret } from "../../model/kinds.ts";
+import { OWNER } from "../../model/marks.ts";
 import { describe, isRecord, type KubeObject, type Manifest, type OwnerReference } from "../../model/object.ts";
-import { childRefOf, digest, identityOf, isFar, labelsFor, OWNER, referenceTo, SEAL } from "./marks.ts";
-import type { ChildRef, Parent } from "./marks.ts";
+import {
+  childRefOf,
+  digest,
+  identityOf,
+  isFar,
+  labelsFor,
+  referenceTo,
+  SEAL,
+  type ChildRef,
+  type Parent,
+} from "./marks.ts";
 import { placeOf, type Place } from "./places.ts";
 
 /** A child as it should be. */

@@ -1,11 +1,11 @@
 import { hasCode } from "../../model/errors.ts";
-import { keepMark } from "../../model/marks.ts";
+import { keepMark, OWNER, OWNER_UID } from "../../model/marks.ts";
 import { isTerminating, keyOf, type Kind, type KubeObject } from "../../model/object.ts";
 import type { Informers } from "../../runtime/informer.ts";
 import { projectionOf } from "../../runtime/projection.ts";
 import { isOlder } from "../controller/version.ts";
 import { ByOwner } from "./indexed.ts";
-import { CONTROLLER, isUntouched, OWNER, OWNER_UID, SEAL } from "./marks.ts";
+import { CONTROLLER, isUntouched, SEAL } from "./marks.ts";
 
 const READS = [
   ["metadata", "managedFields"],

@@ -1,5 +1,5 @@
 import { append, type Graph } from "../graph.ts";
-import { keepMark } from "../marks.ts";
+import { keepMark, OWNER_UID } from "../marks.ts";
 import { perGraph } from "../memo.ts";
 import type { KubeObject } from "../object.ts";
 import type { Effects } from "./types.ts";
@@ -7,7 +7,7 @@ import type { Effects } from "./types.ts";
 const tied = perGraph((graph) => {
   const index = new Map<string, KubeObject[]>();
   for (const object of graph.snapshot.objects) {
-    const owner = object.metadata.labels?.["lastrites.dev/owner-uid"];
+    const owner = object.metadata.labels?.[OWNER_UID];
     if (owner && !object.metadata.ownerReferences?.some(({ uid }) => uid === owner)) append(index, owner, object);
   }
   return index;

@@ -1,6 +1,6 @@
 // What Kubernetes' own controllers delete, and wait for, when an object is asked to go.
 import { append, type Graph } from "../graph.ts";
-import { isCrd, isNamespace } from "../kinds.ts";
+import { isCrd, isNamespace, SECRET } from "../kinds.ts";
 import { perGraph } from "../memo.ts";
 import { describe, groupKind, hasFinalizer, keyOf, refOf, type KubeObject } from "../object.ts";
 import { blockingDependents, topController } from "../ownership.ts";
@@ -114,7 +114,7 @@ const followed = perGraph((graph) => {
   for (const endpoints of graph.ofKind({ apiVersion: "v1", kind: "Endpoints" })) {
     append(index, `Service/${keyOf(endpoints.metadata)}`, endpoints);
   }
-  for (const secret of graph.ofKind({ apiVersion: "v1", kind: "Secret" })) {
+  for (const secret of graph.ofKind(SECRET)) {
     const { namespace, annotations } = secret.metadata;
     const name = annotations?.["kubernetes.io/service-account.name"];
     if (name && childAt(secret, "type") === "kubernetes.io/service-account-token") {
