@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import type { Client } from "../kube/client.ts";
 import { hasStatus } from "../kube/errors.ts";
+import { conditionsOf } from "../model/conditions.ts";
 import { hasCode, LastritesError, messageOf } from "../model/errors.ts";
 import { isCrd, isNamespace } from "../model/kinds.ts";
 import { defineKind, describe, isTerminating } from "../model/object.ts";
@@ -12,7 +13,6 @@ interface Existing {
 
 interface Definition {
   spec: { group: string; names: { kind: string }; versions: { name: string }[] };
-  status?: { conditions?: { type: string; status: string; message?: string }[] | null };
 }
 
 const SERVED_WITHIN_MS = 60_000;
@@ -58,11 +58,11 @@ async function served(client: Client, { apiVersion, kind, metadata: { name } }: 
   const deadline = performance.now() + SERVED_WITHIN_MS;
   for (;;) {
     const definition = await client.get({ ...defineKind<Definition>(apiVersion, kind), name });
-    const conditions = definition?.status?.conditions ?? [];
+    const conditions = definition ? conditionsOf(definition) : [];
     const established = conditions.some(({ type, status }) => type === "Established" && status === "True");
     if (definition && established && (await answers(client, definition))) return;
     if (performance.now() > deadline) {
-      const cause = conditions.find(({ status }) => status === "False")?.message ?? "the server does not say why";
+      const cause = conditions.find(({ status }) => status === "False")?.message || "the server does not say why";
       throw new LastritesError("NotServed", `${name} was applied, and is still not served after a minute: ${cause}`);
     }
     await setTimeout(100);

@@ -27,7 +27,7 @@ export function namespaceFinalizers(namespace: KubeObject): string[] {
 }
 
 /** Whether the server leaves `orphan` and `foregroundDeletion` as they are, whatever a DELETE asks for. */
-export function ignoresPolicy(object: KubeObject): boolean {
+function ignoresPolicy(object: KubeObject): boolean {
   if (!isTerminating(object)) return isCrd(object);
   if (isNamespace(object)) return namespaceFinalizers(object).length > 0;
   return isPod(object) && (object.metadata.deletionGracePeriodSeconds ?? 0) > 0;

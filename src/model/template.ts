@@ -15,7 +15,7 @@ export type Template = readonly (string | Placeholder)[];
 export type Binding = ReadonlyMap<string, string>;
 
 /** The most combinations of values that one object's placeholders may have. */
-export const MAX_BINDINGS = 10_000;
+const MAX_BINDINGS = 10_000;
 
 export function parseTemplate(text: string): Template {
   const invalid = (problem: string) => new LastritesError("InvalidPlaceholder", `${JSON.stringify(text)} ${problem}`);

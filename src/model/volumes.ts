@@ -1,4 +1,5 @@
 import { append, type Graph } from "./graph.ts";
+import { perGraph } from "./memo.ts";
 import { defineKind, isTerminating, keyOf, type KubeObject, type Stored } from "./object.ts";
 
 interface PodShape {
@@ -28,7 +29,7 @@ interface AttachmentShape {
 export const POD = defineKind<PodShape>("v1", "Pod");
 export const CLAIM = defineKind<ClaimShape>("v1", "PersistentVolumeClaim");
 export const VOLUME = defineKind<VolumeShape>("v1", "PersistentVolume");
-export const ATTACHMENT = defineKind<AttachmentShape>("storage.k8s.io/v1", "VolumeAttachment");
+const ATTACHMENT = defineKind<AttachmentShape>("storage.k8s.io/v1", "VolumeAttachment");
 export type Pod = Stored<PodShape>;
 export type Claim = Stored<ClaimShape>;
 export type Volume = Stored<VolumeShape>;
@@ -48,12 +49,9 @@ interface Index {
   attachments: Map<string, Attachment[]>;
   volumes: Map<string, Volume[]>;
 }
-const indexes = new WeakMap<Graph, Index>();
 
-function indexOf(graph: Graph): Index {
-  let index = indexes.get(graph);
-  if (index) return index;
-  indexes.set(graph, (index = { holders: new Map(), attachments: new Map(), volumes: new Map() }));
+const indexOf = perGraph((graph) => {
+  const index: Index = { holders: new Map(), attachments: new Map(), volumes: new Map() };
   for (const pod of graph.ofKind(POD)) {
     const { namespace } = pod.metadata;
     for (const name of claimsHeldBy(pod)) append(index.holders, keyOf({ namespace, name }), pod);
@@ -66,7 +64,7 @@ function indexOf(graph: Graph): Index {
     if (name) append(index.volumes, keyOf({ namespace, name }), volume);
   }
   return index;
-}
+});
 
 /** A pod that is on a node holds its claims for as long as the Pod object exists, finished or not. */
 function claimsHeldBy(pod: Pod): Set<string> {

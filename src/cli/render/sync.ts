@@ -1,5 +1,5 @@
 import type { BundleEntry, BundleReport } from "../../lifecycle/bundle/report.ts";
-import { describe } from "../../model/object.ts";
+import { describe, groupKind } from "../../model/object.ts";
 import { count, sample, shellCommand } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
 
@@ -57,9 +57,8 @@ function advice(objects: readonly BundleEntry[]): string[] {
   const waiting = objects.find(({ status }) => status === "waiting")?.object;
   const lines = [];
   if (waiting) {
-    const group = waiting.apiVersion.includes("/") ? `.${waiting.apiVersion.split("/")[0]}` : "";
     const scope = waiting.namespace ? ["-n", waiting.namespace] : [];
-    const why = shellCommand("lastrites", "why", `${waiting.kind.toLowerCase()}${group}/${waiting.name}`, ...scope);
+    const why = shellCommand("lastrites", "why", `${groupKind(waiting).toLowerCase()}/${waiting.name}`, ...scope);
     lines.push(`What is waiting goes by itself once it is released. For the cause: ${printable(why)}`);
   }
   if (objects.some(({ status }) => status === "held" || status === "refused")) {

@@ -13,7 +13,7 @@ const names = (objects: readonly KubeObject[]) =>
 const guarded = ({ marked }: Survey) => marked.filter(({ object }) => !isOurKind(object));
 
 /** The objects that are being deleted, and would no longer wait for us. */
-export function heldIn(survey: Survey): Marked[] {
+function heldIn(survey: Survey): Marked[] {
   const order = ({ object }: Marked) => `${object.metadata.deletionTimestamp} ${describe(object)}`;
   return guarded(survey)
     .filter(({ object }) => isTerminating(object))

@@ -26,10 +26,7 @@ export async function readManifests(paths: readonly string[], options: ReadManif
 }
 
 /** The documents that are not empty, before anything is asked of their shape. */
-export async function readDocuments(
-  paths: readonly string[],
-  options: ReadManifestsOptions = {},
-): Promise<RawDocument[]> {
+async function readDocuments(paths: readonly string[], options: ReadManifestsOptions = {}): Promise<RawDocument[]> {
   const files: RawDocument[][] = [];
   for await (const { file, text } of readFiles(paths, options)) files.push(await parseDocuments(text, file));
   return files.flat();
