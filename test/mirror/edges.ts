@@ -1,5 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { describe, test } from "vitest";
+import { CRD } from "../../src/model/kinds.ts";
+import { groupOf } from "../../src/model/object.ts";
 import { scratch } from "../support/index.ts";
 import { base64, corner, hub, LOCAL, member, patch, SECRET, SERVICE, WRITES } from "./pair.ts";
 import { mirrored } from "./teardown.ts";
@@ -67,6 +69,27 @@ describe.concurrent("a Mirror", () => {
     await Promise.all([c.mirror(), c.start()]);
     await hub.gone(c.a);
     expect(await member.get(c.copy)).toBeUndefined();
+  });
+
+  test("whose finalizer is stripped does not leave its Secret held", async ({ expect }) => {
+    const c = await mirrored("forced");
+    c.link.cut();
+    await Promise.all([member.remove(c.at(SECRET, "hub")), member.remove(c.ref)]);
+    await patch(member, c.ref, { metadata: { finalizers: null } });
+    await member.gone(c.at(SECRET, "hub"));
+    expect(await member.get(c.copy)).toEqual(c.copy);
+  });
+
+  test("can be deleted with its copies after the sources' CRD has gone", async ({ expect }) => {
+    const c = await corner("retired");
+    const kind = await hub.defineCrd({ kind: "Old" });
+    await hub.apply({ ...kind, metadata: { name: "a", labels: { to: c.name } } }, c.name);
+    await Promise.all([c.mirror({ source: kind, deletionPolicy: "Delete" }), c.start()]);
+    const copy = await c.local(LOCAL, "a");
+    const crd = { ...CRD, name: `olds.${groupOf(kind.apiVersion)}` };
+    await hub.remove(crd).then(() => hub.gone(crd));
+    expect(await member.get(copy)).toBeUndefined();
+    await member.remove(c.ref).then(() => member.gone(c.ref));
   });
 
   test("refuses its own cluster's kubeconfig and one in UTF-16, and takes a right one from kubectl", async ({

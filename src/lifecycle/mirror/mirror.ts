@@ -13,6 +13,7 @@ import { clientFrom, holdOnly, readSecret, watchSecret } from "./kubeconfig.ts";
 import { Ledger } from "./ledger.ts";
 import type { Mirroring, MirroringStatus, MirrorOptions, MirrorStore, Withdrawal } from "./options.ts";
 import { planOf } from "./plan.ts";
+import { isOver } from "./prune.ts";
 import { configMapStore, OpenRecord } from "./record.ts";
 import { failedStatus, Reporter, statusOf } from "./reporter.ts";
 import { Session } from "./session.ts";
@@ -182,6 +183,7 @@ class RunningMirror implements Mirroring {
         return result;
       },
     };
+    if (deleting && (await isOver(context))) return;
     const session = new Session(this.#runtime, context, {
       changed: () => this.#reporter.changed(),
       lost: (error) => stop.abort(error),

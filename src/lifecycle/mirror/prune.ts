@@ -48,6 +48,21 @@ export function listCopies(context: Context, namespace?: string): Promise<KubeOb
 }
 
 /**
+ * Whether the sources' CRD has gone from the hub, and nothing of ours is left here. A kind that is not served deletes
+ * nothing, so a deletion could otherwise never finish after it.
+ */
+export async function isOver(context: Context): Promise<boolean> {
+  const { plan, me, record, signal } = context;
+  const copies = (await listCopies(context)).filter((copy) => marks.isOurCopy(copy, me));
+  const claimed = await Promise.all((record.value.companionKinds ?? []).map((kind) => listClaimed(context, kind)));
+  if (![...copies, ...claimed.flat()].every(marks.isKept)) return false;
+  return context.confirmed((hub) => {
+    const served = hub.list(plan.source, { namespace: plan.namespace, metadataOnly: true, signal }).then(() => false);
+    return unlessKindGone(hub, plan.source, served, true);
+  });
+}
+
+/**
  * Gives up the companions in one namespace that no source names and no copy lists, by consistent reads of both
  * clusters. The last mirror to give one up deletes it. `isNamed` is the cache's view, which can only keep one.
  */

@@ -1,5 +1,8 @@
 import {
+  LastritesError,
   notYet,
+  removeFinalizer,
+  type Client,
   type Context,
   type LabelSelector,
   type Manager,
@@ -8,7 +11,7 @@ import {
   type Stored,
 } from "../../index.ts";
 import { conditionOf } from "../../model/conditions.ts";
-import { ABANDON_HUB, MIRROR, MIRROR_FINALIZER, type Mirror } from "../../model/mirror.ts";
+import { ABANDON_HUB, KUBECONFIG_PREFIX, MIRROR, MIRROR_FINALIZER, type Mirror } from "../../model/mirror.ts";
 import { isTerminating } from "../../model/object.ts";
 import { statusStore } from "./store.ts";
 
@@ -60,11 +63,28 @@ export function controlMirrors(manager: Manager, { selector }: { selector?: Labe
       await report(object, status, context);
       return notYet(status?.message ?? "withdrawing from the hub");
     },
-    async forget({ metadata: { uid } }) {
+    async forget(object) {
+      const { name, uid } = object.metadata;
       await all.get(uid)?.mirroring.stop();
       all.delete(uid);
+      // A throw would be retried for ever, ahead of a new Mirror of this name.
+      await releaseSecrets(manager.client, object).catch((error: unknown) => {
+        // Not the message, which may quote the Secret.
+        const reason = error instanceof LastritesError ? error.code : "Failed";
+        manager.logger.warn({ mirror: name, reason }, "its kubeconfig Secret is still held");
+      });
     },
   });
+}
+
+/** For a Mirror that went before it had withdrawn, because somebody stripped its finalizer. */
+async function releaseSecrets(client: Client, { metadata: { name }, status }: Stored<Mirror>): Promise<void> {
+  // One that is still there has gone to another shard, or is a namesake with the same finalizer.
+  if (!status?.heldSecrets?.length || (await client.get({ ...MIRROR, name }, { metadataOnly: true }))) return;
+  for (const held of status.heldSecrets) {
+    const secret = await client.get({ apiVersion: "v1", kind: "Secret", ...held }, { metadataOnly: true });
+    if (secret) await removeFinalizer(client, secret, KUBECONFIG_PREFIX + name);
+  }
 }
 
 function withdrawalOf({ metadata, spec, status }: Stored<Mirror>) {
