@@ -3,6 +3,7 @@ import { isNamespace, NAMESPACE } from "./kinds.ts";
 import { perGraph, perKey } from "./memo.ts";
 import { defineKind, groupKind, groupOf, keyOf, refOf, type KubeObject, type Ref } from "./object.ts";
 import { pluralOf } from "./rbac.ts";
+import { RULE_LABEL } from "./rules/spec.ts";
 import { isEmptySelector, selects, type LabelSelector } from "./selector.ts";
 
 export type Operation = "DELETE" | "UPDATE";
@@ -134,6 +135,16 @@ function coversKind(graph: Graph, rule: ResourceRule, object: KubeObject, operat
     any(rule.resources, plural, `${plural}/*`, "*/*") &&
     any([rule.scope ?? "*"], object.metadata.namespace ? "Namespaced" : "Cluster")
   );
+}
+
+/** Whether a DeletionRule made this gate. The rule says more than its policy does. */
+export function isRuleGate({ type, source }: Gate): boolean {
+  return type === "policy" && source.metadata.labels?.[RULE_LABEL] !== undefined;
+}
+
+/** The webhooks and policies, other than those of DeletionRules, that a write to this object meets. */
+export function foreignGates(graph: Graph, object: KubeObject, operation: Operation): Gate[] {
+  return gatesIn(graph).length > 0 ? gatesFor(graph, object, operation).filter((gate) => !isRuleGate(gate)) : [];
 }
 
 /** What stands behind a Service that the API server calls. */

@@ -29,5 +29,5 @@ export function conditionOf(object: KubeObject, type: string): Condition | undef
 
 /** `Ready=False (Reason): message`. */
 export function formatCondition({ type, status, reason, message }: Condition): string {
-  return `${type}=${status}${reason && ` (${reason})`}${message && `: ${message}`}`;
+  return `${type}${status && `=${status}`}${reason && ` (${reason})`}${message && `: ${message}`}`;
 }

@@ -194,3 +194,8 @@ export function knownFinalizer(finalizer: string): KnownFinalizer | undefined {
 export function costOfForcing(finalizer: string): string {
   return knownFinalizer(finalizer)?.forcing ?? "its cleanup is skipped: whatever was made for it elsewhere will leak";
 }
+
+/** Whether a finalizer's name says that it waits for others to go. */
+export function soundsLikeGuard(finalizer: string): boolean {
+  return /in-?use|protect|guard|prevent|exists|usage|referenc|depend/i.test(finalizer);
+}

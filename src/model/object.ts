@@ -102,6 +102,11 @@ export function keyOf({ namespace, name }: { namespace?: string; name: string })
   return namespace ? `${namespace}/${name}` : name;
 }
 
+/** Unique among all objects at one time, whatever version they are read in. */
+export function identify(ref: Kind & { namespace?: string; name: string }): string {
+  return `${groupKind(ref)}/${keyOf(ref)}`;
+}
+
 /** An object in a sentence: `Space team-a/dev`. */
 export function describe(object: KubeObject | Ref): string {
   return `${object.kind} ${keyOf("metadata" in object ? object.metadata : object)}`;

@@ -28,6 +28,8 @@ export interface Probe {
   operation: "delete" | "update";
   /** The one whose removal was tried. */
   finalizer?: string;
+  /** The write would be accepted, and leave that finalizer in place. */
+  restored?: true;
   /** Absent when the write would be accepted. */
   refusal?: { status: number; reason: string; message: string };
 }

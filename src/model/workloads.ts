@@ -84,3 +84,10 @@ export function isReady(podOrNode: KubeObject): boolean {
 export function isServing(pod: KubeObject): boolean {
   return isReady(pod) && !isTerminating(pod);
 }
+
+/** The taint by which an administrator says that a machine is off, so that Kubernetes removes its pods. */
+export const OUT_OF_SERVICE = "node.kubernetes.io/out-of-service";
+
+export function isOutOfService(node: { spec?: { taints?: { key?: string }[] } }): boolean {
+  return node.spec?.taints?.some(({ key }) => key === OUT_OF_SERVICE) ?? false;
+}

@@ -410,11 +410,7 @@ export const STUCK: [string, any[], string[], object?][] = [
   ],
   ["claim and a bare pod", [claim, pod()], ["ClaimInUse Pod studio/wheel"]],
   ["claim and a StatefulSet", [claim, controlled(pod(), app), app], ["ClaimInUse Pod studio/wheel"]],
-  [
-    "claim and a Deployment",
-    [claim, controlled(pod(), op.deployment), op.deployment],
-    ["ClaimInUse Deployment ops/kiln-operator"],
-  ],
+  ["claim and a Deployment", [claim, controlled(pod(), op.deployment), op.deployment], ["ClaimInUse Pod studio/wheel"]],
   ["claim and unreadable pods", [claim], ["Unreadable PersistentVolumeClaim studio/clay?"], { hidden: ["Pod"] }],
   [
     "volume and its claim",

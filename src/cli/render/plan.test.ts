@@ -30,3 +30,9 @@ test("a long chain fits on a screen, and a name cannot steer the terminal", () =
   expect(text).toContain("492 more steps with 492 objects");
   expect(text).not.toContain("\u001b[2J");
 });
+
+test("a controller that goes with its rights and its account is one block", () => {
+  const parts = Object.values(operator("ops/queue-operator", "example.com"));
+  const objects = [held(make("example.com/v1 Queue", "shop/q"), "example.com/drain", "queue-operator"), ...parts];
+  expect(planText(plan(graphOf(objects), objects.map(refOf))).match(/Do this/g)).toHaveLength(1);
+});

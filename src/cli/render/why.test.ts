@@ -60,3 +60,10 @@ test.each(STUCK)("%s: it offers fix, and --force, exactly where fix would use th
     steps.some(({ force }) => force),
   ]);
 });
+
+test("of many targets the gravest comes first, and each has a line", () => {
+  const strays = range(15).map((n) => deleted(held(make("ConfigMap", `lot/c${n}`), `example.com/f${n}`)));
+  const text = render([...strays, ...swept]);
+  expect(text).toMatch(/^namespace\/studio/);
+  expect(text.match(/no controller for it was found \(likely\)/g)).toHaveLength(15);
+});

@@ -1,11 +1,11 @@
 import { repairOf } from "../../inspect/fix/plan.ts";
-import { isFault } from "../../inspect/why/codes.ts";
+import { CODES, isFault, type Code } from "../../inspect/why/codes.ts";
 import { argumentsFor } from "../../inspect/why/finding.ts";
 import type { WhyCause, WhyReport, WhyTarget } from "../../inspect/why/index.ts";
 import { findingsOf } from "../../inspect/why/walk.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { resourceName } from "../../model/kinds.ts";
-import { finalizerManagers, groupKind, keyOf, type Ref } from "../../model/object.ts";
+import { finalizerManagers, groupKind, identify, keyOf, type Ref } from "../../model/object.ts";
 import { count, duration, sample, shellCommand } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
 import type { Picture } from "./picture.ts";
@@ -13,25 +13,27 @@ import type { Picture } from "./picture.ts";
 // What fits on a screen. The JSON has everything.
 const IN_FULL = 3;
 const IN_BRIEF = 8;
+const MAX_TARGETS = 24;
 const MAX_HOPS = 4;
 const MAX_EVIDENCE = 3;
 const LABEL = 10;
-
-const identify = (ref: Ref) => `${groupKind(ref)}/${keyOf(ref)}`;
+const USERS: Code[] = ["RuleHolds", "InUse", "ClaimInUse", "ClaimHeldByFinishedPod", "VolumeAttached"];
 
 export function renderWhy(graph: Graph, report: WhyReport, program = "lastrites"): string {
   const groups = new Map<string, WhyTarget[]>();
   for (const target of report.targets) if (!target.within) append(groups, likeness(target), target);
-  const ordered = [...groups.values()].sort((a, b) => Number(b[0]!.stuck) - Number(a[0]!.stuck));
-  let room = IN_FULL;
+  const ordered = [...groups.values()].sort((a, b) => urgency(a[0]!) - urgency(b[0]!));
+  // Of many targets, a line for each is worth more than the details of a few.
+  let room = ordered.length > IN_BRIEF ? 1 : IN_FULL;
   const blocks: string[] = [];
   const brief: string[] = [];
   for (const targets of ordered) {
     const target = targets[0]!;
-    const full = target.causes.slice(0, room);
-    const rest = target.causes.slice(room);
+    const causes = folded(target.causes);
+    const full = causes.slice(0, room);
+    const rest = causes.slice(room);
     if (room === 0 || blocks.length >= IN_BRIEF) {
-      brief.push(printable(`${headline(graph, targets)}${rest[0] ? `: ${rest[0].summary}` : ""}`));
+      brief.push(printable(`${headline(graph, targets)}${rest[0] ? `: ${verdictOf(rest[0])}` : ""}`));
       continue;
     }
     room -= full.length;
@@ -50,12 +52,39 @@ export function renderWhy(graph: Graph, report: WhyReport, program = "lastrites"
       lines.push("", ...shortened(rest.map((cause) => `   Also      ${printable(briefly(graph, target, cause))}`)));
     blocks.push(lines.join("\n"));
   }
-  return [...blocks, ...(brief.length > 0 ? [shortened(brief).join("\n")] : [])].join("\n\n");
+  return [...blocks, ...(brief.length > 0 ? [shortened(brief, MAX_TARGETS).join("\n")] : [])].join("\n\n");
 }
 
-function shortened(lines: string[]): string[] {
-  if (lines.length <= IN_BRIEF) return lines;
-  return [...lines.slice(0, IN_BRIEF - 1), `... and ${lines.length - IN_BRIEF + 1} more: -o json has them all`];
+function shortened(lines: string[], most = IN_BRIEF): string[] {
+  if (lines.length <= most) return lines;
+  return [...lines.slice(0, most - 1), `... and ${lines.length - most + 1} more: -o json has them all`];
+}
+
+function urgency({ stuck, causes: [first] }: WhyTarget): number {
+  return stuck && first ? CODES.indexOf(first.code) : CODES.length;
+}
+
+/** The causes that a folded one stands for begin with this one. */
+const originals = new WeakMap<WhyCause, WhyCause>();
+
+/** Several users of one object are one story: it is told of the first, and the others are named. */
+function folded(causes: WhyCause[]): WhyCause[] {
+  const stories = new Map<string | WhyCause, WhyCause[]>();
+  for (const cause of causes) {
+    const { code, finalizer, held } = cause;
+    append(stories, USERS.includes(code) ? `${code} ${finalizer} ${identify(held[0]!)} ${held.length}` : cause, cause);
+  }
+  return [...stories.values()].map(([first, ...others]) => {
+    if (others.length === 0) return first!;
+    const culprits = others.flatMap(({ culprit, otherCulprits = [] }) => [culprit, ...otherCulprits]);
+    const story = { ...first!, otherCulprits: [...(first!.otherCulprits ?? []), ...culprits] };
+    originals.set(story, first!);
+    return story;
+  });
+}
+
+function verdictOf({ code, confidence, summary }: WhyCause): string {
+  return isFault(code) && confidence === "likely" ? summary.replace(/(?=: )|$/, " (likely)") : summary;
 }
 
 /** Targets of one kind that are held in the same way are shown as one. */
@@ -121,9 +150,7 @@ function tree(graph: Graph, target: WhyTarget, cause: WhyCause): string[] {
     const verb = end > 0 && held.length > 1 ? "wait" : "waits";
     hops.push(`${verb} for finalizer ${finalizer}${managers.length > 0 ? `, added by ${sample(managers)}` : ""}`);
   }
-  const fault = isFault(cause.code);
-  const doubt = fault && cause.confidence === "likely" ? " (likely)" : "";
-  const verdict = paint(fault ? "red" : "green", cause.summary.replace(/(?=: )|$/, doubt));
+  const verdict = paint(isFault(cause.code) ? "red" : "green", verdictOf(cause));
   return [...hops.map(printable), verdict].map((line, depth) => `${"   ".repeat(depth)}└─ ${line}`);
 }
 
@@ -134,7 +161,7 @@ function advice(graph: Graph, target: WhyTarget, cause: WhyCause, program: strin
   // A command gets a line of its own, to be copied whole.
   const withCommand = (text: string) => text.split(/(?<=:) (?=kubectl )/);
   // What is offered here is what `fix` would plan, so the two cannot disagree.
-  const steps = findingsOf(cause)
+  const steps = findingsOf(originals.get(cause) ?? cause)
     .slice(0, 1)
     .flatMap((finding) => repairOf(graph, finding))
     .filter((step) => typeof step !== "string");
@@ -163,8 +190,10 @@ function wrap(text: string): string[] {
   return lines;
 }
 
-function briefly(graph: Graph, target: WhyTarget, { held, summary }: WhyCause): string {
-  return `${namesOf(graph, held, homeOf(target))}: ${summary}`;
+function briefly(graph: Graph, target: WhyTarget, cause: WhyCause): string {
+  const { held } = cause;
+  const own = held.length === 1 && identify(held[0]!) === identify(target.object);
+  return `${own ? "" : `${namesOf(graph, held, homeOf(target))}: `}${verdictOf(cause)}`;
 }
 
 export function pictureOfWhy({ targets }: WhyReport): Picture {

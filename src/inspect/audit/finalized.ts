@@ -1,5 +1,5 @@
 import type { Graph } from "../../model/graph.ts";
-import { knownFinalizer } from "../../model/known-finalizers.ts";
+import { knownFinalizer, soundsLikeGuard } from "../../model/known-finalizers.ts";
 import { perGraph } from "../../model/memo.ts";
 import { finalizerManagers, type KubeObject } from "../../model/object.ts";
 import { finalizersOwned } from "../../model/rules/coverage.ts";
@@ -23,7 +23,7 @@ export const isHosted = (finalizer: string) => HOSTED.test(finalizer);
 /** Whether the finalizer is there to keep its object for others, and not to clean up after it. */
 export function isGuard(finalizer: string): boolean {
   const known = knownFinalizer(finalizer);
-  return known ? known.role === "guard" : /protect|in-?use|guard|prevent/i.test(finalizer);
+  return known ? known.role === "guard" : soundsLikeGuard(finalizer);
 }
 
 /** Every finalizer that is neither Kubernetes' own nor ours. */

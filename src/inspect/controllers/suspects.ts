@@ -1,10 +1,10 @@
 import { append, type Graph } from "../../model/graph.ts";
-import { CRD, resourceName } from "../../model/kinds.ts";
 import { knownFinalizer } from "../../model/known-finalizers.ts";
 import { perGraph } from "../../model/memo.ts";
 import { describe, groupOf, keyOf, type Kind } from "../../model/object.ts";
 import { accountsOf, dedicatedGrants, pluralOf, rulesOn, type Account, type Grant } from "../../model/rbac.ts";
 import { SERVICE_ACCOUNT, serviceAccountOf, workloadsIn, type Workload } from "../../model/workloads.ts";
+import { definitionOf } from "../definitions.ts";
 import { describeLease, holderOf, isRenewed, leasesIn, leasesOf, managersOf, type Lease } from "./leases.ts";
 import { hasPart, isBuiltIn, isTelling, namesOf, soundsLikeController, wordsOf } from "./names.ts";
 
@@ -52,8 +52,7 @@ export function suspectsFor(graph: Graph, kind: Kind, finalizer: string, writers
     ...wordsOf(driver),
     ...telling.flatMap(wordsOf),
   ]);
-  const resource = graph.resource(kind);
-  const release = resource && graph.find({ ...CRD, name: resourceName(resource) })?.metadata.labels;
+  const release = definitionOf(graph, kind)?.metadata.labels;
 
   function judge(base: Omit<Suspect, "score" | "named" | "evidence" | "grants">, names: string[]): Suspect {
     const grants = (base.account && grantsByAccount.get(keyOf(base.account))) ?? [];

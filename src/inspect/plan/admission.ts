@@ -1,8 +1,9 @@
 import {
   backendOf,
-  gatesFor,
+  foreignGates,
   gatesIn,
   isDeadGate,
+  isRuleGate,
   refuserIn,
   type Gate,
   type Operation,
@@ -11,21 +12,14 @@ import type { Graph } from "../../model/graph.ts";
 import { CRD, isNamespace, NAMESPACE } from "../../model/kinds.ts";
 import { describe, refOf, type KubeObject } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
-import { RULE_LABEL } from "../../model/rules/spec.ts";
 import type { Hold, Obstacle, Surroundings } from "../../model/simulator/types.ts";
 import type { Probe } from "../../model/snapshot.ts";
+import { describeBackend } from "../why/causes/admission.ts";
 import { conversionOf } from "../why/causes/conversion.ts";
 import { waysToAnswer } from "./backends.ts";
 
 const IMMORTAL = ["default", "kube-system", "kube-public"];
 const NONE: Hold[] = [];
-
-const isOurs = (gate: Gate) => gate.type === "policy" && gate.source.metadata.labels?.[RULE_LABEL] !== undefined;
-
-/** The webhooks and policies, other than those of DeletionRules, that a write to this object meets. */
-export function foreignGates(graph: Graph, object: KubeObject, operation: Operation): Gate[] {
-  return gatesIn(graph).length > 0 ? gatesFor(graph, object, operation).filter((gate) => !isOurs(gate)) : [];
-}
 
 const refusing = (obstacle: Obstacle, outlook: Hold["outlook"] = "no", liftedBy?: KubeObject): Hold => ({
   outlook,
@@ -69,13 +63,13 @@ function holdsAt(graph: Graph, gate: Gate, operation: Operation, accepted: boole
   }
   if (!gate.failsClosed || !gate.service) return [];
   const write = operation === "DELETE" ? "the delete" : "the removal of finalizers and ownerReferences";
-  const { service, state } = backendOf(graph, gate.service);
+  const backend = backendOf(graph, gate.service);
   if (isDeadGate(graph, gate)) {
     const obstacle = {
       code: "WebhookUnavailable",
       summary: `webhook ${gate.name} must approve ${write}, and nothing answers for it`,
       culprit,
-      evidence: [`${describe(service)} ${state === "no-service" ? "does not exist" : "has no ready endpoints"}`],
+      evidence: [describeBackend(graph, backend)],
       remedy: `Bring its server back first or, if that was uninstalled, delete ${describe(gate.source)}.`,
     };
     return accepted ? [] : [refusing(obstacle, gate.conditional ? "maybe" : "no", gate.source)];
@@ -84,7 +78,7 @@ function holdsAt(graph: Graph, gate: Gate, operation: Operation, accepted: boole
     code: "WebhookDeleted",
     summary: `webhook ${gate.name} must approve ${write}, and this delete removes its server`,
     culprit,
-    evidence: [`it fails closed, and needs ${describe(lost ?? service)}`],
+    evidence: [`it fails closed, and needs ${describe(lost ?? backend.service)}`],
     remedy: `Delete these first, or ${describe(gate.source)}.`,
   });
   return [{ needs: waysToAnswer(graph, gate.service), liftedBy: gate.source, explain }];
@@ -94,7 +88,7 @@ function holdsAt(graph: Graph, gate: Gate, operation: Operation, accepted: boole
 function answered(graph: Graph, refusal: NonNullable<Probe["refusal"]>, gates: Gate[], named: boolean): Hold[] {
   const refuser = refuserIn(refusal.message);
   const gate = gatesIn(graph).find(({ type, name }) => type === refuser?.type && name === refuser.name);
-  if (gate ? isOurs(gate) || (gates.includes(gate) && isDeadGate(graph, gate)) : !refuser && !named) return [];
+  if (gate ? isRuleGate(gate) || (gates.includes(gate) && isDeadGate(graph, gate)) : !refuser && !named) return [];
   const denier =
     refuser?.type === "policy" ? "PolicyDenies" : refuser?.answered ? "WebhookDenies" : "WebhookUnavailable";
   const obstacle = {

@@ -8,8 +8,9 @@ import { isVolume } from "../../model/volumes.ts";
 import { podsOf, SERVICE_ACCOUNT } from "../../model/workloads.ts";
 import { controllerOf, type Controller } from "../controllers/find.ts";
 import { isBuiltIn } from "../controllers/names.ts";
-import { referencesOf } from "../why/mentions.ts";
+import { inputsOf } from "../why/mentions.ts";
 import { errorsReportedOn } from "../why/reports.ts";
+import { attachmentHolds } from "./attachments.ts";
 
 const IN_ORDER = 'Delete these first, while their cleanup can still run; "kubectl lastrites delete" does that.';
 /** A cleanup that has taken this long is not expected to end by itself. */
@@ -25,6 +26,10 @@ const known = new WeakMap<Controller, Map<string, Hold[]>>();
 
 /** What stands between a finalizer and its removal: the controller's state now, and all that it cannot do without. */
 export function finalizerHolds(graph: Graph, object: KubeObject, finalizer: string, ours: boolean): Hold[] {
+  return [...attachmentHolds(graph, object, finalizer), ...controllerHolds(graph, object, finalizer, ours)];
+}
+
+function controllerHolds(graph: Graph, object: KubeObject, finalizer: string, ours: boolean): Hold[] {
   const controller = controllerOf(graph, object, finalizer);
   const { state, account, workload } = controller;
   if (state === "builtin") return [];
@@ -96,7 +101,7 @@ const ACCESS = /^(Secret|ServiceAccount)$|(Config|Credentials?|Identity|Connecti
 function named(graph: Graph, object: KubeObject, finalizer: string): Hold[] {
   if (isBuiltIn(object)) return [];
   const from = (user: KubeObject) =>
-    referencesOf(graph, user).flatMap((ref) => (ACCESS.test(ref.kind) && graph.find(ref)) || []);
+    inputsOf(graph, user).flatMap(({ ref }) => (ACCESS.test(ref.kind) && graph.find(ref)) || []);
   // What the object owns is what its controller wrote, such as a connection Secret, and not what it reads.
   const isOutput = ({ metadata }: KubeObject) =>
     metadata.ownerReferences?.some(({ uid }) => uid === object.metadata.uid);

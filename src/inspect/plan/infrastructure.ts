@@ -6,7 +6,7 @@ import { defineKind, describe, isTerminating, refOf, type KubeObject } from "../
 import { namespaceFinalizers } from "../../model/propagation.ts";
 import type { Hold } from "../../model/simulator/types.ts";
 import { isFinished, isPod, type Pod } from "../../model/volumes.ts";
-import { isReady, NODE } from "../../model/workloads.ts";
+import { isOutOfService, isReady, NODE } from "../../model/workloads.ts";
 import { apisHolding } from "../why/causes/api-unavailable.ts";
 import { waysToAnswer } from "./backends.ts";
 
@@ -26,8 +26,7 @@ function kubelet(graph: Graph, pod: Pod): Hold[] {
   if (!name || pod.metadata.deletionGracePeriodSeconds === 0 || (isFinished(pod) && !isTerminating(pod))) return [];
   // Kubernetes itself removes the pods of a node that is gone or marked out of service.
   const node = graph.find({ ...NODE, name });
-  if (!node || isReady(node) || node.spec?.taints?.some(({ key }) => key === "node.kubernetes.io/out-of-service"))
-    return [];
+  if (!node || isReady(node) || isOutOfService(node)) return [];
   const ready = conditionOf(node, "Ready");
   const explain = () => ({
     code: "NodeLost",

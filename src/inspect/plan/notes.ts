@@ -1,3 +1,4 @@
+import { foreignGates } from "../../model/admission.ts";
 import type { Graph } from "../../model/graph.ts";
 import { CRD } from "../../model/kinds.ts";
 import { parseSourceFinalizer } from "../../model/mirror.ts";
@@ -5,7 +6,6 @@ import { describe, type KubeObject } from "../../model/object.ts";
 import { instancesOf } from "../../model/simulator/kubernetes.ts";
 import { count, sample } from "../../model/words.ts";
 import { since } from "../why/finding.ts";
-import { foreignGates } from "./admission.ts";
 
 /** The collector looks for new kinds this often, and until then does not follow ownerReferences to or from them. */
 const DISCOVERY_MS = 35_000;

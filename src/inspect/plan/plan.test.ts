@@ -258,3 +258,10 @@ test("children that one cleanup takes do not break each other", () => {
   const objects = [agent, role, ...bindings, ...Object.values(operator("ops/queue-operator", "example.com"))];
   expect(preview(objects, [agent]).lists.broken).toBe("other?");
 });
+
+test("a cleanup that is under way may break when its controller goes", () => {
+  const parts = operator("ops/queue-operator", "example.com");
+  const objects = [deleted(queue(), 5), map("a"), ...Object.values(parts)];
+  expect(preview(objects, [parts.deployment]).lists.broken).toBe("orders?");
+  expect(preview(objects, [map("a")]).lists.broken).toBeUndefined();
+});

@@ -1,8 +1,8 @@
+import { foreignGates } from "../../model/admission.ts";
 import type { ProbeRequest } from "../../kube/snapshot/probe.ts";
 import type { Graph } from "../../model/graph.ts";
 import type { Propagation } from "../../model/marks.ts";
 import type { KubeObject, Ref } from "../../model/object.ts";
-import { foreignGates } from "./admission.ts";
 import type { PlanReport } from "./report.ts";
 
 /** Each dry run can call a webhook, so a large delete is only sampled. */

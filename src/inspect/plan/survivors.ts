@@ -75,6 +75,11 @@ export function findBroken(state: State, ref: RefOf): PlanReport["broken"] {
     const confidence = confidenceOf(!state.can(object, ASKED) && state.has(need, SURELY_GONE));
     broken.set(object.metadata.uid + need.metadata.uid, { object: ref(object), needs: ref(need), reason, confidence });
   };
+  const lostFor = (object: KubeObject, finalizer: string) =>
+    controllerOf(graph, object, finalizer).workload &&
+    finalizerHolds(graph, object, finalizer, false)
+      .map((hold) => lostNeed(state, object, hold))
+      .find(Boolean);
   for (const object of graph.snapshot.objects) {
     if (!maySurvive(state, object) || isIdle(object)) continue;
     for (const { ref: needed, field } of needsOf(graph, object)) {
@@ -82,10 +87,22 @@ export function findBroken(state: State, ref: RefOf): PlanReport["broken"] {
       if (need && state.can(need, CAUSED)) add(object, need, `it is named in ${field}`);
     }
     for (const finalizer of object.metadata.finalizers ?? []) {
-      const { workload } = controllerOf(graph, object, finalizer);
-      if (!workload) continue;
-      const lost = finalizerHolds(graph, object, finalizer, false).map((hold) => lostNeed(state, object, hold));
-      add(object, lost.find(Boolean), `without that, finalizer ${finalizer} stays when it is deleted`);
+      add(object, lostFor(object, finalizer), `without that, finalizer ${finalizer} stays when it is deleted`);
+    }
+  }
+  // A cleanup that is under way elsewhere may finish first. If it does not, it never will.
+  for (const object of graph.snapshot.objects) {
+    if (!isTerminating(object) || state.can(object, CAUSED)) continue;
+    for (const finalizer of object.metadata.finalizers ?? []) {
+      const need = lostFor(object, finalizer);
+      if (!need || !state.can(need, CAUSED)) continue;
+      const reason = `it is being deleted, and without that, finalizer ${finalizer} stays`;
+      broken.set(object.metadata.uid + need.metadata.uid, {
+        object: ref(object),
+        needs: ref(need),
+        reason,
+        confidence: "likely",
+      });
     }
   }
   const lostBy = (object: KubeObject, needs: Hold["needs"]) => lostNeed(state, object, { needs });

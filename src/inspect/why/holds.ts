@@ -4,6 +4,7 @@ import { costOfForcing } from "../../model/known-finalizers.ts";
 import { perKey } from "../../model/memo.ts";
 import { isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import { isClaim } from "../../model/volumes.ts";
+import { webhooksSuspected } from "./causes/admission-untried.ts";
 import { refusalsOf } from "./causes/admission.ts";
 import { claimHeld } from "./causes/claim.ts";
 import { foreground, orphaning } from "./causes/collector.ts";
@@ -54,7 +55,9 @@ function terminatingHolds(graph: Graph, object: KubeObject): Step[] {
   const unwritable = [
     ...namespaceForced(graph, object),
     ...conversionOf(graph, object),
-    ...(finalizers.length > 0 ? refusalsOf(graph, object, "UPDATE") : []),
+    ...(finalizers.length > 0
+      ? [...refusalsOf(graph, object, "UPDATE"), ...webhooksSuspected(graph, object, "UPDATE")]
+      : []),
   ];
   const steps = [
     ...(isNamespace(object) ? namespaceHolds(graph, object) : podHolds(graph, object)),

@@ -1,14 +1,13 @@
-import { gatesFor, isDeadGate } from "../../model/admission.ts";
+import { foreignGates, isDeadGate } from "../../model/admission.ts";
 import type { Graph } from "../../model/graph.ts";
 import { keepMark } from "../../model/marks.ts";
 import { describe, isTerminating, type KubeObject } from "../../model/object.ts";
 import { isCollectable, ownersOf, topController } from "../../model/ownership.ts";
-import { IN_USE_PREFIX, RULE_LABEL } from "../../model/rules/spec.ts";
+import { IN_USE_PREFIX } from "../../model/rules/spec.ts";
 import { isVolume, POD } from "../../model/volumes.ts";
 import { sample } from "../../model/words.ts";
 import { refusalsOf } from "./causes/admission.ts";
 import { uncollected } from "./causes/collector.ts";
-
 import { upToKubernetes } from "./causes/in-progress.ts";
 import { namespaceForced } from "./causes/namespace-forced.ts";
 import { ownerUnresolvable } from "./causes/owner-unresolvable.ts";
@@ -70,9 +69,7 @@ export function notesOn(graph: Graph, object: KubeObject): string[] {
     top !== object ? describe(top) : flux ? `Flux Kustomization ${flux}` : argo && `Argo CD Application ${argo}`;
   const mark = keepMark(object);
   const rules = finalizers.filter((name) => name.startsWith(IN_USE_PREFIX)).map((name) => name.split("/")[1]!);
-  const gates = gatesFor(graph, object, "DELETE").filter(
-    (gate) => !isDeadGate(graph, gate) && !gate.source.metadata.labels?.[RULE_LABEL],
-  );
+  const gates = foreignGates(graph, object, "DELETE").filter((gate) => !isDeadGate(graph, gate));
   const retained =
     isVolume(object) && object.status?.phase === "Released" && object.spec?.persistentVolumeReclaimPolicy === "Retain";
   return [

@@ -3,6 +3,7 @@ import type { ApiResource } from "../../model/kinds.ts";
 import { perGraph } from "../../model/memo.ts";
 import { groupOf, isRecord, type KubeObject, type Ref } from "../../model/object.ts";
 import { childAt, textOf } from "../../model/path.ts";
+import { isBuiltIn } from "../controllers/names.ts";
 
 const byWord = perGraph((graph) => {
   const index = new Map<string, ApiResource[]>();
@@ -66,28 +67,52 @@ export function mentionedIn(graph: Graph, message: string, object: KubeObject): 
 }
 
 const MAX_DEPTH = 6;
+const NAMING = /^(.+?)(?:Key)?(?:Refs?|Reference|Name)$|^(.*(?:[sS]ecret|[cC]onfigMap))s?$/;
+/** Where a spec names what its controller writes, or what only the pods that it starts read. */
+const NOT_READ = /write|publish|output|target|template|\.env(From)?\b|volumes|pull/i;
+
+export interface Reference {
+  ref: Ref;
+  /** The field that holds the name, as kubectl spells paths. */
+  path: string;
+}
 
 /** The objects that a custom resource names in its spec, by the usual spellings: `secretRef`, `providerConfigRef`. */
 export function referencesOf(graph: Graph, object: KubeObject): Ref[] {
-  const refs: Ref[] = [];
-  function visit(key: string, value: unknown, depth: number): void {
+  return namedBy(graph, object).map(({ ref }) => ref);
+}
+
+/** Those of them that its controller may have to read. */
+export function inputsOf(graph: Graph, object: KubeObject): Reference[] {
+  return namedBy(graph, object).filter(
+    ({ ref, path }) => !(isBuiltIn(ref) && /^(Secret|ConfigMap)$/.test(ref.kind) && NOT_READ.test(path)),
+  );
+}
+
+function namedBy(graph: Graph, object: KubeObject): Reference[] {
+  const found: Reference[] = [];
+  function visit(key: string, value: unknown, path: string, depth: number): void {
     if (depth > MAX_DEPTH) return;
-    if (Array.isArray(value)) return value.forEach((item) => visit(key, item, depth + 1));
-    const [, stem] = /^(.+?)(?:Key)?(?:Refs?|Reference|Name)$/.exec(key) ?? [];
+    if (Array.isArray(value)) return value.forEach((item) => visit(key, item, `${path}[*]`, depth + 1));
+    const [, suffixed, stem = suffixed] = NAMING.exec(key) ?? [];
     const text = (field: string) => textOf(childAt(value, field)) || undefined;
     const name = typeof value === "string" ? value : text("name");
-    if (stem && name && childAt(value, "optional") !== true) {
+    if (stem && childAt(value, "optional") === true) return;
+    if (stem && name) {
       const group = text("apiGroup") ?? text("group") ?? groupOf(text("apiVersion") ?? "");
       const words = stem.split(/(?=[A-Z])/);
       const guesses = text("kind")
         ? [[text("kind"), group].filter(Boolean).join(".")]
         : words.map((_, i) => words.slice(i).join(""));
       const resource = guesses.map((guess) => resourceCalled(graph, guess, object)).find(Boolean);
-      if (resource) refs.push(refTo(graph, resource, name, text("namespace") ?? object.metadata.namespace));
+      const ref = resource && refTo(graph, resource, name, text("namespace") ?? object.metadata.namespace);
+      if (ref) found.push({ ref, path: isRecord(value) ? `${path}.name` : path });
     } else if (isRecord(value)) {
-      for (const [field, child] of Object.entries(value)) visit(field, child, depth + 1);
+      for (const [field, child] of Object.entries(value)) {
+        visit(field, child, `${path}.${field.replaceAll(".", "\\.")}`, depth + 1);
+      }
     }
   }
-  visit("spec", childAt(object, "spec"), 0);
-  return refs;
+  visit("spec", childAt(object, "spec"), ".spec", 0);
+  return found;
 }

@@ -1,11 +1,10 @@
 import type { ProbeRequest } from "../../kube/snapshot/probe.ts";
-import { backendOf, gatesFor, POLICY, VALIDATING_WEBHOOKS, type Gate } from "../../model/admission.ts";
+import { backendOf, foreignGates, POLICY, VALIDATING_WEBHOOKS, type Gate } from "../../model/admission.ts";
 import { conditionOf } from "../../model/conditions.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";
 import { groupKind, hasFinalizer, isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
 import { blockingDependents, isCollectable, ownersOf } from "../../model/ownership.ts";
-import { RULE_LABEL } from "../../model/rules/spec.ts";
 import { collectorWrite } from "./causes/collector.ts";
 import { sweptFrom } from "./causes/namespace.ts";
 import { awaitsKubelet } from "./causes/pod.ts";
@@ -29,9 +28,7 @@ export function probesFor(graph: Graph, subject: Subject = {}): ProbeRequest[] {
     for (const { on } of holdsOf(graph, object).filter(isWait)) reached.add(on);
     for (const request of dueFor(graph, object)) {
       const operation = request.operation === "delete" ? "DELETE" : "UPDATE";
-      const gates = gatesFor(graph, request.object, operation).filter(
-        ({ source }) => !source.metadata.labels?.[RULE_LABEL],
-      );
+      const gates = foreignGates(graph, request.object, operation);
       if ((gates.length === 0 && !blind) || gates.some((gate) => isForegone(graph, gate))) continue;
       const { namespace } = request.object.metadata;
       const sort = [

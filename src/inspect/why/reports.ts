@@ -2,7 +2,7 @@ import { conditionsOf, formatCondition, type Condition } from "../../model/condi
 import { append, type Graph } from "../../model/graph.ts";
 import { perGraph } from "../../model/memo.ts";
 import { defineKind, keyOf, type KubeObject, type Ref, type Stored } from "../../model/object.ts";
-import { childAt, textOf } from "../../model/path.ts";
+import { childAt, parsePath, textOf, valuesAt } from "../../model/path.ts";
 import { isBuiltIn } from "../controllers/names.ts";
 import { deletedAt } from "./finding.ts";
 
@@ -29,14 +29,23 @@ const warnings = perGraph((graph) => {
 const seenAt = (event: Stored<EventShape>) =>
   Date.parse(event.series?.lastObservedTime ?? event.lastTimestamp ?? event.eventTime ?? "");
 
-const ABOUT_DELETION = /delet|finaliz|clean|destroy|uninstall|remov|detach|kill/i;
+const ABOUT_DELETION = /delet|terminat|finaliz|clean|destroy|uninstall|remov|detach|kill/i;
 const TROUBLE =
-  /err|fail|cannot|can't|could not|couldn't|unable|denied|forbidden|refused|not ?found|missing|unauthori|timed? ?out|invalid|blocked|in ?use|not ?empty|stalled|protect|depend|does not exist/i;
+  /err|fail|cannot|can't|could not|couldn't|unable|denied|forbidden|refused|not ?found|missing|unauthori|timed? ?out|invalid|blocked|in ?use|not ?empty|stalled|protect|depend|does not exist|unreachable|unavailable|expired|exceeded|no such|conflict|locked|rejected|not allowed|still (has|contains|holds|exists?)|(status|code|http)[ :=]*[45]\d\d/i;
 const BAD_WHEN_TRUE = /error|fail|stalled|degraded|blocked/i;
 const GOOD_WHEN_TRUE = /^(ready|synced|available|healthy|reconciled|succeeded)$/i;
 
+const ERRORS = [
+  ...["error", "lastError"].flatMap((name) => [name, `${name}.message`]),
+  "errorMessage",
+  "failureMessage",
+  "lastErrors[*].description",
+  "lastErrors[*].message",
+];
+
 function isTrouble({ type, status, reason, message }: Condition): boolean {
-  if (BAD_WHEN_TRUE.test(type)) return status === "True";
+  // Some controllers, such as Argo CD, give a condition no status: it is there only while it holds.
+  if (BAD_WHEN_TRUE.test(type)) return status === "True" || status === "";
   if (GOOD_WHEN_TRUE.test(type) && status === "True") return false;
   return TROUBLE.test(`${reason} ${message}`);
 }
@@ -45,11 +54,12 @@ function isTrouble({ type, status, reason, message }: Condition): boolean {
 export function errorsReportedOn(graph: Graph, object: KubeObject): string[] {
   const { uid } = object.metadata;
   const status = childAt(object, "status");
-  const field = (name: string) => textOf(childAt(status, name)) ?? "";
+  const field = (name: string) => textOf(valuesAt(status, parsePath(`.${name}`))[0]) ?? "";
   // What Kubernetes writes in the status of its own kinds is about running them, not about anyone's finalizer.
   const own = isBuiltIn(object) && object.kind !== "Service" && object.kind !== "PersistentVolume";
   const fields = [
-    ...["error", "lastError", "errorMessage", "failureMessage"].filter(field),
+    ...ERRORS.filter(field),
+    ...(TROUBLE.test(field("lastOperation.state")) ? ["lastOperation.description"].filter(field) : []),
     ...["message", "reason"].filter(
       (name) => field(name) && TROUBLE.test(field("phase") + field("state") + field(name)),
     ),
@@ -68,4 +78,19 @@ export function errorsReportedOn(graph: Graph, object: KubeObject): string[] {
     ...(detach ? [`status.detachError: ${detach}`] : []),
     ...new Set(events.map(({ reason, message }) => `Event ${reason}: ${message}`)),
   ].slice(0, 4);
+}
+
+/** What the object's controller says of this deletion, short of an error. */
+export function remarksOn(object: KubeObject): string[] {
+  if (isBuiltIn(object)) return [];
+  const status = childAt(object, "status");
+  const [phase = "", state = "", message] = ["phase", "state", "message"].map((name) => textOf(childAt(status, name)));
+  const conditions = conditionsOf(object).filter(
+    (one) =>
+      one.message &&
+      !isTrouble(one) &&
+      (ABOUT_DELETION.test(formatCondition(one)) || Date.parse(one.lastTransitionTime) >= deletedAt(object)),
+  );
+  const onTopic = message && ABOUT_DELETION.test(phase + state + message) && !TROUBLE.test(phase + state + message);
+  return [...conditions.map(formatCondition), ...(onTopic ? [`status.message: ${message}`] : [])];
 }

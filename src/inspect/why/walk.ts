@@ -1,5 +1,5 @@
 import { append, type Graph } from "../../model/graph.ts";
-import { groupKind, keyOf, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { groupKind, identify, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import type { Cause } from "../cause.ts";
 import { cyclesFrom } from "./causes/cycle.ts";
 import { CODES, isFault } from "./codes.ts";
@@ -39,8 +39,6 @@ const findings = new WeakMap<WhyCause, Finding[]>();
 export function findingsOf(cause: WhyCause): Finding[] {
   return findings.get(cause) ?? [];
 }
-
-const identify = (ref: Ref) => `${groupKind(ref)}/${keyOf(ref)}`;
 
 /** Follows "waits for" from an object to its ends. Breadth first, so each chain is a shortest one. */
 export function walk(graph: Graph, start: KubeObject, first: Step[] = holdsOf(graph, start)): Walk {

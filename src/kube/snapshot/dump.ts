@@ -1,5 +1,5 @@
 import { isCrd, isNamespace, type ApiResource, type Unread } from "../../model/kinds.ts";
-import { groupKind, keyOf, type Kind, type KubeObject } from "../../model/object.ts";
+import { groupKind, groupOf, keyOf, type Kind, type KubeObject } from "../../model/object.ts";
 import { childAt, elementsOf, textOf } from "../../model/path.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { faultAt } from "../manifests/document.ts";
@@ -7,7 +7,7 @@ import type { Loaded } from "../manifests/read.ts";
 import { assumedResource, builtInResources } from "./built-in.ts";
 import { FIELDS } from "./fields.ts";
 import { fieldProblem, kindProblem, metadataProblem } from "./problems.ts";
-import { redact } from "./redact.ts";
+import { awaitsUsers, redact } from "./redact.ts";
 import { RULE, ruleNeeds } from "./rule-fields.ts";
 
 /**
@@ -20,6 +20,8 @@ export function snapshotOfFiles(loaded: readonly Loaded[], context: { namespace:
   const resources = resourcesOf(all, origin);
   const namespaced = new Map(resources.map((resource) => [groupKind(resource), resource.namespaced]));
   const needs = ruleNeeds(all.filter((object) => groupKind(object) === groupKind(RULE)));
+  const guarded = all.filter((object) => !metadataProblem(object) && awaitsUsers(object));
+  const users = new Set(guarded.map(({ apiVersion }) => groupOf(apiVersion)));
   const objects = new Map<string, KubeObject>();
   const names = new Map<string, string>();
   for (const [index, { file, line }] of loaded.entries()) {
@@ -42,7 +44,7 @@ export function snapshotOfFiles(loaded: readonly Loaded[], context: { namespace:
       uid,
       resourceVersion: textOf(given.metadata.resourceVersion) ?? "",
     };
-    const object = redact({ ...given, metadata }, needs.fields.get(kind));
+    const object = redact({ ...given, metadata }, needs.fields.get(kind), users.has(groupOf(given.apiVersion)));
     const misshapen = Object.hasOwn(FIELDS, kind) && fieldProblem(object);
     if (misshapen) throw faultAt(file, line, misshapen);
     // The server gives every Namespace this finalizer.

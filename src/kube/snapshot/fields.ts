@@ -17,6 +17,8 @@ export const REPORTED: Fields = {
       .split(" ")
       .map((field) => [field, "prose"]),
   ),
+  lastErrors: { description: "prose", message: "prose" },
+  lastOperation: { state: "prose", description: "prose" },
 };
 
 const optionalName = whole("name optional");

@@ -1,6 +1,6 @@
 import { LastritesError } from "../../model/errors.ts";
 import { propagationFor, type Propagation } from "../../model/marks.ts";
-import { refOf, type KubeObject } from "../../model/object.ts";
+import { hasFinalizer, refOf, type KubeObject } from "../../model/object.ts";
 import type { Probe } from "../../model/snapshot.ts";
 import type { Client } from "../client.ts";
 import { ApiError, isGone } from "../errors.ts";
@@ -32,7 +32,8 @@ export async function probe(client: Client, requests: readonly ProbeRequest[]): 
       const finalizer = operation === "update" ? (request.finalizer ?? object.metadata.finalizers?.[0]) : undefined;
       const asked = { uid: object.metadata.uid, operation, ...(finalizer && { finalizer }) };
       try {
-        return (await dryRun(client, { ...request, finalizer }, signal)) ? [asked] : [];
+        const answer = await dryRun(client, { ...request, finalizer }, signal);
+        return answer ? [{ ...asked, ...answer }] : [];
       } catch (error) {
         if (!(error instanceof LastritesError) && error !== signal.reason) throw error;
         if (!(error instanceof ApiError) || error.status === 409 || isGone(error, refOf(object))) return [];
@@ -43,11 +44,17 @@ export async function probe(client: Client, requests: readonly ProbeRequest[]): 
   return answers.flat();
 }
 
-async function dryRun(client: Client, request: ProbeRequest, signal: AbortSignal): Promise<boolean> {
+async function dryRun(
+  client: Client,
+  request: ProbeRequest,
+  signal: AbortSignal,
+): Promise<Pick<Probe, "restored"> | undefined> {
   const { object, finalizer, propagation = propagationFor(object) } = request;
   if (request.operation === "update") {
-    if (!finalizer) return false;
-    return (await editFinalizers(client, object, { remove: [finalizer], dryRun: true, signal })).outcome === "written";
+    if (!finalizer) return undefined;
+    const edited = await editFinalizers(client, object, { remove: [finalizer], dryRun: true, signal });
+    if (edited.outcome !== "written") return undefined;
+    return hasFinalizer(edited.object, finalizer) ? { restored: true } : {};
   }
   // `client.delete` sends nothing for an object that is terminating, and those are the ones most asked about.
   await client.request("DELETE", objectPath(await client.discovery.resolve(object), object.metadata), {
@@ -55,5 +62,5 @@ async function dryRun(client: Client, request: ProbeRequest, signal: AbortSignal
     accept: "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
     signal,
   });
-  return true;
+  return {};
 }

@@ -1,3 +1,5 @@
+import { isCustomGroup } from "../../model/kinds.ts";
+import { soundsLikeGuard } from "../../model/known-finalizers.ts";
 import { groupKind, groupOf, isRecord, isTerminating } from "../../model/object.ts";
 import type { KubeObject, ManagedFieldsEntry, ObjectMeta } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
@@ -11,12 +13,21 @@ export function needsDetail(object: KubeObject): boolean {
   return held && groupOf(object.apiVersion) !== "" && !Object.hasOwn(FIELDS, groupKind(object));
 }
 
-/** The only way into a snapshot: a copy with the allowed fields and those in `extra`, which rules read. */
-export function redact(object: KubeObject, extra?: Shape): KubeObject {
+/** A custom resource whose controller keeps it while others name it. Those are usually of its own API group. */
+export function awaitsUsers(object: KubeObject): boolean {
+  const guarded = isTerminating(object) && (object.metadata.finalizers?.some(soundsLikeGuard) ?? false);
+  return guarded && isCustomGroup(groupOf(object.apiVersion));
+}
+
+/**
+ * The only way into a snapshot: a copy with the allowed fields and those in `extra`, which rules read. `mayUse` keeps
+ * the references of an object that has no finalizer of its own.
+ */
+export function redact(object: KubeObject, extra?: Shape, mayUse = false): KubeObject {
   const kind = groupKind(object);
   const kept = { apiVersion: object.apiVersion, kind: object.kind, metadata: metadataOf(object.metadata) };
   if (Object.hasOwn(FIELDS, kind)) Object.assign(kept, keep(object, FIELDS[kind]!));
-  else if (needsDetail(object)) {
+  else if (mayUse || needsDetail(object)) {
     // Some kinds, such as a VolumeSnapshotClass, have their settings at the top.
     const { apiVersion: _version, kind: _kind, metadata: _metadata, ...body } = object;
     merge(kept, referencesIn({ ...body, status: undefined }));

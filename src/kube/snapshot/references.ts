@@ -4,7 +4,7 @@ import { isRecord } from "../../model/object.ts";
 const POINTER = /(^ref|Refs?|References?|^secrets?|Secrets?|^configMaps?|ConfigMaps?)$/;
 /** A text under such a field is an object's name. A bare `secret` or `clientSecret` can be the secret itself. */
 const NAMING =
-  /(^ref|Refs?|^existingSecret|(secret|configMap|serviceAccount|claim|class|cluster|service|issuer)Names?|(secret|configMap)Namespace)$/i;
+  /(^ref|Refs?|^existingSecret|(credentials?|connection|kubeconfig|tls)Secret|(secret|configMap|serviceAccount|claim|class|cluster|service|issuer)Names?|(secret|configMap)Namespace)$/i;
 const POINTER_FIELDS = new Set("apiVersion apiGroup group kind namespace name secretName optional".split(" "));
 /** Fields that say whether a cleanup runs and what it destroys. */
 const POLICIES = /^(deletionPolicy|reclaimPolicy|terminationPolicy|prune|suspend|paused)$/;

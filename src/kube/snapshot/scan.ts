@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { LastritesError } from "../../model/errors.ts";
 import { isSecret, resourceName, type ApiResource, type Unread } from "../../model/kinds.ts";
-import { groupKind, keyOf, type KubeObject } from "../../model/object.ts";
+import { groupKind, groupOf, keyOf, type KubeObject } from "../../model/object.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { sample } from "../../model/words.ts";
 import type { Client } from "../client.ts";
@@ -32,6 +32,8 @@ interface Shelf {
 /** One reading of a cluster, under way. It keeps what it could read apart from what it could not. */
 export class Scan {
   needs: RuleNeeds = ruleNeeds([]);
+  /** API groups whose objects are all read with their references. */
+  readonly users = new Set<string>();
   readonly #client: Client;
   readonly #resources: readonly ApiResource[];
   readonly #signal: AbortSignal;
@@ -127,6 +129,7 @@ export class Scan {
     };
     if (isSecret(resource)) return list("typed");
     if (Object.hasOwn(FIELDS, kind) || this.needs.fields.has(kind)) return list("full");
+    if (this.users.has(groupOf(resource.apiVersion))) return list("full");
     const objects = await list("metadata");
     const held = objects.filter(needsDetail);
     if (held.length > FEW) return list("full");
@@ -150,7 +153,7 @@ export class Scan {
   }
 
   #redact(object: KubeObject): KubeObject {
-    return redact(object, this.needs.fields.get(groupKind(object)));
+    return redact(object, this.needs.fields.get(groupKind(object)), this.users.has(groupOf(object.apiVersion)));
   }
 
   /** Whether the kind's CRD went during the scan. Discovery can lag a moment behind. */

@@ -1,5 +1,13 @@
 import { isNamespace, type ApiResource } from "../../model/kinds.ts";
-import { groupKind, hasFinalizer, isTerminating, keyOf, type KubeObject, type Ref } from "../../model/object.ts";
+import {
+  groupKind,
+  hasFinalizer,
+  identify,
+  isTerminating,
+  refOf,
+  type KubeObject,
+  type Ref,
+} from "../../model/object.ts";
 import { parsePath, valuesAt } from "../../model/path.ts";
 import { isBuiltIn } from "./built-in.ts";
 import { FIELDS } from "./fields.ts";
@@ -51,9 +59,9 @@ export function scopeOf(
   // A cluster-scoped object can own objects in any namespace.
   if (!focus || focus.some((ref) => !ref.namespace && !isNamespace(ref))) return everything;
   const homes = namespacesOf(focus);
-  const asked = new Set(focus.map((ref) => `${groupKind(ref)}/${keyOf(ref)}`));
+  const asked = new Set(focus.map(identify));
   const near = seen.filter((o) => homes.has(o.metadata.namespace ?? (isNamespace(o) ? o.metadata.name : "")));
-  const targets = near.filter((object) => asked.has(`${groupKind(object)}/${keyOf(object.metadata)}`));
+  const targets = near.filter((object) => asked.has(identify(refOf(object))));
   const previewed = preview ? targets.filter((target) => !isTerminating(target)) : [];
   // What a Namespace owns can be anywhere too.
   if ([...previewed, ...targets.filter(awaitsCollector)].some(isNamespace)) return everything;

@@ -3,7 +3,7 @@ import type { Path } from "../../model/path.ts";
 
 /**
  * What to keep of a value. `all`: as it is. `scalar`: a text, number or flag, and nothing inside a map. `prose`: free
- * text, scrubbed. A map names the fields to keep, and applies to each element of a list.
+ * text, scrubbed, or of a map its `message`. A map names the fields to keep, and applies to each element of a list.
  */
 export type Shape = "all" | "scalar" | "prose" | Fields;
 export interface Fields {
@@ -23,7 +23,8 @@ export function keep(value: unknown, shape: Shape): unknown {
     return shape === "prose" && typeof value === "string" ? scrub(value) : value;
   }
   const kept: Record<string, unknown> = {};
-  if (typeof shape === "string") return kept;
+  if (shape === "prose") return typeof value.message === "string" ? { message: scrub(value.message) } : kept;
+  if (shape === "scalar") return kept;
   for (const field in shape) {
     const child = Object.hasOwn(value, field) && value[field] != null ? keep(value[field], shape[field]!) : undefined;
     if (child !== undefined) kept[field] = child;

@@ -1,9 +1,10 @@
 import { isNamespace, type ApiResource } from "../../model/kinds.ts";
-import { groupKind, keyOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { groupKind, groupOf, identify, type KubeObject, type Ref } from "../../model/object.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import type { Client } from "../client.ts";
 import { isAddressable } from "../url.ts";
 import { createLanes } from "./lanes.ts";
+import { awaitsUsers } from "./redact.ts";
 import { RULE, ruleNeeds } from "./rule-fields.ts";
 import { Scan } from "./scan.ts";
 import { namespacesOf, scopeOf, type Want } from "./scope.ts";
@@ -92,6 +93,7 @@ async function read(
     await Promise.all(singles.map((ref) => scan.get(kinds.get(groupKind(ref))!, ref)));
     break;
   }
+  await Promise.all(usersToRead(scan, [...kinds.values()]).map(list));
 
   const { objects, listed, unread } = scan.result();
   const dead = unavailable.map((resource) => ({ resource, reason: "the API is registered but does not answer" }));
@@ -107,6 +109,20 @@ async function read(
     unread: [...dead, ...unread],
     probes: [],
   };
+}
+
+/** What may keep a guarded object in use. So far only its metadata was read, which does not show what it names. */
+function usersToRead(scan: Scan, resources: readonly ApiResource[]): Want[] {
+  const guarded = scan.objects().filter(awaitsUsers);
+  for (const { apiVersion } of guarded) scan.users.add(groupOf(apiVersion));
+  return resources.flatMap((resource): Want[] => {
+    const group = groupOf(resource.apiVersion);
+    if (!scan.users.has(group)) return [];
+    if (scan.hasListed(resource)) return [{ resource }];
+    const homes = guarded.filter(({ apiVersion }) => groupOf(apiVersion) === group).map((o) => o.metadata.namespace);
+    if (!resource.namespaced) return [];
+    return [...new Set(homes)].map((namespace) => ({ resource, namespace }));
+  });
 }
 
 /** Metrics and reviews cannot be deleted, and `events.k8s.io` is the core Events again. */
@@ -144,7 +160,7 @@ function lateOwners(objects: readonly KubeObject[], kinds: ReadonlyMap<string, A
       if (!resource || (resource.namespaced && !namespace) || !isAddressable(name)) continue;
       if (!scan.hasListed(resource, namespace)) continue;
       const owner = { apiVersion, kind, namespace, name, since: Date.parse(metadata.creationTimestamp ?? "") || 0 };
-      owners.set(`${groupKind(owner)}/${keyOf(owner)}`, owner);
+      owners.set(identify(owner), owner);
     }
   }
   return [...owners.values()].sort((a, b) => b.since - a.since).slice(0, MAX_OWNER_CHECKS);

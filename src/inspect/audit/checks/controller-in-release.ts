@@ -1,9 +1,9 @@
 import type { Graph } from "../../../model/graph.ts";
-import { CRD, resourceName } from "../../../model/kinds.ts";
 import { keepMark } from "../../../model/marks.ts";
 import { describe, keyOf, refOf, type KubeObject } from "../../../model/object.ts";
 import { sample } from "../../../model/words.ts";
 import { SERVICE_ACCOUNT } from "../../../model/workloads.ts";
+import { definitionOf } from "../../definitions.ts";
 import { finalizedIn } from "../finalized.ts";
 import type { Hazard } from "../hazard.ts";
 import { isKeptFor, isTied, safeguard } from "../rules.ts";
@@ -24,8 +24,7 @@ export function* controllerInRelease(graph: Graph): Generator<Hazard> {
     const { workload, account, grants, name, confidence } = controller;
     const release = releaseOf(graph, workload);
     if (!workload || !release) continue;
-    const resource = graph.resource(object);
-    const definition = resource && graph.find({ ...CRD, name: resourceName(resource) });
+    const definition = definitionOf(graph, object);
     const shipped = releaseOf(graph, object) === release;
     if (!shipped && (!definition || releaseOf(graph, definition) !== release)) continue;
     if (!shipped && definition && isTied(graph, definition, object, "Refuse")) continue;

@@ -1,5 +1,5 @@
 import type { Graph } from "../../../model/graph.ts";
-import { CRD, resourceName } from "../../../model/kinds.ts";
+import { definitionOf } from "../../definitions.ts";
 import { kubectl } from "../../why/finding.ts";
 import type { Hazard } from "../hazard.ts";
 import { ownerRef, referencesIn } from "../owners.ts";
@@ -11,10 +11,7 @@ export function* ownerNotServed(graph: Graph): Generator<Hazard> {
     const served = graph.resource(reference);
     // Files say what is served only of the kinds that they define.
     const defined =
-      served &&
-      !graph.serves(reference) &&
-      graph.snapshot.origin !== "cluster" &&
-      graph.find({ ...CRD, name: resourceName(served) });
+      served && !graph.serves(reference) && graph.snapshot.origin !== "cluster" && definitionOf(graph, served);
     if (!defined && (found.state !== "unresolvable" || found.problem === "namespaced-owner")) continue;
     const index = object.metadata.ownerReferences!.indexOf(reference);
     const patch = (change: object) => {

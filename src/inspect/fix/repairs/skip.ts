@@ -1,8 +1,8 @@
 import type { Graph } from "../../../model/graph.ts";
 import { isNamespace } from "../../../model/kinds.ts";
-import { costOfForcing, knownFinalizer } from "../../../model/known-finalizers.ts";
+import { costOfForcing, knownFinalizer, soundsLikeGuard } from "../../../model/known-finalizers.ts";
 import { describe, type KubeObject } from "../../../model/object.ts";
-import { isGuardName, usersNamed } from "../../why/causes/in-use.ts";
+import { usersNamed } from "../../why/causes/in-use.ts";
 import { specFinalizers } from "../../why/causes/namespace.ts";
 import { verdictOn } from "../../why/causes/rule.ts";
 import type { Code } from "../../why/codes.ts";
@@ -62,7 +62,7 @@ function guarding(graph: Graph, object: KubeObject, finalizer: string): string |
   const inferred = holdsOf(graph, object).filter((step) => isWait(step) && step.likely);
   const [use] = [...usersNamed(graph, object, finalizer), ...inferred];
   if (use) return `${finalizer} seems to wait for ${describe(isWait(use) ? use.on : use.culprit)}, which still exists`;
-  if (!known && isGuardName(finalizer) && graph.snapshot.unread.length > 0) {
+  if (!known && soundsLikeGuard(finalizer) && graph.snapshot.unread.length > 0) {
     return `${finalizer} seems to be a guard, and not all that it may guard could be read`;
   }
   return undefined;

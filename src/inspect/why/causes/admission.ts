@@ -4,6 +4,8 @@ import {
   gatesIn,
   isDead,
   isDeadGate,
+  isRuleGate,
+  MUTATING_WEBHOOKS,
   POLICY,
   refuserIn,
   type Backend,
@@ -13,7 +15,6 @@ import {
 import { append, type Graph } from "../../../model/graph.ts";
 import { perGraph } from "../../../model/memo.ts";
 import { describe, groupKind, refOf, type KubeObject } from "../../../model/object.ts";
-import { RULE_LABEL } from "../../../model/rules/spec.ts";
 import type { Probe } from "../../../model/snapshot.ts";
 import { dyingNamespace, kubectl, quote, type Finding } from "../finding.ts";
 
@@ -33,13 +34,18 @@ const probesIn = perGraph((graph) => {
   return index;
 });
 
+/** Whether a dry run tried this write. One delete is like another, but updates differ in what they change. */
+export function wasTried(graph: Graph, object: KubeObject, operation: Operation): boolean {
+  return probesIn(graph).has(operation === "DELETE" ? keyFor("delete", object) : `update ${object.metadata.uid}`);
+}
+
 /** The webhooks and policies that stop this write: shown by a dry run, or by a backend that is plainly dead. */
 export function refusalsOf(graph: Graph, object: KubeObject, operation: Operation): Finding[] {
   const verb = operation.toLowerCase();
   const tried = probesIn(graph).get(`${verb} ${object.metadata.uid}`);
   const refusal = tried?.find((probe) => probe.refusal)?.refusal;
-  if (tried && !refusal) return [];
   const gates = gatesFor(graph, object, operation);
+  if (tried && !refusal) return tried.flatMap((probe) => restorers(object, gates, probe));
   const found = refusal ? refusalIn(graph, object, refusal.message, "a dry run was refused", operation) : [];
 
   const alike = tried ? [] : (probesIn(graph).get(keyFor(verb, object)) ?? []);
@@ -55,6 +61,22 @@ export function refusalsOf(graph: Graph, object: KubeObject, operation: Operatio
     found.push({ ...unavailable(graph, object, gate, operation), confidence });
   }
   return found;
+}
+
+/** The server accepted the removal of a finalizer and kept it all the same, which only a mutating webhook brings about. */
+function restorers(object: KubeObject, gates: Gate[], { restored, finalizer }: Probe): Finding[] {
+  const mutating = restored ? gates.filter(({ source }) => source.kind === MUTATING_WEBHOOKS.kind) : [];
+  return mutating.map(({ name, source }) => ({
+    code: "WebhookDenies",
+    object,
+    culprit: refOf(source),
+    finalizer,
+    confidence: mutating.length === 1 ? "certain" : "likely",
+    summary: `webhook ${name} puts the finalizer back whenever it is removed`,
+    evidence: ["a dry run that removed it was accepted, and the object came back with it"],
+    remedy: `Have whoever owns ${describe(source)} make it skip objects that have a deletionTimestamp.`,
+    forcing: "nothing changes: the webhook undoes a removal by hand too",
+  }));
 }
 
 /** The webhook or policy that an error of the API server names. */
@@ -73,8 +95,7 @@ export function refusalIn(
   if (gate && !refuser.answered) return [unavailable(graph, object, gate, operation, said)];
   // A message that outlived the gate that it names is history.
   if (!gate && graph.isComplete(POLICY)) return [];
-  // The rule behind one of our own policies says more than the policy does.
-  if (gate?.source.metadata.labels?.[RULE_LABEL]) return [];
+  if (gate && isRuleGate(gate)) return [];
   const what = `${refuser.type} ${refuser.name}`;
   return [
     {
@@ -85,15 +106,18 @@ export function refusalIn(
       confidence: "certain",
       summary: refuser.answered ? `${what} refuses ${writeOf(operation)}` : `${what} does not answer`,
       evidence: [said],
-      remedy: refuser.answered
-        ? `Do what the message asks, or have whoever owns ${gate ? describe(gate.source) : what} exempt this object.`
-        : `Ask an administrator to restore ${what}, or to delete its configuration if it was uninstalled.`,
+      remedy:
+        gate?.type === "policy" && message.includes("no params found")
+          ? `The parameters that ${describe(gate.binding)} names are gone. Create them again or, if the policy was uninstalled: ${kubectl(graph, "delete", gate.binding)}`
+          : refuser.answered
+            ? `Do what the message asks, or have whoever owns ${gate ? describe(gate.source) : what} exempt this object.`
+            : `Ask an administrator to restore ${what}, or to delete its configuration if it was uninstalled.`,
       forcing: "whatever it was put there to protect is no longer protected",
     },
   ];
 }
 
-function writeOf(operation: Operation | undefined): string {
+export function writeOf(operation: Operation | undefined): string {
   return operation === "DELETE"
     ? "the delete"
     : operation
@@ -101,7 +125,13 @@ function writeOf(operation: Operation | undefined): string {
       : "a write that it needs";
 }
 
-function unavailable(graph: Graph, object: KubeObject, gate: Gate, operation?: Operation, said?: string): Finding {
+export function unavailable(
+  graph: Graph,
+  object: KubeObject,
+  gate: Gate,
+  operation?: Operation,
+  said?: string,
+): Finding {
   const backend = gate.type === "webhook" && gate.service ? backendOf(graph, gate.service) : undefined;
   const dead = backend && isDead(backend);
   const trapped = dyingNamespace(graph, backend?.service.namespace);

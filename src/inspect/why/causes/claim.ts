@@ -53,14 +53,15 @@ function heldBy(graph: Graph, claim: KubeObject, pod: Pod): Finding {
   const owner = controllingOwner(graph, pod);
   const user = owner?.kind === "Job" ? owner : workloadOf(graph, pod);
   // Most workloads' pods are interchangeable, but in a StatefulSet this one claim belongs to this one pod.
-  const culprit = user.kind === "StatefulSet" ? pod : user;
-  const scales = ["Deployment", "ReplicaSet"].includes(culprit.kind);
-  const stop = scales ? kubectl(graph, "scale", culprit, "--replicas=0") : kubectl(graph, "delete", culprit);
+  const stopped = user.kind === "StatefulSet" ? pod : user;
+  const scales = ["Deployment", "ReplicaSet"].includes(stopped.kind);
+  const stop = scales ? kubectl(graph, "scale", stopped, "--replicas=0") : kubectl(graph, "delete", stopped);
   return {
     ...base,
     code: "ClaimInUse",
-    culprit: refOf(culprit),
-    summary: `${describe(culprit)} is using the claim`,
+    culprit: refOf(pod),
+    related: [volume ?? [], user === pod ? [] : user].flat().map(refOf),
+    summary: `${describe(stopped)} is using the claim`,
     evidence: [`${describe(pod)} mounts it on node ${pod.spec?.nodeName}`, ...warning],
     remedy: `If the claim is meant to go, stop what uses it: ${stop}`,
   };

@@ -2,6 +2,7 @@ import type { Graph } from "../../../model/graph.ts";
 import { isTerminating, type KubeObject } from "../../../model/object.ts";
 import { blockingDependents, isCollectable, ownersOf } from "../../../model/ownership.ts";
 import type { FinalizerCheck, Finding, Step } from "../finding.ts";
+import { policiesSuspected, webhooksSuspected } from "./admission-untried.ts";
 import { refusalsOf } from "./admission.ts";
 import { conversionOf } from "./conversion.ts";
 import { upToKubernetes } from "./in-progress.ts";
@@ -19,13 +20,19 @@ export function collectorWrite(graph: Graph, dependent: KubeObject): "DELETE" | 
 
 /** Why the collector has not dealt with a live dependent, as it should have since `cue` was deleted. */
 export function uncollected(graph: Graph, dependent: KubeObject, cue = dependent): Step[] {
+  const write = collectorWrite(graph, dependent);
   const found = [
     ...ownerUnresolvable(graph, dependent),
-    ...(collectorWrite(graph, dependent) === "DELETE"
-      ? undeleted(graph, dependent)
-      : refusalsOf(graph, dependent, "UPDATE")),
+    ...(write === "DELETE" ? undeleted(graph, dependent) : refusalsOf(graph, dependent, write)),
   ];
-  return found.length > 0 ? found : [upToKubernetes(graph, dependent, COLLECTOR, cue)];
+  if (found.length > 0) return found;
+  const suspected = policiesSuspected(graph, dependent, write, cue);
+  if (suspected.length > 0) return suspected;
+  const idle = upToKubernetes(graph, dependent, COLLECTOR, cue);
+  const unseen = ownersOf(graph, dependent).find(({ state }) => state === "unknown")?.reference;
+  if (!unseen || idle.code === "InProgress") return [idle];
+  const stake = `if ${unseen.apiVersion} does not serve that kind, the collector leaves this object alone`;
+  return [unreadable(graph, dependent, `its owner ${unseen.kind} ${unseen.name}`, stake)];
 }
 
 /** `foregroundDeletion` stays until no dependent with `blockOwnerDeletion` is left. */
@@ -40,15 +47,17 @@ export const foreground: FinalizerCheck = (graph, owner, finalizer) => {
 /** `orphan` stays until the collector has taken its reference out of every dependent. */
 export const orphaning: FinalizerCheck = (graph, owner, finalizer) => {
   if (finalizer !== "orphan") return [];
-  const steps = graph
-    .dependents(owner.metadata.uid)
-    .filter(isCollectable)
-    .flatMap((dependent) => [
-      ...namespaceForced(graph, dependent),
-      ...conversionOf(graph, dependent),
-      ...refusalsOf(graph, dependent, "UPDATE"),
-    ]);
-  return steps.length > 0 ? steps : noDependents(graph, owner);
+  const dependents = graph.dependents(owner.metadata.uid).filter(isCollectable);
+  const steps = dependents.flatMap((dependent) => [
+    ...namespaceForced(graph, dependent),
+    ...conversionOf(graph, dependent),
+    ...refusalsOf(graph, dependent, "UPDATE"),
+    ...webhooksSuspected(graph, dependent, "UPDATE"),
+  ]);
+  if (steps.length > 0) return steps;
+  // These are not being deleted, so no dry run may be sent for them.
+  const suspected = dependents.flatMap((dependent) => policiesSuspected(graph, dependent, "UPDATE", owner));
+  return suspected.length > 0 ? suspected : noDependents(graph, owner);
 };
 
 function noDependents(graph: Graph, owner: KubeObject): Finding[] {

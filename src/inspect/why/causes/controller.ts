@@ -1,9 +1,9 @@
 import type { Graph } from "../../../model/graph.ts";
-import { CRD, resourceName } from "../../../model/kinds.ts";
 import { knownFinalizer } from "../../../model/known-finalizers.ts";
 import { finalizerManagers, isTerminating, refOf, type KubeObject } from "../../../model/object.ts";
 import { sample } from "../../../model/words.ts";
 import { DEPLOYMENT } from "../../../model/workloads.ts";
+import { definitionOf } from "../../definitions.ts";
 import { controllerOf, type Controller } from "../../controllers/find.ts";
 import { isCourier } from "../../controllers/names.ts";
 import {
@@ -16,7 +16,7 @@ import {
   type Finding,
   type Step,
 } from "../finding.ts";
-import { errorsReportedOn } from "../reports.ts";
+import { errorsReportedOn, remarksOn } from "../reports.ts";
 import { refusalIn } from "./admission.ts";
 import { cannotCreate } from "./cannot-create.ts";
 import { controllerDown } from "./controller-down.ts";
@@ -34,7 +34,10 @@ export const controllerHolds: FinalizerCheck = (graph, object, finalizer) => {
   // A controller that left no trace in the cluster, yet reports on this deletion, is running somewhere else.
   const elsewhere = controller.state === "missing" && !controller.ref?.namespace && errors.length > 0;
   const down = elsewhere ? [] : controllerDown(graph, object, controller);
-  const understood = errors.flatMap((error) => understand(graph, object, controller, error));
+  const understood = [
+    ...errors.flatMap((error) => understand(graph, object, controller, error)),
+    ...remarksOn(object).flatMap((remark) => userReported(graph, object, remark)),
+  ];
   const steps: Step[] = [
     ...down,
     ...(controller.state === "missing" ? [] : rightsMissing(graph, object, controller)),
@@ -83,7 +86,9 @@ function failing(graph: Graph, object: KubeObject, { name, workload }: Controlle
 }
 
 function silent(graph: Graph, object: KubeObject, finalizer: string, controller: Controller): Step[] {
-  const { name, state, workload, evidence } = controller;
+  const { name, state, workload } = controller;
+  const remarks = remarksOn(object).slice(0, 2).map(quote);
+  const evidence = [...remarks, ...controller.evidence];
   const managers = finalizerManagers(object, finalizer);
   const byHand = managers.length > 0 && managers.every(isCourier) && !knownFinalizer(finalizer);
   const written = managers.length > 0 ? [`it was added by ${sample(managers)}`] : [];
@@ -99,7 +104,7 @@ function silent(graph: Graph, object: KubeObject, finalizer: string, controller:
       {
         ...base,
         code: "ControllerSilent",
-        summary: `${name} is running, but neither removes the finalizer nor says why`,
+        summary: `${name} is running, but ${remarks.length > 0 ? "has not finished its cleanup" : "neither removes the finalizer nor says why"}`,
         evidence: [...evidence, ...(controller.confidence === "likely" ? written : [])],
         remedy: `It may be slow, backing off, or a version that no longer knows this finalizer. Look for the object in: ${kubectl(graph, "logs", workload)}`,
       },
@@ -125,8 +130,7 @@ function silent(graph: Graph, object: KubeObject, finalizer: string, controller:
 }
 
 function definitionNotes(graph: Graph, object: KubeObject, { state }: Controller): string[] {
-  const resource = graph.resource(object);
-  const definition = resource && graph.find({ ...CRD, name: resourceName(resource) });
+  const definition = definitionOf(graph, object);
   if (!definition) return [];
   if (isTerminating(definition) && state === "missing") {
     return ["the CRD's deletion cannot be called off: a fresh install made before it has gone loses its CRD"];

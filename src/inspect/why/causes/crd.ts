@@ -2,9 +2,12 @@ import { conditionOf, formatCondition } from "../../../model/conditions.ts";
 import { isCrd } from "../../../model/kinds.ts";
 import { CRD_CLEANUP } from "../../../model/known-finalizers.ts";
 import { isTerminating, refOf } from "../../../model/object.ts";
-import { quote, type FinalizerCheck } from "../finding.ts";
+import { parsePath, valuesAt } from "../../../model/path.ts";
+import { kubectl, quote, type FinalizerCheck } from "../finding.ts";
 import { conversionOf, kindDefinedBy } from "./conversion.ts";
 import { unreadable } from "./unreadable.ts";
+
+const SERVED = parsePath(".spec.versions[*].served");
 
 /** A CRD stays until its instances, in every namespace, are gone. */
 export const instancesRemain: FinalizerCheck = (graph, definition, finalizer) => {
@@ -30,7 +33,16 @@ export const instancesRemain: FinalizerCheck = (graph, definition, finalizer) =>
       },
     ];
   }
-  return instances.length > 0 || graph.isComplete(kind)
-    ? []
-    : [unreadable(graph, definition, "its instances", ...said)];
+  if (instances.length > 0 || graph.isComplete(kind)) return [];
+  const hidden = unreadable(graph, definition, "its instances", ...said);
+  const served = valuesAt(definition, SERVED);
+  if (served.length === 0 || served.includes(true)) return [hidden];
+  const serve = '[{"op":"replace","path":"/spec/versions/0/served","value":true}]';
+  return [
+    {
+      ...hidden,
+      summary: "it serves no version, so neither you nor a controller can reach its instances",
+      remedy: `Serve one again, then ask again: ${kubectl(graph, "patch", definition, "--type=json", "-p", serve)}`,
+    },
+  ];
 };

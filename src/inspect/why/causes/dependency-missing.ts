@@ -2,7 +2,7 @@ import type { Graph } from "../../../model/graph.ts";
 import { describe, type KubeObject, type Ref } from "../../../model/object.ts";
 import { isBuiltIn } from "../../controllers/names.ts";
 import { dyingNamespace, quote, type Finding } from "../finding.ts";
-import { mentionedIn, referencesOf } from "../mentions.ts";
+import { inputsOf, mentionedIn } from "../mentions.ts";
 
 const NOT_FOUND =
   /not ?found|(does not|doesn't|no longer) exists?|missing|(cannot|could not|unable to|failed to) find|is gone|deleted/i;
@@ -22,12 +22,13 @@ export function dependencyNamed(graph: Graph, object: KubeObject): Finding[] {
   if (isBuiltIn(object)) return [];
   const isLost = (ref: Ref) =>
     !ref.uid && graph.isComplete(ref, ref.namespace) && (ref.namespace || !graph.resource(ref)?.namespaced);
-  const named = referencesOf(graph, object);
+  const readBy = (reader: KubeObject) => inputsOf(graph, reader).map(({ ref }) => ref);
+  const named = readBy(object);
   const lost = named.find(isLost);
   if (lost) return [{ ...missing(graph, object, lost), evidence: [`its spec names ${describe(lost)}`] }];
   for (const ref of named) {
     const middle = graph.find(ref);
-    const beyond = middle && !isBuiltIn(middle) && referencesOf(graph, middle).find(isLost);
+    const beyond = middle && !isBuiltIn(middle) && readBy(middle).find(isLost);
     if (!beyond) continue;
     const evidence = [`its spec names ${describe(ref)}, which names ${describe(beyond)}`];
     return [{ ...missing(graph, object, beyond), via: [ref], evidence }];

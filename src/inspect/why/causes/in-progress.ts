@@ -1,7 +1,7 @@
 import type { Graph } from "../../../model/graph.ts";
-import { CRD, resourceName } from "../../../model/kinds.ts";
 import { refOf, type KubeObject } from "../../../model/object.ts";
 import { duration } from "../../../model/words.ts";
+import { definitionOf } from "../../definitions.ts";
 import { BUILTIN_PATIENCE, since, terminatingFor, type Finding } from "../finding.ts";
 
 export function inProgress(object: KubeObject, summary: string, ...evidence: string[]): Finding {
@@ -34,7 +34,6 @@ export function upToKubernetes(graph: Graph, object: KubeObject, actor: string, 
 }
 
 function ageOfKind(graph: Graph, object: KubeObject): number {
-  const resource = graph.resource(object);
-  const definition = resource && graph.find({ ...CRD, name: resourceName(resource) });
+  const definition = definitionOf(graph, object);
   return definition ? since(graph, definition.metadata.creationTimestamp) : Infinity;
 }

@@ -1,21 +1,31 @@
 import { append, type Graph } from "../../../model/graph.ts";
+import { soundsLikeGuard } from "../../../model/known-finalizers.ts";
 import { perGraph } from "../../../model/memo.ts";
 import { describe, groupOf, isTerminating, refOf, type KubeObject } from "../../../model/object.ts";
+import { pluralOf } from "../../../model/rbac.ts";
 import { isBuiltIn } from "../../controllers/names.ts";
 import { kubectl, quote, type Step } from "../finding.ts";
 import { mentionedIn, referencesOf } from "../mentions.ts";
 
 const WAITING = /in ?use|used by|still|waiting|depend|referenc|blocked|remain/i;
-const GUARD = /in-?use|protect|exists|usage|referenc|depend/i;
-
-/** Whether a finalizer's name says that it waits for others to go. */
-export const isGuardName = (finalizer: string) => GUARD.test(finalizer);
 
 /** The controller reports that it waits for an object that is still there. */
 export function userReported(graph: Graph, object: KubeObject, error: string): Step[] {
   if (!WAITING.test(error)) return [];
   const users = mentionedIn(graph, error, object).flatMap((ref) => (ref.kind !== "Namespace" && graph.find(ref)) || []);
-  return users.map((user) => usedBy(graph, object, user, quote(error)));
+  return (users.length > 0 ? users : usersCounted(graph, object, error)).map((user) =>
+    usedBy(graph, object, user, quote(error)),
+  );
+}
+
+/** As in "waiting for 2 members": the message gives only a kind, and such objects are tied to this one. */
+function usersCounted(graph: Graph, object: KubeObject, message: string): KubeObject[] {
+  const words = new Set(message.toLowerCase().split(/[^a-z\d]+/));
+  const { uid } = object.metadata;
+  const tied = new Set([...graph.dependents(uid), ...(usersByUid(graph).get(uid) ?? [])]);
+  return [...tied].filter(
+    (user) => user.kind !== object.kind && (words.has(user.kind.toLowerCase()) || words.has(pluralOf(graph, user))),
+  );
 }
 
 const usersByUid = perGraph((graph) => {
@@ -34,7 +44,7 @@ const usersByUid = perGraph((graph) => {
 
 /** A finalizer whose name says that it guards, on an object that others still name. */
 export function usersNamed(graph: Graph, object: KubeObject, finalizer: string): Step[] {
-  if (!isGuardName(finalizer)) return [];
+  if (!soundsLikeGuard(finalizer)) return [];
   const { uid, name } = object.metadata;
   const recorded = object.kind.endsWith("ProviderConfig")
     ? usersByUid(graph).get(`${groupOf(object.apiVersion)}/${name}`)

@@ -10,8 +10,8 @@ const NOTICE = 5000;
 /** The finalizer only lets a Job count its pods, so with the Job gone it guards nothing. */
 export const jobGone: FinalizerCheck = (graph, pod, finalizer) => {
   if (finalizer !== JOB_TRACKING || controllingOwner(graph, pod) || awaitsKubelet(pod)) return [];
-  if (!graph.isComplete(JOB, pod.metadata.namespace) || terminatingFor(graph, pod) < NOTICE) return [];
   const job = pod.metadata.ownerReferences?.find(({ kind }) => kind === JOB.kind)?.name;
+  if ((job && !graph.isComplete(JOB, pod.metadata.namespace)) || terminatingFor(graph, pod) < NOTICE) return [];
   return [
     {
       code: "JobGone",

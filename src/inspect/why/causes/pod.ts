@@ -3,14 +3,13 @@ import type { Graph } from "../../../model/graph.ts";
 import { refOf, type KubeObject } from "../../../model/object.ts";
 import { isFinished, isPod, type Pod } from "../../../model/volumes.ts";
 import { duration } from "../../../model/words.ts";
-import { isReady, NODE } from "../../../model/workloads.ts";
+import { isOutOfService, isReady, NODE, OUT_OF_SERVICE } from "../../../model/workloads.ts";
 import { kubectl, PATIENCE, quote, since, type Finding } from "../finding.ts";
 import { errorsReportedOn } from "../reports.ts";
 import { refusalsOf } from "./admission.ts";
 import { inProgress } from "./in-progress.ts";
 import { unreadable } from "./unreadable.ts";
 
-const OUT_OF_SERVICE = "node.kubernetes.io/out-of-service";
 const FORCING = "if its containers still run, a replacement can end up writing to the same volume";
 
 /** A pod on a node stays until the kubelet confirms that it has stopped, by deleting it with no grace period. */
@@ -42,7 +41,7 @@ export function podHolds(graph: Graph, pod: KubeObject): Finding[] {
   }
   if (node && !isReady(node)) {
     const ready = conditionOf(node, "Ready");
-    if (node.spec?.taints?.some(({ key }) => key === OUT_OF_SERVICE) && overdue < 4 * PATIENCE) {
+    if (isOutOfService(node) && overdue < 4 * PATIENCE) {
       return [inProgress(pod, `node ${name} is marked out of service, so Kubernetes is about to remove the pod`)];
     }
     return [
