@@ -1,4 +1,4 @@
-import type { Kind } from "./object.ts";
+import type { Kind, Ref } from "./object.ts";
 
 /** A kind as one version of the API serves it. */
 export interface ApiResource extends Kind {
@@ -34,6 +34,16 @@ export function isSecret({ apiVersion, kind }: Kind): boolean {
 
 export function isCrd({ apiVersion, kind }: Kind): boolean {
   return kind === CRD.kind && apiVersion.startsWith("apiextensions.k8s.io/");
+}
+
+/** Whether deleting an object of this kind deletes everything in it. */
+export function isContainer(kind: Kind): boolean {
+  return isNamespace(kind) || isCrd(kind);
+}
+
+/** Whether Kubernetes puts this in every namespace. */
+export function isFurniture({ apiVersion, kind, name }: Ref): boolean {
+  return apiVersion === "v1" && ["ServiceAccount/default", "ConfigMap/kube-root-ca.crt"].includes(`${kind}/${name}`);
 }
 
 /** As kubectl and RBAC errors spell a resource: `deployments.apps`, `pods`. */

@@ -102,9 +102,9 @@ export function keyOf({ namespace, name }: { namespace?: string; name: string })
   return namespace ? `${namespace}/${name}` : name;
 }
 
-/** Unique among all objects at one time, whatever version they are read in. */
-export function identify(ref: Kind & { namespace?: string; name: string }): string {
-  return `${groupKind(ref)}/${keyOf(ref)}`;
+/** Unique among all objects at one time, whatever their version: `Kind.group/namespace/name`. Stored in annotations. */
+export function identify(object: KubeObject | Ref): string {
+  return `${groupKind(object)}/${keyOf("metadata" in object ? object.metadata : object)}`;
 }
 
 /** An object in a sentence: `Space team-a/dev`. */

@@ -1,6 +1,6 @@
 import type { Graph } from "./graph.ts";
 import { SECRET } from "./kinds.ts";
-import { groupKind, keyOf, type Kind, type KubeObject, type Ref } from "./object.ts";
+import { groupKind, identify, type Kind, type KubeObject, type Ref } from "./object.ts";
 import { childAt, parsePath, valuesAt, type Path } from "./path.ts";
 
 /** Something that an object names and does not work without. */
@@ -94,7 +94,7 @@ export function needsOf(graph: Graph, object: KubeObject): Need[] {
     for (const holder of valuesAt(object, reference.holder)) {
       const ref = refAt(holder, reference, object);
       if (!ref) continue;
-      const key = `${groupKind(ref)}/${keyOf(ref)}`;
+      const key = identify(ref);
       const uid = graph.find(ref)?.metadata.uid;
       if (!needs.has(key)) needs.set(key, { ref: uid ? { ...ref, uid } : ref, field: reference.field });
     }

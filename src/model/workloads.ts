@@ -1,5 +1,5 @@
 import { conditionOf } from "./conditions.ts";
-import { append, type Graph } from "./graph.ts";
+import { groupBy, type Graph } from "./graph.ts";
 import { perGraph } from "./memo.ts";
 import { defineKind, isTerminating, type Kind, type KubeObject, type Stored } from "./object.ts";
 import { isFinished, POD } from "./volumes.ts";
@@ -60,8 +60,7 @@ export const workloadsIn = perGraph((graph): Workload[] => [
 ]);
 
 const podsByWorkload = perGraph((graph) => {
-  const pods = new Map<KubeObject, KubeObject[]>();
-  for (const pod of graph.ofKind(POD)) append(pods, workloadOf(graph, pod), pod);
+  const pods = groupBy<KubeObject, KubeObject>(graph.ofKind(POD), (pod) => workloadOf(graph, pod));
   return pods;
 });
 

@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import { isContainer } from "../../inspect/delete/reach.ts";
 import {
   isBlocked,
   type DeletePlan,
@@ -16,6 +15,7 @@ import type { Client } from "../../kube/client.ts";
 import { probe } from "../../kube/snapshot/probe.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { Graph } from "../../model/graph.ts";
+import { isContainer } from "../../model/kinds.ts";
 import type { Propagation } from "../../model/marks.ts";
 import { describe, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { parseSelector } from "../../model/selector.ts";

@@ -1,5 +1,5 @@
 import type { DeletePlan, DeleteReport } from "../../inspect/delete/report.ts";
-import { append } from "../../model/graph.ts";
+import { groupBy } from "../../model/graph.ts";
 import { describe, groupKind, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { count, sample } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
@@ -40,8 +40,7 @@ export function deletePlanText(report: DeletePlan): string {
 }
 
 function byKind(refs: readonly Ref[]): string[] {
-  const kinds = new Map<string, Ref[]>();
-  for (const ref of refs) append(kinds, groupKind(ref), ref);
+  const kinds = groupBy(refs, groupKind);
   const isDerived = ([first]: Ref[]) => Number(DERIVED.includes(first!.kind));
   const sorted = [...kinds.values()].sort((a, b) => isDerived(a) - isDerived(b));
   const shown =

@@ -1,4 +1,4 @@
-import { groupKind, keyOf, type Ref } from "../../model/object.ts";
+import { identify, keyOf, type Ref } from "../../model/object.ts";
 
 /** A report as a graph, from which `-o html` and `-o dot` are drawn. */
 export interface Picture {
@@ -36,7 +36,7 @@ export function drawingOf(picture: Picture): Drawing {
   const nodes: Drawing["nodes"] = [];
   const positions = new Map<string, number>();
   const place = (ref: Ref) => {
-    const key = `${groupKind(ref)}/${keyOf(ref)}`;
+    const key = identify(ref);
     if (!positions.has(key)) {
       positions.set(key, nodes.push({ kind: ref.kind, name: keyOf(ref), state: "", tone: "plain", notes: [] }) - 1);
     }

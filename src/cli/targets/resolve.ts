@@ -1,6 +1,6 @@
 import { LastritesError } from "../../model/errors.ts";
 import type { ApiResource } from "../../model/kinds.ts";
-import { describe, groupKind, keyOf, type Ref } from "../../model/object.ts";
+import { describe, groupKind, identify, type Ref } from "../../model/object.ts";
 import { parseSelector, selects, type LabelSelector } from "../../model/selector.ts";
 import { sample } from "../../model/words.ts";
 import type { TargetFlags } from "../targets.ts";
@@ -26,7 +26,7 @@ export async function resolveTargets(
   const refs = flags.filename
     ? await fromFiles(lookup, flags.filename, flags, selector, hint)
     : await fromArguments(lookup, args, flags, selector, hint);
-  return [...new Map(refs.map((ref) => [`${groupKind(ref)}/${keyOf(ref)}`, ref])).values()];
+  return [...new Map(refs.map((ref) => [identify(ref), ref])).values()];
 }
 
 async function fromArguments(

@@ -1,11 +1,12 @@
 import { append } from "../../model/graph.ts";
+import { isContainer } from "../../model/kinds.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { liveOwner } from "../../model/simulator/collector.ts";
 import { ASKED, FINISHES, POLICY } from "../../model/simulator/state.ts";
 import type { Hold } from "../../model/simulator/types.ts";
 import { isPod, isVolume } from "../../model/volumes.ts";
 import { controllingOwner } from "../../model/workloads.ts";
-import { isContainer, type Reach } from "./reach.ts";
+import type { Reach } from "./reach.ts";
 
 /** How the objects that have to go early are made to. */
 export interface Early {

@@ -1,3 +1,4 @@
+import { isContainer } from "../../model/kinds.ts";
 import type { Propagation } from "../../model/marks.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { isCollectable } from "../../model/ownership.ts";
@@ -6,7 +7,7 @@ import { isVolume } from "../../model/volumes.ts";
 import { bringForward, holdsOn, type Early } from "./early.ts";
 import { assignLevels, Moment } from "./levels.ts";
 import { needsIn } from "./needs.ts";
-import { isContainer, type Reach } from "./reach.ts";
+import type { Reach } from "./reach.ts";
 
 export interface Step {
   object: KubeObject;

@@ -1,5 +1,4 @@
 import { append, type Graph } from "../../model/graph.ts";
-import { isCrd, isNamespace } from "../../model/kinds.ts";
 import { propagationFor, type Propagation } from "../../model/marks.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { liveOwner } from "../../model/simulator/collector.ts";
@@ -10,8 +9,6 @@ import type { Hold } from "../../model/simulator/types.ts";
 import { controllerOf } from "../controllers/find.ts";
 import { admissionIn } from "../plan/admission.ts";
 import { surroundingsOf } from "../plan/index.ts";
-
-export const isContainer = (object: KubeObject) => isNamespace(object) || isCrd(object);
 
 /** By uid: for an object with a cleanup, the objects that use it. */
 export type Users = ReadonlyMap<string, readonly string[]>;

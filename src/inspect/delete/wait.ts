@@ -2,8 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isKindGone } from "../../kube/absence.ts";
 import type { Client } from "../../kube/client.ts";
 import { hasStatus } from "../../kube/errors.ts";
+import { named } from "../../kube/url.ts";
 import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
-import { append } from "../../model/graph.ts";
+import { groupBy } from "../../model/graph.ts";
 import { describe, groupKind, refOf, type KubeObject } from "../../model/object.ts";
 
 /** With objects in more namespaces than this, a kind is watched in all. */
@@ -24,11 +25,9 @@ export interface Waiting {
  * Resolves when none is left. Rejects with `Unconfirmed` if the caller may not look.
  */
 export async function waitOut(client: Client, pending: Map<string, KubeObject>, waiting: Waiting): Promise<void> {
-  const kinds = new Map<string, KubeObject[]>();
-  for (const object of pending.values()) append(kinds, groupKind(object), object);
+  const kinds = groupBy(pending.values(), groupKind);
   const lists = [...kinds.values()].flatMap((objects): { home?: string; objects: KubeObject[] }[] => {
-    const homes = new Map<string | undefined, KubeObject[]>();
-    for (const object of objects) append(homes, object.metadata.namespace, object);
+    const homes = groupBy(objects, ({ metadata }) => metadata.namespace);
     return homes.size > MAX_NAMESPACES
       ? [{ home: undefined, objects }]
       : [...homes].map(([home, objects]) => ({ home, objects }));
@@ -59,7 +58,7 @@ async function follow(
     else if (pending.delete(uid) && left.delete(uid) && left.size === 0) done.abort();
     onChange();
   };
-  const fieldSelector = left.size === 1 ? `metadata.name=${first.metadata.name.replace(/[\\,=]/g, "\\$&")}` : undefined;
+  const fieldSelector = left.size === 1 ? named(first.metadata.name) : undefined;
   const options = { namespace, fieldSelector, metadataOnly: true, signal };
 
   async function watch(): Promise<void> {

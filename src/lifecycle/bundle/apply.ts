@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LastritesError } from "../../model/errors.ts";
+import { isFurniture } from "../../model/kinds.ts";
 import { describe } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
 import { MANAGER } from "./applyset.ts";
@@ -8,7 +9,6 @@ import { applyWave, inWaves } from "./order.ts";
 import type { Plan } from "./plan.ts";
 import { clusterChanged } from "./report.ts";
 import { kindsDefinedBy } from "./shipped.ts";
-import { isFurniture } from "./verdicts.ts";
 
 type Applies = Plan["applies"];
 

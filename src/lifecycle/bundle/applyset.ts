@@ -1,7 +1,7 @@
 /** The ApplySet convention (KEP-3659), by which kubectl too records a set of objects. */
 import { createHash } from "node:crypto";
 import { LastritesError } from "../../model/errors.ts";
-import { describe, groupKind, isTerminating, keyOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { describe, groupKind, identify, isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
 import { labelOf } from "../../model/selector.ts";
 import { VERSION } from "../../version.ts";
 
@@ -44,18 +44,13 @@ export function idOf({ name, namespace, kind }: Parent): string {
   return `applyset-${createHash("sha256").update(`${name}.${namespace}.${kind}.`).digest("base64url")}-v1`;
 }
 
-/** The same for every version of a kind. */
-export function identityOf(object: Ref | KubeObject): string {
-  return `${groupKind(object)}/${keyOf("metadata" in object ? object.metadata : object)}`;
-}
-
 export function marksOf(member: Ref, id: string) {
-  return { labels: { [PART_OF]: id }, annotations: { [BUNDLED_AS]: identityOf(member) } };
+  return { labels: { [PART_OF]: id }, annotations: { [BUNDLED_AS]: identify(member) } };
 }
 
 export function isMember(object: KubeObject, id: string): boolean {
   const { labels, annotations } = object.metadata;
-  return labelOf(labels, PART_OF) === id && annotations?.[BUNDLED_AS] === identityOf(object);
+  return labelOf(labels, PART_OF) === id && annotations?.[BUNDLED_AS] === identify(object);
 }
 
 /** What a stored parent lists, if it is a parent that we may use. */

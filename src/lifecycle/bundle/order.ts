@@ -1,4 +1,4 @@
-import { isCrd, isNamespace } from "../../model/kinds.ts";
+import { isContainer, isCrd } from "../../model/kinds.ts";
 import { groupKind, groupOf, type Kind } from "../../model/object.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 
@@ -31,10 +31,6 @@ const CONTROLLER_PARTS = new Set([
 ]);
 
 /** Deleting one of these deletes all that is in it. */
-export function isContainer(kind: Kind): boolean {
-  return isNamespace(kind) || isCrd(kind);
-}
-
 export function isRule(kind: Kind): boolean {
   return groupKind(kind) === groupKind(DELETION_RULE);
 }

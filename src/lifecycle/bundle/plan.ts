@@ -1,14 +1,14 @@
 import { hasStatus } from "../../kube/errors.ts";
-import { isCrd, isNamespace } from "../../model/kinds.ts";
+import { isContainer, isCrd, isNamespace } from "../../model/kinds.ts";
 import { keepMark, propagationFor } from "../../model/marks.ts";
-import { refOf } from "../../model/object.ts";
-import { identityOf, isMember, MANAGER } from "./applyset.ts";
+import { identify, refOf } from "../../model/object.ts";
+import { isMember, MANAGER } from "./applyset.ts";
 import { changedFields } from "./compare.ts";
 import { reasonToHold } from "./contents.ts";
 import { each, refusalOf, type Dropped, type Step, type Sync } from "./context.ts";
 import { explainRefusal, explainWait, guardOf, mayWait, readRules } from "./holds.ts";
 import { foreseeHolds } from "./in-use.ts";
-import { applyWave, inWaves, isContainer, pruneWave } from "./order.ts";
+import { applyWave, inWaves, pruneWave } from "./order.ts";
 import { ownersAbove } from "./owners.ts";
 import { kindsDefinedBy, type Shipped } from "./shipped.ts";
 import type { Survey } from "./survey.ts";
@@ -23,7 +23,7 @@ export interface Plan {
 export async function makePlan(sync: Sync, bundle: readonly Shipped[], { live }: Survey): Promise<Plan> {
   const applies = inWaves(bundle, ({ ref }) => applyWave(ref)).flatMap((wave) =>
     wave.map((shipped) => {
-      const found = live.get(identityOf(shipped.ref));
+      const found = live.get(identify(shipped.ref));
       const object = found ? { ...shipped.ref, uid: found.metadata.uid } : shipped.ref;
       return { shipped, live: found, entry: { object, ...judgeShipped(found, sync.id, sync.adopt) } };
     }),

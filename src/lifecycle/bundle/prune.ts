@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasStatus } from "../../kube/errors.ts";
+import { isContainer } from "../../model/kinds.ts";
 import { knownFinalizer } from "../../model/known-finalizers.ts";
 import { propagationFor } from "../../model/marks.ts";
 import { describe, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
@@ -8,7 +9,7 @@ import { reasonToHold } from "./contents.ts";
 import { each, whileAsJudged, type Dropped, type Sync } from "./context.ts";
 import { awaitShippedRules, isGuardedBy } from "./guards.ts";
 import { explainRefusal, explainWait, guardOf, readRules, ruleOf, type Rules } from "./holds.ts";
-import { AFTER_CONTAINERS, inWaves, isContainer, isCustom, isRule, mayRunAController, pruneWave } from "./order.ts";
+import { AFTER_CONTAINERS, inWaves, isCustom, isRule, mayRunAController, pruneWave } from "./order.ts";
 import type { Plan } from "./plan.ts";
 
 /** The operator lets go of an unused target well within this. One that is in use may wait for months. */

@@ -3,9 +3,9 @@ import type { Loaded } from "../../kube/manifests/read.ts";
 import { isAddressable } from "../../kube/url.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { isCrd, isSecret, type ApiResource } from "../../model/kinds.ts";
-import { describe, groupKind, isRecord, type Kind, type Manifest, type Ref } from "../../model/object.ts";
+import { describe, groupKind, identify, isRecord, type Kind, type Manifest, type Ref } from "../../model/object.ts";
 import { childAt, elementsOf, textOf } from "../../model/path.ts";
-import { identityOf, idOf, marksOf, type Parent } from "./applyset.ts";
+import { idOf, marksOf, type Parent } from "./applyset.ts";
 
 /** An object, or what `readManifests` gives for one. */
 export type BundleInput = Manifest | (Manifest & Record<string, unknown>) | Loaded;
@@ -63,8 +63,8 @@ export function prepare(
     }
     const namespace = namespaced.has(groupKind(manifest)) ? metadata.namespace || parent.namespace : undefined;
     const ref = { apiVersion, kind, ...(namespace && { namespace }), name };
-    const identity = identityOf(ref);
-    if (identity === identityOf(parent)) {
+    const identity = identify(ref);
+    if (identity === identify(parent)) {
       throw invalid(origin, `${describe(ref)} is where the bundle is recorded: give the bundle another name`);
     }
     // A schema's bounds are floats to the server too.

@@ -1,8 +1,8 @@
 import { isKindGone } from "../../kube/absence.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { resourceName, type ApiResource } from "../../model/kinds.ts";
-import { groupKind, type KubeObject } from "../../model/object.ts";
-import { identityOf, inventoryIn, inventoryOf, PART_OF, union, type Inventory } from "./applyset.ts";
+import { groupKind, identify, type KubeObject } from "../../model/object.ts";
+import { inventoryIn, inventoryOf, PART_OF, union, type Inventory } from "./applyset.ts";
 import { each, noteUnread, type Sync } from "./context.ts";
 import { copyInputs, kindsDefinedBy, prepare, type BundleInput, type Shipped } from "./shipped.ts";
 
@@ -59,7 +59,7 @@ export async function survey(sync: Sync, shipped: readonly Shipped[]): Promise<S
     try {
       if (!resource) return recorded.kinds.includes(kind) ? await assertGone(sync, kind) : undefined;
       for (const found of await client.list(resource, { namespace, selector, signal }))
-        live.set(identityOf(found), found);
+        live.set(identify(found), found);
     } catch (error) {
       noteUnread(sync, `${resource ? resourceName(resource) : kind}${namespace ? ` in ${namespace}` : ""}`, error);
       blind.kinds.push(kind);
@@ -69,9 +69,9 @@ export async function survey(sync: Sync, shipped: readonly Shipped[]): Promise<S
 
   await each(refs, async (ref) => {
     const apiVersion = served(groupKind(ref), ref.apiVersion)?.apiVersion;
-    if (!apiVersion || live.get(identityOf(ref))?.apiVersion === apiVersion) return;
+    if (!apiVersion || live.get(identify(ref))?.apiVersion === apiVersion) return;
     const found = await client.get({ ...ref, apiVersion }, { signal });
-    if (found) live.set(identityOf(ref), found);
+    if (found) live.set(identify(ref), found);
   });
   return { parent, recorded, blind, live };
 }

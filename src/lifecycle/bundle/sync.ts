@@ -2,10 +2,10 @@ import type { Client } from "../../kube/client.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { isNamespace, NAMESPACE } from "../../model/kinds.ts";
-import { describe, isTerminating, type KubeObject } from "../../model/object.ts";
+import { describe, identify, isTerminating, type KubeObject } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
 import { applyAll } from "./apply.ts";
-import { identityOf, idOf, inventoryOf, isMember, parentOf, union } from "./applyset.ts";
+import { idOf, inventoryOf, isMember, parentOf, union } from "./applyset.ts";
 import { isAsJudged } from "./compare.ts";
 import type { Sync } from "./context.ts";
 import { makePlan, type Plan } from "./plan.ts";
@@ -128,7 +128,7 @@ async function assertHomeExists({ client, parent, signal }: Sync): Promise<void>
 function assertUnchanged({ applies, drops }: Plan, now: Survey): void {
   for (const { entry, live } of [...applies, ...drops]) {
     const isWritten = entry.action !== "none";
-    const latest = now.live.get(identityOf(entry.object));
+    const latest = now.live.get(identify(entry.object));
     // A shipped object that has since been deleted may be the replacement for one that is about to be.
     const changed = isWritten ? !isAsJudged(live, latest) : entry.status === "unchanged" && !isStillLive(live, latest);
     if (changed) throw clusterChanged(describe(entry.object));

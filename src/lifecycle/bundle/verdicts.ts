@@ -1,21 +1,23 @@
 /** What may be written over, and what may be deleted. Pure. */
-import { isNamespace } from "../../model/kinds.ts";
+import { isFurniture, isNamespace } from "../../model/kinds.ts";
 import { keepMark } from "../../model/marks.ts";
-import { describe, groupKind, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import {
+  describe,
+  groupKind,
+  identify,
+  isTerminating,
+  refOf,
+  type KubeObject,
+  type Ref,
+} from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
-import { identityOf, isMember, PART_OF } from "./applyset.ts";
+import { isMember, PART_OF } from "./applyset.ts";
 import { ownFields } from "./compare.ts";
 import type { BundleEntry } from "./report.ts";
 
 export type Verdict = Omit<BundleEntry, "object">;
 
-/** What Kubernetes puts in every namespace. */
-const FURNITURE = new Set(["ServiceAccount/default", "ConfigMap/kube-root-ca.crt"]);
 const SYSTEM_NAMESPACES = new Set(["default", "kube-system", "kube-public", "kube-node-lease"]);
-
-export function isFurniture(ref: Ref): boolean {
-  return FURNITURE.has(`${groupKind(ref)}/${ref.name}`);
-}
 
 export function judgeShipped(live: KubeObject | undefined, id: string, adopt: boolean): Verdict {
   if (!live) return { action: "create", status: "planned" };
@@ -60,7 +62,7 @@ export function occupants(
   isScanned: (kind: string) => boolean,
 ): KubeObject[] {
   const byUid = new Map(contents.map((object) => [object.metadata.uid, object]));
-  const byIdentity = new Map(contents.map((object) => [identityOf(object), object]));
+  const byIdentity = new Map(contents.map((object) => [identify(object), object]));
   const verdicts = new Map<string, boolean>();
 
   function goes(object: KubeObject): boolean {
@@ -78,7 +80,7 @@ export function occupants(
     if (isFurniture(ref)) return true;
     // Endpoints follow their Service with no ownerReference.
     if (groupKind(ref) === "Endpoints" && labels?.[PART_OF] && ownerReferences.length === 0) {
-      const service = byIdentity.get(identityOf({ ...ref, kind: "Service" }));
+      const service = byIdentity.get(identify({ ...ref, kind: "Service" }));
       return !service || goes(service);
     }
     return (

@@ -1,7 +1,7 @@
 // What ties a child to its owner, and how to tell from metadata alone that it is as we left it. All pure.
 import { createHash } from "node:crypto";
 import { OWNER_UID } from "../../model/marks.ts";
-import { groupKind, isRecord, keyOf, type KubeObject, type OwnerReference, type Ref } from "../../model/object.ts";
+import { identify, isRecord, type KubeObject, type OwnerReference, type Ref } from "../../model/object.ts";
 import { isLabelValue } from "../../model/selector.ts";
 
 /** A label. Like `OWNER_UID` it narrows a search, and proves nothing: tools copy labels. */
@@ -31,10 +31,6 @@ export function controllerId(name: string): string {
   return `${readable.slice(0, 46)}${digest(name)}`;
 }
 
-export function identityOf(child: ChildRef): string {
-  return `${groupKind(child)}/${keyOf(child)}`;
-}
-
 export function childRefOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): ChildRef {
   return { apiVersion, kind, namespace, name };
 }
@@ -58,7 +54,7 @@ export function labelsFor({ id, owner }: Parent): Record<string, string> {
 
 /** The first part of the seal. A copy under another name carries one that is not its own. */
 export function stampFor({ id, owner }: Parent, child: ChildRef): string {
-  return digest([id, owner.metadata.uid, identityOf(child)]);
+  return digest([id, owner.metadata.uid, identify(child)]);
 }
 
 export function sealOf(child: KubeObject): { stamp?: string; manifest?: string; fields?: string } {

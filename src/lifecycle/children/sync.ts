@@ -2,10 +2,18 @@ import { editFinalizers } from "../../kube/finalizers.ts";
 import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
 import { resourceName } from "../../model/kinds.ts";
 import { keepMark } from "../../model/marks.ts";
-import { describe, hasFinalizer, isTerminating, refOf } from "../../model/object.ts";
-import type { KubeObject, Manifest, Ref } from "../../model/object.ts";
+import {
+  describe,
+  hasFinalizer,
+  identify,
+  isTerminating,
+  refOf,
+  type KubeObject,
+  type Manifest,
+  type Ref,
+} from "../../model/object.ts";
 import type { Family } from "./family.ts";
-import { childRefOf, identityOf, isChild } from "./marks.ts";
+import { childRefOf, isChild } from "./marks.ts";
 import { isFarPlace, recordedPlaces, type Place } from "./places.ts";
 import { put, type Adopt } from "./put.ts";
 import { deleteChild } from "./remove.ts";
@@ -51,7 +59,7 @@ export async function sync(
   const look = async (place: Place) => {
     if (found.has(place)) return;
     const children = await source.find(family, place, signal);
-    found.set(place, new Map(children.map((child) => [identityOf(childRefOf(child)), child])));
+    found.set(place, new Map(children.map((child) => [identify(childRefOf(child)), child])));
   };
 
   // One child's trouble does not stop the others: it may need one of them, as an object needs its CRD.
@@ -76,7 +84,7 @@ export async function sync(
       check(family, child, wanted);
       // Before the place is recorded: one that we may not list would hold the owner for ever.
       await look(child.place);
-      wanted.set(identityOf(child.ref), child);
+      wanted.set(identify(child.ref), child);
     });
   }
   const needed = new Set([...wanted.values()].map(({ place }) => place));
@@ -93,7 +101,7 @@ export async function sync(
 
   /** Whether it is on its way out, as far as a cache can tell. */
   const prune = async (child: KubeObject): Promise<boolean> => {
-    if (wanted.has(identityOf(childRefOf(child))) || keepMark(child) || isTerminating(child)) return false;
+    if (wanted.has(identify(childRefOf(child))) || keepMark(child) || isTerminating(child)) return false;
     if (source.deleted.has(child)) return true;
     await family.confirm();
     const outcome = await deleteChild(family, child);
@@ -121,7 +129,7 @@ export async function sync(
 }
 
 function check({ finalizer }: Family, { ref, place }: Wanted, others: Map<string, Wanted>): void {
-  if (others.has(identityOf(ref))) throw new LastritesError("InvalidChild", `${describe(ref)} is listed twice`);
+  if (others.has(identify(ref))) throw new LastritesError("InvalidChild", `${describe(ref)} is listed twice`);
   if (finalizer || !isFarPlace(place)) return;
   const message = `${describe(ref)} is outside its owner's namespace, where only a finalizer can clean up: set the option finalizer`;
   throw new LastritesError("InvalidChild", message);

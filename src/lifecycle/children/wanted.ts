@@ -1,18 +1,15 @@
 import { LastritesError } from "../../model/errors.ts";
 import { isCrd, isNamespace, isSecret } from "../../model/kinds.ts";
 import { OWNER } from "../../model/marks.ts";
-import { describe, isRecord, type KubeObject, type Manifest, type OwnerReference } from "../../model/object.ts";
 import {
-  childRefOf,
-  digest,
-  identityOf,
-  isFar,
-  labelsFor,
-  referenceTo,
-  SEAL,
-  type ChildRef,
-  type Parent,
-} from "./marks.ts";
+  describe,
+  identify,
+  isRecord,
+  type KubeObject,
+  type Manifest,
+  type OwnerReference,
+} from "../../model/object.ts";
+import { childRefOf, digest, isFar, labelsFor, referenceTo, SEAL, type ChildRef, type Parent } from "./marks.ts";
 import { placeOf, type Place } from "./places.ts";
 
 /** A child as it should be. */
@@ -44,9 +41,9 @@ export function wantedFrom(parent: Parent, given: Manifest, namespaced: boolean,
   const namespace = namespaced ? given.metadata?.namespace || owner.metadata.namespace : undefined;
   const ref = { ...named, namespace };
   if (namespaced && !namespace) throw invalid(`${describe(ref)} needs a namespace, since its owner has none`);
-  const ownerIdentity = identityOf(childRefOf(owner));
+  const ownerIdentity = identify(childRefOf(owner));
   const contains = (isNamespace(ref) && ref.name === owner.metadata.namespace) || (isCrd(ref) && ref.name === crd);
-  if (contains || identityOf(ref) === ownerIdentity) {
+  if (contains || identify(ref) === ownerIdentity) {
     throw invalid(`${describe(ref)} cannot be a child of ${describe(owner)}: each would wait for the other to go`);
   }
   const { labels, annotations, finalizers, ownerReferences = [] } = given.metadata ?? {};
