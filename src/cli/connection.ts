@@ -1,15 +1,11 @@
-import { InvalidArgumentError, Option, type Command } from "commander";
+import { Option, type Command } from "commander";
 import type { ConnectionOverrides } from "../kube/config/kubeconfig.ts";
+import { afterEquals, repeated, timeoutMs } from "./flags.ts";
 
 export interface ConnectionFlags extends ConnectionOverrides {
   /** Milliseconds; 0 for no limit. */
   requestTimeout?: number;
 }
-
-const UNIT_MS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
-const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h)/g;
-/** Node fires a longer timer at once. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** kubectl's connection flags, in kubectl's spellings. */
 export function addConnectionFlags(program: Command): void {
@@ -25,7 +21,7 @@ export function addConnectionFlags(program: Command): void {
   add("-s, --server <url>", "the address of the API server", afterEquals);
   add("--token <token>", "a bearer token");
   add("--as <user>", "the user to impersonate");
-  add("--as-group <group>", "a group to impersonate; can be repeated", collect);
+  add("--as-group <group>", "a group to impersonate; can be repeated", repeated);
   add("--as-uid <uid>", "the uid to impersonate");
   add("--certificate-authority <path>", "the authority that signed the server's certificate");
   add("--client-certificate <path>", "a client certificate");
@@ -45,23 +41,4 @@ export function addConnectionFlags(program: Command): void {
       program.on(`option:${name}`, () => program.setOptionValueWithSource("insecureSkipTlsVerify", value, "cli"));
     }
   }
-}
-
-/** commander reads `-n=shop` as the value `=shop`. */
-function afterEquals(value: string): string {
-  return value.replace(/^=/, "");
-}
-
-function collect(value: string, previous: string[] | undefined): string[] {
-  return [...(previous ?? []), value];
-}
-
-export function timeoutMs(value: string): number {
-  const duration = /^\d+$/.test(value) ? `${value}s` : value;
-  if (!duration || duration.replace(DURATION_PART, "")) {
-    throw new InvalidArgumentError("Give whole seconds, or a duration such as 500ms, 30s or 1m30s.");
-  }
-  let total = 0;
-  for (const [, amount, unit = ""] of duration.matchAll(DURATION_PART)) total += Number(amount) * (UNIT_MS[unit] ?? 0);
-  return Math.min(Math.ceil(total), MAX_TIMER_MS);
 }

@@ -2,9 +2,9 @@ import { InvalidArgumentError, Option, type Command } from "commander";
 import { append } from "../model/graph.ts";
 import type { Unread } from "../model/kinds.ts";
 import { sample } from "../model/words.ts";
+import { afterEquals } from "./flags.ts";
 import { jsonPieces } from "./render/json.ts";
 import type { Picture } from "./render/picture.ts";
-import { afterEquals } from "./targets.ts";
 import { paint, printable } from "./terminal.ts";
 
 export type Format = "text" | "json" | "yaml" | "html" | "dot";
@@ -18,8 +18,9 @@ export interface Report {
   picture?(): Picture;
 }
 
+/** The first format is the default. */
 export function addOutputFlag(command: Command, formats: readonly Format[] = ["text", "json", "yaml"]): Command {
-  const option = new Option("-o, --output <format>", "the form of the report").choices(formats).default("text");
+  const option = new Option("-o, --output <format>", "the form of the report").choices(formats).default(formats[0]);
   return command.addOption(
     option.argParser((value) => {
       const format = formats.find((one) => one === afterEquals(value));

@@ -1,4 +1,5 @@
 import { Option, type Command } from "commander";
+import { afterEquals, repeated } from "./flags.ts";
 
 export interface TargetFlags {
   namespace?: string;
@@ -31,13 +32,4 @@ export function addRecursiveFlag(command: Command): Command {
 /** Whether the user named any objects. If so, resolving to none means that nothing matched, not "everything". */
 export function namesTargets(args: readonly string[], flags: TargetFlags): boolean {
   return args.length > 0 || flags.filename !== undefined;
-}
-
-/** commander reads `-o=json` as the value `=json`. */
-export function afterEquals(value: string): string {
-  return value.replace(/^=/, "");
-}
-
-export function repeated(value: string, previous: string[] | undefined): string[] {
-  return [...(previous ?? []), afterEquals(value)];
 }

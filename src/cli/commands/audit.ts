@@ -5,10 +5,10 @@ import { suggestRules } from "../../inspect/audit/suggest.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { Graph } from "../../model/graph.ts";
 import { NAMESPACE } from "../../model/kinds.ts";
+import { afterEquals } from "../flags.ts";
 import { addOutputFlag, printReport, unreadText, type Format } from "../output.ts";
 import { renderAudit, renderSuggestions, summariseSuggestions } from "../render/audit.ts";
 import { addSourceFlags, openSource, type Source } from "../source.ts";
-import { afterEquals } from "../targets.ts";
 import { didYouMean, nearest } from "../targets/nearest.ts";
 import { exitCode } from "../terminal.ts";
 

@@ -20,7 +20,7 @@ import type { Propagation } from "../../model/marks.ts";
 import { describe, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { parseSelector } from "../../model/selector.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
-import { timeoutMs } from "../connection.ts";
+import { addCascadeFlag, timeoutMs } from "../flags.ts";
 import { addOutputFlag, printReport, unreadText } from "../output.ts";
 import { startProgress, type Progress } from "../progress.ts";
 import { deletePlanText, outcomeText, waitingText, waveText } from "../render/delete.ts";
@@ -28,7 +28,6 @@ import { renderWhy } from "../render/why.ts";
 import { openSource, type Source } from "../source.ts";
 import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
 import { confirm, EXIT, exitCode, interruption, printable } from "../terminal.ts";
-import { addCascadeFlag } from "./plan.ts";
 
 interface Flags extends TargetFlags {
   cascade: Propagation;

@@ -6,7 +6,7 @@ import { diagnose } from "../../inspect/why/diagnose.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { describe } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
-import { timeoutMs } from "../connection.ts";
+import { timeoutMs } from "../flags.ts";
 import { addOutputFlag, printReport } from "../output.ts";
 import { startProgress } from "../progress.ts";
 import { renderEnding, renderPlan, renderProgress } from "../render/fix.ts";

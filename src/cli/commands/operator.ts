@@ -5,12 +5,12 @@ import { formatSelector, parseSelector } from "../../model/selector.ts";
 import { createOperator } from "../../operator/operator.ts";
 import { VERSION } from "../../version.ts";
 import { connect } from "../connect.ts";
+import { afterEquals } from "../flags.ts";
 import { leaseNameOf, parseAddress, parseLeaseName, parseLeaseSeconds, type Address } from "../operator/flags.ts";
 import { createLogger } from "../operator/log.ts";
 import { watchReadiness } from "../operator/readiness.ts";
 import { serve, type Routes } from "../operator/serve.ts";
 import { watchStanding } from "../operator/standing.ts";
-import { afterEquals } from "../targets.ts";
 import { EXIT, interruption } from "../terminal.ts";
 
 interface Flags {

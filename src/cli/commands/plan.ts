@@ -1,4 +1,4 @@
-import { InvalidArgumentError, Option, type Command } from "commander";
+import type { Command } from "commander";
 import { isTroubled, plan, type PlanReport } from "../../inspect/plan/index.ts";
 import { MAX_PROBES, probesFor } from "../../inspect/plan/probes.ts";
 import { LastritesError } from "../../model/errors.ts";
@@ -6,25 +6,12 @@ import { Graph } from "../../model/graph.ts";
 import type { Propagation } from "../../model/marks.ts";
 import { describe, type Ref } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
+import { addCascadeFlag } from "../flags.ts";
 import { addOutputFlag, printReport } from "../output.ts";
 import { planPicture, planText } from "../render/plan.ts";
 import { addSourceFlags, openSource, type Source } from "../source.ts";
-import { addTargetFlags, afterEquals, namesTargets, type TargetFlags } from "../targets.ts";
+import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
 import { exitCode } from "../terminal.ts";
-
-const POLICIES: Propagation[] = ["Background", "Foreground", "Orphan"];
-
-/** kubectl's `--cascade`. Its value is a `Propagation`. */
-export function addCascadeFlag(command: Command): Command {
-  const option = new Option("--cascade <policy>", "what becomes of dependents: background, foreground or orphan");
-  return command.addOption(
-    option.default("Background", "background").argParser((value) => {
-      const policy = POLICIES.find((one) => one.toLowerCase() === afterEquals(value).toLowerCase());
-      if (!policy) throw new InvalidArgumentError("Choose from background, foreground, orphan.");
-      return policy;
-    }),
-  );
-}
 
 type Flags = TargetFlags & { cascade: Propagation; probe?: boolean; from?: string[] };
 

@@ -1,4 +1,4 @@
-import { Option, type Command } from "commander";
+import type { Command } from "commander";
 import { declaredIn } from "../../install/declared.ts";
 import { DEFAULT_NAMESPACE } from "../../install/manifests.ts";
 import { hubRoles, manifestsOf, mirrorRoles, ruleRoles } from "../../install/rights.ts";
@@ -8,9 +8,11 @@ import { builtInResources } from "../../kube/snapshot/built-in.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { groupKind, type Kind } from "../../model/object.ts";
 import { connect } from "../connect.ts";
+import { repeated } from "../flags.ts";
 import { operatorNamespace } from "../operator/namespace.ts";
+import { addOutputFlag } from "../output.ts";
 import { printManifests } from "../render/manifests.ts";
-import { addRecursiveFlag, repeated } from "../targets.ts";
+import { addRecursiveFlag } from "../targets.ts";
 import { printable } from "../terminal.ts";
 
 interface Flags {
@@ -28,9 +30,8 @@ export function define(command: Command): void {
       repeated,
     )
     .option("--hub", "print the roles that the Mirrors' credentials need on the hub instead")
-    .addOption(new Option("-o, --output <format>", "the form of the roles").choices(["yaml", "json"]).default("yaml"))
     .addHelpText("after", `\nIf the operator's namespace is not ${DEFAULT_NAMESPACE}, name it with -n.`);
-  addRecursiveFlag(command).action(run);
+  addRecursiveFlag(addOutputFlag(command, ["yaml", "json"])).action(run);
 }
 
 async function run({ filename, recursive, hub, output }: Flags, command: Command): Promise<void> {

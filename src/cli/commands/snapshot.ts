@@ -7,9 +7,10 @@ import { formatSnapshot } from "../../kube/snapshot/format.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { NAMESPACE } from "../../model/kinds.ts";
 import { count } from "../../model/words.ts";
+import { afterEquals } from "../flags.ts";
 import { unreadText } from "../output.ts";
 import { addSourceFlags, openSource } from "../source.ts";
-import { addTargetFlags, afterEquals, namesTargets, type TargetFlags } from "../targets.ts";
+import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
 import { usage } from "../targets/spelling.ts";
 import { exitCode, printable } from "../terminal.ts";
 

@@ -3,10 +3,10 @@ import type { BundleReport } from "../../lifecycle/bundle/report.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { describe, groupKind } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
-import { timeoutMs } from "../connection.ts";
+import { repeated, timeoutMs } from "../flags.ts";
 import { addOutputFlag, printReport, unreadText } from "../output.ts";
 import { isUnfinished, renderSync } from "../render/sync.ts";
-import { repeated } from "../targets.ts";
+import { addRecursiveFlag } from "../targets.ts";
 import { confirm, EXIT, exitCode, interruption, paint, printable } from "../terminal.ts";
 
 interface Flags {
@@ -21,14 +21,13 @@ interface Flags {
 }
 
 export function define(command: Command): void {
-  addOutputFlag(command)
+  addRecursiveFlag(addOutputFlag(command))
     .argument("<name>", "the bundle, which is recorded in a Secret of this name (or configmap/NAME) in the namespace")
     .option(
       "-f, --filename <path>",
       "a file or folder of manifests, or - for standard input; can be repeated",
       repeated,
     )
-    .option("-R, --recursive", "also read the folders inside a folder")
     .option("--dry-run", "show the plan and change nothing")
     .option("--adopt", "take over existing objects that have the name of a shipped one")
     .option("--allow-empty", "accept a bundle, or one -f, with no objects, and delete all that it had")

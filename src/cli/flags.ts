@@ -1,0 +1,41 @@
+// Flags, and readers of their values, that several commands share.
+import { InvalidArgumentError, Option, type Command } from "commander";
+import type { Propagation } from "../model/marks.ts";
+
+const UNIT_MS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h)/g;
+/** Node fires a longer timer at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** commander reads `-o=json` as the value `=json`. */
+export function afterEquals(value: string): string {
+  return value.replace(/^=/, "");
+}
+
+export function repeated(value: string, previous: string[] | undefined): string[] {
+  return [...(previous ?? []), afterEquals(value)];
+}
+
+export function timeoutMs(value: string): number {
+  const duration = /^\d+$/.test(value) ? `${value}s` : value;
+  if (!duration || duration.replace(DURATION_PART, "")) {
+    throw new InvalidArgumentError("Give whole seconds, or a duration such as 500ms, 30s or 1m30s.");
+  }
+  let total = 0;
+  for (const [, amount, unit = ""] of duration.matchAll(DURATION_PART)) total += Number(amount) * (UNIT_MS[unit] ?? 0);
+  return Math.min(Math.ceil(total), MAX_TIMER_MS);
+}
+
+const POLICIES: Propagation[] = ["Background", "Foreground", "Orphan"];
+
+/** kubectl's `--cascade`. Its value is a `Propagation`. */
+export function addCascadeFlag(command: Command): Command {
+  const option = new Option("--cascade <policy>", "what becomes of dependents: background, foreground or orphan");
+  return command.addOption(
+    option.default("Background", "background").argParser((value) => {
+      const policy = POLICIES.find((one) => one.toLowerCase() === afterEquals(value).toLowerCase());
+      if (!policy) throw new InvalidArgumentError("Choose from background, foreground, orphan.");
+      return policy;
+    }),
+  );
+}
