@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { probed } from "../../inspect/delete/probe.ts";
 import {
   isBlocked,
   type DeletePlan,
@@ -9,15 +10,11 @@ import {
 import { run } from "../../inspect/delete/run.ts";
 import { describeSchedule, schedule, type Schedule } from "../../inspect/delete/schedule.ts";
 import { readUsers } from "../../inspect/delete/users.ts";
-import { MAX_PROBES } from "../../inspect/plan/probes.ts";
 import { diagnose } from "../../inspect/why/diagnose.ts";
-import type { Client } from "../../kube/client.ts";
-import { probe } from "../../kube/snapshot/probe.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { Graph } from "../../model/graph.ts";
-import { isContainer } from "../../model/kinds.ts";
 import type { Propagation } from "../../model/marks.ts";
-import { describe, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { refOf, type Ref } from "../../model/object.ts";
 import { parseSelector } from "../../model/selector.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { addCascadeFlag, timeoutMs } from "../flags.ts";
@@ -118,26 +115,6 @@ async function remove(command: Command, source: Source, targets: Ref[], flags: F
     if (!(error instanceof LastritesError)) throw error;
     await finish({ ...result, obstacles: [{ reason: `the cause could not be looked up: ${messageOf(error)}` }] });
   }
-}
-
-/** A namespace that turns out to be protected must not have been emptied first, so every step is tried beforehand. */
-async function probed(client: Client, { reach, waves, targets, cascade }: Schedule): Promise<Schedule> {
-  const steps = waves.flatMap((wave) => wave.steps);
-  const rank = (object: KubeObject) => (isContainer(object) ? 0 : reach.named.has(object) ? 1 : 2);
-  const tried = steps
-    .sort((a, b) => rank(a.object) - rank(b.object))
-    .filter(({ object }, at) => at < MAX_PROBES || isContainer(object));
-  const probes = await probe(
-    client,
-    tried.map(({ object, propagation }) => ({ object, propagation, operation: "delete" })),
-  );
-  const answered = new Set(probes.map(({ uid }) => uid));
-  const silent = tried.find(({ object }) => isContainer(object) && !answered.has(object.metadata.uid));
-  if (silent && steps.some(({ object }) => rank(object) === 2)) {
-    const problem = `a dry run did not tell whether ${describe(silent.object)} may be deleted`;
-    throw new LastritesError("NoAnswer", `nothing was changed: ${problem}; try again`);
-  }
-  return schedule(new Graph({ ...reach.graph.snapshot, probes }), targets, cascade, reach.users);
 }
 
 async function carryOut(source: Source, shown: Schedule, plan: DeletePlan, flags: Flags) {
