@@ -39,7 +39,7 @@ async function run({ crdsOnly, image, dryRun, output }: Flags, command: Command)
   const report = (manifest: Installed) =>
     process.stdout.write(`${kubectlName(manifest)} applied${dryRun ? " (dry run)" : ""}\n`);
   if (output !== "text" && !dryRun) {
-    throw new LastritesError("InvalidFlags", `nothing was changed: -o ${output} only prints, so add --dry-run`);
+    throw new LastritesError("Usage", `nothing was changed: -o ${output} only prints, so add --dry-run`);
   }
   if (dryRun) return output === "text" ? manifests.forEach(report) : printManifests(manifests, output);
 

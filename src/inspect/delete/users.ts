@@ -46,7 +46,7 @@ export async function readUsers(client: Client, reach: Reach): Promise<{ users: 
 }
 
 /** One uses another if it names it, and is not named by it: what a cleanup names may be its credentials. */
-export function usersIn(specs: ReadonlyMap<KubeObject, ReadonlySet<string>>, cleanups: ReadonlySet<KubeObject>): Users {
+function usersIn(specs: ReadonlyMap<KubeObject, ReadonlySet<string>>, cleanups: ReadonlySet<KubeObject>): Users {
   const byName = new Map<string, KubeObject[]>();
   for (const object of specs.keys()) if (cleanups.has(object)) append(byName, object.metadata.name, object);
   const users = new Map<string, string[]>();

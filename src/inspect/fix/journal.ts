@@ -15,7 +15,7 @@ export interface Entry {
   before?: KubeObject;
 }
 
-export function stateFolder({ XDG_STATE_HOME = "" } = process.env): string {
+function stateFolder({ XDG_STATE_HOME = "" } = process.env): string {
   // The XDG specification says to ignore a relative path.
   return join(isAbsolute(XDG_STATE_HOME) ? XDG_STATE_HOME : join(homedir(), ".local", "state"), "lastrites");
 }

@@ -1,7 +1,7 @@
 import { gatesFor } from "../../model/admission.ts";
 import type { Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";
-import { isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { sweptFrom } from "../why/causes/namespace.ts";
 import type { Code } from "../why/codes.ts";
 import { dyingNamespace, type Finding } from "../why/finding.ts";
@@ -12,7 +12,7 @@ import { finishRecreated, recreatedNamespace } from "./repairs/forced-namespace.
 import { REPAIRS } from "./repairs/index.ts";
 import { hurry, isBackingOff, wakeNamespace } from "./repairs/kubernetes.ts";
 import { loansLeft } from "./repairs/loan.ts";
-import { ACTIONS, identify, keyOfChange, release, type Change, type PlannedStep, type Step } from "./step.ts";
+import { ACTIONS, keyOfChange, release, type Change, type PlannedStep, type Step } from "./step.ts";
 
 /** Where `fix` goes no further, with or without `--force`. */
 export interface Stop {
@@ -100,7 +100,7 @@ function unique<T>(items: readonly T[], key: (item: T) => string): T[] {
 function withRecreated(graph: Graph, refs: readonly Ref[], recreated: KubeObject[]): Ref[] {
   const more = recreated.flatMap((namespace) => {
     if (isTerminating(namespace)) return [namespace];
-    const named = refs.some((ref) => identify(ref) === identify(refOf(namespace)));
+    const named = refs.some((ref) => identify(ref) === identify(namespace));
     return named ? sweptFrom(graph, namespace.metadata.name).filter(isTerminating) : [];
   });
   return unique([...refs, ...more.map(refOf)], identify);

@@ -1,10 +1,10 @@
 import type { Unread } from "../../model/kinds.ts";
-import type { Ref } from "../../model/object.ts";
+import { identify, type Ref } from "../../model/object.ts";
 import type { Code } from "../why/codes.ts";
 import type { WhyTarget } from "../why/index.ts";
 import { commandsFor } from "./commands.ts";
 import type { Plan, Stop } from "./plan.ts";
-import { identify, type Action, type PlannedStep } from "./step.ts";
+import type { Action, PlannedStep } from "./step.ts";
 
 export type Outcome = "NotStuck" | "Planned" | "Repaired" | "NeedsForce" | "Held" | "Changed" | "TimedOut" | "Failed";
 
@@ -42,7 +42,7 @@ export function reportStep({ graph }: Plan, step: PlannedStep, flags?: readonly 
 }
 
 /** Whether anything is stuck, or an earlier repair is still to be finished. */
-export function isOpen({ targets, steps, stops }: Plan): boolean {
+function isOpen({ targets, steps, stops }: Plan): boolean {
   return steps.length > 0 || stops.length > 0 || targets.some(({ stuck }) => stuck);
 }
 

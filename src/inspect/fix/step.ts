@@ -1,7 +1,7 @@
 import type { Patch } from "../../kube/client.ts";
 import type { Graph } from "../../model/graph.ts";
 import type { Propagation } from "../../model/marks.ts";
-import { groupKind, keyOf, refOf, type KubeObject, type Manifest, type Ref } from "../../model/object.ts";
+import { identify, refOf, type KubeObject, type Manifest, type Ref } from "../../model/object.ts";
 import type { Code } from "../why/codes.ts";
 import type { Finding } from "../why/finding.ts";
 
@@ -80,9 +80,7 @@ export interface PlannedStep extends Step {
 /** The steps for one finding. A string is a stop: the reason why `fix` goes no further there. */
 export type Repair = (graph: Graph, finding: Finding) => (Step | string)[];
 
-export const WOKEN = "lastrites.dev/woken";
-
-export const identify = (ref: Ref) => `${groupKind(ref)}/${keyOf(ref)}`;
+const WOKEN = "lastrites.dev/woken";
 
 /** What makes a change the one that was shown: the same thing, to the same object, for the same reason. */
 export function keyOfChange({ action, cause, summary }: PlannedStep, { verb, object }: Change): string {

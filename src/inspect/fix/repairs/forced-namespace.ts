@@ -1,15 +1,15 @@
 import type { Graph } from "../../../model/graph.ts";
-import { NAMESPACE } from "../../../model/kinds.ts";
+import { isFurniture, NAMESPACE } from "../../../model/kinds.ts";
 import { perKey } from "../../../model/memo.ts";
 import { isTerminating, refOf, type KubeObject } from "../../../model/object.ts";
 import { controllerOf } from "../../controllers/find.ts";
 import { sweptFrom } from "../../why/causes/namespace.ts";
 import { retain, volumesAtStake } from "../data.ts";
 import { create, remove, touch, type Change, type Repair, type Step } from "../step.ts";
-import { inventory, isFurniture } from "./namespace-finalizers.ts";
+import { inventory } from "./namespace-finalizers.ts";
 
 /** On a namespace that `fix` made only to delete it properly. By this a later run takes up where one stopped. */
-export const RECREATED = "lastrites.dev/recreated";
+const RECREATED = "lastrites.dev/recreated";
 
 const MAKES_PODS = ["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "ReplicationController", "Job", "CronJob"];
 
@@ -47,7 +47,7 @@ export const recreateNamespace: Repair = (graph, { object, culprit }) => {
 };
 
 function deleteAgain(graph: Graph, left: KubeObject[], change: Change): Step[] {
-  const live = left.filter((one) => !isTerminating(one) && !isFurniture(one));
+  const live = left.filter((one) => !isTerminating(one) && !isFurniture(refOf(one)));
   return [
     // These claims were never deleted, and may have been in use ever since.
     ...volumesAtStake(graph, live).map(retain),
@@ -69,7 +69,7 @@ export function recreatedNamespace(graph: Graph, name: string | undefined): Kube
   const isNewcomer = (one: KubeObject) =>
     one.metadata.creationTimestamp! > namespace.metadata.creationTimestamp! &&
     !one.metadata.ownerReferences &&
-    !isFurniture(one) &&
+    !isFurniture(refOf(one)) &&
     !["Endpoints", "Lease"].includes(one.kind);
   return sweptFrom(graph, namespace.metadata.name).some(isNewcomer) ? undefined : namespace;
 }

@@ -1,14 +1,10 @@
 import type { Graph } from "../../../model/graph.ts";
+import { isFurniture } from "../../../model/kinds.ts";
 import { costOfForcing } from "../../../model/known-finalizers.ts";
-import { describe, type KubeObject } from "../../../model/object.ts";
+import { describe, refOf, type KubeObject } from "../../../model/object.ts";
 import { count, sample } from "../../../model/words.ts";
 import { specFinalizers, sweptFrom } from "../../why/causes/namespace.ts";
 import { judged, type Repair } from "../step.ts";
-
-/** What Kubernetes puts into every namespace. */
-export function isFurniture({ kind, metadata: { name } }: KubeObject): boolean {
-  return (kind === "ServiceAccount" && name === "default") || (kind === "ConfigMap" && name === "kube-root-ca.crt");
-}
 
 /** `3 objects (Secret a, Queue b and 1 more)`. */
 export function inventory(objects: readonly KubeObject[]): string {
@@ -38,7 +34,7 @@ export const removeSpecFinalizer: Repair = (graph, { object, finalizer = "" }) =
 ];
 
 export const resumeSweep: Repair = (graph, { object }) => {
-  const left = sweptFrom(graph, object.metadata.name).filter((one) => !isFurniture(one));
+  const left = sweptFrom(graph, object.metadata.name).filter((one) => !isFurniture(refOf(one)));
   const harmless = left.length === 0 && seesAll(graph);
   return [
     {
