@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { describe, test } from "vitest";
 import { CRD } from "../../src/model/kinds.ts";
 import { groupOf } from "../../src/model/object.ts";
-import { scratch } from "../support/index.ts";
+import { scratch, waitFor } from "../support/index.ts";
 import { base64, corner, hub, LOCAL, member, patch, SECRET, SERVICE, WRITES } from "./pair.ts";
 import { mirrored } from "./teardown.ts";
 
@@ -69,6 +69,21 @@ describe.concurrent("a Mirror", () => {
     await Promise.all([c.mirror(), c.start()]);
     await hub.gone(c.a);
     expect(await member.get(c.copy)).toBeUndefined();
+  });
+
+  test("that loses its hub in the middle of a write does not warn of the watches that it closes", async ({
+    expect,
+  }) => {
+    const c = await mirrored("quiet");
+    // A watch that is under a second old waits before it tries again, which would hide the fault.
+    const old = performance.now() + 1500;
+    await waitFor(() => performance.now() > old);
+    const stuck = c.home.before({ ...WRITES, name: "s" }, () => c.reason("SecretMissing"), { times: 1 });
+    await c.secret("s", "two");
+    await waitFor(() => stuck.hits > 0);
+    await c.setKubeconfig("");
+    await c.reason("SecretMissing");
+    expect(c.log.filter((line) => line.includes("cannot watch"))).toEqual([]);
   });
 
   test("whose finalizer is stripped does not leave its Secret held", async ({ expect }) => {

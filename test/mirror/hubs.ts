@@ -35,7 +35,6 @@ describe.concurrent("a hub that cannot be relied on", () => {
     await c.setKubeconfig(good);
     await hub.gone(c.a);
     expect(JSON.stringify(c.log)).not.toContain(hub.tokens.admin);
-    expect(c.log.filter((line) => line.includes("has been closed"))).toEqual([]);
   });
 
   test.concurrent("deletes nothing when its address comes to lead to another cluster", async ({

@@ -61,7 +61,6 @@ describe("teardown", () => {
       await expect.poll(() => finalizersOf(c.a)).toEqual([]);
       expect(seen.length).toBeGreaterThanOrEqual(3);
       expect(seen.filter(Boolean)).toEqual([]);
-      expect(c.log.filter((line) => line.includes("has been closed"))).toEqual([]);
     },
   );
 
