@@ -1,15 +1,7 @@
 /** What may be written over, and what may be deleted. Pure. */
 import { isFurniture, isNamespace } from "../../model/kinds.ts";
 import { keepMark } from "../../model/marks.ts";
-import {
-  describe,
-  groupKind,
-  identify,
-  isTerminating,
-  refOf,
-  type KubeObject,
-  type Ref,
-} from "../../model/object.ts";
+import { describe, groupKind, identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
 import { isMember, PART_OF } from "./applyset.ts";
 import { ownFields } from "./compare.ts";
