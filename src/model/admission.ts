@@ -43,6 +43,10 @@ export const POLICY = defineKind<{ spec?: { matchConstraints?: Match } }>(ADMISS
 export const POLICY_BINDING = defineKind<{
   spec?: { policyName?: string; validationActions?: string[]; matchResources?: Match };
 }>(ADMISSION, "ValidatingAdmissionPolicyBinding");
+export const API_SERVICE = defineKind<{ spec?: { service?: ServiceReference | null } }>(
+  "apiregistration.k8s.io/v1",
+  "APIService",
+);
 export const SERVICE = defineKind<{ spec?: { type?: string } }>("v1", "Service");
 const ENDPOINT_SLICE = defineKind<{ endpoints?: { conditions?: { ready?: boolean } }[] | null }>(
   "discovery.k8s.io/v1",

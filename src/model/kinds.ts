@@ -24,6 +24,9 @@ export const NAMESPACE: Kind = { apiVersion: "v1", kind: "Namespace" };
 export const SECRET: Kind = { apiVersion: "v1", kind: "Secret" };
 export const CRD: Kind = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" };
 
+/** The API server refuses to delete these. */
+export const IMMORTAL_NAMESPACES = ["default", "kube-system", "kube-public"];
+
 export function isNamespace({ apiVersion, kind }: Kind): boolean {
   return kind === "Namespace" && apiVersion === "v1";
 }

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { defineKind, type Kind, type KubeObject, type Ref } from "./object.ts";
+import { defineKind, type Kind, type KubeObject, type Ref, type Stored } from "./object.ts";
 import type { LabelSelector } from "./selector.ts";
 
 export interface SecretKeyRef {
@@ -118,4 +118,9 @@ export function reportsStatus(source: KubeObject, finalizer: string): boolean {
 
 export function copyKindOf({ source, copy }: { source: Kind; copy?: Partial<Kind> }): Kind {
   return { apiVersion: copy?.apiVersion ?? source.apiVersion, kind: copy?.kind ?? source.kind };
+}
+
+/** Whether a user has given up on this Mirror's hub. */
+export function isAbandoned({ metadata, status }: Stored<Mirror>): boolean {
+  return status?.hub !== undefined && metadata.annotations?.[ABANDON_HUB] === status.hub;
 }

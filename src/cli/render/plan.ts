@@ -1,6 +1,6 @@
 import type { Deletion, PlanCause, PlanReport } from "../../inspect/plan/index.ts";
 import type { Entry } from "../../inspect/plan/report.ts";
-import { append } from "../../model/graph.ts";
+import { groupBy } from "../../model/graph.ts";
 import { describe, groupKind, keyOf, type Ref } from "../../model/object.ts";
 import { count, sample } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
@@ -11,9 +11,7 @@ const MAX_STEPS = 8;
 const MAX_KINDS = 6;
 
 function groups<T>(items: readonly T[], key: (item: T) => string | number): T[][] {
-  const found = new Map<string | number, T[]>();
-  for (const item of items) append(found, key(item), item);
-  return [...found.values()];
+  return [...groupBy(items, key).values()];
 }
 
 const plural = (kind: string) =>

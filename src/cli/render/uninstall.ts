@@ -1,5 +1,5 @@
-import { isAbandoned } from "../../install/uninstall/hubs.ts";
 import { isOurKind, type Marked, type Survey } from "../../install/uninstall/survey.ts";
+import { isAbandoned } from "../../model/mirror.ts";
 import { describe, isTerminating, type KubeObject } from "../../model/object.ts";
 import { POLICY } from "../../model/rules/policy.ts";
 import { count, duration, sample } from "../../model/words.ts";

@@ -1,4 +1,5 @@
 import type { Graph } from "../../model/graph.ts";
+import { IMMORTAL_NAMESPACES } from "../../model/kinds.ts";
 import { knownFinalizer, soundsLikeGuard } from "../../model/known-finalizers.ts";
 import { perGraph } from "../../model/memo.ts";
 import { finalizerManagers, type KubeObject } from "../../model/object.ts";
@@ -57,11 +58,8 @@ export function reportsStatus(graph: Graph, { object, finalizer }: Finalized): b
   );
 }
 
-/** The API server refuses to delete these. */
-const IMMORTAL = ["default", "kube-system", "kube-public"];
-
 export function canBeDeleted(namespace: string | undefined): namespace is string {
-  return Boolean(namespace) && !IMMORTAL.includes(namespace!);
+  return Boolean(namespace) && !IMMORTAL_NAMESPACES.includes(namespace!);
 }
 
 /** Whether some controller keeps this object with a finalizer of its own, as many do for their rights and Secrets. */

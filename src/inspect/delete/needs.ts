@@ -1,4 +1,4 @@
-import { foreignGates, gatesIn, type ServiceReference } from "../../model/admission.ts";
+import { API_SERVICE, foreignGates, gatesIn, type ServiceReference } from "../../model/admission.ts";
 import { append } from "../../model/graph.ts";
 import { CRD } from "../../model/kinds.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
@@ -9,7 +9,6 @@ import { ASKED, CAUSED } from "../../model/simulator/state.ts";
 import type { Hold } from "../../model/simulator/types.ts";
 import { isBuiltIn } from "../controllers/names.ts";
 import { waysToAnswer } from "../plan/backends.ts";
-import { API_SERVICE } from "../plan/infrastructure.ts";
 import type { Reach } from "./reach.ts";
 
 const CONVERTER = parsePath(".spec.conversion.webhook.clientConfig.service");

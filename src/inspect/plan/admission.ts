@@ -9,7 +9,7 @@ import {
   type Operation,
 } from "../../model/admission.ts";
 import type { Graph } from "../../model/graph.ts";
-import { CRD, isNamespace, NAMESPACE } from "../../model/kinds.ts";
+import { CRD, IMMORTAL_NAMESPACES, isNamespace, NAMESPACE } from "../../model/kinds.ts";
 import { describe, refOf, type KubeObject } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
 import type { Hold, Obstacle, Surroundings } from "../../model/simulator/types.ts";
@@ -18,7 +18,6 @@ import { describeBackend } from "../why/causes/admission.ts";
 import { conversionOf } from "../why/causes/conversion.ts";
 import { waysToAnswer } from "./backends.ts";
 
-const IMMORTAL = ["default", "kube-system", "kube-public"];
 const NONE: Hold[] = [];
 
 const refusing = (obstacle: Obstacle, outlook: Hold["outlook"] = "no", liftedBy?: KubeObject): Hold => ({
@@ -42,7 +41,7 @@ export function admissionIn(graph: Graph, named: ReadonlySet<KubeObject>): Surro
       const summary = `namespace ${namespace} was forced away, so nothing that is left in it can be updated`;
       const remedy = "Create the namespace again first.";
       holds.push(refusing({ code: "NamespaceForced", summary, culprit: { ...NAMESPACE, name: namespace }, remedy }));
-    } else if (operation === "DELETE" && isNamespace(object) && IMMORTAL.includes(name)) {
+    } else if (operation === "DELETE" && isNamespace(object) && IMMORTAL_NAMESPACES.includes(name)) {
       const summary = "the API server never lets this namespace be deleted";
       holds.push(refusing({ code: "Forbidden", summary, remedy: "Delete what is in it instead." }));
     } else if (operation === "DELETE" && converts && !probe) {

@@ -1,19 +1,14 @@
-import type { ServiceReference } from "../../model/admission.ts";
+import { API_SERVICE } from "../../model/admission.ts";
 import { conditionOf } from "../../model/conditions.ts";
 import type { Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";
-import { defineKind, describe, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
+import { describe, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import { namespaceFinalizers } from "../../model/propagation.ts";
 import type { Hold } from "../../model/simulator/types.ts";
 import { isFinished, isPod, type Pod } from "../../model/volumes.ts";
 import { isOutOfService, isReady, NODE } from "../../model/workloads.ts";
 import { apisHolding } from "../why/causes/api-unavailable.ts";
 import { waysToAnswer } from "./backends.ts";
-
-export const API_SERVICE = defineKind<{ spec?: { service?: ServiceReference | null } }>(
-  "apiregistration.k8s.io/v1",
-  "APIService",
-);
 
 /** What has to work for an object to go, though no finalizer says so. */
 export function infrastructureHolds(graph: Graph, object: KubeObject): Hold[] {

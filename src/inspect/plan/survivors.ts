@@ -1,5 +1,6 @@
-import { gatesIn } from "../../model/admission.ts";
+import { API_SERVICE, gatesIn } from "../../model/admission.ts";
 import { conditionOf } from "../../model/conditions.ts";
+import { isFurniture } from "../../model/kinds.ts";
 import { isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
 import { needsOf } from "../../model/references.ts";
@@ -21,7 +22,6 @@ import { isClaim, isFinished, isPod, losesDataOnRelease, volumeOf } from "../../
 import { controllerOf } from "../controllers/find.ts";
 import { waysToAnswer } from "./backends.ts";
 import { finalizerHolds } from "./controllers.ts";
-import { API_SERVICE } from "./infrastructure.ts";
 import { confidenceOf, type PlanReport } from "./report.ts";
 
 type RefOf = (object: KubeObject) => Ref;
@@ -52,10 +52,6 @@ export function findOrphaned(state: State, deleted: readonly Fate[], ref: RefOf)
   return [...orphaned.values()];
 }
 
-/** Kubernetes makes these again in every namespace. */
-const comesBack = ({ kind, name }: Ref) =>
-  (kind === "ServiceAccount" && name === "default") || (kind === "ConfigMap" && name === "kube-root-ca.crt");
-
 /** It has run its course, and starts nothing more. */
 function isIdle(object: KubeObject): boolean {
   if (isPod(object)) return isFinished(object);
@@ -83,7 +79,7 @@ export function findBroken(state: State, ref: RefOf): PlanReport["broken"] {
   for (const object of graph.snapshot.objects) {
     if (!maySurvive(state, object) || isIdle(object)) continue;
     for (const { ref: needed, field } of needsOf(graph, object)) {
-      const need = needed.uid && !comesBack(needed) ? graph.byUid(needed.uid) : undefined;
+      const need = needed.uid && !isFurniture(needed) ? graph.byUid(needed.uid) : undefined;
       if (need && state.can(need, CAUSED)) add(object, need, `it is named in ${field}`);
     }
     for (const finalizer of object.metadata.finalizers ?? []) {

@@ -1,13 +1,8 @@
 import type { Client } from "../../kube/client.ts";
 import { Hub, unlessKindGone } from "../../lifecycle/mirror/hub.ts";
 import { clientFrom, readSecret } from "../../lifecycle/mirror/kubeconfig.ts";
-import { ABANDON_HUB, type Mirror } from "../../model/mirror.ts";
+import { isAbandoned, type Mirror } from "../../model/mirror.ts";
 import type { Stored } from "../../model/object.ts";
-
-/** Whether a user has given up on this Mirror's hub. */
-export function isAbandoned({ metadata, status }: Stored<Mirror>): boolean {
-  return status?.hub !== undefined && metadata.annotations?.[ABANDON_HUB] === status.hub;
-}
 
 /** Reaches each Mirror's hub with that Mirror's own credentials. */
 export class Hubs {

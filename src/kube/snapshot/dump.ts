@@ -1,6 +1,7 @@
 import { isCrd, isNamespace, type ApiResource, type Unread } from "../../model/kinds.ts";
 import { groupKind, groupOf, keyOf, type Kind, type KubeObject } from "../../model/object.ts";
 import { childAt, elementsOf, textOf } from "../../model/path.ts";
+import { DELETION_RULE } from "../../model/rules/spec.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { faultAt } from "../manifests/document.ts";
 import type { Loaded } from "../manifests/read.ts";
@@ -8,7 +9,7 @@ import { assumedResource, builtInResources } from "./built-in.ts";
 import { FIELDS } from "./fields.ts";
 import { fieldProblem, kindProblem, metadataProblem } from "./problems.ts";
 import { awaitsUsers, redact } from "./redact.ts";
-import { RULE, ruleNeeds } from "./rule-fields.ts";
+import { ruleNeeds } from "./rule-fields.ts";
 
 /**
  * A snapshot of objects that another tool saved, or that were never applied. Nothing counts as listed in full, since
@@ -19,7 +20,7 @@ export function snapshotOfFiles(loaded: readonly Loaded[], context: { namespace:
   const origin = all.some(({ metadata }) => metadata.uid) ? "dump" : "manifests";
   const resources = resourcesOf(all, origin);
   const namespaced = new Map(resources.map((resource) => [groupKind(resource), resource.namespaced]));
-  const needs = ruleNeeds(all.filter((object) => groupKind(object) === groupKind(RULE)));
+  const needs = ruleNeeds(all.filter((object) => groupKind(object) === groupKind(DELETION_RULE)));
   const guarded = all.filter((object) => !metadataProblem(object) && awaitsUsers(object));
   const users = new Set(guarded.map(({ apiVersion }) => groupOf(apiVersion)));
   const objects = new Map<string, KubeObject>();

@@ -2,7 +2,7 @@ import { createReadStream, readFileSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { text as textOf } from "node:stream/consumers";
 import { LastritesError } from "../../model/errors.ts";
-import { describe, groupKind, keyOf, type Ref } from "../../model/object.ts";
+import { describe, identify, type Ref } from "../../model/object.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { sample } from "../../model/words.ts";
 import { LIMITS } from "../manifests/document.ts";
@@ -65,9 +65,8 @@ async function isSnapshotFile(path: string): Promise<boolean> {
 
 /** The snapshot, with a gap listed if it was taken for other objects than these. */
 export function reusedFor(snapshot: Snapshot, focus: readonly Ref[] = []): Snapshot {
-  const key = (ref: Ref) => `${groupKind(ref)}/${keyOf(ref)}`;
-  const covered = snapshot.focus && new Set(snapshot.focus.map(key));
-  if (!covered || (focus.length > 0 && focus.every((ref) => covered.has(key(ref))))) return snapshot;
+  const covered = snapshot.focus && new Set(snapshot.focus.map(identify));
+  if (!covered || (focus.length > 0 && focus.every((ref) => covered.has(identify(ref))))) return snapshot;
   const purpose = sample(snapshot.focus?.map(describe) ?? []) || "one namespace";
   const gap = { resource: "objects outside the snapshot", reason: `it was taken for ${purpose} only` };
   return { ...snapshot, unread: [...snapshot.unread.filter(({ resource }) => resource !== gap.resource), gap] };

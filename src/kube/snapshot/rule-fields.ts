@@ -1,11 +1,9 @@
 import { LastritesError } from "../../model/errors.ts";
 import type { Unread } from "../../model/kinds.ts";
-import { groupKind, isRecord, type Kind, type KubeObject } from "../../model/object.ts";
+import { groupKind, isRecord, type KubeObject } from "../../model/object.ts";
 import { childAt, elementsOf, parsePath, type Path } from "../../model/path.ts";
 import { parseTemplate, placeholdersOf } from "../../model/template.ts";
 import { shapeOf, union, type Shape } from "./shape.ts";
-
-export const RULE: Kind = { apiVersion: "lastrites.dev/v1alpha1", kind: "DeletionRule" };
 
 /** What a cluster's DeletionRules need a snapshot to have. Kinds are given by group and kind. */
 export interface RuleNeeds {

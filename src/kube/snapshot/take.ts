@@ -1,11 +1,12 @@
 import { isNamespace, type ApiResource } from "../../model/kinds.ts";
 import { groupKind, groupOf, identify, type KubeObject, type Ref } from "../../model/object.ts";
+import { DELETION_RULE } from "../../model/rules/spec.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import type { Client } from "../client.ts";
 import { isAddressable } from "../url.ts";
 import { createLanes } from "./lanes.ts";
 import { awaitsUsers } from "./redact.ts";
-import { RULE, ruleNeeds } from "./rule-fields.ts";
+import { ruleNeeds } from "./rule-fields.ts";
 import { Scan } from "./scan.ts";
 import { namespacesOf, scopeOf, type Want } from "./scope.ts";
 
@@ -70,7 +71,7 @@ async function read(
   };
 
   // Rules come first, since they say which fields to keep of everything else.
-  const rules = kinds.get(groupKind(RULE));
+  const rules = kinds.get(groupKind(DELETION_RULE));
   if (rules) scan.needs = ruleNeeds(await list({ resource: rules }));
 
   let partial = false;

@@ -1,5 +1,6 @@
 import { named } from "../../kube/url.ts";
 import { hasCode } from "../../model/errors.ts";
+import { groupBy } from "../../model/graph.ts";
 import { keyOf, type KubeObject } from "../../model/object.ts";
 import type { Informers, Subscription } from "../../runtime/informer.ts";
 import type { Need } from "./plan.ts";
@@ -18,9 +19,7 @@ export interface Reach {
 }
 
 function grouped<T>(items: Iterable<T>, keyFor: (item: T) => string): T[][] {
-  const groups = new Map<string, T[]>();
-  for (const item of items) if (!groups.get(keyFor(item))?.push(item)) groups.set(keyFor(item), [item]);
-  return [...groups.values()];
+  return [...groupBy(items, keyFor).values()];
 }
 
 /** The narrowest watches that cover these companions at a bearable cost. */

@@ -11,7 +11,14 @@ import {
   type Stored,
 } from "../../index.ts";
 import { conditionOf } from "../../model/conditions.ts";
-import { ABANDON_HUB, KUBECONFIG_PREFIX, MIRROR, MIRROR_FINALIZER, type Mirror } from "../../model/mirror.ts";
+import {
+  ABANDON_HUB,
+  isAbandoned,
+  KUBECONFIG_PREFIX,
+  MIRROR,
+  MIRROR_FINALIZER,
+  type Mirror,
+} from "../../model/mirror.ts";
 import { isTerminating } from "../../model/object.ts";
 import { statusStore } from "./store.ts";
 
@@ -87,9 +94,8 @@ async function releaseSecrets(client: Client, { metadata: { name }, status }: St
   }
 }
 
-function withdrawalOf({ metadata, spec, status }: Stored<Mirror>) {
-  const abandoned = status?.hub !== undefined && metadata.annotations?.[ABANDON_HUB] === status.hub;
-  return abandoned ? "Abandon" : (spec.deletionPolicy ?? "Orphan");
+function withdrawalOf(mirror: Stored<Mirror>) {
+  return isAbandoned(mirror) ? "Abandon" : (mirror.spec.deletionPolicy ?? "Orphan");
 }
 
 async function report(object: Stored<Mirror>, status: MirroringStatus | undefined, context: Context<Mirror>) {

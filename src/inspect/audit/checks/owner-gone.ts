@@ -1,5 +1,5 @@
 import type { Graph } from "../../../model/graph.ts";
-import { keepMark } from "../../../model/marks.ts";
+import { keepMark, OWNER } from "../../../model/marks.ts";
 import { HUB_LABEL } from "../../../model/mirror/marks.ts";
 import { describe, groupKind, groupOf, isTerminating, type KubeObject, type Ref } from "../../../model/object.ts";
 import { kubectl } from "../../why/finding.ts";
@@ -10,7 +10,7 @@ type Owner = Omit<Ref, "apiVersion"> & { group?: string };
 /** The ways in which tools name an owner that an ownerReference cannot reach. */
 const TIES: ((metadata: KubeObject["metadata"]) => Owner | undefined)[] = [
   ({ annotations, namespace }) => {
-    const [type, ...key] = annotations?.["lastrites.dev/owner"]?.split("/") ?? [];
+    const [type, ...key] = annotations?.[OWNER]?.split("/") ?? [];
     const owner = ownerAt(type, key.join("/"));
     // Where a reference would have reached, the lack of one means that the child was set free.
     return owner?.namespace && owner.namespace !== namespace ? owner : undefined;
@@ -61,7 +61,7 @@ export function* ownerGone(graph: Graph): Generator<Hazard> {
       };
       return !graph.find(owner) && graph.isComplete(owner, owner.namespace) ? [describe(owner), [owner]] : undefined;
     }
-    if (!seesAll || metadata.annotations?.["lastrites.dev/owner"]) return undefined;
+    if (!seesAll || metadata.annotations?.[OWNER]) return undefined;
     // A Mirror's copy has the labels of an object in another cluster.
     if (metadata.labels?.[HUB_LABEL]) return undefined;
     const label = Object.entries(metadata.labels ?? {}).find(

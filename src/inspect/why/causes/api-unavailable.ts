@@ -1,15 +1,10 @@
-import { backendOf, isDead, type ServiceReference } from "../../../model/admission.ts";
+import { API_SERVICE, backendOf, isDead } from "../../../model/admission.ts";
 import { conditionOf, formatCondition } from "../../../model/conditions.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { perGraph } from "../../../model/memo.ts";
-import { defineKind, groupOf, refOf, type KubeObject } from "../../../model/object.ts";
+import { groupOf, refOf, type KubeObject } from "../../../model/object.ts";
 import { kubectl, quote, type Finding } from "../finding.ts";
 import { describeBackend } from "./admission.ts";
-
-const API_SERVICE = defineKind<{ spec?: { service?: ServiceReference | null } }>(
-  "apiregistration.k8s.io/v1",
-  "APIService",
-);
 
 const apiServiceName = (groupVersion: string) => groupVersion.split("/").reverse().join(".");
 
