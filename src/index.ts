@@ -17,7 +17,7 @@ export type { Enforcement, EnforceOptions, RuleDefinition, RuleStatus } from "./
 // Bundles
 export { syncBundle, type BundleOptions } from "./lifecycle/bundle/sync.ts";
 export { BundleError, type BundleEntry, type BundleReport } from "./lifecycle/bundle/report.ts";
-export { readManifests, type Loaded, type ReadManifestsOptions } from "./kube/manifests/read.ts";
+export { readManifests, type LoadedManifest, type ReadManifestsOptions } from "./kube/manifests/read.ts";
 
 // Mirrors
 export type { Mirroring, MirroringStatus, MirrorOptions, MirrorStore } from "./lifecycle/mirror/options.ts";

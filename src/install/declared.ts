@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { toDotPath } from "zod/v4/core";
-import type { Loaded } from "../kube/manifests/read.ts";
+import type { LoadedManifest } from "../kube/manifests/read.ts";
 import { LastritesError } from "../model/errors.ts";
 import { isCrd } from "../model/kinds.ts";
 import { MIRROR, type MirrorSpec } from "../model/mirror.ts";
@@ -31,7 +31,7 @@ const definition = z.object({
 });
 
 /** Throws, with the file and line, for whatever would give the wrong rights. */
-export function declaredIn(loaded: readonly Loaded[]): Declared {
+export function declaredIn(loaded: readonly LoadedManifest[]): Declared {
   const declared: Declared = { rules: [], mirrors: [], plurals: new Map() };
   const schemas = new Map(
     customResourceDefinitions().map(({ spec }) => [`${spec.names.kind}.${spec.group}`, schemaOf(spec)]),

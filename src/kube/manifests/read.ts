@@ -11,7 +11,7 @@ export interface RawDocument extends Parsed {
 }
 
 /** An object, and where it was written. */
-export interface Loaded {
+export interface LoadedManifest {
   manifest: Manifest & { apiVersion: string; kind: string; metadata: object };
   file: string;
   line: number;
@@ -21,7 +21,10 @@ export interface Loaded {
  * The objects in these files and folders, with `List`s opened. `-` is standard input. All or nothing: the first
  * fault rejects, with its file and line.
  */
-export async function readManifests(paths: readonly string[], options: ReadManifestsOptions = {}): Promise<Loaded[]> {
+export async function readManifests(
+  paths: readonly string[],
+  options: ReadManifestsOptions = {},
+): Promise<LoadedManifest[]> {
   return (await readDocuments(paths, options)).flatMap(manifestsIn);
 }
 
@@ -42,7 +45,7 @@ export async function parseDocuments(saved: string, file: string): Promise<RawDo
 }
 
 /** The document itself, or the items of a list. */
-export function manifestsIn({ value, file, line, itemLines }: RawDocument): Loaded[] {
+export function manifestsIn({ value, file, line, itemLines }: RawDocument): LoadedManifest[] {
   const fault = (problem: string) => faultAt(file, line, problem);
   if (!isRecord(value)) {
     const found = Array.isArray(value) ? "a list; separate objects with ---, or put them in a List" : "plain text";
@@ -64,7 +67,7 @@ export function manifestsIn({ value, file, line, itemLines }: RawDocument): Load
   if (typeof apiVersion !== "string" || apiVersion === "") throw fault('this object has no "apiVersion"');
   const problem = metadataProblem((value.metadata ??= {}));
   if (problem) throw fault(problem);
-  return [{ manifest: value as unknown as Loaded["manifest"], file, line }];
+  return [{ manifest: value as unknown as LoadedManifest["manifest"], file, line }];
 }
 
 function isNamed({ metadata }: Record<string, unknown>): boolean {

@@ -4,7 +4,7 @@ import { childAt, elementsOf, textOf } from "../../model/path.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { faultAt } from "../manifests/document.ts";
-import type { Loaded } from "../manifests/read.ts";
+import type { LoadedManifest } from "../manifests/read.ts";
 import { assumedResource, builtInResources } from "./built-in.ts";
 import { FIELDS } from "./fields.ts";
 import { fieldProblem, kindProblem, metadataProblem } from "./problems.ts";
@@ -15,7 +15,10 @@ import { ruleNeeds } from "./rule-fields.ts";
  * A snapshot of objects that another tool saved, or that were never applied. Nothing counts as listed in full, since
  * files do not say what was left out of them.
  */
-export function snapshotOfFiles(loaded: readonly Loaded[], context: { namespace: string; takenAt: string }): Snapshot {
+export function snapshotOfFiles(
+  loaded: readonly LoadedManifest[],
+  context: { namespace: string; takenAt: string },
+): Snapshot {
   const all = loaded.map(({ manifest }) => manifest as KubeObject);
   const origin = all.some(({ metadata }) => metadata.uid) ? "dump" : "manifests";
   const resources = resourcesOf(all, origin);

@@ -7,7 +7,7 @@ import type { Snapshot } from "../../model/snapshot.ts";
 import { sample } from "../../model/words.ts";
 import { LIMITS } from "../manifests/document.ts";
 import { readFiles, type ReadManifestsOptions } from "../manifests/files.ts";
-import { manifestsIn, parseDocuments, type Loaded } from "../manifests/read.ts";
+import { manifestsIn, parseDocuments, type LoadedManifest } from "../manifests/read.ts";
 import { snapshotOfFiles } from "./dump.ts";
 import { damaged, isSavedSnapshot, openSnapshot, SNAPSHOT_START } from "./format.ts";
 
@@ -23,7 +23,7 @@ export async function loadSnapshot(paths: readonly string[], options: LoadOption
     return openSnapshot(parseSnapshot(readFileSync(only, "utf8"), only), only);
   }
   const saved: { snapshot: Snapshot; file: string }[] = [];
-  const loaded: Loaded[][] = [];
+  const loaded: LoadedManifest[][] = [];
   let writtenAt = 0;
   for await (const { file, text } of readFiles(paths, options)) {
     // The general reader keeps line numbers, which costs time and memory that a large snapshot should not pay.

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Loaded } from "../../kube/manifests/read.ts";
+import type { LoadedManifest } from "../../kube/manifests/read.ts";
 import { isAddressable } from "../../kube/url.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { isCrd, isSecret, type ApiResource } from "../../model/kinds.ts";
@@ -8,7 +8,7 @@ import { childAt, elementsOf, textOf } from "../../model/path.ts";
 import { idOf, marksOf, type Parent } from "./applyset.ts";
 
 /** An object, or what `readManifests` gives for one. */
-export type BundleInput = Manifest | (Manifest & Record<string, unknown>) | Loaded;
+export type BundleInput = Manifest | (Manifest & Record<string, unknown>) | LoadedManifest;
 
 /** An object of the bundle, placed in its namespace and marked. */
 export interface Shipped {
@@ -25,7 +25,7 @@ const DELETION_FIELDS = ["deletionTimestamp", "deletionGracePeriodSeconds"];
 /** A copy of each input, as JSON. */
 export function copyInputs(inputs: readonly BundleInput[]): Omit<Shipped, "ref">[] {
   return inputs.map((input, index) => {
-    const loaded = "manifest" in input && !("kind" in input) ? (input as Loaded) : undefined;
+    const loaded = "manifest" in input && !("kind" in input) ? (input as LoadedManifest) : undefined;
     const origin = loaded ? `${loaded.file}:${loaded.line}` : `manifests[${index}]`;
     const manifest = JSON.parse(JSON.stringify(loaded?.manifest ?? input)) as Shipped["manifest"];
     if (!manifest.apiVersion || !manifest.kind) throw invalid(origin, "an object needs an apiVersion and a kind");
