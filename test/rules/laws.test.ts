@@ -252,6 +252,19 @@ describe.concurrent("no release on a stale view", () => {
   });
 });
 
+test.concurrent("a rule becomes Ready though a target went while its dependents were being listed", async (context) => {
+  const s = await scene(context);
+  const [app, witness] = await Promise.all([s.app("a", { finalizers: ["example.com/x"] }), s.app("witness")]);
+  const meanwhile = async () => {
+    await Promise.all([s.guarded(app), s.guarded(witness)]);
+    await cluster.remove(app);
+    await s.patch(app, { metadata: { finalizers: null } });
+    await s.guarded(await s.app("later"));
+  };
+  s.proxy.before({ verb: "list", resource: "things" }, meanwhile, { times: 1 });
+  await s.enforce({ dependents: [s.byLabel()] });
+});
+
 test.concurrent("events, not polling: a held target costs no request until the event that frees it", async (context) => {
   const s = await scene(context);
   const [app, thing] = await Promise.all([s.app(), s.thing()]);

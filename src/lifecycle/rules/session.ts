@@ -135,6 +135,8 @@ export class Session {
     // Noted here and not when the key's turn comes, by when the collector will have taken it off.
     if (after && hasFinalizer(after, "orphan") && isTerminating(after)) orphaning.add(metadata.uid);
     if (!after) orphaning.delete(metadata.uid);
+    // Judgements count only once every watch has synced, and no later sweep finds an object that went before that.
+    if (!after && this.#unjudged?.delete(keyOf(metadata))) changed();
     const carries = (object: KubeObject | undefined) =>
       Number(object !== undefined && hasFinalizer(object, this.rule.finalizer));
     this.targets += carries(after) - carries(before);
