@@ -12,7 +12,13 @@ export type { Logger } from "./runtime/logger.ts";
 export type { Observer } from "./runtime/observer.ts";
 
 // Rules
-export type { Enforcement, EnforceOptions, RuleDefinition, RuleStatus } from "./lifecycle/rules/enforcement.ts";
+export type {
+  Enforcement,
+  EnforceOptions,
+  RuleDefinition,
+  RuleStatus,
+  RuleStore,
+} from "./lifecycle/rules/enforcement.ts";
 
 // Bundles
 export { syncBundle, type BundleOptions } from "./lifecycle/bundle/sync.ts";

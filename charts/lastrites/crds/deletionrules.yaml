@@ -448,6 +448,11 @@ spec:
                       - reason
                       - message
                       - heldBy
+                awaitedKinds:
+                  description: The kinds in awaitDeletionOf that have been served. One that never was cannot be resolved, and holds.
+                  type: array
+                  items:
+                    type: string
                 covered:
                   description: The scopes under which objects may carry the finalizer. The operator withdraws by this record.
                   type: array

@@ -15,7 +15,8 @@ import type { Mirroring, MirroringStatus, MirrorOptions, MirrorStore, Withdrawal
 import { planOf } from "./plan.ts";
 import { isOver } from "./prune.ts";
 import { configMapStore, OpenRecord } from "./record.ts";
-import { failedStatus, Reporter, statusOf } from "./reporter.ts";
+import { Reporter } from "../../runtime/reporter.ts";
+import { failedStatus, statusOf } from "./status.ts";
 import { Session } from "./session.ts";
 
 const MAX_BACKOFF_MS = 8000;
@@ -37,7 +38,7 @@ class RunningMirror implements Mirroring {
   readonly #options: MirrorOptions;
   readonly #store: MirrorStore;
   readonly #ledger: Ledger;
-  readonly #reporter: Reporter;
+  readonly #reporter: Reporter<MirroringStatus>;
   readonly #withdrawn: Promise<boolean>;
   #settle!: (withdrawn: boolean) => void;
   #running: Promise<void> | undefined;
@@ -53,7 +54,7 @@ class RunningMirror implements Mirroring {
     this.#options = options;
     this.#store = store ?? configMapStore(runtime.home.client, name);
     this.#ledger = new Ledger(name, runtime.home.events, runtime.logger, store?.owner, store?.previous);
-    this.#reporter = new Reporter((status) => options.onStatus?.(status));
+    this.#reporter = new Reporter(500, (status) => options.onStatus?.(status));
     this.#withdrawn = new Promise((resolve) => (this.#settle = resolve));
     runtime.add((leading) => (this.#running = this.#run(leading)));
   }

@@ -1,16 +1,16 @@
 import { setMaxListeners } from "node:events";
 import { isDeepStrictEqual } from "node:util";
-import { hasStatus } from "../../kube/errors.ts";
 import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
 import { groupKind, type Kind } from "../../model/object.ts";
-import { compileRule, type Rule } from "../../model/rules/rule.ts";
+import { compileRule } from "../../model/rules/rule.ts";
 import type { Scope } from "../../model/rules/spec.ts";
 import { Queue } from "../../runtime/queue.ts";
+import { Reporter } from "../../runtime/reporter.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { Admission } from "./admission.ts";
 import type { Enforcement, EnforceOptions, RuleDefinition, RuleStatus } from "./enforcement.ts";
 import { Ledger } from "./ledger.ts";
-import { Reporter } from "./reporter.ts";
+import { naming, readinessOf } from "./readiness.ts";
 import { checkRights } from "./rights.ts";
 import { Session, type Shared } from "./session.ts";
 import { hasWithdrawn } from "./withdrawal.ts";
@@ -38,7 +38,7 @@ class Enforcer implements Enforcement {
   readonly #stop = new AbortController();
   readonly #chores: Queue;
   readonly #shared: Shared;
-  readonly #reporter: Reporter;
+  readonly #reporter: Reporter<RuleStatus>;
   #definition: RuleDefinition;
   #covered: Scope[];
   #awaitedKinds: string[];
@@ -62,10 +62,8 @@ class Enforcer implements Enforcement {
     this.#trusted = options.store?.previous.ready ?? false;
     setMaxListeners(0, signal);
 
-    this.#reporter = new Reporter(
-      () => this.#status(),
-      (status) => options.onStatus?.(status),
-    );
+    this.#reporter = new Reporter(1000, (status) => options.onStatus?.(status));
+    this.#reporter.use(() => (signal.aborted ? undefined : this.#status()));
     const changed = () => {
       this.#reporter.changed();
       if (this.#withdrawal) this.#chores.add("withdraw");
@@ -162,7 +160,6 @@ class Enforcer implements Enforcement {
     this.#chores.add("compile");
     await Promise.all([this.#chores.run(this.#stop.signal), this.#shared.queue.run(this.#stop.signal)]);
     leading.removeEventListener("abort", stop);
-    this.#reporter.stop();
     this.#session?.cache.close();
     this.#admission?.close();
   }
@@ -307,31 +304,4 @@ class Enforcer implements Enforcement {
     const readiness = readinessOf(session.rule, failure, done && session.settled);
     return readiness && { ...readiness, targets: session.targets, heldTargets: ledger.size, held: ledger.sample() };
   }
-}
-
-/** The server's message may not name the object: for one left in a namespace that was forced away, it names that. */
-function naming(object: string, error: unknown): LastritesError {
-  const stranded = hasStatus(error, 404) && error.details.kind === "namespaces";
-  const message = `${object}: ${messageOf(error)}${stranded ? "; create that namespace again, and the object can be written" : ""}`;
-  return new LastritesError(error instanceof LastritesError ? error.code : "Failed", message, { cause: error });
-}
-
-function readinessOf(
-  rule: Rule,
-  failure: unknown,
-  done: boolean,
-): Pick<RuleStatus, "ready" | "reason" | "message"> | undefined {
-  if (rule.problem) return { ready: false, reason: "InvalidRule", message: rule.problem };
-  if (failure)
-    return {
-      ready: false,
-      reason: failure instanceof LastritesError ? failure.code : "Failed",
-      message: messageOf(failure),
-    };
-  if (rule.withdrawing)
-    return { ready: false, reason: "Withdrawing", message: "the rule stays until its terminating targets are gone" };
-  if (!done) return undefined;
-  if (rule.spec.suspend)
-    return { ready: true, reason: "Suspended", message: "the rule holds as usual, and deletes nothing" };
-  return { ready: true, reason: "Enforcing", message: `targets carry the finalizer ${rule.finalizer}` };
 }

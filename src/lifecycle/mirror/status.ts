@@ -1,11 +1,8 @@
-import { isDeepStrictEqual } from "node:util";
 import type { MirrorCounts } from "../../model/mirror.ts";
 import { describe } from "../../model/object.ts";
 import { count } from "../../model/words.ts";
 import { noteOf } from "./ledger.ts";
 import type { MirroringStatus } from "./options.ts";
-
-const [SETTLE_MS, INTERVAL_MS] = [50, 500];
 
 export function failedStatus(error: unknown, connected: boolean): MirroringStatus {
   const { reason, message } = noteOf(error);
@@ -30,38 +27,4 @@ export function statusOf(counts: MirrorCounts, error: Error | undefined, deletin
   return deleting
     ? say(false, "Deleting", "tearing the copies down")
     : say(true, "Mirrored", `${count(sources, "source")} mirrored`);
-}
-
-/** Passes the status on when it has changed, at a bounded rate. */
-export class Reporter {
-  status: MirroringStatus | undefined;
-  readonly #report: (status: MirroringStatus) => void;
-  #compute: () => MirroringStatus | undefined = () => undefined;
-  #timer: NodeJS.Timeout | undefined;
-  #last = -Infinity;
-
-  constructor(report: (status: MirroringStatus) => void) {
-    this.#report = report;
-  }
-
-  /** From now on, this gives the status. While it gives none, the last one stands. */
-  use(compute: () => MirroringStatus | undefined): void {
-    this.#compute = compute;
-    this.changed();
-  }
-
-  changed(): void {
-    if (this.#timer) return;
-    const wait = Math.max(SETTLE_MS, this.#last + INTERVAL_MS - performance.now());
-    this.#timer = setTimeout(() => this.#flush(), wait).unref();
-  }
-
-  #flush(): void {
-    this.#timer = undefined;
-    const status = this.#compute();
-    if (!status || isDeepStrictEqual(status, this.status)) return;
-    this.status = status;
-    this.#last = performance.now();
-    this.#report(status);
-  }
 }
