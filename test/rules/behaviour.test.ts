@@ -273,7 +273,7 @@ describe.concurrent("a rule", () => {
     await cluster.gone(app);
   });
 
-  test("costs no write after a restart with nothing to do, and one watch a kind", async (context) => {
+  test("costs no write after a restart with nothing to do, and one list a kind", async (context) => {
     const s = await scene(context);
     const [app] = await Promise.all([s.app(), s.app("b"), s.thing(), s.thing("u", { labels: { app: "b" } })]);
     const other = `other-${s.name}`;
@@ -295,7 +295,7 @@ describe.concurrent("a rule", () => {
     await waitFor(() => second.output.match(/"the rule is ready"/g)?.length === 3);
     const requests = s.proxy.requests().slice(before);
     expect(requests.filter(({ method }) => WRITES.includes(method))).toEqual([]);
-    expect(requests.filter(({ verb, resource }) => verb === "watch" && resource === "apps")).toHaveLength(1);
+    expect(requests.filter(({ verb, resource }) => verb === "list" && resource === "apps")).toHaveLength(1);
   });
 });
 
