@@ -33,7 +33,10 @@ export default defineConfig({
           globalSetup: "test/support/global-setup.ts",
           testTimeout: 180_000,
           hookTimeout: 400_000,
-          maxConcurrency: 32,
+          // More at once only makes each slower, until waits time out.
+          maxConcurrency: 12,
+          // For a shared runner that stalls. A test that needed it is marked in the output, and is a bug to look into.
+          retry: process.env.CI ? 1 : 0,
           expect: { poll: { timeout: 60_000, interval: 100 } },
         },
       },
