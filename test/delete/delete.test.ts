@@ -5,7 +5,7 @@ import { Kubelet } from "../../src/cli/demo/kubelet.ts";
 import { monitoringIn, OPERATOR, RUN_OPERATOR } from "../../src/cli/demo/monitoring.ts";
 import { refOf } from "../../src/model/object.ts";
 import { ADMISSION, argumentsOf, kit, object, ownerReference, RBAC } from "../support/cases-kit.ts";
-import { cliPath, scratch, useCluster, waitFor } from "../support/index.ts";
+import { isOlderThan, cliPath, scratch, useCluster, waitFor } from "../support/index.ts";
 
 const cluster = useCluster();
 const { patch, marked, operated, refused } = kit(cluster);
@@ -44,55 +44,57 @@ const fileOf = (...objects) =>
   );
 
 describe.concurrent("delete", () => {
-  test("the example operator: its namespace hangs under kubectl, and goes cleanly, as does its chart", async ({
-    expect,
-    onTestFinished,
-  }) => {
-    const kubelet = new Kubelet(cluster, cluster.client, "stand-in", [await cliPath(), ...RUN_OPERATOR]);
-    onTestFinished(() => kubelet.stop());
-    await kubelet.start();
-    async function install(prefix) {
-      const name = await cluster.namespace(prefix);
-      const parts = await cluster.apply(monitoringIn(name, "stand-in"), name);
-      const role = { apiVersion: RBAC, kind: "ClusterRole", name: `monitoring-agent:${name}:metrics` };
-      await waitFor(async () => (await cluster.get(parts.at(-1))).status?.conditions);
-      return { name, parts, agent: parts.at(-1), role: await cluster.get(role) };
-    }
+  // Before 1.33 a namespace does not delete its pods first, so the hang is a race.
+  test.skipIf(isOlderThan(33))(
+    "the example operator: its namespace hangs under kubectl, and goes cleanly, as does its chart",
+    async ({ expect, onTestFinished }) => {
+      const kubelet = new Kubelet(cluster, cluster.client, "stand-in", [await cliPath(), ...RUN_OPERATOR]);
+      onTestFinished(() => kubelet.stop());
+      await kubelet.start();
+      async function install(prefix) {
+        const name = await cluster.namespace(prefix);
+        const parts = await cluster.apply(monitoringIn(name, "stand-in"), name);
+        const role = { apiVersion: RBAC, kind: "ClusterRole", name: `monitoring-agent:${name}:metrics` };
+        await waitFor(async () => (await cluster.get(parts.at(-1))).status?.conditions);
+        return { name, parts, agent: parts.at(-1), role: await cluster.get(role) };
+      }
 
-    const blue = await install("blue");
-    await cluster.kubectl(["delete", "ns", blue.name, "--wait=false"]);
-    await waitFor(async () =>
-      (await cluster.kubectl(["get", "ns", blue.name, "-o", "json"])).includes("SomeFinalizersRemain"),
-    );
-    expect(kubelet.running).toBe(0);
-    expect((await cluster.get(blue.agent)).metadata.finalizers).toEqual(["monitoring.example.com/cluster-objects"]);
-    expect(await isLive(blue.role)).toBe(true);
+      const blue = await install("blue");
+      await cluster.kubectl(["delete", "ns", blue.name, "--wait=false"]);
+      await waitFor(async () =>
+        (await cluster.kubectl(["get", "ns", blue.name, "-o", "json"])).includes("SomeFinalizersRemain"),
+      );
+      expect(kubelet.running).toBe(0);
+      expect((await cluster.get(blue.agent)).metadata.finalizers).toEqual(["monitoring.example.com/cluster-objects"]);
+      expect(await isLive(blue.role)).toBe(true);
 
-    const green = await install("green");
-    await cluster.gone(blue.agent);
-    const twin = await report([`ns/${green.name}`, "--yes"]);
-    expect(twin).toMatchObject({ code: 0, outcome: "deleted", stuck: [], remaining: [], unread: [] });
-    expect(twin.sent.map(({ kind }) => kind)).toEqual(["Agent", "Namespace"]);
-    expect(twin.cured.map(({ kind }) => kind).sort()).toEqual(["Agent", "Namespace"]);
-    expect(await cluster.kubectl(["get", "ns", green.name, "--ignore-not-found"])).toBe("");
-    expect(await cluster.get(green.role)).toBeUndefined();
+      const green = await install("green");
+      await cluster.gone(blue.agent);
+      const twin = await report([`ns/${green.name}`, "--yes"]);
+      expect(twin).toMatchObject({ code: 0, outcome: "deleted", stuck: [], remaining: [], unread: [] });
+      expect(twin.sent.map(({ kind }) => kind)).toEqual(["Agent", "Namespace"]);
+      expect(twin.cured.map(({ kind }) => kind).sort()).toEqual(["Agent", "Namespace"]);
+      expect(await cluster.kubectl(["get", "ns", green.name, "--ignore-not-found"])).toBe("");
+      expect(await cluster.get(green.role)).toBeUndefined();
 
-    // As Helm has it, the chart leaves out the Agent, which its CRD takes.
-    const chart = await install("chart");
-    const input = `${crd}---\n${rbac}---\n${monitoringIn(chart.name, "stand-in").replace(/\n---\napiVersion[^]*/, "")}`;
-    const uninstall = () => report(["-f", "-", "-n", chart.name, "--yes"], { input });
-    const { code, waves } = await uninstall();
-    expect(code).toBe(0);
-    expect(waves.map(({ deletes }) => deletes.map((step) => step.object.kind).sort())).toEqual([
-      ["Agent"],
-      ["ClusterRole", "ClusterRoleBinding", "Deployment", "ServiceAccount"],
-      ["CustomResourceDefinition"],
-    ]);
-    for (const part of [chart.role, ...chart.parts.slice(0, 3)]) expect(await cluster.get(part)).toBeUndefined();
-    expect(kubelet.running).toBe(0);
-    expect(await cluster.kubectl(["get", "clusterrole", OPERATOR, "--ignore-not-found"])).toBe("");
-    expect(await uninstall()).toMatchObject({ code: 0, sent: [], missing: { length: 5 } });
-  }, 400_000);
+      // As Helm has it, the chart leaves out the Agent, which its CRD takes.
+      const chart = await install("chart");
+      const input = `${crd}---\n${rbac}---\n${monitoringIn(chart.name, "stand-in").replace(/\n---\napiVersion[^]*/, "")}`;
+      const uninstall = () => report(["-f", "-", "-n", chart.name, "--yes"], { input });
+      const { code, waves } = await uninstall();
+      expect(code).toBe(0);
+      expect(waves.map(({ deletes }) => deletes.map((step) => step.object.kind).sort())).toEqual([
+        ["Agent"],
+        ["ClusterRole", "ClusterRoleBinding", "Deployment", "ServiceAccount"],
+        ["CustomResourceDefinition"],
+      ]);
+      for (const part of [chart.role, ...chart.parts.slice(0, 3)]) expect(await cluster.get(part)).toBeUndefined();
+      expect(kubelet.running).toBe(0);
+      expect(await cluster.kubectl(["get", "clusterrole", OPERATOR, "--ignore-not-found"])).toBe("");
+      expect(await uninstall()).toMatchObject({ code: 0, sent: [], missing: { length: 5 } });
+    },
+    400_000,
+  );
 
   test("without --yes or with --dry-run it shows the plan and sends nothing", async ({ expect }) => {
     const [namespace, proxy] = await Promise.all([cluster.namespace(), cluster.proxy()]);

@@ -7,7 +7,7 @@ import { takeSnapshot } from "../../src/kube/snapshot/take.ts";
 import { Graph } from "../../src/model/graph.ts";
 import { finalizerManagers, refOf } from "../../src/model/object.ts";
 import { cliPath } from "../support/cli.ts";
-import { scratch, spawnProgram, useCluster, waitFor } from "../support/index.ts";
+import { isOlderThan, scratch, spawnProgram, useCluster, waitFor } from "../support/index.ts";
 
 // With no controller manager, whatever is terminating stays so.
 const cluster = useCluster({ controllerManager: false });
@@ -251,7 +251,8 @@ describe.concurrent("a healthy cluster", () => {
     expect(refused.refusal).toMatchObject({ status: 403, reason: "Forbidden" });
   });
 
-  test("the table of built-in kinds agrees with the server", async () => {
+  // The table has kinds that older releases lack.
+  test.skipIf(isOlderThan(34))("the table of built-in kinds agrees with the server", async () => {
     const { resources } = await cluster.client.discovery.refresh();
     const essence = ({ apiVersion, kind, plural, namespaced, shortNames }) => ({
       apiVersion,

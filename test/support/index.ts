@@ -22,3 +22,8 @@ export function useCluster(options?: ControlPlaneOptions): Cluster {
   });
   return cluster as Cluster;
 }
+
+/** Whether the tests have been asked to run on a release before 1.`minor`. */
+export function isOlderThan(minor: number): boolean {
+  return Number(process.env.LASTRITES_KUBE_VERSION?.split(".")[1]) < minor;
+}
