@@ -24,7 +24,9 @@ export const each = <T>(items: T[], run: (item: T) => Promise<unknown>) =>
 
 /** No controller manager runs: its collector would watch every object, and take a share of the CPU from each subject. */
 export async function withCluster(run: (cluster: Cluster) => Promise<void>): Promise<void> {
-  const cluster = await startCluster({ controllerManager: false });
+  // One peer watches with no resource version, which fails on etcd 3.4.16 unless this gate is off.
+  const apiServerFlags = ["--feature-gates=WatchList=false"];
+  const cluster = await startCluster({ controllerManager: false, apiServerFlags });
   try {
     await cluster.runCli(["install", "--crds-only"]);
     await cluster.kubectl(["create", "clusterrolebinding", "limited", "--clusterrole=cluster-admin", "--user=limited"]);
@@ -93,6 +95,9 @@ function start(cluster: Cluster, words: string[], env: object) {
     stdio: ["pipe", "ignore", "ignore"],
   });
   const exited = scratch().adopt(child);
+  child.once("exit", (code) => {
+    if (code && !child.killed) throw new Error(`${words[0]} exited with ${code} before its work was done`);
+  });
   const memory = (field: string) =>
     Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))![1]) / 1024;
   const started = statSync(log).size;
