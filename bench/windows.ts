@@ -14,7 +14,7 @@ function summary(window: string, times: number[]) {
 
 /** Times a write from before it is sent until a watch shows its effect, which is a little longer than the window. */
 async function stopwatch({ client }: Cluster, kind: Kind) {
-  const events = new EventEmitter();
+  const events = new EventEmitter().setMaxListeners(0);
   const stop = new AbortController();
   const resourceVersion = await client.scan(kind, {}, () => {});
   const watching = client
