@@ -31,3 +31,13 @@ export function conditionOf(object: KubeObject, type: string): Condition | undef
 export function formatCondition({ type, status, reason, message }: Condition): string {
   return `${type}${status && `=${status}`}${reason && ` (${reason})`}${message && `: ${message}`}`;
 }
+
+/** A condition of our own resources, in which every field is filled in. */
+export interface WrittenCondition {
+  type: string;
+  status: string;
+  reason: string;
+  message: string;
+  lastTransitionTime: string;
+  observedGeneration?: number;
+}

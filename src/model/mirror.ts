@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import type { WrittenCondition } from "./conditions.ts";
 import { defineKind, type Kind, type KubeObject, type Ref, type Stored } from "./object.ts";
 import type { LabelSelector } from "./selector.ts";
 
@@ -63,14 +64,7 @@ export interface MirrorCounts {
 export interface MirrorStatus extends MirrorRecord, Partial<MirrorCounts> {
   observedGeneration?: number;
   /** `Connected` and `Ready`. */
-  conditions?: {
-    type: string;
-    status: string;
-    reason: string;
-    message: string;
-    lastTransitionTime: string;
-    observedGeneration?: number;
-  }[];
+  conditions?: WrittenCondition[];
 }
 
 export interface Mirror {

@@ -1,3 +1,4 @@
+import type { WrittenCondition } from "../conditions.ts";
 import { defineKind, type Ref } from "../object.ts";
 import type { LabelSelector } from "../selector.ts";
 
@@ -53,14 +54,7 @@ export interface HeldTarget {
 
 export interface DeletionRuleStatus {
   observedGeneration?: number;
-  conditions?: {
-    type: string;
-    status: string;
-    reason: string;
-    message: string;
-    lastTransitionTime: string;
-    observedGeneration?: number;
-  }[];
+  conditions?: WrittenCondition[];
   targets?: number;
   heldTargets?: number;
   held?: HeldTarget[];
