@@ -33,11 +33,6 @@ export function formatCondition({ type, status, reason, message }: Condition): s
 }
 
 /** A condition of our own resources, in which every field is filled in. */
-export interface WrittenCondition {
-  type: string;
-  status: string;
-  reason: string;
-  message: string;
-  lastTransitionTime: string;
+export interface WrittenCondition extends Condition {
   observedGeneration?: number;
 }
