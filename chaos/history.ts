@@ -27,6 +27,8 @@ export interface Version extends Write {
   spec: Record<string, unknown>;
   /** Whether it has a true Ready condition for its present generation. */
   ready: boolean;
+  /** What that condition says, to explain a failed run. */
+  readyMessage?: string;
 }
 
 export type Change = Version | (Write & { gone: true });

@@ -114,7 +114,7 @@ function changeOf({ type, kv }: EtcdEvent, revision: number): Change | undefined
   if (type === "DELETE") return { ...write, gone: true };
   const { metadata, spec = {}, status } = JSON.parse(decode(kv.value));
   const { uid, labels = {}, annotations = {}, finalizers = [], deletionTimestamp, generation } = metadata;
-  const isReady = (condition: Record<string, string>) => condition.type === "Ready" && condition.status === "True";
+  const condition = status?.conditions?.find((one: Record<string, string>) => one.type === "Ready");
   return {
     ...write,
     sequence: Number(kv.version),
@@ -124,6 +124,7 @@ function changeOf({ type, kv }: EtcdEvent, revision: number): Change | undefined
     annotations,
     finalizers,
     spec: group === "apiextensions.k8s.io" ? {} : spec,
-    ready: status?.observedGeneration === generation && Boolean(status.conditions?.some(isReady)),
+    ready: status?.observedGeneration === generation && condition?.status === "True",
+    readyMessage: condition?.status === "True" ? undefined : condition?.message,
   };
 }

@@ -32,7 +32,8 @@ function* ofRules(member: Timeline, revision: number): Generator<Undone> {
   }
   for (const rule of rules) {
     const [finalizer, mark] = [meaning.FINALIZER + rule.name, meaning.MARK + rule.name];
-    if (!rule.terminating && !rule.ready) yield about(rule, "is not Ready");
+    if (!rule.terminating && !rule.ready)
+      yield about(rule, `is not Ready${rule.readyMessage ? `: ${rule.readyMessage}` : ""}`);
     if (rule.terminating && !targets.some(({ finalizers }) => finalizers.includes(finalizer)))
       yield about(rule, "is still there, though no target has its finalizer");
     for (const target of targets) {

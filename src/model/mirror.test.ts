@@ -1,7 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { isMirrorFinalizer, MIRROR_FINALIZER, parseSourceFinalizer, sourceFinalizer } from "./mirror.ts";
-import { satisfies } from "./mirror/drift.ts";
 import {
   ADOPT,
   CLAIM_PREFIX,
@@ -14,6 +13,7 @@ import {
 import { desiredOf, mustBeRemade, undeclaredIn } from "./mirror/shape.ts";
 import { statusForSource } from "./mirror/status.ts";
 import { isQualifiedName } from "./selector.ts";
+import { satisfies } from "./satisfies.ts";
 
 const CLUSTER = "1b4e28ba-2fa1-11d2-883f-0016d3cca427";
 const me = { name: "m", uid: "mirror", hub: CLUSTER };

@@ -285,6 +285,15 @@ describe.concurrent("what is never pruned", () => {
     expect((await parent()).metadata.annotations[KINDS]).toBe("ConfigMap");
   });
 
+  test("nor has a kind that Kubernetes has removed", async () => {
+    const { sync, edit, parent } = await setUp();
+    await sync([map("a")]);
+    const annotations = { [KINDS]: "ClusterCIDR.networking.k8s.io,ConfigMap,PodSecurityPolicy.policy" };
+    await edit(await parent(), { metadata: { annotations } });
+    expect((await sync([map("a")])).unread).toEqual([]);
+    expect((await parent()).metadata.annotations[KINDS]).toBe("ConfigMap");
+  });
+
   test("anything, after a failed apply, for an unknown kind, or for an empty bundle", async () => {
     const { sync, get } = await setUp();
     await sync([map("old")]);

@@ -551,6 +551,21 @@ describe.concurrent("far children", () => {
     expect(s.deletes()).toEqual([]);
   });
 
+  test("nor do those of a kind that Kubernetes has removed", async ({ expect }) => {
+    const s = await setup();
+    const far = role();
+    const owner = await s.begin([far]);
+    const [key, places] = Object.entries((await cluster.get(owner)).metadata.annotations)[0];
+    expect(places).toBe("ClusterRole.rbac.authorization.k8s.io/far");
+    const pause = s.proxy.pauseWatches({ resource: "apps" });
+    const annotations = { [key]: `${String(places)},ClusterCIDR.networking.k8s.io/far,PodSecurityPolicy.policy/far` };
+    await patch(cluster, owner, { metadata: { annotations } });
+    await cluster.remove(owner);
+    pause.resume();
+    await cluster.gone(owner);
+    expect(await s.read(far)).toBeUndefined();
+  });
+
   test("work with no manager", async ({ expect }) => {
     const { client } = cluster;
     const s = await setup();

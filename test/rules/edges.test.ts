@@ -49,6 +49,38 @@ describe.concurrent("Ready", () => {
   });
 });
 
+describe.concurrent("a CRD that comes back with no word from its watch", () => {
+  /** Leaves the operator knowing that Thing is gone, by a read: its watch is held back. */
+  async function uninstall(s) {
+    const [first, second] = await Promise.all([s.app("first"), s.app("second")]);
+    await s.enforce({ dependents: [s.byLabel()] });
+    s.proxy.pauseWatches({ resource: "things" });
+    await s.thing("unseen", { labels: {} });
+    await cluster.kubectl(["delete", `crd/things.${s.name}.example.com`]);
+    await cluster.remove(first);
+    await cluster.gone(first);
+    return second;
+  }
+
+  test("is found by a rule that changed while it was away", async (context) => {
+    const s = await scene(context);
+    const app = await uninstall(s);
+    await s.rule({ dependents: [s.byLabel("Cascade")] });
+    await s.is();
+    await cluster.defineCrd({ kind: "Thing", group: `${s.name}.example.com` });
+    await cluster.remove(app);
+    await cluster.gone(app);
+  });
+
+  test("is found in another scope", async (context) => {
+    const s = await scene(context);
+    const app = await uninstall(s);
+    await cluster.defineCrd({ kind: "Thing", group: `${s.name}.example.com`, scope: "Cluster" });
+    await cluster.remove(app);
+    await cluster.gone(app);
+  });
+});
+
 describe.concurrent("a misspelt kind holds", () => {
   test("as a dependent in a built-in group", async (context) => {
     const s = await scene(context);

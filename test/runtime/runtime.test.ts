@@ -1,4 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { isKindGone } from "../../src/kube/absence.ts";
+import { API_SERVICE } from "../../src/model/admission.ts";
 import { Informers } from "../../src/runtime/informer.ts";
 import { Runtime } from "../../src/runtime/runtime.ts";
 import { useCluster, waitFor } from "../support/index.ts";
@@ -107,4 +109,20 @@ test("a leader that wakes from a pause past its lease sends no write, even befor
   });
   await expect(runtime.run(new AbortController().signal)).rejects.toMatchObject({ code: "LeadershipLost" });
   expect((await cluster.client.list(SECRET, { namespace })).map(({ metadata }) => metadata.name)).toEqual(["before"]);
+});
+
+test("an aggregated kind is never taken for gone while the API server starts", async ({ expect }) => {
+  const group = "aggregated.example.com";
+  const service = { namespace: "default", name: "elsewhere" };
+  const spec = { group, version: "v1", groupPriorityMinimum: 1, versionPriority: 1, service };
+  await cluster.apply({ ...API_SERVICE, metadata: { name: `v1.${group}` }, spec });
+  await waitFor(async () => (await cluster.client.discovery.refresh()).unavailable.includes(`${group}/v1`));
+  const answers = new Set();
+  const restarted = new AbortController();
+  const restart = cluster.restartApiServer().finally(() => restarted.abort());
+  const kind = { apiVersion: `${group}/v1`, kind: "Far" };
+  // With no pause, since the moment in which discovery is incomplete is short.
+  while (!restarted.signal.aborted) answers.add(await isKindGone(cluster.client, kind).catch(() => false));
+  await restart;
+  expect([...answers]).toEqual([false]);
 });

@@ -1,3 +1,4 @@
+import { isAllowed } from "../../kube/access.ts";
 import type { Client } from "../../kube/client.ts";
 import type { Graph } from "../../model/graph.ts";
 import { groupKind, groupOf, type Ref } from "../../model/object.ts";
@@ -18,21 +19,9 @@ export function rightsOf(client: Client) {
     // The server files a request about a Namespace under that namespace.
     const namespace = groupKind(object) === "Namespace" ? name : object.namespace;
     const resource = pluralOf(graph, object);
-    const resourceAttributes = { verb, group: groupOf(object.apiVersion), resource, subresource, namespace, name };
-    const key = JSON.stringify(resourceAttributes);
-    if (!answers.has(key)) {
-      const body = {
-        apiVersion: "authorization.k8s.io/v1",
-        kind: "SelfSubjectAccessReview",
-        spec: { resourceAttributes },
-      };
-      const path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
-      const review = client.request<{ status?: { allowed?: boolean } }>("POST", path, { body });
-      answers.set(
-        key,
-        review.then(({ status }) => status?.allowed === true),
-      );
-    }
+    const access = { verb, group: groupOf(object.apiVersion), resource, subresource, namespace, name };
+    const key = JSON.stringify(access);
+    if (!answers.has(key)) answers.set(key, isAllowed(client, access));
     return answers.get(key)!;
   }
 

@@ -1,4 +1,4 @@
-import { isKindGone } from "../../kube/absence.ts";
+import { isNamedKindGone } from "../../kube/absence.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { resourceName, type ApiResource } from "../../model/kinds.ts";
 import { groupKind, identify, type KubeObject } from "../../model/object.ts";
@@ -77,8 +77,7 @@ export async function survey(sync: Sync, shipped: readonly Shipped[]): Promise<S
 }
 
 async function assertGone({ client, signal }: Sync, name: string): Promise<void> {
-  const [kind = "", ...group] = name.split(".");
-  if (await isKindGone(client, { apiVersion: `${group.join(".")}/v1`, kind }, signal)) return;
+  if (await isNamedKindGone(client, name, signal)) return;
   throw new LastritesError(
     "KindNotServed",
     "the cluster does not serve this kind now, but may still store its objects",

@@ -1,9 +1,9 @@
 // Where an owner has children. It is stored on the owner before they are made, so that a restart knows where to look.
-import { isKindGone } from "../../kube/absence.ts";
+import { isNamedKindGone } from "../../kube/absence.ts";
 import type { Client } from "../../kube/client.ts";
 import type { Catalog } from "../../kube/discovery.ts";
 import { LastritesError } from "../../model/errors.ts";
-import { groupKind, groupOf, type Kind, type KubeObject } from "../../model/object.ts";
+import { groupKind, type Kind, type KubeObject } from "../../model/object.ts";
 import { isFar, type ChildRef, type Parent } from "./marks.ts";
 
 /** `Deployment.apps` for children near the owner, and `ConfigMap/far` for the others. */
@@ -43,17 +43,9 @@ export function formatRecord(places: Iterable<Place>): string | undefined {
 
 /** A served version of `Kind.group`. Undefined if it can have no objects, and an error if that is unknown. */
 export async function servedKind(client: Client, name: string, signal?: AbortSignal): Promise<Kind | undefined> {
-  const known = findKind(await client.discovery.catalog(), name);
-  if (known) return known;
-  const catalog = await client.discovery.refresh();
-  const found = findKind(catalog, name);
+  const found = findKind(await client.discovery.catalog(), name) ?? findKind(await client.discovery.refresh(), name);
   if (found) return found;
-  const [kind = "", ...domain] = name.split(".");
-  const group = domain.join(".");
-  const gone = group.includes(".")
-    ? await isKindGone(client, { apiVersion: `${group}/v1`, kind }, signal)
-    : !catalog.unavailable.some((apiVersion) => groupOf(apiVersion) === group);
-  if (gone) return undefined;
+  if (await isNamedKindGone(client, name, signal)) return undefined;
   throw new LastritesError("ApiUnavailable", `cannot look for ${name}: it is defined, but not served now`);
 }
 

@@ -1,11 +1,12 @@
 import type { Client } from "../../kube/client.ts";
 import { ApiError, hasStatus } from "../../kube/errors.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
-import { fingerprint, MIRROR_MANAGER, reclaim, satisfies } from "../../model/mirror/drift.ts";
+import { fingerprint, MIRROR_MANAGER, reclaim } from "../../model/mirror/drift.ts";
 import { ADOPT } from "../../model/mirror/marks.ts";
 import { digest, removeAt, undeclaredIn, type Desired } from "../../model/mirror/shape.ts";
 import { describe, refOf, type KubeObject } from "../../model/object.ts";
 import type { Path } from "../../model/path.ts";
+import { satisfies } from "../../model/satisfies.ts";
 import type { Context } from "./context.ts";
 
 /** An apply with a version that no object has creates what is missing, and conflicts with whatever exists. */

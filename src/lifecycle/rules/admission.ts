@@ -1,6 +1,7 @@
 import { hasStatus } from "../../kube/errors.ts";
 import { LastritesError } from "../../model/errors.ts";
-import { isRecord, type OwnerReference } from "../../model/object.ts";
+import { satisfies } from "../../model/satisfies.ts";
+import type { OwnerReference } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
 import { POLICY, POLICY_BINDING, policyName, policyOf } from "../../model/rules/policy.ts";
 import type { Rule } from "../../model/rules/rule.ts";
@@ -67,7 +68,7 @@ export class Admission {
           "PolicyAltered",
           `someone has added ${narrowing} to ${manifest.kind} ${this.#name}: delete it, and it is made anew`,
         );
-      if (contains(actual, manifest)) continue;
+      if (satisfies(actual, manifest)) continue;
       if (!actual) await this.#refuseStranger(manifest, signal);
       this.#proven = false;
       await client.apply(manifest, { force: true, signal });
@@ -125,15 +126,4 @@ export class Admission {
       `the API server does not enforce ValidatingAdmissionPolicy ${this.#name}`,
     );
   }
-}
-
-/** Whether `actual` says all that `wanted` does. The server adds defaults. */
-function contains(actual: unknown, wanted: unknown): boolean {
-  if (Array.isArray(wanted)) {
-    return (
-      Array.isArray(actual) && actual.length === wanted.length && wanted.every((one, at) => contains(actual[at], one))
-    );
-  }
-  if (!isRecord(wanted)) return wanted === undefined || actual === wanted;
-  return isRecord(actual) && Object.entries(wanted).every(([key, value]) => contains(actual[key], value));
 }

@@ -1,23 +1,26 @@
 import { setMaxListeners } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
-import { groupKind, type Kind } from "../../model/object.ts";
+import { groupKind } from "../../model/object.ts";
 import { compileRule } from "../../model/rules/rule.ts";
-import type { Scope } from "../../model/rules/spec.ts";
 import { Queue } from "../../runtime/queue.ts";
 import { Reporter } from "../../runtime/reporter.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { Admission } from "./admission.ts";
 import type { Enforcement, EnforceOptions, RuleDefinition, RuleStatus } from "./enforcement.ts";
 import { Ledger } from "./ledger.ts";
+import { Memory } from "./memory.ts";
 import { naming, readinessOf } from "./readiness.ts";
 import { checkRights } from "./rights.ts";
+import { isAllServed, servedFor, servedKey } from "./served.ts";
 import { Session, type Shared } from "./session.ts";
 import { hasWithdrawn } from "./withdrawal.ts";
 
 const WORKERS = 16;
 /** Failures in a row before a target's trouble is the rule's. */
 const PERSISTENT = 3;
+/** A watch can outlast the deletion and return of its kind's CRD, and then no event says that the kind is back. */
+const UNSERVED_RECHECK_MS = 5000;
 
 /**
  * Enforces a rule for as long as the runtime leads. It guarantees that a target which has the finalizer is let go,
@@ -39,9 +42,8 @@ class Enforcer implements Enforcement {
   readonly #chores: Queue;
   readonly #shared: Shared;
   readonly #reporter: Reporter<RuleStatus>;
+  readonly #memory: Memory;
   #definition: RuleDefinition;
-  #covered: Scope[];
-  #awaitedKinds: string[];
   #session: Session | undefined;
   #admission: Admission | undefined;
   /** For the present session: true for a chore that is done, or why it failed. */
@@ -57,8 +59,7 @@ class Enforcer implements Enforcement {
     this.#runtime = runtime;
     this.#options = options;
     this.#definition = this.#checked(definition);
-    this.#covered = options.store?.previous.covered ?? [];
-    this.#awaitedKinds = options.store?.previous.awaitedKinds ?? [];
+    this.#memory = new Memory(options.store);
     this.#trusted = options.store?.previous.ready ?? false;
     setMaxListeners(0, signal);
 
@@ -67,7 +68,7 @@ class Enforcer implements Enforcement {
     const changed = () => {
       this.#reporter.changed();
       if (this.#withdrawal) this.#chores.add("withdraw");
-      else if (this.#covered.length > 1) this.#chores.add("record");
+      else if (this.#memory.covered.length > 1) this.#chores.add("record");
     };
     const ledger = new Ledger(name, { events: home.events, logger, onChange: changed }, options.store?.previous);
     const queue = new Queue({
@@ -80,6 +81,7 @@ class Enforcer implements Enforcement {
         return again;
       },
       onError: (key, error, failures) => {
+        if (hasCode(error, "KindChanged")) this.#chores.add("compile");
         if (failures >= PERSISTENT || hasCode(error, "Forbidden"))
           ledger.fail(key, naming(`${definition.target.kind} ${key}`, error));
         if (failures <= PERSISTENT)
@@ -185,13 +187,14 @@ class Enforcer implements Enforcement {
     const session = this.#session;
     const progress = this.#progress;
     const { client, signal } = this.#shared;
+    let again: number | undefined;
     try {
-      if (chore === "compile") await this.#compile();
+      if (chore === "compile") again = await this.#compile();
       else if (!session || session.outdated) return undefined;
       else if (chore === "withdraw") return await this.#finishWithdrawal(session);
       else if (session.rule.problem || session.rule.withdrawing || !session.cache.targetObjects.synced)
         return undefined;
-      else if (chore === "record") await this.#record(session);
+      else if (chore === "record") await this.#memory.update(session, signal);
       else if (chore === "rights") {
         if (progress.get(chore) !== true && !this.#trusted) await checkRights(client, session.rule, signal);
       } else {
@@ -200,7 +203,7 @@ class Enforcer implements Enforcement {
         if (progress.get(chore) !== true && session.rule.cascades) session.sweep();
       }
       progress.set(chore, true);
-      return undefined;
+      return again;
     } catch (error) {
       progress.set(chore, error);
       throw error;
@@ -210,72 +213,37 @@ class Enforcer implements Enforcement {
   }
 
   /** Starts a session for the present definition, and again when a kind comes or goes, since its scope decides matches. */
-  async #compile(): Promise<void> {
-    const { discovery } = this.#shared.client;
+  async #compile(): Promise<number | undefined> {
     const definition = this.#definition;
-    const kinds: Kind[] = [definition.target, ...(definition.dependents ?? []), ...(definition.awaitDeletionOf ?? [])];
-    const served = async () => {
-      const { resources } = await discovery.catalog();
-      return kinds.map(
-        ({ apiVersion, kind }) =>
-          resources.find((one) => one.apiVersion === apiVersion && one.kind === kind)?.namespaced,
-      );
-    };
-    if ((await served()).includes(undefined)) await discovery.refresh();
-    const scopes = await served();
-    const scopeOf = ({ apiVersion, kind }: Kind) =>
-      scopes[kinds.findIndex((one) => one.apiVersion === apiVersion && one.kind === kind)];
+    const served = await servedFor(this.#shared.client.discovery, definition);
+    const again = isAllServed(served) ? undefined : UNSERVED_RECHECK_MS;
     const old = this.#session;
-    const unchanged = old && !old.outdated && isDeepStrictEqual(scopes, old.scopes);
-    if (unchanged || definition !== this.#definition) return;
+    const unchanged = old && !old.outdated && isDeepStrictEqual(served, old.served);
+    if (unchanged || definition !== this.#definition) return again;
 
     const { store } = this.#options;
+    const { covered: recorded, awaitedKinds } = this.#memory;
     const withdrawing = this.#withdrawal !== undefined;
-    const covered = !store && this.#covered.length === 0 && withdrawing ? [definition.target] : this.#covered;
-    const rule = compileRule(
-      { name: definition.name, spec: definition, withdrawing, covered, awaitedKinds: this.#awaitedKinds },
-      scopeOf,
-    );
+    const covered = !store && recorded.length === 0 && withdrawing ? [definition.target] : recorded;
+    const source = { name: definition.name, spec: definition, withdrawing, covered, awaitedKinds };
+    const rule = compileRule(source, (kind) => served.get(servedKey(kind)));
     if (old) old.outdated = true;
     this.#session = new Session(
       this.#shared,
       rule,
-      scopes,
+      served,
       async (signal) => (await store?.isCurrent(definition, signal)) ?? true,
     );
     this.#progress = new Map();
     old?.cache.close();
-  }
-
-  /** Puts the present scope on record before any finalizer goes on, and drops past ones when nothing is left of them. */
-  async #record(session: Session): Promise<void> {
-    const { selector, namespaceSelector, names } = session.rule.spec.target;
-    const scope = JSON.parse(JSON.stringify({ selector, namespaceSelector, names })) as Scope;
-    const past = this.#covered.filter((one) => !isDeepStrictEqual(one, scope));
-    const spent = past.length > 0 && session.settled && !session.cache.error && !session.hasLeftovers();
-    const covered = spent ? [scope] : [...past, scope];
-    const seen = session.rule.awaited.filter(
-      (one) => one.namespaced !== undefined || this.#awaitedKinds.includes(groupKind(one)),
-    );
-    const awaitedKinds = [...new Set(seen.map(groupKind))];
-    if (!isDeepStrictEqual([covered, awaitedKinds], [this.#covered, this.#awaitedKinds])) {
-      await this.#options.store?.save(
-        { covered, ...(session.rule.awaited.length > 0 && { awaitedKinds }) },
-        this.#shared.signal,
-      );
-    }
-    this.#covered = covered;
-    this.#awaitedKinds = awaitedKinds;
-    if (session.mayAdd) return;
-    session.mayAdd = true;
-    session.sweep();
+    return again;
   }
 
   async #finishWithdrawal(session: Session): Promise<number | undefined> {
     const { client, queue, signal } = this.#shared;
     if (!session.rule.withdrawing) return undefined;
     // A stored rule that never got as far as its first finalizer can go, even if its kind is a typing mistake.
-    const neverStarted = this.#options.store && this.#covered.length === 0 && session.cache.targetObjects.error;
+    const neverStarted = this.#options.store && this.#memory.covered.length === 0 && session.cache.targetObjects.error;
     if (!neverStarted) {
       if (!session.settled || session.hasLeftovers()) return undefined;
       // A write that an earlier version began could still land after the read.

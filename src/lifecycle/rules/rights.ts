@@ -1,3 +1,4 @@
+import { isAllowed } from "../../kube/access.ts";
 import type { Client } from "../../kube/client.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { resourceName } from "../../model/kinds.ts";
@@ -8,13 +9,8 @@ import type { Rule } from "../../model/rules/rule.ts";
 export async function checkRights(client: Client, rule: Rule, signal: AbortSignal): Promise<void> {
   async function check(verb: string, kind: Kind, name?: string): Promise<void> {
     const resource = await client.discovery.resolve(kind);
-    const review = {
-      apiVersion: "authorization.k8s.io/v1",
-      kind: "SelfSubjectAccessReview",
-      spec: { resourceAttributes: { verb, group: groupOf(kind.apiVersion), resource: resource.plural, name } },
-      status: { allowed: false },
-    };
-    if ((await client.create(review, { signal })).status.allowed) return;
+    const access = { verb, group: groupOf(kind.apiVersion), resource: resource.plural, name };
+    if (await isAllowed(client, access, signal)) return;
     throw new LastritesError("Forbidden", `cannot ${verb} ${resourceName(resource)}: the right is missing`);
   }
 

@@ -8,6 +8,7 @@ import type { Queue } from "../../runtime/queue.ts";
 import { RuleCache } from "./cache.ts";
 import { confirm, type Confirmation } from "./confirm.ts";
 import { reconcile, type Work } from "./reconcile.ts";
+import type { Served } from "./served.ts";
 
 const MAX_AGE_MS = 10_000;
 
@@ -26,8 +27,8 @@ export interface Shared extends Omit<Work, "cache" | "confirm" | "isCurrent" | "
 /** One version of a rule at work. */
 export class Session {
   readonly rule: Rule;
-  /** Whether each of the rule's kinds was namespaced, or served at all, when it was compiled. */
-  readonly scopes: (boolean | undefined)[];
+  /** As it was when the rule was compiled. */
+  readonly served: Served;
   readonly cache: RuleCache;
   /** Objects that carry the finalizer. */
   targets = 0;
@@ -41,16 +42,11 @@ export class Session {
   #unjudged: Set<string> | undefined = new Set();
 
   /** `isStored` reads whether this version of the rule is still the stored one. */
-  constructor(
-    shared: Shared,
-    rule: Rule,
-    scopes: (boolean | undefined)[],
-    isStored: (signal: AbortSignal) => Promise<boolean>,
-  ) {
+  constructor(shared: Shared, rule: Rule, served: Served, isStored: (signal: AbortSignal) => Promise<boolean>) {
     const { client, queue, orphaning, signal } = shared;
     const wasOrphaning = ({ metadata }: KubeObject) => orphaning.has(metadata.uid);
     this.rule = rule;
-    this.scopes = scopes;
+    this.served = served;
     this.#shared = shared;
     let complete = false;
     this.cache = new RuleCache(shared.informers, rule, {

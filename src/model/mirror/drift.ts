@@ -1,19 +1,9 @@
-import { groupKind, isRecord, type KubeObject, type ManagedFieldsEntry } from "../object.ts";
-import { childAt, EACH, type Path } from "../path.ts";
+import { groupKind, type KubeObject, type ManagedFieldsEntry } from "../object.ts";
+import { EACH, type Path } from "../path.ts";
 import { digest, type Desired } from "./shape.ts";
 
 /** The same for every Mirror in every process, since they share companions. */
 export const MIRROR_MANAGER = "lastrites-mirror";
-
-/** Whether `actual` says all that `wanted` does. The server adds defaults, and leaves out what is empty. */
-export function satisfies(actual: unknown, wanted: unknown): boolean {
-  if (Array.isArray(wanted)) {
-    const list = actual ?? [];
-    return Array.isArray(list) && list.length === wanted.length && wanted.every((one, at) => satisfies(list[at], one));
-  }
-  if (!isRecord(wanted)) return wanted == null || actual === wanted;
-  return Object.entries(wanted).every(([key, value]) => satisfies(childAt(actual, key), value));
-}
 
 /** Changes when anything that we write does, and not with the status or with other people's metadata. */
 export function fingerprint(actual: KubeObject, { metadata: wanted }: Desired): string {
