@@ -64,6 +64,12 @@ export class Discovery {
     if (found) return found;
     throw notServed(kind, catalog);
   }
+
+  /** False only after asking the server again, since a CRD can gain the subresource. */
+  async hasStatus(kind: Kind): Promise<boolean> {
+    const has = async () => (await this.resolve(kind)).subresources.includes("status");
+    return (await has()) || this.refresh().then(has);
+  }
 }
 
 function notServed(kind: Kind, { resources, unavailable }: Catalog): LastritesError {

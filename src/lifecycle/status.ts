@@ -61,7 +61,7 @@ export async function writeStatus(
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const value = nextStatus(childAt(current, "status"), change);
     if (!value) return current;
-    if (!(await client.discovery.resolve(ref)).subresources.includes("status")) {
+    if (!(await client.discovery.hasStatus(ref))) {
       const message = `${ref.kind} has no status subresource: give its CRD "subresources: {status: {}}"`;
       throw new LastritesError("NoStatusSubresource", message);
     }

@@ -1,7 +1,7 @@
 import { KubeConfig } from "@kubernetes/client-node";
 import { addFinalizer, connect, notYet, removeFinalizer } from "lastrites";
 import { describe, test } from "vitest";
-import { useCluster, waitFor } from "../support/index.ts";
+import { editVersion, useCluster, waitFor } from "../support/index.ts";
 import { gate, patch, useManagers } from "./support.ts";
 
 const cluster = useCluster({ controllerManager: false });
@@ -373,6 +373,32 @@ describe.concurrent("what is handled", () => {
 
 describe.concurrent("status", () => {
   const statusWrites = (s, name = "a") => s.proxy.requests({ subresource: "status", name });
+
+  test("is put right when a write that seemed to fail turns out to be stored", async ({ expect }) => {
+    let phase = "Good";
+    const s = await started({ filter: "generation", apply: (_, { setStatus }) => setStatus({ phase }) });
+    const object = await s.applied("a");
+    await waitFor(() => s.controller.get(object.metadata).status);
+    const lag = s.proxy.pauseWatches({ resource: "widgets" });
+    s.proxy.after({ subresource: "status" }, () => void (phase = "Good"));
+    s.proxy.loseReply({ subresource: "status" }, { times: 1 });
+    phase = "Bad";
+    s.controller.enqueue(object.metadata);
+    await waitFor(() => s.count("apply a") === 3);
+    expect((await cluster.get(object)).status).toEqual({ phase: "Bad" });
+    lag.resume();
+    await expect.poll(async () => (await cluster.get(object)).status).toEqual({ phase: "Good" });
+  });
+
+  test("is written once the CRD has gained the subresource that the error asks for", async ({ expect }) => {
+    const kind = await cluster.defineCrd({ kind: "Plain" });
+    await editVersion(cluster, kind, { subresources: null });
+    const s = await started({ apply: (_, { setStatus }) => setStatus({ phase: "Good" }) }, () => kind);
+    const object = await s.applied("a");
+    await expect.poll(s.errors).toContainEqual(expect.stringContaining("has no status subresource"));
+    await editVersion(cluster, kind, { subresources: { status: {} } });
+    await expect.poll(async () => (await cluster.get(object)).status).toEqual({ phase: "Good" });
+  });
 
   test("is written only on change, keeps others' conditions, and does not run apply again", async ({ expect }) => {
     const s = await started({

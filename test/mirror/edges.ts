@@ -1,8 +1,8 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { describe, test } from "vitest";
 import { CRD } from "../../src/model/kinds.ts";
-import { groupOf } from "../../src/model/object.ts";
-import { scratch, waitFor } from "../support/index.ts";
+import { groupOf, refOf } from "../../src/model/object.ts";
+import { editVersion, scratch, waitFor } from "../support/index.ts";
 import { base64, corner, hub, LOCAL, member, patch, SECRET, SERVICE, WRITES } from "./pair.ts";
 import { mirrored } from "./teardown.ts";
 
@@ -105,6 +105,35 @@ describe.concurrent("a Mirror", () => {
     await hub.remove(crd).then(() => hub.gone(crd));
     expect(await member.get(copy)).toBeUndefined();
     await member.remove(c.ref).then(() => member.gone(c.ref));
+  });
+
+  test("carries on when the version of a companion kind that it no longer lists is retired", async ({ expect }) => {
+    const c = await corner("upgraded");
+    const defined = { kind: "Part", group: "upgraded.example.com" };
+    const [kind] = await Promise.all([hub.defineCrd(defined), member.defineCrd(defined)]);
+    await hub.apply({ ...kind, metadata: { name: "p" } }, c.name);
+    const [source, kill] = await Promise.all([c.source("a"), c.start()]);
+    await c.mirror({ companions: [{ ...kind, name: "p" }] });
+    const part = await c.local(kind, "p");
+    await c.reason("Mirrored");
+    await kill();
+    await editVersion(member, kind, { name: "v2" });
+    await Promise.all([c.mirror({ companions: [] }), hub.remove(source)]);
+    await c.start();
+    await Promise.all([hub.gone(source), c.reason("Mirrored")]);
+    expect(await member.get({ ...part, apiVersion: `${defined.group}/v2` })).toBeUndefined();
+  });
+
+  test("reports status once the sources' CRD has gained the subresource", async ({ expect }) => {
+    const c = await corner("gained");
+    const kind = await hub.defineCrd({ kind: "Plain" });
+    await editVersion(hub, kind, { subresources: null });
+    const source = await hub.apply({ ...kind, metadata: { name: "a", labels: { to: c.name } } }, c.name);
+    await Promise.all([c.mirror({ source: kind }), c.start()]);
+    const copy = await c.local(LOCAL, "a");
+    await editVersion(hub, kind, { subresources: { status: {} } });
+    await member.client.patch(refOf(copy), { merge: { status: { phase: "Up" } } }, { subresource: "status" });
+    await expect.poll(async () => (await hub.get(source)).status).toMatchObject({ phase: "Up" });
   });
 
   test("refuses its own cluster's kubeconfig and one in UTF-16, and takes a right one from kubectl", async ({

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll } from "vitest";
-import type { ControlPlaneOptions } from "../../src/testing/index.ts";
+import { CRD } from "../../src/model/kinds.ts";
+import { waitFor, type ControlPlaneOptions } from "../../src/testing/index.ts";
 import { cleanup } from "./cli.ts";
 import { type Cluster, startCluster } from "./cluster.ts";
 
@@ -26,4 +27,18 @@ export function useCluster(options?: ControlPlaneOptions): Cluster {
 /** Whether the tests have been asked to run on a release before 1.`minor`. */
 export function isOlderThan(minor: number): boolean {
   return Number(process.env.LASTRITES_KUBE_VERSION?.split(".")[1]) < minor;
+}
+
+/** Changes the one version of a kind from `defineCrd`, and waits until discovery shows it. */
+export async function editVersion(cluster: Cluster, { apiVersion, kind }, change: object) {
+  const group = apiVersion.split("/")[0];
+  const ref = { ...CRD, name: `${kind.toLowerCase()}s.${group}` };
+  const version = { ...(await cluster.get(ref)).spec.versions[0], ...change };
+  const retired = version.name === "v1" ? [] : [{ ...version, name: "v1", served: false, storage: false }];
+  await cluster.client.patch(ref, { merge: { spec: { versions: [version, ...retired] } } });
+  await waitFor(async () => {
+    const { resources } = await cluster.client.discovery.refresh();
+    const found = resources.find((one) => one.apiVersion === `${group}/${version.name}` && one.kind === kind);
+    return found?.subresources.includes("status") === Boolean(version.subresources);
+  });
 }

@@ -178,9 +178,9 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
     const { filter, selector } = this.#options;
     const memory = this.#memories.get(after.metadata.uid);
     if (memory?.due) return true;
-    const echo = memory?.echoes?.findIndex((status) => isDeepStrictEqual(status, childAt(after, "status"))) ?? -1;
+    const echo = memory?.echoes?.findIndex(({ status }) => isDeepStrictEqual(status, childAt(after, "status"))) ?? -1;
     if (echo >= 0) {
-      memory?.echoes?.splice(0, echo + 1);
+      if (memory?.echoes?.splice(0, echo + 1).at(-1)?.failed) return true;
       if (differsOnlyInStatus(before, after)) return false;
     }
     return (

@@ -1,6 +1,11 @@
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { isOlder } from "./version.ts";
 
+export interface Echo {
+  status: object;
+  failed?: boolean;
+}
+
 /** What this process knows of one object beyond its cache. Losing it costs repeated work and nothing else. */
 export class Memory {
   readonly key: string;
@@ -16,8 +21,8 @@ export class Memory {
   doubted = false;
   /** Deleted with `orphan`, which the collector takes off again within a moment. */
   orphaning = false;
-  /** Statuses that we sent, whose events are no news. */
-  echoes: object[] | undefined;
+  /** Statuses that we sent. Their events are no news, unless the write seemed to fail. */
+  echoes: Echo[] | undefined;
   /** Calls of `apply` that timed out and have not returned. */
   abandoned = 0;
   /** By reason, the message of the last Event. */

@@ -5,7 +5,7 @@ import type { Runtime } from "../../runtime/runtime.ts";
 import type { Children } from "../children/sync.ts";
 import { writeStatus, type ConditionUpdate } from "../status.ts";
 import type { Call } from "./call.ts";
-import type { Memory } from "./memory.ts";
+import type { Echo, Memory } from "./memory.ts";
 import type { ApplyContext, Context } from "./options.ts";
 
 const MAX_ECHOES = 16;
@@ -58,12 +58,18 @@ export class Turn<T> {
   async setStatus(fields: object, conditions: ConditionUpdate[], signal: AbortSignal): Promise<void> {
     const { memory, object } = this;
     const change = { fields, conditions, generation: object.metadata.generation };
-    const onSend = (status: object) => (memory.echoes = [...(memory.echoes ?? []), status].slice(-MAX_ECHOES));
+    let sent: Echo | undefined;
+    const onSend = (status: object) =>
+      (memory.echoes = [...(memory.echoes ?? []), (sent = { status })].slice(-MAX_ECHOES));
     const previous = this.#latest ?? Promise.resolve(object);
     const writing = previous.then(
       (from) => from && writeStatus(this.#runtime.home.client, from, change, { signal, onSend }),
     );
-    this.#latest = writing.catch(() => previous);
+    this.#latest = writing.catch(() => {
+      // It may be stored all the same, over a status that the next turn finds in the cache and takes for the right one.
+      if (sent) sent.failed = true;
+      return previous;
+    });
     const written = await writing;
     if (written) memory.saw(written);
   }

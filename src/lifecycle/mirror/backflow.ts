@@ -49,8 +49,11 @@ export class Backflow {
       .catch((error: unknown) => (hasStatus(error, 409) || isGone(error, ref) ? undefined : Promise.reject(error)));
     const stored = await onHub(writing(`write the status of ${describe(ref)}`, isSecret(ref), patching));
     if (!stored) return;
+    const ignored = stored.metadata.resourceVersion === resourceVersion;
+    if (ignored && !apart && (await onHub(hub.client.discovery.hasStatus(ref))))
+      return this.report(copy, source, upToDate);
     if (again) this.#repairs.made();
-    const replaced = stored.metadata.resourceVersion === resourceVersion ? "" : resourceVersion;
+    const replaced = ignored ? "" : resourceVersion;
     this.#last = { sent, stored: digest(childAt(stored, "status")), replaced };
   }
 }

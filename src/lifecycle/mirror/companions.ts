@@ -1,4 +1,5 @@
 import { Fresh } from "../../kube/fresh.ts";
+import { hasCode } from "../../model/errors.ts";
 import { isClaimed } from "../../model/mirror/marks.ts";
 import { groupKind, keyOf, refOf, type Kind, type KubeObject } from "../../model/object.ts";
 import type { Informers, Subscription } from "../../runtime/informer.ts";
@@ -61,8 +62,12 @@ export class Companions {
     }
   }
 
+  /** Those that have to work. A kind that the mirror no longer lists is free to be uninstalled. */
   get subscriptions(): Subscription[] {
-    return [...this.#local.values()];
+    const listed = new Set(this.#context.plan.companionKinds.map(groupKind));
+    return [...this.#local].flatMap(([kind, one]) =>
+      listed.has(kind) || !hasCode(one.error, "KindNotServed") ? one : [],
+    );
   }
 
   get count(): number {

@@ -2,7 +2,7 @@ import { hasStatus, isGone } from "../../kube/errors.ts";
 import { isSecret } from "../../model/kinds.ts";
 import { propagationFor } from "../../model/marks.ts";
 import * as marks from "../../model/mirror/marks.ts";
-import { describe, isTerminating, refOf, type Kind, type KubeObject } from "../../model/object.ts";
+import { describe, groupKind, isTerminating, refOf, type Kind, type KubeObject } from "../../model/object.ts";
 import { writeClaim } from "./companion.ts";
 import { isWanted, type Context } from "./context.ts";
 import { unlessKindGone } from "./hub.ts";
@@ -35,8 +35,11 @@ export function needsIfKnown({ plan }: Context, source: KubeObject): Need[] {
 export const claimSelector = ({ me }: Context) => ({ matchLabels: { [marks.CLAIM_PREFIX + me.name]: me.uid } });
 export const copySelector = ({ me }: Context) => ({ matchLabels: { [marks.NAME_LABEL]: me.name } });
 
-export function listClaimed(context: Context, kind: Kind, namespace?: string): Promise<KubeObject[]> {
+/** The version on record may have been retired since, and any other shows the same objects. */
+export async function listClaimed(context: Context, recorded: Kind, namespace?: string): Promise<KubeObject[]> {
   const { member, signal } = context;
+  const versions = (await member.discovery.catalog()).resources.filter((one) => groupKind(one) === groupKind(recorded));
+  const kind = versions.find(({ apiVersion }) => apiVersion === recorded.apiVersion) ?? versions[0] ?? recorded;
   const options = { namespace, selector: claimSelector(context), metadataOnly: true, signal };
   return unlessKindGone(member, kind, member.list(kind, options), []);
 }
