@@ -6,7 +6,8 @@ import { pluralOf } from "./rbac.ts";
 import { RULE_LABEL } from "./rules/spec.ts";
 import { isEmptySelector, selects, type LabelSelector } from "./selector.ts";
 
-export type Operation = "DELETE" | "UPDATE";
+/** `FINALIZE` is the update of a subresource by which Kubernetes lets an emptied Namespace or CRD go. */
+export type Operation = "DELETE" | "UPDATE" | "FINALIZE";
 
 interface ResourceRule {
   apiGroups?: string[];
@@ -128,16 +129,21 @@ export function gatesFor(graph: Graph, object: KubeObject, operation: Operation)
   );
 }
 
-// Versions are not compared: under the default matchPolicy the server converts a request to one that the rule lists.
 function coversKind(graph: Graph, rule: ResourceRule, object: KubeObject, operation: Operation): boolean {
-  const any = (list: string[] | undefined, ...values: string[]) =>
-    list?.some((item) => item === "*" || values.includes(item)) ?? false;
-  const plural = pluralOf(graph, object);
+  const is = (pattern: string, value: string) => pattern === "*" || pattern === value;
+  const any = (patterns: string[] | undefined, value: string) => patterns?.some((one) => is(one, value)) ?? false;
+  const subresource = operation !== "FINALIZE" ? "" : isNamespace(object) ? "finalize" : "status";
+  const coversPath = ([resource = "", below = ""]: string[]) =>
+    is(resource, pluralOf(graph, object)) && is(below, subresource);
+  // Under the default matchPolicy the server converts a request to any served version that the rule lists.
+  const isServed = (version: string) =>
+    version === "*" || graph.serves({ kind: object.kind, apiVersion: object.apiVersion.replace(/[^/]+$/, version) });
   return (
-    any(rule.operations, operation) &&
+    any(rule.operations, operation === "DELETE" ? operation : "UPDATE") &&
     any(rule.apiGroups, groupOf(object.apiVersion)) &&
-    any(rule.resources, plural, `${plural}/*`, "*/*") &&
-    any([rule.scope ?? "*"], object.metadata.namespace ? "Namespaced" : "Cluster")
+    (rule.resources ?? []).some((path) => coversPath(path.split("/"))) &&
+    (graph.snapshot.origin !== "cluster" || !graph.resource(object) || (rule.apiVersions?.some(isServed) ?? true)) &&
+    is(rule.scope ?? "*", object.metadata.namespace ? "Namespaced" : "Cluster")
   );
 }
 

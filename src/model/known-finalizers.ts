@@ -1,3 +1,5 @@
+import { CRD_FINALIZER, SWEEP_FINALIZER } from "./propagation.ts";
+
 /** What is known of a finalizer from its name alone. */
 export interface KnownFinalizer {
   /** A trailing `*` stands for any rest. */
@@ -17,7 +19,6 @@ export interface KnownFinalizer {
 }
 
 export const JOB_TRACKING = "batch.kubernetes.io/job-tracking";
-export const CRD_CLEANUP = "customresourcecleanup.apiextensions.k8s.io";
 
 type Details = Pick<KnownFinalizer, "runs" | "programs" | "destroys">;
 type Row = [names: string | string[], role: KnownFinalizer["role"], forcing: string, details?: Details];
@@ -30,11 +31,8 @@ const DESTROYS: Details = { destroys: true };
 const SNAPSHOT = "snapshot.storage.kubernetes.io";
 
 export const KNOWN_FINALIZERS: readonly KnownFinalizer[] = [
-  ...by("the namespace controller", BUILTIN, [
-    "kubernetes",
-    "cascade",
-    "what is in the namespace stays in storage, and whoever next uses the name inherits it",
-  ]),
+  // In a Namespace's spec it is not looked up here.
+  ...by("no controller", {}, [SWEEP_FINALIZER, "cleanup", "nothing is lost, since no cleanup stands behind it"]),
   ...by(
     "the garbage collector",
     BUILTIN,
@@ -42,7 +40,7 @@ export const KNOWN_FINALIZERS: readonly KnownFinalizer[] = [
     ["orphan", "cleanup", "the dependents that were to be kept are deleted", DESTROYS],
   ),
   ...by("the API server", BUILTIN, [
-    CRD_CLEANUP,
+    CRD_FINALIZER,
     "cascade",
     "the instances stay in storage with no cleanup, and reappear when the CRD is next installed",
   ]),

@@ -1,5 +1,5 @@
 import type { Graph } from "./graph.ts";
-import { groupKind, hasFinalizer, isTerminating, type KubeObject, type OwnerReference } from "./object.ts";
+import { groupKind, hasFinalizer, isTerminating, type Kind, type KubeObject, type OwnerReference } from "./object.ts";
 
 /** What the garbage collector makes of one ownerReference. */
 export type Ownership =
@@ -21,6 +21,9 @@ export function resolveOwner(graph: Graph, dependent: KubeObject, reference: Own
   const byUid = graph.byUid(reference.uid);
   if (byUid && isSpelledRight(byUid, dependent, reference)) return found(byUid);
   const resource = graph.resource(reference);
+  // The collector knows each kind in lower case too.
+  const meant = resource ? undefined : graph.snapshot.resources.find((one) => isInLowerCase(one, reference));
+  if (meant) return resolveOwner(graph, dependent, { ...reference, kind: meant.kind });
   // Only a cluster's own discovery proves that something is not served.
   if (graph.snapshot.origin === "cluster" && !graph.serves(reference)) {
     if (graph.snapshot.unavailable.includes(reference.apiVersion)) return { state: "unknown" };
@@ -50,6 +53,10 @@ function isSpelledRight(owner: KubeObject, dependent: KubeObject, { apiVersion, 
   const { namespace } = owner.metadata;
   const reachable = !namespace || namespace === dependent.metadata.namespace;
   return reachable && owner.metadata.name === name && owner.kind === kind && owner.apiVersion === apiVersion;
+}
+
+function isInLowerCase(served: Kind, { apiVersion, kind }: Kind): boolean {
+  return served.apiVersion === apiVersion && served.kind.toLowerCase() === kind;
 }
 
 function found(owner: KubeObject): Ownership {

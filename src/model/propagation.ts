@@ -12,6 +12,15 @@ export interface PropagationOptions {
 
 export const ORPHAN_FINALIZER = "orphan";
 export const FOREGROUND_FINALIZER = "foregroundDeletion";
+/** In a Namespace's `spec.finalizers`, until its contents are gone. */
+export const SWEEP_FINALIZER = "kubernetes";
+/** Validation accepts that name in any object's `metadata.finalizers` too. */
+export const MISPLACED_SWEEP = {
+  code: "ControllerMissing",
+  summary: "Kubernetes removes it only from a Namespace's spec.finalizers, and this one is in metadata.finalizers",
+  evidence: [] as string[],
+  remedy: "Remove it from metadata.finalizers, and from the manifest that put it there.",
+} as const;
 export const CRD_FINALIZER = "customresourcecleanup.apiextensions.k8s.io";
 
 /** The policy that an object's finalizers state. */
@@ -23,7 +32,7 @@ function carried(object: KubeObject): Propagation | undefined {
 /** The second list of finalizers that a Namespace has. A snapshot of metadata alone is taken to have the usual one. */
 export function namespaceFinalizers(namespace: KubeObject): string[] {
   const { spec } = namespace as { spec?: { finalizers?: string[] } };
-  return spec ? (spec.finalizers ?? []) : ["kubernetes"];
+  return spec ? (spec.finalizers ?? []) : [SWEEP_FINALIZER];
 }
 
 /** Whether the server leaves `orphan` and `foregroundDeletion` as they are, whatever a DELETE asks for. */
@@ -46,4 +55,15 @@ export function policyAfterDelete(object: KubeObject, options: PropagationOption
     return isNamespace(object) && !isTerminating(object) ? "Foreground" : "Background";
   }
   return propagationPolicy ?? carried(object) ?? (orphansByDefault(object) ? "Orphan" : "Background");
+}
+
+/** Whether Kubernetes is to empty this object and then let it go, by a write that admission sees as `FINALIZE`. */
+export function isEmptiedFirst(object: KubeObject): boolean {
+  if (isNamespace(object)) return namespaceFinalizers(object).includes(SWEEP_FINALIZER);
+  return isCrd(object) && (!isTerminating(object) || hasFinalizer(object, CRD_FINALIZER));
+}
+
+/** The finalizers that come off by an update of the object itself. */
+export function updatedFinalizers({ metadata }: KubeObject): string[] {
+  return (metadata.finalizers ?? []).filter((name) => name !== CRD_FINALIZER);
 }

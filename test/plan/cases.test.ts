@@ -1,8 +1,9 @@
 // Each way of going wrong is foretold just before its delete.
 import { describe, expect, test } from "vitest";
-import { kit, object, ownerReference } from "../support/cases-kit.ts";
+import { CRD } from "../../src/model/kinds.ts";
+import { ADMISSION, kit, object, ownerReference } from "../support/cases-kit.ts";
 import { argumentsOf, CASES } from "../support/cases.ts";
-import { useCluster, waitFor } from "../support/index.ts";
+import { scratch, useCluster, waitFor } from "../support/index.ts";
 
 const cluster = useCluster();
 
@@ -75,6 +76,87 @@ describe.concurrent("on a sound cluster", () => {
     await cluster.kubectl(["delete", "crd", name]);
     await cluster.gone(claim);
     await waitFor(async () => (await cluster.get(volume)).status.phase === "Released");
+  });
+
+  test("a CRD whose kind was taken has no instances to take", async () => {
+    const kind = await cluster.defineCrd({ kind: "Jar" });
+    const group = kind.apiVersion.split("/")[0];
+    const jar = await cluster.apply(
+      { ...kind, metadata: { name: "a", finalizers: ["a.io/x"] } },
+      await cluster.namespace(),
+    );
+    const { spec } = await cluster.get({ ...CRD, name: `jars.${group}` });
+    const names = { kind: "Jar", plural: "jarz" };
+    const twin = await cluster.apply({ ...CRD, metadata: { name: `jarz.${group}` }, spec: { ...spec, names } });
+    await waitFor(async () => (await cluster.get(twin)).status.conditions?.length);
+    expect((await preview(argumentsOf(twin))).deleted.map((entry) => entry.object.uid)).toEqual([twin.metadata.uid]);
+    expect(await cluster.runCli(["delete", ...argumentsOf(twin), "--yes"])).toMatchObject({ code: 0 });
+    expect([await cluster.get(twin), await cluster.get(jar)]).toEqual([undefined, jar]);
+  });
+
+  test("an owner's kind may be in lower case", async () => {
+    const namespace = await cluster.namespace();
+    const owner = await cluster.apply(object("v1", "Secret", { name: "a", namespace }));
+    const ownerReferences = [ownerReference(owner, { kind: "secret" })];
+    const dependent = await cluster.apply(object("v1", "ConfigMap", { name: "a", namespace, ownerReferences }));
+    expect(entryOf((await preview(argumentsOf(owner))).deleted, dependent)).toMatchObject({ confidence: "certain" });
+    await cluster.remove(owner);
+    await cluster.gone(dependent);
+  });
+
+  test("nothing removes kubernetes from a Namespace's metadata, but fix", async () => {
+    const target = await cluster.apply(object("v1", "Namespace", { name: "misplaced", finalizers: ["kubernetes"] }));
+    expect(entryOf((await preview(argumentsOf(target))).stuck, target)).toMatchObject({ confidence: "certain" });
+    await cluster.remove(target);
+    await waitFor(async () => !(await cluster.get(target)).spec.finalizers);
+    expect((await cluster.runCli(["why", "ns/misplaced"])).stdout).toContain("metadata.finalizers");
+    expect(
+      await cluster.runCli(["fix", "ns/misplaced", "--apply", "--force", "--yes"], { cwd: scratch().dir }),
+    ).toMatchObject({ code: 0 });
+    expect(await cluster.get(target)).toBeUndefined();
+  });
+
+  test.each([
+    ["Namespace", "*/*", "*", true],
+    ["Namespace", "namespaces/finalize", "v1", true],
+    ["Namespace", "*/*", "v1beta1", false],
+    ["Namespace", "*", "*", false],
+    ["CustomResourceDefinition", "*/status", "*", true],
+    ["CustomResourceDefinition", "*", "*", false],
+  ])("a %s under a dead webhook for updates of %s in version %s", async (kind, resource, version, holds) => {
+    const { patch, refused } = kit(cluster);
+    const name = cluster.unique("gated");
+    const labels = { gate: name };
+    const canary = await cluster.apply(object("v1", "ConfigMap", { name, namespace: "default", labels }));
+    if (kind === CRD.kind) await cluster.defineCrd({ kind: "Lid", group: `${name}.example.com` });
+    const target = await (kind === CRD.kind
+      ? patch({ ...CRD, metadata: { name: `lids.${name}.example.com` } }, { metadata: { labels } })
+      : cluster.apply(object("v1", kind, { name, labels })));
+    const rules = [
+      { apiGroups: ["*"], apiVersions: [version], resources: [resource], operations: ["UPDATE"] },
+      { apiGroups: [""], apiVersions: ["*"], resources: ["configmaps"], operations: ["DELETE"] },
+    ];
+    const webhook = {
+      name: "dead.example.com",
+      admissionReviewVersions: ["v1"],
+      sideEffects: "None",
+      clientConfig: { service: { namespace: "default", name: "uninstalled" } },
+      objectSelector: { matchLabels: labels },
+      rules,
+    };
+    await cluster.apply(object(ADMISSION, "ValidatingWebhookConfiguration", { name }, { webhooks: [webhook] }));
+    await refused("delete", canary);
+    const { stuck } = await preview(argumentsOf(target));
+    expect(stuck.map(({ causes }) => causes[0].culprit.name)).toEqual(holds ? [name] : []);
+    await cluster.remove(target);
+    if (!holds) return cluster.gone(target);
+    const { stdout } = await cluster.runCli(["why", ...argumentsOf(target), "-o", "json"]);
+    expect(JSON.parse(stdout).targets[0].causes[0]).toMatchObject({ code: "WebhookUnavailable", culprit: { name } });
+    const path = `${kind === CRD.kind ? "/apis/apiextensions.k8s.io" : "/api"}/v1/${kind.toLowerCase()}s/${target.metadata.name}`;
+    const write = { body: await cluster.get(target), query: { dryRun: "All" } };
+    const release = cluster.client.request("PUT", `${path}/${kind === CRD.kind ? "status" : "finalize"}`, write);
+    await expect(release).rejects.toThrow("dead.example.com");
+    expect(await cluster.get(target)).toBeDefined();
   });
 
   test("only --probe sends anything but reads, and it finds what the caller may not delete", async () => {

@@ -2,6 +2,7 @@ import { gatesFor, gatesIn, type Gate } from "../../model/admission.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { perGraph } from "../../model/memo.ts";
 import type { KubeObject } from "../../model/object.ts";
+import { isEmptiedFirst, updatedFinalizers } from "../../model/propagation.ts";
 
 export type Webhook = Extract<Gate, { type: "webhook" }>;
 
@@ -30,7 +31,10 @@ export function byServer(webhooks: readonly Webhook[]): Webhook[][] {
 export function heldByGates(graph: Graph, objects: readonly KubeObject[]): Map<Gate, KubeObject[]> {
   const held = new Map<Gate, KubeObject[]>();
   for (const object of objects) {
-    const updates = object.metadata.finalizers?.length ? gatesFor(graph, object, "UPDATE") : [];
+    const updates = [
+      ...(updatedFinalizers(object).length > 0 ? gatesFor(graph, object, "UPDATE") : []),
+      ...(isEmptiedFirst(object) ? gatesFor(graph, object, "FINALIZE") : []),
+    ];
     for (const gate of new Set([...gatesFor(graph, object, "DELETE"), ...updates])) append(held, gate, object);
   }
   return held;

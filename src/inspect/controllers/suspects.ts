@@ -1,10 +1,10 @@
+import { definitionOf } from "../../model/definitions.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { knownFinalizer } from "../../model/known-finalizers.ts";
 import { perGraph } from "../../model/memo.ts";
 import { describe, groupOf, keyOf, type Kind } from "../../model/object.ts";
 import { accountsOf, dedicatedGrants, pluralOf, rulesOn, type Account, type Grant } from "../../model/rbac.ts";
 import { SERVICE_ACCOUNT, serviceAccountOf, workloadsIn, type Workload } from "../../model/workloads.ts";
-import { definitionOf } from "../definitions.ts";
 import { describeLease, holderOf, isRenewed, leasesIn, leasesOf, managersOf, type Lease } from "./leases.ts";
 import { hasPart, isBuiltIn, isTelling, namesOf, soundsLikeController, wordsOf } from "./names.ts";
 

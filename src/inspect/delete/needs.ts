@@ -1,10 +1,10 @@
 import { API_SERVICE, foreignGates, gatesIn, type ServiceReference } from "../../model/admission.ts";
+import { instancesOf } from "../../model/definitions.ts";
 import { append } from "../../model/graph.ts";
 import { CRD } from "../../model/kinds.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { parsePath, valuesAt } from "../../model/path.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
-import { instancesOf } from "../../model/simulator/kubernetes.ts";
 import { ASKED, CAUSED } from "../../model/simulator/state.ts";
 import type { Hold } from "../../model/simulator/types.ts";
 import { isBuiltIn } from "../controllers/names.ts";

@@ -1,5 +1,6 @@
+import { instancesOf } from "../../model/definitions.ts";
 import type { Graph } from "../../model/graph.ts";
-import { isCrd, isNamespace, isSecret } from "../../model/kinds.ts";
+import { isContainer, isCrd, isNamespace, isSecret } from "../../model/kinds.ts";
 import { keepMark } from "../../model/marks.ts";
 import { describe, hasFinalizer, isTerminating, type KubeObject } from "../../model/object.ts";
 import {
@@ -12,7 +13,6 @@ import {
   volumeOf,
   type Volume,
 } from "../../model/volumes.ts";
-import { kindDefinedBy } from "../why/causes/conversion.ts";
 import { unintended } from "../why/causes/unintended.ts";
 import { edit, swap, type Step } from "./step.ts";
 
@@ -23,10 +23,12 @@ export function below(graph: Graph, roots: readonly KubeObject[]): KubeObject[] 
     const inside = isNamespace(object)
       ? graph.contents(object.metadata.name)
       : isCrd(object)
-        ? graph.ofKind(kindDefinedBy(object))
+        ? instancesOf(graph, object)
         : [];
     for (const one of inside) reached.add(one);
-    if (!hasFinalizer(object, "orphan")) for (const one of graph.dependents(object.metadata.uid)) reached.add(one);
+    // Until it is terminating, a delete can still name another policy.
+    const spares = isTerminating(object) && hasFinalizer(object, "orphan");
+    if (!spares) for (const one of graph.dependents(object.metadata.uid)) reached.add(one);
   }
   return [...reached];
 }
@@ -39,11 +41,13 @@ export function volumesAtStake(graph: Graph, roots: readonly KubeObject[]): Volu
   return [...new Set(volumes)].filter(losesDataOnRelease);
 }
 
-/** What would go with this object and cannot be made again from a manifest, or is marked to be kept. */
+/** Whether it cannot be made again from a manifest, or is marked to be kept. */
+export function isPrecious(object: KubeObject): boolean {
+  return isClaim(object) || isVolume(object) || isContainer(object) || keepMark(object) !== undefined;
+}
+
 export function preciousBelow(graph: Graph, object: KubeObject): KubeObject | undefined {
-  return below(graph, [object]).find(
-    (one) => isClaim(one) || isVolume(one) || isNamespace(one) || isCrd(one) || keepMark(one),
-  );
+  return below(graph, [object]).find(isPrecious);
 }
 
 /** Whether deleting it can lose what it holds: a Secret, or a custom resource that stands for something elsewhere. */

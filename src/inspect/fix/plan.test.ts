@@ -92,12 +92,24 @@ test.each([
   ["a role of its own API group", unbound(), ["LendRole!"]],
   ["a role that reads Secrets", unbound({ apiGroups: [""], resources: ["secrets"], verbs: ["get"] }), ["stop"]],
   ["a role that runs pods", unbound({ apiGroups: ["apps"], resources: ["*"], verbs: ["create"] }), ["stop"]],
+  ["a role that may impersonate", unbound({ apiGroups: [""], resources: ["serviceaccounts"], verbs: ["*"] }), ["stop"]],
+  ["a role that makes tokens", unbound({ apiGroups: [""], resources: ["*/token"], verbs: ["create"] }), ["stop"]],
   ["a role over everything", unbound({ apiGroups: ["*"], resources: ["*"], verbs: ["get"] }), ["stop"]],
 
   [
     "a finished pod that also holds a claim that was deleted by mistake",
     [protectedClaim("other"), stale(protectedClaim("clay", claim.spec)), note, volume, mounting("other", "clay")],
     ["RetainVolume", "DeleteFinishedPod!"],
+  ],
+  [
+    "a finished pod that owns a live claim",
+    [protectedClaim("other"), owned(claim, mounting()), volume, mounting("other")],
+    ["DeleteFinishedPod!"],
+  ],
+  [
+    "a dependent that carries orphan, over a claim",
+    [parent, owned(held(note, "orphan"), parent), owned(claim, note)],
+    ["stop"],
   ],
   [
     "a database that was deleted by mistake",
@@ -177,6 +189,12 @@ test("a volume is retained before a harmless step, and named before one that nee
     dataLoss: [refOf(volume)],
   });
   expect(planOf([stale(kiln), note, owned(claim, kiln), volume], { hidden: ["PersistentVolume"] }).steps).toEqual([]);
+});
+
+test("a delete keeps the policy that its object carries", () => {
+  expect(planOf([owned(held(note, "orphan"), vanishedKind)]).steps[0].changes).toMatchObject([
+    { propagation: "Orphan" },
+  ]);
 });
 
 test("thousands of objects that are held alike make one step", () => {

@@ -1,6 +1,6 @@
 import type { Patch } from "../../kube/client.ts";
 import type { Graph } from "../../model/graph.ts";
-import type { Propagation } from "../../model/marks.ts";
+import { propagationFor, type Propagation } from "../../model/marks.ts";
 import { identify, refOf, type KubeObject, type Manifest, type Ref } from "../../model/object.ts";
 import type { Code } from "../why/codes.ts";
 import type { Finding } from "../why/finding.ts";
@@ -117,7 +117,8 @@ export function touch(graph: Graph, object: KubeObject): Change {
   return { ...annotate(object, { [WOKEN]: graph.snapshot.takenAt }), version: undefined };
 }
 
-export function remove(object: KubeObject, propagation: Propagation = "Background"): Change {
+/** By default with the policy that the object carries, which any other would overwrite. */
+export function remove(object: KubeObject, propagation: Propagation = propagationFor(object)): Change {
   return { ...judged(object), verb: "delete", propagation };
 }
 

@@ -55,7 +55,7 @@ export function admissionIn(graph: Graph, named: ReadonlySet<KubeObject>): Surro
 function holdsAt(graph: Graph, gate: Gate, operation: Operation, accepted: boolean): Hold[] {
   const culprit = refOf(gate.source);
   if (gate.type === "policy") {
-    if (operation === "UPDATE" || accepted) return [];
+    if (operation !== "DELETE" || accepted) return [];
     const summary = `${describe(gate.source)} checks this delete, and may deny it`;
     const remedy = "Pass --probe to ask the server by a dry run.";
     return [refusing({ code: "PolicyDenies", summary, culprit, remedy }, "maybe", gate.binding)];

@@ -3,7 +3,7 @@ import { conditionOf } from "../../model/conditions.ts";
 import type { Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";
 import { describe, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
-import { namespaceFinalizers } from "../../model/propagation.ts";
+import { isEmptiedFirst } from "../../model/propagation.ts";
 import type { Hold } from "../../model/simulator/types.ts";
 import { isFinished, isPod, type Pod } from "../../model/volumes.ts";
 import { isOutOfService, isReady, NODE } from "../../model/workloads.ts";
@@ -34,7 +34,7 @@ function kubelet(graph: Graph, pod: Pod): Hold[] {
 }
 
 function sweeper(graph: Graph, namespace: KubeObject): Hold[] {
-  if (!namespaceFinalizers(namespace).includes("kubernetes")) {
+  if (!isEmptiedFirst(namespace)) {
     if (isTerminating(namespace) || graph.snapshot.origin === "manifests") return [];
     const explain = () => ({
       code: "NamespaceNotSwept",

@@ -1,9 +1,9 @@
 import { foreignGates } from "../../model/admission.ts";
+import { instancesOf } from "../../model/definitions.ts";
 import type { Graph } from "../../model/graph.ts";
 import { CRD } from "../../model/kinds.ts";
 import { parseSourceFinalizer } from "../../model/mirror.ts";
 import { describe, type KubeObject } from "../../model/object.ts";
-import { instancesOf } from "../../model/simulator/kubernetes.ts";
 import { count, sample } from "../../model/words.ts";
 import { since } from "../why/finding.ts";
 

@@ -233,6 +233,13 @@ describe("infrastructure", () => {
     expect(preview(objects, [shop, node]).lists.stuck).toBeUndefined();
   });
 
+  test("and holds its ephemeral claim", () => {
+    const node = make("Node", "n", { status: { conditions: [condition("Ready", "Unknown")] } });
+    const pod = make("Pod", "shop/p", { spec: { nodeName: "n", volumes: [{ name: "tmp", ephemeral: {} }] } });
+    const claim = owned(held(make("PersistentVolumeClaim", "shop/p-tmp"), "kubernetes.io/pvc-protection"), pod);
+    expect(preview([node, pod, claim], [pod], "Foreground").lists.stuck).toBe("p p-tmp");
+  });
+
   test("an optional reference breaks nothing", () => {
     const volumes = [{ configMap: { name: "a" } }, { configMap: { name: "b", optional: true } }];
     const objects = [map("a"), map("b"), make("Pod", "shop/p", { spec: { volumes } })];

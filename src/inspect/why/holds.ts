@@ -1,8 +1,10 @@
+import type { Operation } from "../../model/admission.ts";
 import type { Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";
 import { costOfForcing } from "../../model/known-finalizers.ts";
 import { perKey } from "../../model/memo.ts";
 import { isTerminating, refOf, type KubeObject } from "../../model/object.ts";
+import { isEmptiedFirst, updatedFinalizers } from "../../model/propagation.ts";
 import { isClaim } from "../../model/volumes.ts";
 import { webhooksSuspected } from "./causes/admission-untried.ts";
 import { refusalsOf } from "./causes/admission.ts";
@@ -14,6 +16,7 @@ import { instancesRemain } from "./causes/crd.ts";
 import { upToKubernetes } from "./causes/in-progress.ts";
 import { jobGone } from "./causes/job-tracking.ts";
 import { mirrorHolds } from "./causes/mirror.ts";
+import { misplacedSweep } from "./causes/misplaced-sweep.ts";
 import { namespaceForced } from "./causes/namespace-forced.ts";
 import { namespaceHolds } from "./causes/namespace.ts";
 import { podHolds } from "./causes/pod.ts";
@@ -29,6 +32,7 @@ const FINALIZER_CHECKS: FinalizerCheck[] = [
   foreground,
   orphaning,
   instancesRemain,
+  misplacedSweep,
   claimHeld,
   volumeBound,
   volumeAttached,
@@ -52,12 +56,15 @@ function terminatingHolds(graph: Graph, object: KubeObject): Step[] {
   if (mistake.length > 0 && isClaim(object)) return mistake;
 
   const finalizers = [...new Set(object.metadata.finalizers)];
+  const refused = (write: Operation) => [
+    ...refusalsOf(graph, object, write),
+    ...webhooksSuspected(graph, object, write),
+  ];
   const unwritable = [
     ...namespaceForced(graph, object),
     ...conversionOf(graph, object),
-    ...(finalizers.length > 0
-      ? [...refusalsOf(graph, object, "UPDATE"), ...webhooksSuspected(graph, object, "UPDATE")]
-      : []),
+    ...(updatedFinalizers(object).length > 0 ? refused("UPDATE") : []),
+    ...(isEmptiedFirst(object) ? refused("FINALIZE") : []),
   ];
   const steps = [
     ...(isNamespace(object) ? namespaceHolds(graph, object) : podHolds(graph, object)),

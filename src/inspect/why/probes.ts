@@ -5,6 +5,7 @@ import { append, type Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";
 import { groupKind, hasFinalizer, isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
 import { blockingDependents, isCollectable, ownersOf } from "../../model/ownership.ts";
+import { updatedFinalizers } from "../../model/propagation.ts";
 import { collectorWrite } from "./causes/collector.ts";
 import { sweptFrom } from "./causes/namespace.ts";
 import { awaitsKubelet } from "./causes/pod.ts";
@@ -75,7 +76,7 @@ function dueFor(graph: Graph, object: KubeObject): ProbeRequest[] {
   const blockers = hasFinalizer(object, "foregroundDeletion") ? blockingDependents(graph, object).filter(isLive) : [];
   const orphans = hasFinalizer(object, "orphan") ? graph.dependents(object.metadata.uid).filter(isCollectable) : [];
   return [
-    ...(object.metadata.finalizers ?? []).map((finalizer) => ({ ...touch(object), finalizer })),
+    ...updatedFinalizers(object).map((finalizer) => ({ ...touch(object), finalizer })),
     ...(awaitsKubelet(object) && since(graph, object.metadata.deletionTimestamp) > PATIENCE ? [remove(object)] : []),
     ...(isNamespace(object) && sweepFailed(object)
       ? sweptFrom(graph, object.metadata.name).filter(isLive).map(remove)

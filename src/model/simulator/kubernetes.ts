@@ -1,15 +1,16 @@
 // What Kubernetes' own controllers delete, and wait for, when an object is asked to go.
+import { instancesOf } from "../definitions.ts";
 import { append, type Graph } from "../graph.ts";
 import { isCrd, isNamespace, SECRET } from "../kinds.ts";
 import { perGraph } from "../memo.ts";
 import { describe, groupKind, hasFinalizer, keyOf, refOf, type KubeObject } from "../object.ts";
 import { blockingDependents, topController } from "../ownership.ts";
-import { childAt, textOf } from "../path.ts";
-import { namespaceFinalizers } from "../propagation.ts";
+import { childAt } from "../path.ts";
+import { isEmptiedFirst } from "../propagation.ts";
 import { CLAIM_PROTECTION, claimOf, isClaim, isFinished, isPod, isVolume, POD, podsHolding } from "../volumes.ts";
 import { VOLUME_PROTECTION, volumeOf } from "../volumes.ts";
 import type { State } from "./state.ts";
-import type { Ask, Effects, Hold, Obstacle } from "./types.ts";
+import type { Ask, Effects, Hold, Obstacle, Surroundings } from "./types.ts";
 
 export const waitingFor = (blocker: KubeObject | undefined): Obstacle => ({
   code: "DependentRemains",
@@ -17,7 +18,7 @@ export const waitingFor = (blocker: KubeObject | undefined): Obstacle => ({
   remedy: "Delete that first.",
 });
 
-export function kubernetesEffects(state: State, object: KubeObject, effects: Effects): void {
+export function kubernetesEffects(state: State, object: KubeObject, world: Surroundings, effects: Effects): void {
   const { graph } = state;
   const dependents = state.dependents(object);
   if (dependents.length > 0) {
@@ -33,19 +34,13 @@ export function kubernetesEffects(state: State, object: KubeObject, effects: Eff
     const of = instancesOf(graph, object);
     effects.asks.push({ of, ask: { route: "crd", source: object, direct: true, reason: "its CRD is deleted" } });
     effects.holds.push({ until: "taken", direct: true, on: of, explain: waitingFor });
-  } else if (isClaim(object)) claim(graph, object, effects);
+  } else if (isClaim(object)) claim(graph, object, world, effects);
   else if (isVolume(object)) volume(graph, object, effects);
   else if (object.apiVersion === "v1") followers(graph, object, effects);
 }
 
-export function instancesOf(graph: Graph, crd: KubeObject): readonly KubeObject[] {
-  const spec = childAt(crd, "spec");
-  const kind = textOf(childAt(childAt(spec, "names"), "kind"));
-  return kind ? graph.ofKind({ apiVersion: `${textOf(childAt(spec, "group"))}/v1`, kind }) : [];
-}
-
 function sweep(state: State, namespace: KubeObject, { holds, asks }: Effects): void {
-  if (!namespaceFinalizers(namespace).includes("kubernetes")) return;
+  if (!isEmptiedFirst(namespace)) return;
   const contents = state.graph.contents(namespace.metadata.name);
   const [pods, rest] = [contents.filter(isPod), contents.filter((object) => !isPod(object))];
   const first: Hold = { until: "taken", on: pods, explain: waitingFor };
@@ -69,7 +64,7 @@ function sweep(state: State, namespace: KubeObject, { holds, asks }: Effects): v
   if (guarded.has("Pod")) asks.push({ of: rest, ask: { ...ask, unsure: true } });
 }
 
-function claim(graph: Graph, object: KubeObject, { holds, asks }: Effects): void {
+function claim(graph: Graph, object: KubeObject, world: Surroundings, { holds, asks }: Effects): void {
   const pods = hasFinalizer(object, CLAIM_PROTECTION) ? podsHolding(graph, object) : [];
   const explain = (pod: KubeObject | undefined): Obstacle => {
     const user = topController(graph, pod ?? object);
@@ -90,6 +85,7 @@ function claim(graph: Graph, object: KubeObject, { holds, asks }: Effects): void
     const on = pods.filter((pod) => isEphemeral(pod) === (until === "asked"));
     if (on.length > 0) holds.push({ until, on, explain });
   }
+  holds.push(...pods.filter(isEphemeral).flatMap((pod) => world.infrastructure(pod)));
   const bound = volumeOf(graph, object);
   if (bound?.spec?.persistentVolumeReclaimPolicy !== "Delete") return;
   const reason = "its claim is deleted and its reclaim policy is Delete";

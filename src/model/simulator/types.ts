@@ -1,3 +1,4 @@
+import type { Operation } from "../admission.ts";
 import type { Propagation } from "../marks.ts";
 import type { KubeObject, Ref } from "../object.ts";
 
@@ -78,7 +79,7 @@ export interface Surroundings {
   /** What stands between a finalizer and its removal by a controller. `ours` is for those of this product. */
   finalizer(object: KubeObject, name: string, ours: boolean): Hold[];
   /** What admission puts in the way of a write, DeletionRules aside. */
-  admission(object: KubeObject, operation: "DELETE" | "UPDATE"): Hold[];
+  admission(object: KubeObject, operation: Operation): Hold[];
   /** Other things that must work for the object to go, such as a pod's kubelet. */
   infrastructure(object: KubeObject): Hold[];
 }

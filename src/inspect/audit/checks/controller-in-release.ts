@@ -1,9 +1,9 @@
+import { definitionOf } from "../../../model/definitions.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { keepMark } from "../../../model/marks.ts";
 import { describe, keyOf, refOf, type KubeObject } from "../../../model/object.ts";
 import { sample } from "../../../model/words.ts";
 import { SERVICE_ACCOUNT } from "../../../model/workloads.ts";
-import { definitionOf } from "../../definitions.ts";
 import { finalizedIn } from "../finalized.ts";
 import type { Hazard } from "../hazard.ts";
 import { isKeptFor, isTied, safeguard } from "../rules.ts";

@@ -1,9 +1,9 @@
 import { backendOf, isDead, type ServiceReference } from "../../../model/admission.ts";
+import { kindDefinedBy } from "../../../model/definitions.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { CRD } from "../../../model/kinds.ts";
 import { defineKind } from "../../../model/object.ts";
 import { describeBackend } from "../../why/causes/admission.ts";
-import { kindDefinedBy } from "../../why/causes/conversion.ts";
 import { kubectl } from "../../why/finding.ts";
 import type { Hazard } from "../hazard.ts";
 

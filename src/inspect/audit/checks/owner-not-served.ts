@@ -1,5 +1,5 @@
+import { definitionOf } from "../../../model/definitions.ts";
 import type { Graph } from "../../../model/graph.ts";
-import { definitionOf } from "../../definitions.ts";
 import { kubectl } from "../../why/finding.ts";
 import type { Hazard } from "../hazard.ts";
 import { ownerRef, referencesIn } from "../owners.ts";

@@ -1,3 +1,4 @@
+import { instancesOf } from "../../../model/definitions.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { isCrd, isNamespace } from "../../../model/kinds.ts";
 import { RELEASE } from "../../../model/marks.ts";
@@ -11,7 +12,6 @@ import type { Entry } from "../../../model/rules/rule.ts";
 import { Unknown } from "../../../model/rules/view.ts";
 import { selects } from "../../../model/selector.ts";
 import { sample } from "../../../model/words.ts";
-import { kindDefinedBy } from "../../why/causes/conversion.ts";
 import { kubectl } from "../../why/finding.ts";
 import { circlesIn } from "../circles.ts";
 import type { Hazard } from "../hazard.ts";
@@ -53,7 +53,7 @@ export const deadlocksIn = perGraph((graph) => {
       .filter(({ rule }) => !rule.withdrawing || isTerminating(node))
       .flatMap((enforced) => enforced.rule.entries.flatMap((entry) => waitOf(enforced, entry, node)));
     if (isNamespace(node)) return [...ruled, ...graph.contents(node.metadata.name)];
-    return isCrd(node) ? [...ruled, ...graph.ofKind(kindDefinedBy(node))] : ruled;
+    return isCrd(node) ? [...ruled, ...instancesOf(graph, node)] : ruled;
   }
 
   const kinds = new Map(enforcedIn(graph).map(({ rule }) => [groupKind(rule.target), rule.target]));

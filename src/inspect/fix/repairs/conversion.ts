@@ -1,5 +1,5 @@
+import { kindDefinedBy } from "../../../model/definitions.ts";
 import { describe, groupKind, isTerminating, type KubeObject } from "../../../model/object.ts";
-import { kindDefinedBy } from "../../why/causes/conversion.ts";
 import { dyingNamespace } from "../../why/finding.ts";
 import { edit, remove, type Repair } from "../step.ts";
 import { RESTORE } from "./webhook.ts";

@@ -1,16 +1,20 @@
 import { keepMark } from "../../../model/marks.ts";
+import { describe, isTerminating } from "../../../model/object.ts";
+import { below, isPrecious } from "../data.ts";
 import { remove, type Repair } from "../step.ts";
 
 /** The pod is all that holds the claim. Its Job stays, as the record that the work was done. */
 export const deleteFinishedPod: Repair = (graph, { via = [] }) => {
   const pod = graph.find(via[0]!)!;
   const mark = keepMark(pod);
+  // Such as the claim of an ephemeral volume.
+  const taken = below(graph, [pod]).find((one) => one !== pod && !isTerminating(one) && isPrecious(one));
   return [
     {
       action: "DeleteFinishedPod",
       summary: "Delete the finished pod that still names the claim",
-      cost: `its logs go with it${mark ? `, and it is marked ${mark}` : ""}`,
-      force: mark !== undefined,
+      cost: `its logs go with it${taken ? `, as does ${describe(taken)}` : ""}${mark ? `, and it is marked ${mark}` : ""}`,
+      force: mark !== undefined || taken !== undefined,
       changes: [remove(pod)],
     },
   ];

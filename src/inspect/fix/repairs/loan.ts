@@ -14,7 +14,19 @@ export const LOAN = "lastrites.dev/loan";
 
 const RBAC_GROUP = groupOf(ROLE.apiVersion);
 /** With any of these, an account can make a loan last for ever. */
-const KEYS_TO_MORE = ["*", "secrets", "pods", "pods/exec", "serviceaccounts/token", "nodes/proxy"];
+const KEYS_TO_MORE = [
+  "*",
+  "secrets",
+  "pods",
+  "pods/exec",
+  "serviceaccounts/token",
+  "nodes/proxy",
+  "*/exec",
+  "*/token",
+  "*/proxy",
+];
+/** On these, the verb `*` includes impersonate, escalate or bind. */
+const IDENTITIES = ["*", "serviceaccounts", "users", "groups", "roles", "clusterroles"];
 const RUNS_PODS = ["apps", "batch"];
 
 /** The controller is well and has only lost its binding, so it can still do its own cleanup. */
@@ -67,6 +79,8 @@ function isTooMuch({ rules = [] }: Role, everywhere: boolean): boolean {
   return rules.some(({ apiGroups = [], resources = [], verbs = [] }) => {
     if (apiGroups.includes("*") || verbs.some((verb) => ["impersonate", "escalate", "bind"].includes(verb)))
       return true;
+    const ofAccess = apiGroups.includes("") || apiGroups.includes(RBAC_GROUP);
+    if (ofAccess && verbs.includes("*") && resources.some((one) => IDENTITIES.includes(one))) return true;
     if (!everywhere) return false;
     const writes = verbs.some((verb) => !["get", "list", "watch"].includes(verb));
     if (writes && apiGroups.some((group) => RUNS_PODS.includes(group) || group.endsWith(".k8s.io"))) return true;

@@ -1,9 +1,9 @@
+import { definitionOf } from "../../../model/definitions.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { knownFinalizer } from "../../../model/known-finalizers.ts";
 import { finalizerManagers, isTerminating, refOf, type KubeObject } from "../../../model/object.ts";
 import { sample } from "../../../model/words.ts";
 import { DEPLOYMENT } from "../../../model/workloads.ts";
-import { definitionOf } from "../../definitions.ts";
 import { controllerOf, type Controller } from "../../controllers/find.ts";
 import { isCourier } from "../../controllers/names.ts";
 import {

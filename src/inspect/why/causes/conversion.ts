@@ -1,30 +1,16 @@
-import { backendOf, isDead, type ServiceReference } from "../../../model/admission.ts";
+import { backendOf, isDead } from "../../../model/admission.ts";
 import { conditionOf } from "../../../model/conditions.ts";
+import { isRejected, kindDefinedBy, type Definition, type DefinitionShape } from "../../../model/definitions.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { CRD } from "../../../model/kinds.ts";
 import { perGraph } from "../../../model/memo.ts";
-import { defineKind, groupKind, refOf, type Kind, type KubeObject, type Stored } from "../../../model/object.ts";
+import { defineKind, groupKind, refOf, type KubeObject } from "../../../model/object.ts";
 import { kubectl, quote, type Finding } from "../finding.ts";
 import { describeBackend } from "./admission.ts";
 
-interface DefinitionShape {
-  spec?: {
-    group?: string;
-    names?: { kind?: string };
-    versions?: { name?: string; served?: boolean; storage?: boolean }[];
-    conversion?: { strategy?: string; webhook?: { clientConfig?: { service?: ServiceReference } } };
-  };
-}
-type Definition = Stored<DefinitionShape>;
-
-export function kindDefinedBy({ spec }: Definition): Kind {
-  const version = spec?.versions?.find(({ storage }) => storage)?.name;
-  return { apiVersion: `${spec?.group}/${version}`, kind: spec?.names?.kind ?? "" };
-}
-
 const converted = perGraph((graph) => {
   const definitions = graph.ofKind(defineKind<DefinitionShape>(CRD.apiVersion, CRD.kind));
-  const hooked = definitions.filter(({ spec }) => spec?.conversion?.strategy === "Webhook");
+  const hooked = definitions.filter((one) => one.spec?.conversion?.strategy === "Webhook" && !isRejected(one));
   return new Map(hooked.map((definition) => [groupKind(kindDefinedBy(definition)), definition]));
 });
 

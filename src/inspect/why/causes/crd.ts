@@ -1,17 +1,18 @@
 import { conditionOf, formatCondition } from "../../../model/conditions.ts";
+import { isRejected, kindDefinedBy } from "../../../model/definitions.ts";
 import { isCrd } from "../../../model/kinds.ts";
-import { CRD_CLEANUP } from "../../../model/known-finalizers.ts";
 import { isTerminating, refOf } from "../../../model/object.ts";
 import { parsePath, valuesAt } from "../../../model/path.ts";
+import { CRD_FINALIZER } from "../../../model/propagation.ts";
 import { kubectl, quote, type FinalizerCheck } from "../finding.ts";
-import { conversionOf, kindDefinedBy } from "./conversion.ts";
+import { conversionOf } from "./conversion.ts";
 import { unreadable } from "./unreadable.ts";
 
 const SERVED = parsePath(".spec.versions[*].served");
 
 /** A CRD stays until its instances, in every namespace, are gone. */
 export const instancesRemain: FinalizerCheck = (graph, definition, finalizer) => {
-  if (finalizer !== CRD_CLEANUP || !isCrd(definition)) return [];
+  if (finalizer !== CRD_FINALIZER || !isCrd(definition) || isRejected(definition)) return [];
   const kind = kindDefinedBy(definition);
   const instances = graph.ofKind(kind);
   const waits = instances.filter(isTerminating).map((on) => ({ on }));

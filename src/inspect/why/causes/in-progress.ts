@@ -1,7 +1,7 @@
+import { definitionOf } from "../../../model/definitions.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { refOf, type KubeObject } from "../../../model/object.ts";
 import { duration } from "../../../model/words.ts";
-import { definitionOf } from "../../definitions.ts";
 import { BUILTIN_PATIENCE, since, terminatingFor, type Finding } from "../finding.ts";
 
 export function inProgress(object: KubeObject, summary: string, ...evidence: string[]): Finding {

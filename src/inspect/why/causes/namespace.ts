@@ -7,6 +7,7 @@ import { perGraph } from "../../../model/memo.ts";
 import { describe, isTerminating, refOf, type KubeObject } from "../../../model/object.ts";
 import { isCollectable } from "../../../model/ownership.ts";
 import { childAt, elementsOf } from "../../../model/path.ts";
+import { SWEEP_FINALIZER } from "../../../model/propagation.ts";
 import { isPod } from "../../../model/volumes.ts";
 import { count, sample } from "../../../model/words.ts";
 import { isFault } from "../codes.ts";
@@ -18,7 +19,7 @@ import { upToKubernetes } from "./in-progress.ts";
 import { undeleted } from "./undeleted.ts";
 import { unreadable } from "./unreadable.ts";
 
-const SWEEP = "kubernetes";
+const STRANDED = "what is in the namespace stays in storage, and whoever next uses the name inherits it";
 
 export function specFinalizers(namespace: KubeObject): string[] {
   return elementsOf(childAt(childAt(namespace, "spec"), "finalizers")).map(String);
@@ -34,8 +35,10 @@ export function sweptFrom(graph: Graph, namespace: string): KubeObject[] {
 /** What `spec.finalizers` waits for. The contents are believed, since the conditions can say "all removed" too early. */
 export function namespaceHolds(graph: Graph, namespace: KubeObject): Step[] {
   const finalizers = specFinalizers(namespace);
-  const foreign = finalizers.filter((name) => name !== SWEEP).map((name) => foreignFinalizer(namespace, name));
-  if (finalizers.includes(SWEEP)) return [...sweep(graph, namespace), ...foreign];
+  const foreign = finalizers
+    .filter((name) => name !== SWEEP_FINALIZER)
+    .map((name) => foreignFinalizer(namespace, name));
+  if (finalizers.includes(SWEEP_FINALIZER)) return [...sweep(graph, namespace), ...foreign];
   const left = sweptFrom(graph, namespace.metadata.name);
   const held = finalizers.length > 0 || Boolean(namespace.metadata.finalizers?.length);
   return left.length > 0 || !held ? [notSwept(namespace, left), ...foreign] : foreign;
@@ -107,7 +110,7 @@ function sweepFailing(namespace: KubeObject, error: string): Finding {
     summary: "the namespace controller reports that it cannot delete the contents",
     evidence: [quote(error)],
     remedy: "Mend what the message names. The controller tries again within a minute.",
-    forcing: costOfForcing(SWEEP),
+    forcing: STRANDED,
   };
 }
 
@@ -132,15 +135,15 @@ function notSwept(namespace: KubeObject, left: KubeObject[]): Finding {
     object: namespace,
     culprit: refOf(namespace),
     confidence: "certain",
-    summary: `"${SWEEP}" was taken out of spec.finalizers, so nothing empties or removes the namespace`,
+    summary: `"${SWEEP_FINALIZER}" was taken out of spec.finalizers, so nothing empties or removes the namespace`,
     evidence:
       left.length > 0
         ? [`it still holds ${count(left.length, "object")}: ${sample(left.slice(0, 3).map(describe), 2, left.length)}`]
         : [],
     remedy:
       left.length > 0
-        ? `Put "${SWEEP}" back through the finalize subresource. Do not delete the namespace again: that would strand its contents.`
+        ? `Put "${SWEEP_FINALIZER}" back through the finalize subresource. Do not delete the namespace again: that would strand its contents.`
         : "It is empty: delete it again.",
-    ...(left.length > 0 && { forcing: costOfForcing(SWEEP) }),
+    ...(left.length > 0 && { forcing: STRANDED }),
   };
 }
