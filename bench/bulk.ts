@@ -12,7 +12,7 @@ const SUBJECTS = {
 };
 type Subject = keyof typeof SUBJECTS;
 
-async function measure(cluster: Cluster, subject: Subject, size: number) {
+export async function measure(cluster: Cluster, subject: Subject, size: number) {
   const bench = await setUp(cluster);
   const names = range(size).map((index) => `app-${index}`);
   await each(names, (name) => bench.create(bench.App, name));

@@ -8,7 +8,7 @@ const DEFINITION = defineKind<{ spec: { names: { kind: string } } }>(CRD.apiVers
 /**
  * Whether a kind that is not served can have no objects, because no definition of it exists.
  * False for one that is served in another version, defined but not served, or behind an API that is down.
- * It cannot tell a kind that Kubernetes has removed from one that is misspelt.
+ * It is for a kind that is known to have been served.
  */
 export async function isKindGone(client: Client, kind: Kind, signal?: AbortSignal): Promise<boolean> {
   const group = groupOf(kind.apiVersion);
@@ -32,6 +32,11 @@ export async function isKindGone(client: Client, kind: Kind, signal?: AbortSigna
     .request<{ versions?: { groupVersion: string }[] }>("GET", `/apis/${group}`, { signal })
     .catch((error: unknown) => (hasStatus(error, 404) ? { versions: [] } : Promise.reject(error)));
   return versions.every(({ groupVersion }) => served.some(({ apiVersion }) => apiVersion === groupVersion));
+}
+
+/** The same for a kind that someone typed. In Kubernetes' own groups an unknown one is likelier misspelt than removed. */
+export async function isTypedKindGone(client: Client, kind: Kind, signal?: AbortSignal): Promise<boolean> {
+  return isCustomGroup(groupOf(kind.apiVersion)) && isKindGone(client, kind, signal);
 }
 
 /** The same for a kind that is on record as `Kind.group`, with no version. */

@@ -92,8 +92,8 @@ export function secured(graph: Graph, step: Step, held: KubeObject): (Step | str
 
 function claimsOf(graph: Graph, pod: KubeObject): KubeObject[] {
   const { namespace } = pod.metadata;
-  return (isPod(pod) ? (pod.spec?.volumes ?? []) : []).flatMap(
-    ({ persistentVolumeClaim }) =>
-      graph.find({ ...CLAIM, namespace, name: persistentVolumeClaim?.claimName ?? "" }) ?? [],
-  );
+  return (isPod(pod) ? (pod.spec?.volumes ?? []) : []).flatMap(({ name, persistentVolumeClaim, ephemeral }) => {
+    const claim = ephemeral ? `${pod.metadata.name}-${name}` : persistentVolumeClaim?.claimName;
+    return graph.find({ ...CLAIM, namespace, name: claim ?? "" }) ?? [];
+  });
 }

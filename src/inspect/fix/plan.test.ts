@@ -94,6 +94,7 @@ test.each([
   ["a role that runs pods", unbound({ apiGroups: ["apps"], resources: ["*"], verbs: ["create"] }), ["stop"]],
   ["a role that may impersonate", unbound({ apiGroups: [""], resources: ["serviceaccounts"], verbs: ["*"] }), ["stop"]],
   ["a role that makes tokens", unbound({ apiGroups: [""], resources: ["*/token"], verbs: ["create"] }), ["stop"]],
+  ["a role that enters pods", unbound({ apiGroups: [""], resources: ["pods/attach"], verbs: ["get"] }), ["stop"]],
   ["a role over everything", unbound({ apiGroups: ["*"], resources: ["*"], verbs: ["get"] }), ["stop"]],
 
   [
@@ -189,6 +190,19 @@ test("a volume is retained before a harmless step, and named before one that nee
     dataLoss: [refOf(volume)],
   });
   expect(planOf([stale(kiln), note, owned(claim, kiln), volume], { hidden: ["PersistentVolume"] }).steps).toEqual([]);
+});
+
+test("the volume of a finished pod's ephemeral claim is named, or retained if that claim is only held by the pod", () => {
+  const pod = mounting("other");
+  pod.spec.volumes.push({ name: "tmp", ephemeral: {} });
+  const scratch = owned(withMeta(claim, { name: "done-tmp" }), pod);
+  const disk = { ...volume, spec: { ...volume.spec, claimRef: { namespace: "studio", name: "done-tmp" } } };
+  const planWith = (one) => planOf([protectedClaim("other"), one, disk, pod]);
+  expect(planWith(scratch)).toMatchObject({ steps: [{ force: true }], dataLoss: [refOf(disk)] });
+  expect(planWith(deleted(held(scratch, "kubernetes.io/pvc-protection")))).toMatchObject({
+    steps: [{ action: "RetainVolume" }, { force: false }],
+    dataLoss: [],
+  });
 });
 
 test("a delete keeps the policy that its object carries", () => {

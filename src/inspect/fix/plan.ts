@@ -84,7 +84,9 @@ export function planFix(graph: Graph, refs: readonly Ref[], impatient = false): 
     ordered.flatMap(({ action, changes }) => (action === "RetainVolume" ? changes : [])).map(uidOf),
   );
   const going = targets.flatMap(({ object, causes: held }) => (held.length > 0 && graph.find(object)) || []);
-  const dataLoss = volumesAtStake(graph, going).filter(({ metadata }) => !retained.has(metadata.uid));
+  const deletes = ordered.flatMap(({ changes }) => changes.filter(({ verb }) => verb === "delete"));
+  const deleted = deletes.flatMap((change) => graph.byUid(uidOf(change) ?? "") ?? []);
+  const dataLoss = volumesAtStake(graph, [...going, ...deleted]).filter(({ metadata }) => !retained.has(metadata.uid));
   const distinct = [...stops.values()].map((stop) => ({ ...stop, objects: unique(stop.objects, identify) }));
   return { graph, targets, steps: ordered, stops: distinct, dataLoss: dataLoss.map(refOf) };
 }

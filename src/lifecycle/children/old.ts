@@ -1,4 +1,4 @@
-import { isKindGone } from "../../kube/absence.ts";
+import { isTypedKindGone } from "../../kube/absence.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { editFinalizers } from "../../kube/finalizers.ts";
 import { named } from "../../kube/url.ts";
@@ -78,7 +78,7 @@ export class OldChildren {
       try {
         await cache.listed(signal);
       } catch (error) {
-        if (!hasCode(error, "KindNotServed") || !(await isKindGone(this.#runtime.home.client, kind, signal)))
+        if (!hasCode(error, "KindNotServed") || !(await isTypedKindGone(this.#runtime.home.client, kind, signal)))
           throw error;
       }
       found.push(...cache.of(owner.metadata.uid).filter((child) => isOldChild(owner, child)));

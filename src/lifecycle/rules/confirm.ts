@@ -1,10 +1,10 @@
-import { isKindGone } from "../../kube/absence.ts";
+import { isTypedKindGone } from "../../kube/absence.ts";
 import type { Client, ListOptions } from "../../kube/client.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { named } from "../../kube/url.ts";
 import { hasCode, LastritesError } from "../../model/errors.ts";
-import { isCustomGroup, NAMESPACE } from "../../model/kinds.ts";
-import { groupKind, groupOf, isTerminating, keyOf, type Kind, type KubeObject, type Ref } from "../../model/object.ts";
+import { NAMESPACE } from "../../model/kinds.ts";
+import { groupKind, isTerminating, keyOf, type Kind, type KubeObject, type Ref } from "../../model/object.ts";
 import type { Path } from "../../model/path.ts";
 import { termOf, type Query } from "../../model/rules/clause.ts";
 import { entryQueries } from "../../model/rules/dependents.ts";
@@ -161,8 +161,7 @@ async function readPlaces(
     await Promise.all(lists.map((namespace) => client.scan(kind as Kind, { ...narrowed, namespace }, onPage)));
   } catch (error) {
     const missing = hasCode(error, "KindNotServed") || hasStatus(error, 404);
-    if (!missing || !isCustomGroup(groupOf(kind.apiVersion)) || !(await isKindGone(client, kind, options.signal)))
-      throw error;
+    if (!missing || !(await isTypedKindGone(client, kind, options.signal))) throw error;
   }
 }
 

@@ -14,17 +14,9 @@ export const LOAN = "lastrites.dev/loan";
 
 const RBAC_GROUP = groupOf(ROLE.apiVersion);
 /** With any of these, an account can make a loan last for ever. */
-const KEYS_TO_MORE = [
-  "*",
-  "secrets",
-  "pods",
-  "pods/exec",
-  "serviceaccounts/token",
-  "nodes/proxy",
-  "*/exec",
-  "*/token",
-  "*/proxy",
-];
+const KEYS_TO_MORE = /^(\*|secrets|pods|replicationcontrollers|.*\/(exec|attach|ephemeralcontainers|token|proxy))$/;
+/** These give nothing away to one who only reads them. */
+const POD_MAKERS = ["pods", "replicationcontrollers"];
 /** On these, the verb `*` includes impersonate, escalate or bind. */
 const IDENTITIES = ["*", "serviceaccounts", "users", "groups", "roles", "clusterroles"];
 const RUNS_PODS = ["apps", "batch"];
@@ -84,7 +76,9 @@ function isTooMuch({ rules = [] }: Role, everywhere: boolean): boolean {
     if (!everywhere) return false;
     const writes = verbs.some((verb) => !["get", "list", "watch"].includes(verb));
     if (writes && apiGroups.some((group) => RUNS_PODS.includes(group) || group.endsWith(".k8s.io"))) return true;
-    return apiGroups.includes("") && resources.some((one) => KEYS_TO_MORE.includes(one) && (writes || one !== "pods"));
+    return (
+      apiGroups.includes("") && resources.some((one) => KEYS_TO_MORE.test(one) && (writes || !POD_MAKERS.includes(one)))
+    );
   });
 }
 
