@@ -56,7 +56,7 @@ export class Discovery {
   /** Throws `KindNotServed` or `ApiUnavailable`, and only after asking the server again. */
   async resolve(kind: Kind): Promise<ApiResource> {
     const key = `${kind.apiVersion}/${kind.kind}`;
-    await this.catalog();
+    if (!this.#catalog) await this.catalog();
     const known = this.#byKind.get(key);
     if (known) return known;
     const catalog = await this.refresh();

@@ -55,6 +55,15 @@ export function render(template: Template, binding: Binding): string | undefined
  * that is a list or map: taking that for empty would match nothing, and so let go.
  */
 export function binder(placeholders: readonly Placeholder[]): (object: KubeObject) => Binding[] {
+  // The usual case has one binding, and the operator asks for it several times for each target.
+  if (placeholders.every(({ path }) => !path.includes(EACH))) {
+    return (object) => {
+      const binding = new Map<string, string>();
+      for (const one of placeholders)
+        binding.set(...cell(one, (one.path as string[]).reduce<unknown>(childAt, object)));
+      return [binding];
+    };
+  }
   const tree = pathTree(placeholders.map(({ path }) => path));
   type Row = [string, string][];
 

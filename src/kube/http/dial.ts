@@ -8,10 +8,17 @@ const DIAL_TIMEOUT_MS = 30_000;
 const TCP_KEEP_ALIVE_MS = 30_000;
 const DEFAULT_PORTS: Record<string, number> = { "http:": 80, "https:": 443, "socks5:": 1080, "socks5h:": 1080 };
 
+export interface Security {
+  /** Undefined for plain HTTP. */
+  secureContext?: tls.SecureContext;
+  /** The last TLS session with the API server. To resume it saves both sides the certificates. */
+  sessions: { last?: Buffer };
+}
+
 /** Opens a socket to the API server, through its proxy if it has one. `signal` ends the attempt at any stage. */
 export async function dial(
   connection: Connection,
-  secureContext: tls.SecureContext | undefined,
+  { secureContext, sessions }: Security,
   signal: AbortSignal,
 ): Promise<net.Socket> {
   signal.throwIfAborted();
@@ -26,7 +33,7 @@ export async function dial(
   // Between two stages nobody else listens, and an error without a listener ends the process.
   socket.on("error", () => {});
   // As in kubectl, an https proxy is checked with the cluster's TLS settings.
-  const secure = async ({ host }: Address) => {
+  const secure = async ({ host }: Address, resumed: Security["sessions"]) => {
     const name = connection.tlsServerName || host;
     socket = tls.connect({
       secureContext,
@@ -36,7 +43,9 @@ export async function dial(
       servername: net.isIP(name) ? undefined : name,
       checkServerIdentity: (_, certificate) => tls.checkServerIdentity(name, certificate),
       ALPNProtocols: ["http/1.1"],
+      session: resumed.last,
     });
+    socket.on("session", (session: Buffer) => (resumed.last = session));
     socket.on("error", () => {});
     await once(socket, "secureConnect", { signal });
   };
@@ -47,9 +56,9 @@ export async function dial(
   );
   try {
     await once(socket, "connect", { signal });
-    if (proxy?.protocol === "https:") await secure(addressOf(proxy));
+    if (proxy?.protocol === "https:") await secure(addressOf(proxy), {});
     if (proxy) await tunnel(socket, proxy, server, signal);
-    if (secureContext) await secure(server);
+    if (secureContext) await secure(server, sessions);
     return socket;
   } catch (error) {
     socket.destroy();

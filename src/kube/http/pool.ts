@@ -1,11 +1,11 @@
 /* oxlint-disable-next-line typescript/triple-slash-reference -- an ambient module cannot be imported */
 /// <reference path="./undici.d.ts" />
-import { createSecureContext, type SecureContext } from "node:tls";
+import { createSecureContext } from "node:tls";
 import type { Dispatcher } from "undici";
 import Client from "undici/lib/dispatcher/client.js";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import type { Connection, Credentials } from "../connection.ts";
-import { dial } from "./dial.ts";
+import { dial, type Security } from "./dial.ts";
 
 /** Below the minute after which common load balancers forget a quiet connection. */
 const IDLE_MS = 30_000;
@@ -17,7 +17,7 @@ export class Wire {
   readonly #client: Client;
   readonly #closed = new AbortController();
 
-  constructor(connection: Connection, secureContext: SecureContext | undefined) {
+  constructor(connection: Connection, security: Security) {
     this.#client = new Client(new URL(connection.server).origin, {
       keepAliveTimeout: IDLE_MS,
       headersTimeout: 0,
@@ -26,7 +26,7 @@ export class Wire {
       maxHeaderSize: 1024 * 1024,
       connect: (_, done) => {
         this.proven = false;
-        dial(connection, secureContext, this.#closed.signal).then(
+        dial(connection, security, this.#closed.signal).then(
           (socket) => done(null, socket),
           (error: Error) => done(error, null),
         );
@@ -48,7 +48,7 @@ export class Wire {
 export class Pool {
   readonly cert: string | undefined;
   readonly #connection: Connection;
-  readonly #secureContext: SecureContext | undefined;
+  readonly #security: Security = { sessions: {} };
   readonly #idle: Wire[] = [];
   #retired = false;
 
@@ -57,7 +57,7 @@ export class Pool {
     this.#connection = connection;
     if (new URL(connection.server).protocol !== "https:") return;
     try {
-      this.#secureContext = createSecureContext({ ca: connection.ca, cert, key });
+      this.#security.secureContext = createSecureContext({ ca: connection.ca, cert, key });
     } catch (cause) {
       const message = `the client certificate and key for ${connection.server} cannot be used: ${messageOf(cause)}`;
       throw new LastritesError("InvalidCredentials", message, { cause });
@@ -65,7 +65,7 @@ export class Pool {
   }
 
   open(): Wire {
-    return new Wire(this.#connection, this.#secureContext);
+    return new Wire(this.#connection, this.#security);
   }
 
   /** The one used last, so that a quiet client keeps one connection warm and lets the others lapse. */

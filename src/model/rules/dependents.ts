@@ -8,6 +8,7 @@ import { ANY_TERM, entryTerms, Unknown, type View } from "./view.ts";
 
 export function entryQueries(entry: Entry, target: KubeObject): Query[] | Unknown {
   try {
+    if (entry.clauses.length === 1) return queriesOf(entry.clauses[0]!, target);
     return entry.clauses.flatMap((clause) => queriesOf(clause, target));
   } catch (error) {
     return new Unknown(error);

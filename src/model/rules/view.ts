@@ -35,9 +35,12 @@ export function entryTerms(entry: Entry, object: KubeObject): string[] {
 export const ANY_TERM = "?";
 
 export function targetTerms(rule: Rule, target: KubeObject): string[] {
-  const clauses = rule.entries.flatMap((entry) => entry.clauses);
+  const terms = new Set<string>();
   try {
-    return [...new Set(clauses.flatMap((clause) => queriesOf(clause, target).map(termOf)))];
+    for (const { clauses } of rule.entries) {
+      for (const clause of clauses) for (const query of queriesOf(clause, target)) terms.add(termOf(query));
+    }
+    return [...terms];
   } catch {
     return [ANY_TERM];
   }
