@@ -23,6 +23,8 @@ export default defineConfig({
     env: { KUBECONFIG: devNull, KUBERNETES_SERVICE_HOST: "", KUBERNETES_SERVICE_PORT: "", KUBERNETES_MASTER: "" },
     // Cluster tests mostly wait, so there is one worker more than there are cores. Each has its own control plane.
     maxWorkers: Math.min(availableParallelism() + 1, 6),
+    // Importing the sources afresh for each file would take a tenth of the time.
+    isolate: false,
     projects: [
       { extends: true, test: { name: "unit", include: ["{src,chaos}/**/*.test.ts"], testTimeout: 60_000 } },
       {

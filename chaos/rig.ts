@@ -77,14 +77,15 @@ export async function startRig(program: string) {
     member,
     hub,
     operators,
-    /** Waits until the operators have nothing left to do, or for so long. The checker judges the state that is left. */
-    async rest(patienceMs: number): Promise<void> {
+    /** Waits until the operators have nothing left to do, or gives false after so long. The checker judges what is left. */
+    async rest(patienceMs: number): Promise<boolean> {
       const clusters = { member: member.recorder.timeline, hub: hub.recorder.timeline };
       for (const deadline = performance.now() + patienceMs; ; await setTimeout(TICK_MS)) {
         const now = { hub: await hub.recorder.caughtUp(), member: await member.recorder.caughtUp() };
         const left = undone(clusters, now);
         if (left.length > 0 && performance.now() < deadline) continue;
-        return void rests.push(now);
+        rests.push(now);
+        return left.length === 0;
       }
     },
     async history(): Promise<History> {

@@ -34,7 +34,7 @@ const REST_MS = 120_000;
 
 export const totalOf = (counts: Record<string, number>) => Object.values(counts).reduce((sum, one) => sum + one, 0);
 
-/** Rounds of operations under faults, each followed by a rest, and then the deletion of everything. */
+/** Rounds of operations under faults, each followed by a rest, and then the deletion of everything. It ends early if something is stuck. */
 export async function run(rig: Rig, options: RunOptions): Promise<Tally> {
   const { seed, signal } = options;
   const workload = new Workload(rig, new Random(`${seed} users`));
@@ -78,27 +78,28 @@ export async function run(rig: Rig, options: RunOptions): Promise<Tally> {
     await Promise.all([...Array.from({ length: USERS }, user), ...Array.from({ length: FAULTS_AT_ONCE }, saboteur)]);
   }
 
-  async function rest(): Promise<void> {
+  async function rest(): Promise<boolean> {
     const began = performance.now();
     const reset = () => [rig.member, rig.hub].forEach(({ proxy }) => proxy.reset());
     if (options.hurry) reset();
     await workload.standDown();
-    await rig.rest(REST_MS);
+    const finished = await rig.rest(REST_MS);
     reset();
     tally.restsMs.push(Math.round(performance.now() - began));
     options.onRest?.(tally);
+    return finished;
   }
 
   await workload.begin();
-  await rest();
+  if (!(await rest())) return tally;
   const rounds = Math.ceil(options.operations / OPERATIONS_A_ROUND);
   for (let done = 1; done <= rounds && !signal.aborted; done++) {
     await round(done / rounds);
-    await rest();
+    if (!(await rest())) return tally;
   }
   for (const resources of TEARDOWN) {
     await workload.clear(rig.member, resources);
-    await rest();
+    if (!(await rest())) return tally;
   }
   return tally;
 }

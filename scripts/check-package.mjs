@@ -120,22 +120,32 @@ const routes = [
   { name: "git URL, global", source: gitUrl, global: true },
 ];
 
-await Promise.all(
-  routes.map((route) =>
-    step(route.name, async () => {
-      route.installed = await install(route.name, await route.source, route.global);
-      await use(route.installed);
-    }),
-  ),
-);
+const demonstrated = { none: [], one: routes.slice(0, 1), all: routes }[demo];
 
-await step("the library guide and the examples, against the tarball", async () => {
-  const vitest = ["node_modules/vitest/vitest.mjs", "run", "test/library/guide.test.ts"];
-  await run(".", process.execPath, vitest, { LASTRITES_TEST_PACKAGE: await packed });
-});
-
-for (const { name, installed } of { none: [], one: routes.slice(0, 1), all: routes }[demo]) {
-  if (installed) await step(`demo from ${name}`, () => run(root, join(installed.bin, "lastrites"), ["demo"]));
+async function check(route) {
+  let installed;
+  await step(route.name, async () => {
+    installed = await install(route.name, await route.source, route.global);
+    await use(installed);
+  });
+  return installed;
 }
+
+async function demonstrate(installations) {
+  for (const [at, { name }] of demonstrated.entries()) {
+    const bin = installations[at]?.bin;
+    if (bin) await step(`demo from ${name}`, () => run(root, join(bin, "lastrites"), ["demo"]));
+  }
+}
+
+const installations = await Promise.all(routes.map(check));
+// Both mostly wait for a control plane.
+await Promise.all([
+  demonstrate(installations),
+  step("the library guide and the examples, against the tarball", async () => {
+    const vitest = ["node_modules/vitest/vitest.mjs", "run", "test/library/guide.test.ts"];
+    await run(".", process.execPath, vitest, { LASTRITES_TEST_PACKAGE: await packed });
+  }),
+]);
 if (demo === "all")
   await step("npm start in a fresh clone", async () => run(await freshClone("fresh"), "npm", ["start"]));

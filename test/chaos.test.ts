@@ -19,7 +19,8 @@ afterAll(async () => {
   await cleanup();
 });
 
-test("the laws hold through one fault of each kind", { timeout: 600_000 }, async () => {
+// A broken law is never bad luck, so neither test is tried again.
+test("the laws hold through one fault of each kind", { timeout: 600_000, retry: 0 }, async () => {
   const signal = AbortSignal.timeout(300_000);
   const tally = await run(rig, { seed: "1", operations: 1000, faults: FAULTS.length, signal, hurry: true });
   const { violations, judged } = check(await rig.history());
@@ -29,67 +30,75 @@ test("the laws hold through one fault of each kind", { timeout: 600_000 }, async
   expect(judged["source released"]).toBeGreaterThan(0);
 });
 
-test("the checker names each law that a sabotaged operator, or a rogue with its token, breaks", async () => {
-  const { member, hub, operators } = rig;
-  const { user, recorder, proxy } = member;
-  const at = (resource, name) => ({ resource, namespace: "north", name: `broken-${name}` });
-  const now = (place, plane = member) => plane.recorder.timeline.at(place);
-  const make = async (place, content, plane = member) => {
-    await waitFor(() => plane.user.create(place, content));
-    await plane.recorder.caughtUp();
-  };
-  const remove = (place, by = user, plane = member) => waitFor(() => by.delete(now(place, plane)));
-  const gone = (place) => waitFor(() => !now(place), { message: `${place.name} to go` });
-  const app = async (name, finalizers = []) => {
-    await make(at("apps", name), { labels: { ordered: "yes" }, finalizers });
-    await waitFor(() => now(at("apps", name)).finalizers.includes("lastrites.dev/ordered"));
-    return at("apps", name);
-  };
+test(
+  "the checker names each law that a sabotaged operator, or a rogue with its token, breaks",
+  { retry: 0 },
+  async () => {
+    const { member, hub, operators } = rig;
+    const { user, recorder, proxy } = member;
+    const at = (resource, name) => ({ resource, namespace: "north", name: `broken-${name}` });
+    const now = (place, plane = member) => plane.recorder.timeline.at(place);
+    const make = async (place, content, plane = member) => {
+      await waitFor(() => plane.user.create(place, content));
+      await plane.recorder.caughtUp();
+    };
+    const remove = (place, by = user, plane = member) => waitFor(() => by.delete(now(place, plane)));
+    const gone = (place) => waitFor(() => !now(place), { message: `${place.name} to go` });
+    const app = async (name, finalizers = []) => {
+      await make(at("apps", name), { labels: { ordered: "yes" }, finalizers });
+      await waitFor(() => now(at("apps", name)).finalizers.includes("lastrites.dev/ordered"));
+      return at("apps", name);
+    };
 
-  await operators.stop();
-  const start = { member: await recorder.caughtUp(), hub: await hub.recorder.caughtUp() };
-  const program = await bundleSabotaged(join(scratch().dir, "sabotaged.cjs"), Object.keys(SABOTAGE));
-  await make(at("parts", "kept"), { annotations: { "lastrites.dev/keep": "true" }, spec: { apps: ["broken-keeper"] } });
-  await make(at("tasks", "freeing"), { labels: { app: "broken-forgotten" } });
-  await make(rulePlace("ordered"), { spec: ruleSpec("ordered") });
-  await make(MIRROR, { spec: MIRROR_SPEC });
-  for (const name of ["copied", "held"]) await make(at("sources", name), { labels: { member: "here" } }, hub);
-  operators.start(program, [proxy.kubeconfig], ["--no-leader-election"]);
-  await rig.rest(60_000);
+    await operators.stop();
+    const start = { member: await recorder.caughtUp(), hub: await hub.recorder.caughtUp() };
+    const program = await bundleSabotaged(join(scratch().dir, "sabotaged.cjs"), Object.keys(SABOTAGE));
+    await make(at("parts", "kept"), {
+      annotations: { "lastrites.dev/keep": "true" },
+      spec: { apps: ["broken-keeper"] },
+    });
+    await make(at("tasks", "freeing"), { labels: { app: "broken-forgotten" } });
+    await make(rulePlace("ordered"), { spec: ruleSpec("ordered") });
+    await make(MIRROR, { spec: MIRROR_SPEC });
+    for (const name of ["copied", "held"]) await make(at("sources", name), { labels: { member: "here" } }, hub);
+    operators.start(program, [proxy.kubeconfig], ["--no-leader-election"]);
+    await rig.rest(60_000);
 
-  await remove(await app("keeper"));
-  await gone(at("apps", "keeper"));
+    await remove(await app("keeper"));
+    await gone(at("apps", "keeper"));
 
-  await remove(await app("contested", ["rival.example.com/mine"]));
-  await gone(at("apps", "contested"));
+    await remove(await app("contested", ["rival.example.com/mine"]));
+    await gone(at("apps", "contested"));
 
-  const needed = await app("needed");
-  const lag = proxy.pauseWatches({ resource: "tasks" });
-  await make(at("tasks", "unseen"), { labels: { app: needed.name } });
-  await remove(needed);
-  await gone(needed);
-  lag.resume();
+    const needed = await app("needed");
+    const lag = proxy.pauseWatches({ resource: "tasks" });
+    await make(at("tasks", "unseen"), { labels: { app: needed.name } });
+    await remove(needed);
+    await gone(needed);
+    lag.resume();
 
-  await remove(await app("forgotten"));
-  const held = async () => await member.cluster.kubectl(["get", "deletionrule/ordered", "-o=jsonpath={.status.held}"]);
-  await waitFor(async () => (await held()).includes("broken-freeing"));
-  await remove(at("tasks", "freeing"));
-  await rig.rest(1000);
-  await operators.stop();
+    await remove(await app("forgotten"));
+    const held = async () =>
+      await member.cluster.kubectl(["get", "deletionrule/ordered", "-o=jsonpath={.status.held}"]);
+    await waitFor(async () => (await held()).includes("broken-freeing"));
+    await remove(at("tasks", "freeing"));
+    await rig.rest(1000);
+    await operators.stop();
 
-  const [inMember, onHub] = [member, hub].map(({ cluster }) => new User(cluster, [], cluster.tokens.limited));
-  await waitFor(() => onHub.edit(now(at("sources", "held"), hub), { finalizers: [] }));
-  await remove(at("sources", "copied"), inMember);
-  await Promise.all([inMember.close(), onHub.close()]);
+    const [inMember, onHub] = [member, hub].map(({ cluster }) => new User(cluster, [], cluster.tokens.limited));
+    await waitFor(() => onHub.edit(now(at("sources", "held"), hub), { finalizers: [] }));
+    await remove(at("sources", "copied"), inMember);
+    await Promise.all([inMember.close(), onHub.close()]);
 
-  const { violations } = check(await rig.history());
-  const found = violations.filter(({ side, revision }) => !(revision <= start[side]));
-  expect(found.map(({ law, side, object }) => `${law}: ${side} ${object}`).toSorted()).toEqual([
-    "foreign finalizer lost: member apps/north/broken-contested",
-    "released early: hub sources/north/broken-held",
-    "released early: member apps/north/broken-needed",
-    "stuck: member apps/north/broken-forgotten",
-    "wrongly deleted: member parts/north/broken-kept",
-    "wrongly deleted: member sources/north/broken-copied",
-  ]);
-});
+    const { violations } = check(await rig.history());
+    const found = violations.filter(({ side, revision }) => !(revision <= start[side]));
+    expect(found.map(({ law, side, object }) => `${law}: ${side} ${object}`).toSorted()).toEqual([
+      "foreign finalizer lost: member apps/north/broken-contested",
+      "released early: hub sources/north/broken-held",
+      "released early: member apps/north/broken-needed",
+      "stuck: member apps/north/broken-forgotten",
+      "wrongly deleted: member parts/north/broken-kept",
+      "wrongly deleted: member sources/north/broken-copied",
+    ]);
+  },
+);

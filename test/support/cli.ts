@@ -83,7 +83,9 @@ export type Running = ReturnType<typeof spawnProgram>;
 
 /** Starts a command that keeps running, such as `operator`. */
 export async function spawnCli(args: string[], options?: CliOptions): Promise<Running> {
-  return spawnProgram(process.execPath, [await cliPath(), ...args], options);
+  // Node would read that file at every start, for servers that no test reaches.
+  const env = { NODE_EXTRA_CA_CERTS: undefined, ...options?.env };
+  return spawnProgram(process.execPath, [await cliPath(), ...args], { ...options, env });
 }
 
 /** Runs a command to its end. A failure is a result, not a rejection. */
