@@ -25,6 +25,7 @@ export default defineConfig({
     maxWorkers: Math.min(availableParallelism() + 1, 6),
     // Importing the sources afresh for each file would take a tenth of the time.
     isolate: false,
+    unstubEnvs: true,
     projects: [
       { extends: true, test: { name: "unit", include: ["{src,chaos}/**/*.test.ts"], testTimeout: 60_000 } },
       {

@@ -7,6 +7,8 @@ export interface Snapshot {
   origin: "cluster" | "dump" | "manifests";
   /** Stands for "now" in every judgement. */
   takenAt: string;
+  /** The server's release, such as `1.34`, where that is known. */
+  release?: string;
   /** Every served version of every kind. */
   resources: ApiResource[];
   /** Group versions that are registered and do not answer. */
@@ -19,6 +21,11 @@ export interface Snapshot {
   focus?: Ref[];
   unread: Unread[];
   probes: Probe[];
+}
+
+/** Whether a namespace waits for its pods to go before it deletes anything else. An unknown release counts as recent. */
+export function sweepsPodsFirst({ release }: Snapshot): boolean {
+  return !release || release.localeCompare("1.33", "en", { numeric: true }) >= 0;
 }
 
 /** The server's answer to a dry run. */

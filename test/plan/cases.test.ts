@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { CRD } from "../../src/model/kinds.ts";
 import { ADMISSION, kit, object, ownerReference } from "../support/cases-kit.ts";
 import { argumentsOf, CASES } from "../support/cases.ts";
-import { scratch, useCluster, waitFor } from "../support/index.ts";
+import { isOlderThan, scratch, useCluster, waitFor } from "../support/index.ts";
 
 const cluster = useCluster();
 
@@ -33,7 +33,7 @@ async function foretells(name, code, culprit, confidence, ...flags) {
 
 describe.concurrent("on a sound cluster", () => {
   test.each([
-    ["operatorSwept", "ControllerDeleted", "deployment", "certain"],
+    ["operatorSwept", "ControllerDeleted", "deployment", isOlderThan(33) ? "likely" : "certain"],
     ["operatorScaledDown", "ControllerScaledDown", "deployment", "certain"],
     ["bindingSwept", "RightsDeleted", "binding", "likely"],
     ["nodeLost", "NodeLost", "node", "certain"],

@@ -4,6 +4,7 @@ import { knownFinalizer } from "../../model/known-finalizers.ts";
 import { describe, isTerminating, type KubeObject } from "../../model/object.ts";
 import { seesRbac } from "../../model/rbac.ts";
 import type { Hold, Obstacle } from "../../model/simulator/types.ts";
+import { sweepsPodsFirst } from "../../model/snapshot.ts";
 import { isVolume } from "../../model/volumes.ts";
 import { podsOf, SERVICE_ACCOUNT } from "../../model/workloads.ts";
 import { controllerOf, type Controller } from "../controllers/find.ts";
@@ -79,7 +80,7 @@ function lifelines(graph: Graph, object: KubeObject, finalizer: string, controll
       culprit: ref,
       evidence: [
         who,
-        inside
+        inside && sweepsPodsFirst(graph.snapshot)
           ? "they share a namespace, and a namespace ends its pods before all else"
           : "nothing makes it stay until they are gone",
       ],

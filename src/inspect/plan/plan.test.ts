@@ -108,6 +108,15 @@ describe("controllers", () => {
   });
 
   test.each([
+    ["1.9", "orders? shop?"],
+    ["1.32", "orders? shop?"],
+    ["1.33", "orders shop"],
+  ])("which is certain only where pods go first: %s", (release, stuck) => {
+    const objects = [...Object.values(operator("shop/queue-operator", "example.com")), queue(), shop];
+    expect(preview(objects, [shop], undefined, { release }).lists.stuck).toBe(stuck);
+  });
+
+  test.each([
     ["deployment", "ControllerDeleted queue-operator"],
     ["role", "RightsDeleted queue-operator-role"],
     ["account", "DependencyDeleted queue-operator"],

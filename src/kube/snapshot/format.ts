@@ -47,6 +47,7 @@ const isOwners = listOf(withTexts("apiVersion", "kind", "name", "uid"));
 const CHECKS: Record<keyof Snapshot, (value: unknown) => boolean> = {
   origin: (value) => value === "cluster" || value === "dump" || value === "manifests",
   takenAt: (value) => isText(value) && !Number.isNaN(Date.parse(value)),
+  release: (value) => value === undefined || isText(value),
   resources: listOf((r) => isKind(r) && isText(r.plural) && [r.verbs, r.shortNames, r.categories].every(isTexts)),
   unavailable: isTexts,
   objects: Array.isArray,

@@ -70,6 +70,8 @@ async function read(
     return objects;
   };
 
+  const release = inLane(() => releaseOf(client, signal));
+
   // Rules come first, since they say which fields to keep of everything else.
   const rules = kinds.get(groupKind(DELETION_RULE));
   if (rules) scan.needs = ruleNeeds(await list({ resource: rules }));
@@ -102,6 +104,7 @@ async function read(
   return {
     origin: "cluster",
     takenAt,
+    release: await release,
     resources,
     unavailable,
     objects,
@@ -110,6 +113,12 @@ async function read(
     unread: [...dead, ...unread],
     probes: [],
   };
+}
+
+/** Vendors add to the version, as in `v1.30.4-eks-a737599`. A server that does not tell is no gap in the snapshot. */
+async function releaseOf(client: Client, signal: AbortSignal): Promise<string | undefined> {
+  const info = await client.request<{ gitVersion?: string }>("GET", "/version", { signal }).catch(() => undefined);
+  return /^v(\d+\.\d+)/.exec(info?.gitVersion ?? "")?.[1];
 }
 
 /** What may keep a guarded object in use. So far only its metadata was read, which does not show what it names. */

@@ -7,6 +7,7 @@ import { describe, groupKind, hasFinalizer, keyOf, refOf, type KubeObject } from
 import { blockingDependents, topController } from "../ownership.ts";
 import { childAt } from "../path.ts";
 import { isEmptiedFirst } from "../propagation.ts";
+import { sweepsPodsFirst } from "../snapshot.ts";
 import { CLAIM_PROTECTION, claimOf, isClaim, isFinished, isPod, isVolume, POD, podsHolding } from "../volumes.ts";
 import { VOLUME_PROTECTION, volumeOf } from "../volumes.ts";
 import type { State } from "./state.ts";
@@ -56,7 +57,8 @@ function sweep(state: State, namespace: KubeObject, { holds, asks }: Effects): v
   }
   const isBehind = (object: KubeObject) =>
     guarded.size > 0 && (guarded.get(groupKind(object)) ?? object).metadata.name < object.metadata.name;
-  for (const [of, after] of [[pods, []] as const, [rest, [first]] as const]) {
+  const ahead = sweepsPodsFirst(state.graph.snapshot) ? [first] : [];
+  for (const [of, after] of [[pods, []] as const, [rest, ahead] as const]) {
     asks.push({ of: of.filter((object) => !isBehind(object)), ask: { ...ask, after } });
     asks.push({ of: of.filter(isBehind), ask: { ...ask, after, unsure: true } });
   }
