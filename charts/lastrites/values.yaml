@@ -29,6 +29,9 @@ nodeSelector: {}
 tolerations: []
 affinity: {}
 
+# How long the Job of `helm uninstall` may take. Raise it together with Helm's --timeout.
+uninstallSeconds: 300
+
 # These two need the Prometheus operator's definitions. The labels are for its selectors.
 podMonitor:
   enabled: false

@@ -112,6 +112,9 @@ test("helm uninstall leaves no finalizer, policy or right of ours, and deletes n
   await output(operator.kill());
   const uninstalling = helm(cluster, "uninstall", "lastrites", "-n", namespace);
   const pod = await waitFor(async () => (await pods("uninstall"))[0]);
+  expect(await kubectl(`-n ${namespace} get job/lastrites-uninstall -o jsonpath={.spec.activeDeadlineSeconds}`)).toBe(
+    "300",
+  );
   expect(await output(await run(pod))).toContain("NSTemplateTier toolchain/base");
   expect(await pods("operator")).toEqual([]);
   await cluster.client.patch(

@@ -98,8 +98,11 @@ test("the example runs with the roles that rbac prints, and the chart's hook lea
   await operator.kill("SIGKILL");
 
   const hook = documents(
-    await output(helm(member, "template", CHART, "-n", namespace, "-s", "templates/uninstall.yaml")),
+    await output(
+      helm(member, "template", CHART, "-n", namespace, "-s", "templates/uninstall.yaml", "--dry-run=server"),
+    ),
   );
+  expect(JSON.stringify(hook.flatMap(({ rules = [] }) => rules))).not.toMatch(/\*|secrets|escalate|"bind"|impersonate/);
   await member.apply(hook.filter(({ kind }) => kind !== "Job"));
   await output(await asOperator(hook.find(({ kind }) => kind === "Job").spec.template.spec.containers[0].args));
   expect(await member.client.list(MIRROR)).toEqual([]);

@@ -42,7 +42,7 @@ describe("the chart", () => {
   ])("equals install %j", async ([flags, values]) => {
     const [ours, helms] = await Promise.all([
       output(runCli(["install", "--dry-run", "-o", "yaml", ...flags])),
-      rendered("--include-crds", "--no-hooks", ...values),
+      rendered("--include-crds", ...values),
     ]);
     const { [`Namespace/${values[1]}`]: namespace, ...rest } = byId(documents(ours));
     expect(namespace).toBeDefined();
@@ -55,7 +55,7 @@ describe("the chart", () => {
       appVersion: VERSION,
     });
     const rules = (await rendered()).flatMap((one) => one.rules ?? []);
-    expect(rules.length).toBeGreaterThan(10);
+    expect(rules.length).toBeGreaterThan(5);
     expect(JSON.stringify(rules)).not.toMatch(/\*|secrets|escalate|"bind"|impersonate/);
   });
 

@@ -19,6 +19,9 @@ spec:
       {{- end }}
     spec:
       {{- include "lastrites.pod" $ | nindent 6 }}
+      {{- with $.Values.affinity }}
+      affinity: {{ toJson . }}
+      {{- end }}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname

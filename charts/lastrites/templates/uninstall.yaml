@@ -12,6 +12,8 @@ annotations:
   helm.sh/hook-weight: {{ . | quote }}
   helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end }}
+{{- /* `helm template` looks nothing up, and whoever applies its output would run the Job at once. */}}
+{{- if lookup "v1" "Namespace" "" "kube-system" }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {{- include "lastrites.hook" 0 | nindent 2 }}
@@ -53,6 +55,8 @@ metadata: {{- include "lastrites.hook" 2 | nindent 2 }}
   namespace: {{ .Release.Namespace | quote }}
 spec:
   backoffLimit: 1
+  {{- /* A Pod that could not start must not do so later, under the next installation. */}}
+  activeDeadlineSeconds: {{ int .Values.uninstallSeconds }}
   template:
     metadata:
       labels:
@@ -63,8 +67,12 @@ spec:
       {{- end }}
     spec:
       {{- include "lastrites.pod" . | nindent 6 }}
+      {{- with .Values.affinity.nodeAffinity }}
+      affinity: {nodeAffinity: {{ toJson . }}}
+      {{- end }}
       restartPolicy: Never
       containers:
         - name: uninstall
           {{- include "lastrites.container" . | nindent 10 }}
           args: [uninstall, --yes, --helm-hook, --namespace={{ .Release.Namespace }}]
+{{- end }}
