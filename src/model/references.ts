@@ -85,21 +85,25 @@ const REFERENCES: Record<string, Row[]> = {
   "Mirror.lastrites.dev": [row(".spec.source.kubeconfigSecretRef.name", SECRET)],
 };
 
-/** What the object needs, each once. A reference that is marked `optional` is no need. */
-export function needsOf(graph: Graph, object: KubeObject): Need[] {
+/** What the object needs, each once, and with no uid. A reference that is marked `optional` is no need. */
+export function namedBy(object: KubeObject): Need[] {
   const kind = groupKind(object);
   if (!Object.hasOwn(REFERENCES, kind)) return [];
   const needs = new Map<string, Need>();
   for (const reference of REFERENCES[kind]!) {
     for (const holder of valuesAt(object, reference.holder)) {
       const ref = refAt(holder, reference, object);
-      if (!ref) continue;
-      const key = identify(ref);
-      const uid = graph.find(ref)?.metadata.uid;
-      if (!needs.has(key)) needs.set(key, { ref: uid ? { ...ref, uid } : ref, field: reference.field });
+      if (ref && !needs.has(identify(ref))) needs.set(identify(ref), { ref, field: reference.field });
     }
   }
   return [...needs.values()];
+}
+
+export function needsOf(graph: Graph, object: KubeObject): Need[] {
+  return namedBy(object).map((need) => {
+    const uid = graph.find(need.ref)?.metadata.uid;
+    return uid ? { ...need, ref: { ...need.ref, uid } } : need;
+  });
 }
 
 function refAt(holder: unknown, reference: Row, object: KubeObject): Ref | undefined {

@@ -160,6 +160,20 @@ describe.concurrent("applying and pruning", () => {
     await sync([], { allowEmpty: true });
     expect(await get(deployment("operator"))).toBeUndefined();
   });
+
+  test("also for one whose delete is refused, and with what it needs to start", async () => {
+    const { sync, proxy } = await setUp();
+    const { apiVersion, kind } = await cluster.defineCrd({ kind: "Queue" });
+    const operator = deployment("operator");
+    operator.spec.template.spec.volumes = [{ name: "settings", configMap: { name: "settings" } }];
+    await sync([object(apiVersion, kind, "q", { finalizers: ["example.com/drain"] }), operator, map("settings")]);
+    proxy.fail({ method: "DELETE", resource: "queues" }, { status: 403 });
+    expect(outcomes(await sync([], { allowEmpty: true, timeoutMs: 0 }))).toEqual({
+      "Queue/q": "delete refused",
+      "Deployment/operator": "delete held",
+      "ConfigMap/settings": "delete held",
+    });
+  });
 });
 
 describe.concurrent("what is never pruned", () => {

@@ -535,6 +535,19 @@ describe.concurrent("far children", () => {
     },
   );
 
+  test("a Namespace stays for a wanted or kept child in it", async ({ expect }) => {
+    const s = await setup();
+    const home = { apiVersion: "v1", kind: "Namespace", metadata: { name: cluster.unique("home") } };
+    const namespace = home.metadata.name;
+    const owner = await s.begin([home, map("a", { namespace })]);
+    await s.want(owner, [map("a", { namespace })]);
+    await s.want(owner, [map("a", { namespace, labels: { "lastrites.dev/keep": "true" } })]);
+    await s.want(owner, []);
+    await cluster.remove(owner);
+    await cluster.gone(owner);
+    expect(s.deletes()).toEqual([]);
+  });
+
   test("of a kind whose CRD has gone do not hold their owner", async ({ expect }) => {
     const s = await setup();
     const kind = await cluster.defineCrd({ kind: "Gadget", scope: "Cluster" });
@@ -645,7 +658,7 @@ describe.concurrent("migration", () => {
     for (const one of [owner, wanted, ...roles]) await cluster.gone(one);
   });
 
-  test("a reference in a version no longer served is left alone where its owner lives in another namespace, or the child is kept", async ({
+  test("a reference in a version no longer served is left alone where its owner lives in another namespace or was restored, or the child is kept", async ({
     expect,
   }) => {
     // The mending gets there before any apply does.
@@ -662,6 +675,8 @@ describe.concurrent("migration", () => {
       cluster.apply({ ...secret(name), metadata: { name, labels, ownerReferences: [reference] } }, elsewhere);
     const keep = { "lastrites.dev/keep": "true" };
     const spared = [await child("far", odd, keep), await child("kept", absent, keep)];
+    const restored = { name: "restored", ownerReferences: [{ ...absent, name: owner.metadata.name }] };
+    spared.push(await cluster.apply({ ...secret("restored"), metadata: restored }, s.namespace));
     const wanted = await child("wanted", odd);
     await patch(cluster, owner, {
       spec: { children: [{ ...secret("wanted"), metadata: { name: "wanted", namespace: elsewhere } }] },

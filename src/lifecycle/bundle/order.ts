@@ -1,5 +1,6 @@
 import { isContainer, isCrd } from "../../model/kinds.ts";
-import { groupKind, groupOf, type Kind } from "../../model/object.ts";
+import { groupKind, groupOf, identify, type Kind, type KubeObject } from "../../model/object.ts";
+import { namedBy } from "../../model/references.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 
 const RBAC = "rbac.authorization.k8s.io";
@@ -30,13 +31,16 @@ const CONTROLLER_PARTS = new Set([
   "DaemonSet.apps",
 ]);
 
-/** Deleting one of these deletes all that is in it. */
 export function isRule(kind: Kind): boolean {
   return groupKind(kind) === groupKind(DELETION_RULE);
 }
 
-export function mayRunAController(kind: Kind): boolean {
-  return CONTROLLER_PARTS.has(groupKind(kind)) || groupOf(kind.apiVersion) === RBAC;
+/** Tells which of these objects a controller may run as, sign in with, start from or be reached through. */
+export function controllerPartsAmong(objects: readonly KubeObject[]): (object: KubeObject) => boolean {
+  const isPart = (kind: Kind) => CONTROLLER_PARTS.has(groupKind(kind)) || groupOf(kind.apiVersion) === RBAC;
+  const needs = objects.filter((one) => isPart(one) || isCrd(one)).flatMap(namedBy);
+  const named = new Set(needs.map(({ ref }) => identify(ref)));
+  return (object) => isPart(object) || named.has(identify(object));
 }
 
 export function isCustom({ apiVersion }: Kind): boolean {

@@ -9,7 +9,7 @@ import { reasonToHold } from "./contents.ts";
 import { each, whileAsJudged, type Dropped, type Sync } from "./context.ts";
 import { awaitShippedRules, isGuardedBy } from "./guards.ts";
 import { explainRefusal, explainWait, guardOf, readRules, ruleOf, type Rules } from "./holds.ts";
-import { AFTER_CONTAINERS, inWaves, isCustom, isRule, mayRunAController, pruneWave } from "./order.ts";
+import { AFTER_CONTAINERS, controllerPartsAmong, inWaves, isCustom, isRule, pruneWave } from "./order.ts";
 import type { Plan } from "./plan.ts";
 
 /** The operator lets go of an unused target well within this. One that is in use may wait for months. */
@@ -25,6 +25,7 @@ export async function pruneAll(sync: Sync, plan: Plan, assertSole: () => Promise
   const rules = await readRules(sync);
   const wanted = applies.map(({ shipped }) => shipped.ref);
   const sent: Dropped[] = [];
+  const mayRunAController = controllerPartsAmong(drops.map(({ live }) => live));
 
   const containers = deletes.filter(({ live }) => isContainer(live));
   const waveOf = ({ live }: Dropped) =>
@@ -38,7 +39,8 @@ export async function pruneAll(sync: Sync, plan: Plan, assertSole: () => Promise
     await settle(sync, awaited, rules);
     await assertSole();
     const unfinished = drops.find(
-      ({ entry, live }) => entry.status === "waiting" && isCustom(live) && needsCleanup(live, rules),
+      (step) =>
+        (step.entry.status === "waiting" || isPutOff(step)) && isCustom(step.live) && needsCleanup(step.live, rules),
     );
     const gone = new Set(sent.filter(({ entry }) => entry.status === "done").map(({ live }) => live.metadata.uid));
     await each(wave, async (step) => {

@@ -125,9 +125,7 @@ export class OldChildren {
     const { client } = this.#runtime.home;
     const { namespace } = child.metadata;
     if (!namespace && (await client.discovery.resolve(only)).namespaced) return false;
-    const owner = await client.get({ ...only, namespace }, { metadataOnly: true, signal });
-    // A namesake may be the owner restored from a backup, which will want the child.
-    return owner === undefined;
+    return (await client.get({ ...only, namespace }, { metadataOnly: true, signal })) === undefined;
   }
 
   /** The collector never collects a child that names its owner in a version or group that is not served. */
@@ -137,7 +135,8 @@ export class OldChildren {
     signal: AbortSignal,
   ): Promise<OwnerReference> {
     if (!this.#isOdd(reference)) return reference;
-    const { discovery } = this.#runtime.home.client;
+    const { client } = this.#runtime.home;
+    const { discovery } = client;
     const { kind: ours, owners } = this.#options;
     const { apiVersion, kind, namespaced } = await discovery.resolve(ours);
     const { resources } = await discovery.catalog();
@@ -146,6 +145,10 @@ export class OldChildren {
     const isOurs = groupKind(reference) === groupKind(ours) || owner()?.metadata.uid === reference.uid;
     if (!isOurs || (namespaced && namespace && (await this.#livesElsewhere(reference, namespace, signal))))
       return reference;
+    // A namesake may be the owner restored from a backup. With the old uid, only the broken reference keeps its child.
+    const ref = { apiVersion, kind, namespace, name: reference.name };
+    const now = namespaced && !namespace ? undefined : await client.get(ref, { metadataOnly: true, signal });
+    if (now && now.metadata.uid !== reference.uid) return reference;
     return { ...reference, apiVersion, kind };
   }
 

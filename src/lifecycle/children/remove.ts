@@ -1,9 +1,10 @@
 import { LastritesError } from "../../model/errors.ts";
+import { isNamespace } from "../../model/kinds.ts";
 import { isOrphaning, keepMark, ORPHAN, propagationFor } from "../../model/marks.ts";
 import { describe, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { reread } from "../finalizer.ts";
 import type { Family } from "./family.ts";
-import { isChild, isFar, isOldChild, isStamped } from "./marks.ts";
+import { childRefOf, isChild, isFar, isOldChild, isStamped, type ChildRef } from "./marks.ts";
 import { isFarPlace, recordedPlaces, type Place } from "./places.ts";
 
 const ATTEMPTS = 10;
@@ -23,6 +24,12 @@ export async function deleteChild(family: Family, child: KubeObject): Promise<"a
     if (current && (!ours || keepMark(current))) return "spared";
   }
   throw new LastritesError("Contended", `could not delete ${describe(child)}: it keeps changing`);
+}
+
+/** Tells whether an object is the Namespace of one of these, and would take it along. */
+export function sheltering(staying: readonly ChildRef[]): (object: KubeObject) => boolean {
+  const homes = new Set(staying.map(({ namespace }) => namespace));
+  return (object) => isNamespace(object) && homes.has(object.metadata.name);
 }
 
 function placesOf(family: Family): Place[] {
@@ -47,7 +54,8 @@ export async function removeFar(family: Family, { onlyOld = false } = {}): Promi
   for (const place of places.filter(isFarPlace)) {
     children.push(...(await source.list(family, place, signal)).filter((child) => isChild(family, child)));
   }
-  const doomed = children.filter((child) => !keepMark(child));
+  const shelters = sheltering(children.filter(keepMark).map(childRefOf));
+  const doomed = children.filter((child) => !keepMark(child) && !shelters(child));
   const standing = doomed.filter((child) => !isTerminating(child) && !source.deleted.has(child));
   if (standing.length > 0) {
     if (!(await family.refresh())) return [];

@@ -16,7 +16,7 @@ import type { Family } from "./family.ts";
 import { childRefOf, isChild } from "./marks.ts";
 import { isFarPlace, recordedPlaces, type Place } from "./places.ts";
 import { put, type Adopt } from "./put.ts";
-import { deleteChild } from "./remove.ts";
+import { deleteChild, sheltering } from "./remove.ts";
 import { namedIn, wantedFrom, type Wanted } from "./wanted.ts";
 
 /** Objects to write. `false`, `null` and `undefined` are skipped, so that `spec.hpa && hpaFor(owner)` works. */
@@ -99,9 +99,14 @@ export async function sync(
   }
   if (failures[0]) throw failures[0];
 
+  for (const place of places) await look(place);
+  const kept = [...found.values()].flatMap((children) => [...children.values()].filter(keepMark).map(childRefOf));
+  const shelters = sheltering([...kept, ...[...wanted.values()].map(({ ref }) => ref)]);
+
   /** Whether it is on its way out, as far as a cache can tell. */
   const prune = async (child: KubeObject): Promise<boolean> => {
-    if (wanted.has(identify(childRefOf(child))) || keepMark(child) || isTerminating(child)) return false;
+    if (wanted.has(identify(childRefOf(child))) || keepMark(child) || shelters(child) || isTerminating(child))
+      return false;
     if (source.deleted.has(child)) return true;
     await family.confirm();
     const outcome = await deleteChild(family, child);
@@ -110,7 +115,6 @@ export async function sync(
   };
   const remaining: Place[] = [];
   for (const place of places) {
-    await look(place);
     let empty = !needed.has(place);
     for (const child of found.get(place)?.values() ?? []) {
       if (isChild(family, child) && !(await prune(child))) empty = false;
