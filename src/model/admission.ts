@@ -106,14 +106,18 @@ const byKind = perKey<Gate[]>();
 
 /** The gates that this write would meet. A namespace whose labels were not read is taken to match. */
 export function gatesFor(graph: Graph, object: KubeObject, operation: Operation): Gate[] {
-  // The server exempts these, so that a broken gate can always be removed.
-  if (groupOf(object.apiVersion) === groupOf(ADMISSION)) return [];
+  // So that a broken gate can always be removed, no webhook is asked about any gate, and no policy about a policy.
+  const isGate = groupOf(object.apiVersion) === groupOf(ADMISSION);
+  if (isGate && !object.kind.endsWith("WebhookConfiguration")) return [];
   const { name, namespace, labels } = object.metadata;
   const covers = (rule: ResourceRule) => coversKind(graph, rule, object, operation);
   const coversName = (rule: ResourceRule) =>
     covers(rule) && (!rule.resourceNames?.length || rule.resourceNames.includes(name));
   const candidates = byKind(graph, `${operation} ${groupKind(object)}`, () =>
-    gatesIn(graph).filter(({ matches }) => matches.every(({ resourceRules }) => resourceRules?.some(covers) ?? true)),
+    gatesIn(graph).filter(
+      ({ type, matches }) =>
+        (!isGate || type === "policy") && matches.every(({ resourceRules }) => resourceRules?.some(covers) ?? true),
+    ),
   );
   if (candidates.length === 0) return [];
   const home = isNamespace(object) ? object : namespace ? graph.find({ ...NAMESPACE, name: namespace }) : undefined;

@@ -1,3 +1,4 @@
+import type { KubeObject } from "./object.ts";
 import { CRD_FINALIZER, SWEEP_FINALIZER } from "./propagation.ts";
 
 /** What is known of a finalizer from its name alone. */
@@ -16,11 +17,13 @@ export interface KnownFinalizer {
   forcing: string;
   /** Forcing it can destroy something, where most only leave something behind. */
   destroys?: true;
+  /** For a `cascade` that several kinds share: those on which it deletes anything. Default: all. */
+  kinds?: string[];
 }
 
 export const JOB_TRACKING = "batch.kubernetes.io/job-tracking";
 
-type Details = Pick<KnownFinalizer, "runs" | "programs" | "destroys">;
+type Details = Pick<KnownFinalizer, "runs" | "programs" | "destroys" | "kinds">;
 type Row = [names: string | string[], role: KnownFinalizer["role"], forcing: string, details?: Details];
 
 const by = (controller: string, shared: Details, ...rows: Row[]): KnownFinalizer[] =>
@@ -136,7 +139,7 @@ export const KNOWN_FINALIZERS: readonly KnownFinalizer[] = [
     ],
     ["argocd.argoproj.io/hook-finalizer", "record", "a sync may miss this hook's result"],
   ),
-  ...by("the Flux controller for this kind", {}, [
+  ...by("the Flux controller for this kind", { kinds: ["Kustomization", "HelmRelease"] }, [
     "finalizers.fluxcd.io",
     "cascade",
     "what it installed may keep running, unmanaged",
@@ -186,6 +189,14 @@ const PREFIXES = [...EXACT].filter(([name]) => name.endsWith("*"));
 
 export function knownFinalizer(finalizer: string): KnownFinalizer | undefined {
   return EXACT.get(finalizer) ?? PREFIXES.find(([name]) => finalizer.startsWith(name.slice(0, -1)))?.[1];
+}
+
+/** A finalizer under which some product deletes what the object manages. No snapshot shows what that is. */
+export function pruningFinalizer({ kind, metadata }: KubeObject): KnownFinalizer | undefined {
+  const known = metadata.finalizers?.flatMap((name) => knownFinalizer(name) ?? []);
+  return known?.find(
+    ({ role, runs, kinds }) => role === "cascade" && runs !== "builtin" && (kinds?.includes(kind) ?? true),
+  );
 }
 
 /** What removing this finalizer by hand would cost. */

@@ -159,6 +159,29 @@ describe.concurrent("on a sound cluster", () => {
     expect(await cluster.get(target)).toBeDefined();
   });
 
+  test("a policy can guard a webhook configuration", async () => {
+    const name = cluster.unique("guarded");
+    const target = await cluster.apply(object(ADMISSION, "ValidatingWebhookConfiguration", { name }));
+    const rule = { apiGroups: ["*"], apiVersions: ["*"], operations: ["DELETE"], resourceNames: [name] };
+    const matchConstraints = { resourceRules: [{ ...rule, resources: ["validatingwebhookconfigurations"] }] };
+    await cluster.apply([
+      object(
+        ADMISSION,
+        "ValidatingAdmissionPolicy",
+        { name },
+        { spec: { matchConstraints, validations: [{ expression: "false" }] } },
+      ),
+      object(
+        ADMISSION,
+        "ValidatingAdmissionPolicyBinding",
+        { name },
+        { spec: { policyName: name, validationActions: ["Deny"] } },
+      ),
+    ]);
+    await kit(cluster).refused("delete", target);
+    expect((await preview(argumentsOf(target))).refused).toMatchObject([{ object: { name }, confidence: "likely" }]);
+  });
+
   test("only --probe sends anything but reads, and it finds what the caller may not delete", async () => {
     const namespace = await cluster.namespace();
     const target = await cluster.apply(object("v1", "ConfigMap", { name: "a", namespace }));

@@ -251,6 +251,16 @@ describe.concurrent("a healthy cluster", () => {
     expect(refused.refusal).toMatchObject({ status: 403, reason: "Forbidden" });
   });
 
+  test("the release is recorded, and one that cannot be read is no gap", async () => {
+    const { major, minor } = await cluster.client.request("GET", "/version");
+    expect((await scan(cluster.client)).snapshot.release).toBe(`${major}.${minor}`);
+    const proxy = await cluster.proxy();
+    const refusal = proxy.fail(({ path }) => path === "/version", { status: 403 });
+    const { snapshot } = await scan(await cluster.connect(proxy.kubeconfig));
+    expect([refusal.hits, snapshot.release]).toEqual([1, undefined]);
+    expect(JSON.stringify(snapshot.unread)).not.toContain("/version");
+  });
+
   // The table has kinds that older releases lack.
   test.skipIf(isOlderThan(34))("the table of built-in kinds agrees with the server", async () => {
     const { resources } = await cluster.client.discovery.refresh();

@@ -223,6 +223,7 @@ const SCENES: Record<Code, { found: Record<string, Scene>; clean: Record<string,
     clean: {
       "Kubernetes' own": [held(claim, "kubernetes.io/pvc-protection")],
       "a provider's": [held(make("networking.gke.io/v1 Group", "shop/g"), "networking.gke.io/neg-finalizer", "glbc")],
+      "a load balancer's": [held(make("Service", "shop/lb"), "gke.networking.io/l4-ilb-v2", "glbc")],
       "workloads unread": seen({ hidden: ["Deployment"] }, held(a, FIRE)),
     },
   },

@@ -17,7 +17,8 @@ export interface Finalized {
 const OURS = /^([^/]*\.)?lastrites\.dev\//;
 
 /** Providers and distributions run these controllers beside the API server, where no workload shows them. */
-const HOSTED = /^([^/]*\.)?(gke\.io|cloud\.google\.com|eks\.amazonaws\.com|k8s\.aws|cattle\.io|openshift\.io)(\/|$)/;
+const HOSTED =
+  /^([^/]*\.)?(gke\.io|gke\.networking\.io|cloud\.google\.com|eks\.amazonaws\.com|k8s\.aws|cattle\.io|openshift\.io)(\/|$)/;
 
 export const isHosted = (finalizer: string) => HOSTED.test(finalizer);
 

@@ -42,6 +42,17 @@ describe("controllers outlive their objects", () => {
     expect(report.cured.map(({ name }) => name).sort()).toEqual(["orders", "shop"]);
   });
 
+  test("a cleanup that prunes what it deployed is shown as a loss, since the order lets it run", () => {
+    const flux = (kind) =>
+      held(make(`fluxcd.example.com/v1 ${kind}`, `shop/${kind.toLowerCase()}`), "finalizers.fluxcd.io");
+    const application = held(
+      make("argoproj.io/v1alpha1 Application", "shop/all"),
+      "resources-finalizer.argocd.argoproj.io",
+    );
+    const { report } = preview([shop, application, flux("Kustomization"), flux("GitRepository"), queue()], [shop]);
+    expect(report.dataLoss.map(({ object }) => object.name).sort()).toEqual(["all", "kustomization"]);
+  });
+
   test("a chart, whose CRD takes instances that it does not name", () => {
     const { waves, trouble, report } = preview([crd, queue(), ...Object.values(outside)], [crd, ...chart(outside)]);
     expect(waves).toEqual([

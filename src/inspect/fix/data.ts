@@ -75,7 +75,8 @@ export function secured(graph: Graph, step: Step, held: KubeObject): (Step | str
   if (step.action === "RetainVolume" || step.action === "RebindClaim") return [step];
   const changed = step.changes.flatMap(({ object }) => graph.byUid(object.uid ?? "") ?? []);
   const touched = [...new Set([held, ...changed])];
-  const freed = touched.flatMap((object) => (isClaim(object) ? object : claimsOf(graph, object))).filter(isTerminating);
+  const collects = step.action === "DeleteDependent" || step.action === "MendReference";
+  const freed = claimsFreedBy(graph, collects ? [...touched, ...below(graph, changed)] : touched);
   const mistakes = [...touched, ...freed].filter((one) => isTerminating(one) && unintended(graph, one).length > 0);
   const exposed = mistakes.length > 0 ? mistakes : step.force ? [] : freed;
   const hidden = below(graph, exposed).find((one) => isClaim(one) && one.spec?.volumeName && !graph.isComplete(VOLUME));
@@ -88,6 +89,11 @@ export function secured(graph: Graph, step: Step, held: KubeObject): (Step | str
   if (!hidden) return [...retained, step];
   const cost = `the volume of ${describe(hidden)} cannot be seen, and its data may be destroyed; ${step.cost}`;
   return [{ ...step, cost, force: true }];
+}
+
+/** The terminating claims among these objects, and those that pods among them hold. */
+export function claimsFreedBy(graph: Graph, objects: readonly KubeObject[]): KubeObject[] {
+  return objects.flatMap((object) => (isClaim(object) ? object : claimsOf(graph, object))).filter(isTerminating);
 }
 
 function claimsOf(graph: Graph, pod: KubeObject): KubeObject[] {

@@ -151,6 +151,12 @@ test.each([
     ["RecreateNamespace!", "DeleteNamespace!"],
     { without: ["studio"] },
   ],
+  [
+    "one with a terminating claim",
+    [kiln, protectedClaim("clay", claim.spec), volume],
+    ["RetainVolume", "RecreateNamespace", "RemoveFinalizer!", "DeleteNamespace!"],
+    { without: ["studio"] },
+  ],
   ["one that was made again", [reborn, note], ["DeleteNamespace!"]],
   ["one that someone has moved into", [reborn, withMeta(note, { creationTimestamp: "2030-01-01T11:00:00Z" })], []],
   ["one with a cleanup under way", [note, reborn, kiln], ["stop"]],
@@ -203,6 +209,25 @@ test("the volume of a finished pod's ephemeral claim is named, or retained if th
     steps: [{ action: "RetainVolume" }, { force: false }],
     dataLoss: [],
   });
+});
+
+test("a terminating claim that a pod on its way out holds is retained, or named if the step is forced", () => {
+  const storage = [protectedClaim("clay", claim.spec), volume];
+  const workload = outdated(make("Deployment", "studio/d"));
+  expect(planOf([parent, workload, owned(mounting("clay"), workload), ...storage]).steps).toMatchObject([
+    { action: "RetainVolume" },
+    { action: "MendReference", force: false },
+  ]);
+  const pod = deleted(held(withMeta(mounting("clay"), { deletionGracePeriodSeconds: 0 }), "a.io/x"));
+  expect(planOf([pod, ...storage])).toMatchObject({ steps: [{ force: true }], dataLoss: [refOf(volume)] });
+});
+
+test("a controller is started only by force if it would finish a deletion that nobody meant", () => {
+  const stopped = [{ ...op.deployment, spec: { ...op.deployment.spec, replicas: 0 } }, op.account, op.role, op.binding];
+  const other = withMeta(kiln, { name: "other", uid: "other" });
+  const start = (one) => planOf([kiln, one, note, ...stopped]).steps;
+  expect(start(other)).toMatchObject([{ action: "StartController", force: false }]);
+  expect(start(stale(other))).toMatchObject([{ force: true, cost: expect.stringContaining("Kiln studio/other") }]);
 });
 
 test("a delete keeps the policy that its object carries", () => {

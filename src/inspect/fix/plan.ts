@@ -7,7 +7,7 @@ import type { Code } from "../why/codes.ts";
 import { dyingNamespace, type Finding } from "../why/finding.ts";
 import { why, type WhyCause, type WhyTarget } from "../why/index.ts";
 import { findingsOf } from "../why/walk.ts";
-import { secured, volumesAtStake } from "./data.ts";
+import { below, claimsFreedBy, secured, volumesAtStake } from "./data.ts";
 import { finishRecreated, recreatedNamespace } from "./repairs/forced-namespace.ts";
 import { REPAIRS } from "./repairs/index.ts";
 import { hurry, isBackingOff, wakeNamespace } from "./repairs/kubernetes.ts";
@@ -86,7 +86,10 @@ export function planFix(graph: Graph, refs: readonly Ref[], impatient = false): 
   const going = targets.flatMap(({ object, causes: held }) => (held.length > 0 && graph.find(object)) || []);
   const deletes = ordered.flatMap(({ changes }) => changes.filter(({ verb }) => verb === "delete"));
   const deleted = deletes.flatMap((change) => graph.byUid(uidOf(change) ?? "") ?? []);
-  const dataLoss = volumesAtStake(graph, [...going, ...deleted]).filter(({ metadata }) => !retained.has(metadata.uid));
+  const reached = below(graph, [...going, ...deleted]);
+  const dataLoss = volumesAtStake(graph, [...reached, ...claimsFreedBy(graph, reached)]).filter(
+    ({ metadata }) => !retained.has(metadata.uid),
+  );
   const distinct = [...stops.values()].map((stop) => ({ ...stop, objects: unique(stop.objects, identify) }));
   return { graph, targets, steps: ordered, stops: distinct, dataLoss: dataLoss.map(refOf) };
 }

@@ -1,3 +1,4 @@
+import { pruningFinalizer } from "../../model/known-finalizers.ts";
 import { keepMark } from "../../model/marks.ts";
 import { describe, type KubeObject, type Ref } from "../../model/object.ts";
 import { GONE, SURELY_ASKED, SURELY_GONE, type Fate, type State } from "../../model/simulator/state.ts";
@@ -34,6 +35,9 @@ export function findDataLoss(
         false,
       );
     }
+    const pruner = pruningFinalizer(object)?.controller;
+    if (pruner)
+      add(object, `if its cleanup runs, ${pruner} may delete all that it manages, which is not listed here`, false);
     const mark = keepMark(object);
     if (mark) add(object, `it is marked to be kept (${mark}), which this delete does not honour`, facts & SURELY_ASKED);
     if (asks.some(({ route }) => route === "crd") && !asks.some(({ route }) => route === "named")) {

@@ -80,6 +80,8 @@ export function scopeOf(
     near.some(hasOwnSweeper)
   ) {
     for (const kind of CONTROLLER_KINDS) everywhere.add(kind);
+    // A controller that is started again finishes the deletions of its kind in other namespaces too.
+    for (const one of near) if (isTerminating(one) && !isBuiltIn(one)) everywhere.add(groupKind(one));
   }
   // The likes of a PriorityClass matter only as owners, or as dependents while the collector has work to do.
   for (const { metadata } of near) for (const owner of metadata.ownerReferences ?? []) owners.add(groupKind(owner));

@@ -1,6 +1,9 @@
-import { describe, refOf } from "../../../model/object.ts";
+import type { Graph } from "../../../model/graph.ts";
+import { describe, hasFinalizer, isTerminating, refOf, type KubeObject } from "../../../model/object.ts";
+import { ownersOf } from "../../../model/ownership.ts";
 import { controllerOf } from "../../controllers/find.ts";
 import { pausesOn } from "../../why/causes/paused.ts";
+import { unintended } from "../../why/causes/unintended.ts";
 import { dyingNamespace } from "../../why/finding.ts";
 import { annotate, edit, swap, touch, type Repair } from "../step.ts";
 import { skip } from "./skip.ts";
@@ -28,17 +31,26 @@ export const startController: Repair = (graph, { object, finalizer = "", confide
     return ["no pod can start in a terminating namespace"];
   }
   const guess = confidence === "certain" ? "" : "; that it is this finalizer's controller is only likely";
+  // It may have been stopped to save just that one.
+  const mistake = graph
+    .ofKind(object)
+    .find((one) => isTerminating(one) && hasFinalizer(one, finalizer) && mayBeUnintended(graph, one));
+  const risk = mistake ? `; it also finishes deleting ${describe(mistake)}, which may not have been meant` : "";
   return [
     {
       action: "StartController",
       summary: `Scale ${describe(workload)} to one replica, so that it can clean up`,
-      cost: `it acts on all its other objects too, and runs until you scale it down again${guess}`,
-      force: confidence !== "certain",
+      cost: `it acts on all its other objects too, and runs until you scale it down again${guess}${risk}`,
+      force: confidence !== "certain" || mistake !== undefined,
       changes: [edit(workload, ...swap("/spec/replicas", 0, 1))],
       waits: [{ object: refOf(object), finalizer }],
     },
   ];
 };
+
+function mayBeUnintended(graph: Graph, object: KubeObject): boolean {
+  return unintended(graph, object).length > 0 || ownersOf(graph, object).some(({ state }) => state === "unknown");
+}
 
 export const unpause: Repair = (_, { object, finalizer }) => {
   const keys = pausesOn(object);

@@ -49,8 +49,8 @@ export const recreateNamespace: Repair = (graph, { object, culprit }) => {
 function deleteAgain(graph: Graph, left: KubeObject[], change: Change): Step[] {
   const live = left.filter((one) => !isTerminating(one) && !isFurniture(refOf(one)));
   return [
-    // These claims were never deleted, and may have been in use ever since.
-    ...volumesAtStake(graph, live).map(retain),
+    // A live claim may have been in use ever since, and a terminating one goes as soon as the namespace is back.
+    ...volumesAtStake(graph, left).map(retain),
     {
       action: "DeleteNamespace",
       summary: "Delete the namespace properly, so that its next user inherits nothing",
