@@ -12,7 +12,7 @@ const SUBJECTS = {
 };
 type Subject = keyof typeof SUBJECTS;
 
-export async function measure(cluster: Cluster, subject: Subject, size: number) {
+async function measure(cluster: Cluster, subject: Subject, size: number) {
   const bench = await setUp(cluster);
   const names = range(size).map((index) => `app-${index}`);
   await each(names, (name) => bench.create(bench.App, name));
@@ -35,11 +35,11 @@ export async function measure(cluster: Cluster, subject: Subject, size: number) 
 }
 
 export async function run(): Promise<void> {
-  // At 10,000 objects each peer would take minutes.
+  // At 10,000 objects each peer takes minutes, so only the better one runs.
   const runs: [number, number, Subject[]][] = [
     [1000, 3, ["floor", "operator", "library"]],
     [1000, 1, ["client-node", "@dot-i"]],
-    [10_000, 1, ["floor", "operator", "library"]],
+    [10_000, 1, ["floor", "operator", "library", "client-node"]],
   ];
   await withCluster(async (cluster) => {
     await measure(cluster, "floor", 500);

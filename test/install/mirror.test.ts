@@ -99,9 +99,7 @@ test("the example runs with the roles that rbac prints, and the chart's hook lea
 
   // Rendering the hook takes a cluster, and Helm refuses one that has the operator already.
   const hook = documents(
-    await output(
-      helm(hub, "template", CHART, "-n", namespace, "-s", "templates/uninstall.yaml", "--dry-run=server"),
-    ),
+    await output(helm(hub, "template", CHART, "-n", namespace, "-s", "templates/uninstall.yaml", "--dry-run=server")),
   );
   expect(JSON.stringify(hook.flatMap(({ rules = [] }) => rules))).not.toMatch(/\*|secrets|escalate|"bind"|impersonate/);
   await member.apply(hook.filter(({ kind }) => kind !== "Job"));

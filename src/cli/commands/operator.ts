@@ -48,9 +48,12 @@ async function run(flags: Flags, command: Command): Promise<void> {
   const selector = parseSelector(flags.selector ?? "");
   const lease = flags.leaderElection ? (flags.leaseName ?? leaseNameOf(selector)) : undefined;
   const client = connect(command);
-  // Left alone, V8 spends a fifth of our memory on a young generation that grows with one burst of work, and nearly as
-  // much on optimising undici's WebAssembly parser. Neither buys back much CPU.
-  setFlagsFromString("--semi-space-growth-factor=1 --no-wasm-dynamic-tiering --no-wasm-tier-up");
+  // Left alone, V8 spends a fifth of our memory on a young generation that grows with one burst of work, as much on an
+  // old one that it lets grow fourfold between collections, and nearly as much on optimising undici's WebAssembly
+  // parser. None of them buys back much CPU.
+  setFlagsFromString(
+    "--semi-space-growth-factor=1 --heap-growing-percent=30 --no-wasm-dynamic-tiering --no-wasm-tier-up",
+  );
   const logger = createLogger(flags.logLevel);
   const metrics = flags.metricsBindAddress && (await import("../operator/metrics.ts")).createMetrics(lease);
   const leaderElection = lease !== undefined && { name: lease, leaseSeconds: flags.leaseDuration };
