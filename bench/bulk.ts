@@ -1,5 +1,6 @@
 // Guards N objects with a finalizer and releases them all: the same job for the floor, for us and for two peers.
 // The clock runs from the subject's start until the last object is gone, and the DELETEs, 16 at once, fall inside it.
+import { append } from "../src/model/graph.ts";
 import type { Cluster } from "../test/support/cluster.ts";
 import { each, observe, range, round, setUp, withCluster } from "./rig.ts";
 
@@ -34,34 +35,40 @@ async function measure(cluster: Cluster, subject: Subject, size: number) {
   return { ...result, requests: (await running.requests()).length / size };
 }
 
+type Result = Awaited<ReturnType<typeof measure>>;
+
+/**
+ * A server slows down as its history grows, and a shared machine drifts. So our subjects and the floor run in one
+ * order and then in reverse. A peer takes minutes, and runs once, in the middle.
+ */
+function turns(laps: number, peers: Subject[]): Subject[] {
+  const half = range(laps).flatMap((): Subject[] => ["floor", "operator", "library"]);
+  return [...half, ...peers, ...half.toReversed()];
+}
+
 export async function run(): Promise<void> {
-  // At 10,000 objects each peer takes minutes, so only the better one runs.
-  const runs: [number, number, Subject[]][] = [
-    [1000, 3, ["floor", "operator", "library"]],
-    [1000, 1, ["client-node", "@dot-i"]],
-    [10_000, 1, ["floor", "operator", "library", "client-node"]],
+  const runs: [number, Subject[]][] = [
+    [1000, turns(2, ["client-node", "@dot-i"])],
+    [10_000, turns(1, ["client-node"])],
   ];
   await withCluster(async (cluster) => {
     await measure(cluster, "floor", 500);
     const rows = [];
-    const floors = new Map<number, { wall: number; cpu: number }>();
-    for (const [size, rounds, subjects] of runs) {
-      const results = new Map(subjects.map((subject) => [subject, [] as Awaited<ReturnType<typeof measure>>[]]));
-      for (const _ of range(rounds))
-        for (const subject of subjects) results.get(subject)!.push(await measure(cluster, subject, size));
+    for (const [size, subjects] of runs) {
+      const results = new Map<Subject, Result[]>();
+      for (const subject of subjects) append(results, subject, await measure(cluster, subject, size));
+      const mean = (all: Result[], field: keyof Result) => all.reduce((sum, one) => sum + one[field], 0) / all.length;
+      const floor = results.get("floor")!;
       for (const [subject, all] of results) {
-        const { wall, cpu, peak, requests } = all.toSorted((a, b) => a.wall - b.wall)[rounds >> 1]!;
-        if (subject === "floor") floors.set(size, { wall, cpu });
-        const floor = floors.get(size)!;
         rows.push({
           objects: size,
           subject,
-          "wall s": round(wall),
-          "× floor": round(wall / floor.wall),
-          "CPU s": round(cpu),
-          "CPU × floor": round(cpu / floor.cpu),
-          "requests each": round(requests, 3),
-          "peak MB": peak,
+          "wall s": all.map(({ wall }) => round(wall, 1)).join(" "),
+          "× floor": round(mean(all, "wall") / mean(floor, "wall")),
+          "CPU s": round(mean(all, "cpu")),
+          "CPU × floor": round(mean(all, "cpu") / mean(floor, "cpu")),
+          "requests each": round(mean(all, "requests"), 3),
+          "peak MB": Math.max(...all.map(({ peak }) => peak)),
         });
       }
     }

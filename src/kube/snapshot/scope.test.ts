@@ -30,6 +30,8 @@ const webhook = object(
   {},
   { webhooks: [{ clientConfig: { service: { namespace: "hooks" } } }] },
 );
+const heldSpace = object("Space", { namespace: "shop", ...dying, finalizers: ["a/b"] }, SPACE);
+const deployment = (replicas) => object("Deployment", { namespace: "ops" }, { spec: { replicas } });
 const ownerReferences = [{ apiVersion: "scheduling.k8s.io/v1", kind: "PriorityClass" }];
 
 test("a live namespace is only a place, when no deletion of it is previewed", () => {
@@ -50,6 +52,8 @@ test.each([
   ],
   ["a cluster-scoped owner", [local({ ...dying, ownerReferences })], { PriorityClass: "*" }],
   ["somebody's finalizer", [shop(dying), local({ finalizers: ["a/b"] })], { Pod: "*", Lease: "*", Space: "shop" }],
+  ["a controller that runs", [heldSpace, deployment(1)], { Space: "shop" }],
+  ["one that is scaled down", [heldSpace, deployment(0)], { Space: "*" }],
   ["a namespace with a controller in it", [local(), binding], { Space: "*" }],
   ["a webhook", [local(), webhook], { Service: "shop hooks", Space: "shop" }],
   ["a rule that waits", [local(), rule("Wait")], { Space: "*", Pod: "shop" }],

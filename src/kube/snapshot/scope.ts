@@ -81,7 +81,8 @@ export function scopeOf(
   ) {
     for (const kind of CONTROLLER_KINDS) everywhere.add(kind);
     // A controller that is started again finishes the deletions of its kind in other namespaces too.
-    for (const one of near) if (isTerminating(one) && !isBuiltIn(one)) everywhere.add(groupKind(one));
+    const held = seen.some(isScaledDown) ? near.filter((one) => isTerminating(one) && !isBuiltIn(one)) : [];
+    for (const one of held) everywhere.add(groupKind(one));
   }
   // The likes of a PriorityClass matter only as owners, or as dependents while the collector has work to do.
   for (const { metadata } of near) for (const owner of metadata.ownerReferences ?? []) owners.add(groupKind(owner));
@@ -103,6 +104,10 @@ export function scopeOf(
 
 function awaitsCollector(object: KubeObject): boolean {
   return hasFinalizer(object, "foregroundDeletion") || hasFinalizer(object, "orphan");
+}
+
+function isScaledDown(object: KubeObject): boolean {
+  return ["Deployment", "StatefulSet"].includes(object.kind) && valuesAt(object, ["spec", "replicas"])[0] === 0;
 }
 
 function hasOwnSweeper(object: KubeObject): boolean {
