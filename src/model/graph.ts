@@ -8,9 +8,11 @@ const NONE: readonly never[] = [];
 export class Graph {
   readonly snapshot: Snapshot;
   readonly #byUid = new Map<string, KubeObject>();
-  readonly #byKind = new Map<string, Map<string, KubeObject>>();
+  readonly #byKind = new Map<string, KubeObject[]>();
   readonly #byNamespace = new Map<string, KubeObject[]>();
-  readonly #byKindAndNamespace = new Map<string, KubeObject[]>();
+  /** These two are by kind first, and are made for a kind when it is first asked for: most never are. */
+  readonly #byKey = new Map<string, Map<string, KubeObject>>();
+  readonly #byKindAndNamespace = new Map<string, Map<string | undefined, KubeObject[]>>();
   readonly #byOwner = new Map<string, KubeObject[]>();
   readonly #resources = new Map<string, ApiResource[]>();
 
@@ -19,13 +21,9 @@ export class Graph {
     for (const resource of snapshot.resources) append(this.#resources, groupKind(resource), resource);
     for (const object of snapshot.objects) {
       const { uid, namespace, ownerReferences } = object.metadata;
-      const kind = groupKind(object);
       this.#byUid.set(uid, object);
-      this.#byKind.set(kind, (this.#byKind.get(kind) ?? new Map()).set(keyOf(object.metadata), object));
-      if (namespace) {
-        append(this.#byNamespace, namespace, object);
-        append(this.#byKindAndNamespace, `${kind}/${namespace}`, object);
-      }
+      append(this.#byKind, groupKind(object), object);
+      if (namespace) append(this.#byNamespace, namespace, object);
       if (ownerReferences) {
         for (const owner of new Set(ownerReferences.map((ref) => ref.uid))) append(this.#byOwner, owner, object);
       }
@@ -38,15 +36,19 @@ export class Graph {
 
   /** The object of that name, whatever its uid. */
   find<T>(ref: Kind<T> & Pick<Ref, "namespace" | "name">): Stored<T> | undefined {
-    return this.#byKind.get(groupKind(ref))?.get(keyOf(ref)) as Stored<T> | undefined;
+    const kind = groupKind(ref);
+    let byKey = this.#byKey.get(kind);
+    if (!byKey) this.#byKey.set(kind, (byKey = new Map(this.ofKind(ref).map((one) => [keyOf(one.metadata), one]))));
+    return byKey.get(keyOf(ref)) as Stored<T> | undefined;
   }
 
   ofKind<T>(kind: Kind<T>, namespace?: string): readonly Stored<T>[] {
     const key = groupKind(kind);
-    const objects = namespace
-      ? this.#byKindAndNamespace.get(`${key}/${namespace}`)
-      : [...(this.#byKind.get(key)?.values() ?? NONE)];
-    return (objects ?? NONE) as Stored<T>[];
+    const all = (this.#byKind.get(key) ?? NONE) as Stored<T>[];
+    if (!namespace) return all;
+    let byNamespace = this.#byKindAndNamespace.get(key);
+    if (!byNamespace) this.#byKindAndNamespace.set(key, (byNamespace = groupBy(all, (one) => one.metadata.namespace)));
+    return (byNamespace.get(namespace) ?? NONE) as Stored<T>[];
   }
 
   contents(namespace: string): readonly KubeObject[] {

@@ -36,7 +36,8 @@ export function admissionIn(graph: Graph, named: ReadonlySet<KubeObject>): Surro
     const { uid, name, namespace } = object.metadata;
     const probe = probes.size > 0 ? probes.get(operation.toLowerCase() + uid) : undefined;
     const gates = foreignGates(graph, object, operation);
-    const holds = gates.flatMap((gate) => holdsAt(graph, gate, operation, probe !== undefined && !probe.refusal));
+    const holds: Hold[] = [];
+    for (const gate of gates) holds.push(...holdsAt(graph, gate, operation, probe !== undefined && !probe.refusal));
     if (operation === "UPDATE" && namespace && seesAll && !homes.has(namespace)) {
       const summary = `namespace ${namespace} was forced away, so nothing that is left in it can be updated`;
       const remedy = "Create the namespace again first.";

@@ -53,7 +53,9 @@ function asGuarded(graph: Graph, { rule, view }: Enforced, target: KubeObject): 
 
 /** What the rules' admission policies put in the way of a DELETE. */
 export function ruleGates(graph: Graph, target: KubeObject, policy: Propagation): Hold[] {
-  return rulesOn(graph, target).flatMap((enforced): Hold[] => {
+  const rules = rulesOn(graph, target);
+  if (rules.length === 0) return [];
+  return rules.flatMap((enforced): Hold[] => {
     const { rule, object, view } = enforced;
     const marked = asGuarded(graph, enforced, target);
     const unused = withFinalizers(marked, marked.metadata.finalizers?.filter((name) => name !== rule.mark) ?? []);
