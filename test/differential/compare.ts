@@ -34,13 +34,14 @@ export function compare(report: PlanReport, { before, after, refused, named }: O
     check("stuck", listed(report.stuck), !live && !!now, !live && !!now && !!deleted);
     check("refused", listed(report.refused), named.has(uid) ? refused.has(uid) : live, refused.has(uid));
 
-    // To the collector, an owner in another namespace was absent all along.
+    // To the collector, an owner in another namespace was absent all along, though orphaning still takes that reference off.
     const isNear = (home: string | undefined) => !home || !namespace || home === namespace;
-    const owners = ownerReferences.filter((owner) => homes.has(owner.uid) && isNear(homes.get(owner.uid)));
+    const known = ownerReferences.filter((owner) => homes.has(owner.uid));
+    const owners = known.filter((owner) => isNear(homes.get(owner.uid)));
     const keeps = (owner: { uid: string }) =>
       after.has(owner.uid) && now?.ownerReferences?.some((one) => one.uid === owner.uid);
     const abandoned = live && owners.length > 0 && !owners.some(keeps) && !listed(report.refused);
-    check("orphaned", listed(report.orphaned), live && !owners.every(keeps), abandoned);
+    check("orphaned", listed(report.orphaned), live && !known.every(keeps), abandoned);
   }
   for (const { object, causes } of report.stuck) {
     if (causes.length === 0) found.push({ type: "unlisted", text: `${describe(object)} is stuck with no cause` });

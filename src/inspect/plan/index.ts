@@ -2,7 +2,7 @@ import type { Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";
 import { refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { simulate } from "../../model/simulator/index.ts";
-import { CAUSED, GONE, SURELY_ASKED, type Fate, type State } from "../../model/simulator/state.ts";
+import { ASKED, CAUSED, GONE, SURELY_ASKED, type Fate, type State } from "../../model/simulator/state.ts";
 import { numberSteps } from "../../model/simulator/steps.ts";
 import type { Surroundings } from "../../model/simulator/types.ts";
 import { admissionIn } from "./admission.ts";
@@ -56,7 +56,12 @@ export function reportOn(state: State, targets: readonly Ref[]): PlanReport {
   return {
     deleted: deleted.map(entry),
     orphaned: findOrphaned(state, asked, ref),
-    stuck: findStuck(state, asked, ref),
+    // What a namespace has not got to may be terminating already, and hang in its own right.
+    stuck: findStuck(
+      state,
+      deleted.filter(({ facts }) => facts & ASKED),
+      ref,
+    ),
     refused,
     broken: findBroken(state, ref),
     dataLoss: findDataLoss(state, deleted, ref),

@@ -240,6 +240,7 @@ describe("infrastructure", () => {
     const objects = [shop, node, make("Pod", "shop/p", { spec: { nodeName: "n" } }), map("a")];
     expect(preview(objects, [shop]).lists).toEqual({ goes: "1p 2a? 3shop", stuck: "p shop" });
     expect(preview(objects, [shop, node]).lists.stuck).toBeUndefined();
+    expect(preview([...objects, deleted(pinned(map("b")))], [shop]).lists.stuck).toBe("b? p shop");
   });
 
   test("and holds its ephemeral claim", () => {
