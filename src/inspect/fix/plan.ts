@@ -86,8 +86,8 @@ export function planFix(graph: Graph, refs: readonly Ref[], impatient = false): 
   const going = targets.flatMap(({ object, causes: held }) => (held.length > 0 && graph.find(object)) || []);
   const deletes = ordered.flatMap(({ changes }) => changes.filter(({ verb }) => verb === "delete"));
   const deleted = deletes.flatMap((change) => graph.byUid(uidOf(change) ?? "") ?? []);
-  const reached = below(graph, [...going, ...deleted]);
-  const dataLoss = volumesAtStake(graph, [...reached, ...claimsFreedBy(graph, reached)]).filter(
+  const roots = [...going, ...deleted];
+  const dataLoss = volumesAtStake(graph, [...roots, ...claimsFreedBy(graph, below(graph, roots))]).filter(
     ({ metadata }) => !retained.has(metadata.uid),
   );
   const distinct = [...stops.values()].map((stop) => ({ ...stop, objects: unique(stop.objects, identify) }));

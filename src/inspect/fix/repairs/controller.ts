@@ -1,5 +1,6 @@
 import type { Graph } from "../../../model/graph.ts";
-import { describe, hasFinalizer, isTerminating, refOf, type KubeObject } from "../../../model/object.ts";
+import { perKey } from "../../../model/memo.ts";
+import { describe, groupKind, hasFinalizer, isTerminating, refOf, type KubeObject } from "../../../model/object.ts";
 import { ownersOf } from "../../../model/ownership.ts";
 import { controllerOf } from "../../controllers/find.ts";
 import { pausesOn } from "../../why/causes/paused.ts";
@@ -25,6 +26,8 @@ export const wakeThenSkip: Repair = (graph, finding) => {
   ];
 };
 
+const mistakes = perKey<KubeObject | undefined>();
+
 export const startController: Repair = (graph, { object, finalizer = "", confidence }) => {
   const { workload } = controllerOf(graph, object, finalizer);
   if (!workload || dyingNamespace(graph, workload.metadata.namespace)) {
@@ -32,9 +35,11 @@ export const startController: Repair = (graph, { object, finalizer = "", confide
   }
   const guess = confidence === "certain" ? "" : "; that it is this finalizer's controller is only likely";
   // It may have been stopped to save just that one.
-  const mistake = graph
-    .ofKind(object)
-    .find((one) => isTerminating(one) && hasFinalizer(one, finalizer) && mayBeUnintended(graph, one));
+  const mistake = mistakes(graph, `${groupKind(object)} ${finalizer}`, () =>
+    graph
+      .ofKind(object)
+      .find((one) => isTerminating(one) && hasFinalizer(one, finalizer) && mayBeUnintended(graph, one)),
+  );
   const risk = mistake ? `; it also finishes deleting ${describe(mistake)}, which may not have been meant` : "";
   return [
     {
