@@ -101,7 +101,9 @@ test("the example runs with the roles that rbac prints, and the chart's hook lea
   const hook = documents(
     await output(helm(hub, "template", CHART, "-n", namespace, "-s", "templates/uninstall.yaml", "--dry-run=server")),
   );
-  expect(JSON.stringify(hook.flatMap(({ rules = [] }) => rules))).not.toMatch(/\*|secrets|escalate|"bind"|impersonate/);
+  const rules = hook.flatMap((one) => one.rules ?? []);
+  expect(rules.length).toBeGreaterThan(5);
+  expect(JSON.stringify(rules)).not.toMatch(/\*|secrets|escalate|"bind"|impersonate/);
   await member.apply(hook.filter(({ kind }) => kind !== "Job"));
   await output(await asOperator(hook.find(({ kind }) => kind === "Job").spec.template.spec.containers[0].args));
   expect(await member.client.list(MIRROR)).toEqual([]);
