@@ -2,6 +2,7 @@ import { append, type Graph } from "./graph.ts";
 import { isNamespace, NAMESPACE } from "./kinds.ts";
 import { perGraph, perKey } from "./memo.ts";
 import { defineKind, groupKind, groupOf, keyOf, refOf, type KubeObject, type Ref } from "./object.ts";
+import { isEmptiedFirst, updatedFinalizers } from "./propagation.ts";
 import { pluralOf } from "./rbac.ts";
 import { RULE_LABEL } from "./rules/spec.ts";
 import { isEmptySelector, selects, type LabelSelector } from "./selector.ts";
@@ -101,6 +102,12 @@ export const gatesIn = perGraph((graph): Gate[] => {
   });
   return [...webhooks(MUTATING_WEBHOOKS), ...policies, ...webhooks(VALIDATING_WEBHOOKS)];
 });
+
+/** The writes, after its DELETE, that let this object go. */
+export function releasingWrites(object: KubeObject): Operation[] {
+  const writes: Operation[] = updatedFinalizers(object).length > 0 ? ["UPDATE"] : [];
+  return isEmptiedFirst(object) ? [...writes, "FINALIZE"] : writes;
+}
 
 const byKind = perKey<Gate[]>();
 

@@ -70,12 +70,15 @@ const indexOf = perGraph((graph) => {
 function claimsHeldBy(pod: Pod): Set<string> {
   if (!pod.spec?.nodeName) return new Set();
   const shutDown = isTerminating(pod) && pod.metadata.deletionGracePeriodSeconds === 0;
-  return new Set(
-    pod.spec.volumes?.flatMap(({ name, persistentVolumeClaim, ephemeral }) => {
-      if (ephemeral) return shutDown ? [] : [`${pod.metadata.name}-${name}`];
-      return persistentVolumeClaim?.claimName ?? [];
-    }),
-  );
+  return new Set(claimsNamedBy(pod).flatMap(({ name, ephemeral }) => (ephemeral && shutDown ? [] : name)));
+}
+
+/** The claims behind a pod's volumes. That of an ephemeral volume is named after the pod and the volume. */
+export function claimsNamedBy(pod: Pod): { name: string; ephemeral: boolean }[] {
+  return (pod.spec?.volumes ?? []).flatMap((volume) => {
+    const name = volume.ephemeral ? `${pod.metadata.name}-${volume.name}` : volume.persistentVolumeClaim?.claimName;
+    return name === undefined ? [] : { name, ephemeral: Boolean(volume.ephemeral) };
+  });
 }
 
 /** The pods for which `kubernetes.io/pvc-protection` waits. */

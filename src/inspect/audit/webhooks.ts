@@ -1,8 +1,7 @@
-import { gatesFor, gatesIn, type Gate } from "../../model/admission.ts";
+import { gatesFor, gatesIn, releasingWrites, type Gate } from "../../model/admission.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { perGraph } from "../../model/memo.ts";
 import type { KubeObject } from "../../model/object.ts";
-import { isEmptiedFirst, updatedFinalizers } from "../../model/propagation.ts";
 
 export type Webhook = Extract<Gate, { type: "webhook" }>;
 
@@ -31,10 +30,7 @@ export function byServer(webhooks: readonly Webhook[]): Webhook[][] {
 export function heldByGates(graph: Graph, objects: readonly KubeObject[]): Map<Gate, KubeObject[]> {
   const held = new Map<Gate, KubeObject[]>();
   for (const object of objects) {
-    const updates = [
-      ...(updatedFinalizers(object).length > 0 ? gatesFor(graph, object, "UPDATE") : []),
-      ...(isEmptiedFirst(object) ? gatesFor(graph, object, "FINALIZE") : []),
-    ];
+    const updates = releasingWrites(object).flatMap((write) => gatesFor(graph, object, write));
     for (const gate of new Set([...gatesFor(graph, object, "DELETE"), ...updates])) append(held, gate, object);
   }
   return held;

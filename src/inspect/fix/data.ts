@@ -5,6 +5,7 @@ import { keepMark } from "../../model/marks.ts";
 import { describe, hasFinalizer, isTerminating, type KubeObject } from "../../model/object.ts";
 import {
   CLAIM,
+  claimsNamedBy,
   isClaim,
   isPod,
   isVolume,
@@ -98,8 +99,5 @@ export function claimsFreedBy(graph: Graph, objects: readonly KubeObject[]): Kub
 
 function claimsOf(graph: Graph, pod: KubeObject): KubeObject[] {
   const { namespace } = pod.metadata;
-  return (isPod(pod) ? (pod.spec?.volumes ?? []) : []).flatMap(({ name, persistentVolumeClaim, ephemeral }) => {
-    const claim = ephemeral ? `${pod.metadata.name}-${name}` : persistentVolumeClaim?.claimName;
-    return graph.find({ ...CLAIM, namespace, name: claim ?? "" }) ?? [];
-  });
+  return (isPod(pod) ? claimsNamedBy(pod) : []).flatMap(({ name }) => graph.find({ ...CLAIM, namespace, name }) ?? []);
 }

@@ -1,10 +1,9 @@
-import type { Operation } from "../../model/admission.ts";
+import { releasingWrites } from "../../model/admission.ts";
 import type { Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";
 import { costOfForcing } from "../../model/known-finalizers.ts";
 import { perKey } from "../../model/memo.ts";
 import { isTerminating, refOf, type KubeObject } from "../../model/object.ts";
-import { isEmptiedFirst, updatedFinalizers } from "../../model/propagation.ts";
 import { isClaim } from "../../model/volumes.ts";
 import { webhooksSuspected } from "./causes/admission-untried.ts";
 import { refusalsOf } from "./causes/admission.ts";
@@ -56,15 +55,13 @@ function terminatingHolds(graph: Graph, object: KubeObject): Step[] {
   if (mistake.length > 0 && isClaim(object)) return mistake;
 
   const finalizers = [...new Set(object.metadata.finalizers)];
-  const refused = (write: Operation) => [
-    ...refusalsOf(graph, object, write),
-    ...webhooksSuspected(graph, object, write),
-  ];
   const unwritable = [
     ...namespaceForced(graph, object),
     ...conversionOf(graph, object),
-    ...(updatedFinalizers(object).length > 0 ? refused("UPDATE") : []),
-    ...(isEmptiedFirst(object) ? refused("FINALIZE") : []),
+    ...releasingWrites(object).flatMap((write) => [
+      ...refusalsOf(graph, object, write),
+      ...webhooksSuspected(graph, object, write),
+    ]),
   ];
   const steps = [
     ...(isNamespace(object) ? namespaceHolds(graph, object) : podHolds(graph, object)),

@@ -1,6 +1,7 @@
 import { isCrd, isNamespace, type ApiResource, type Unread } from "../../model/kinds.ts";
 import { groupKind, groupOf, keyOf, type Kind, type KubeObject } from "../../model/object.ts";
 import { childAt, elementsOf, textOf } from "../../model/path.ts";
+import { SWEEP_FINALIZER } from "../../model/propagation.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { faultAt } from "../manifests/document.ts";
@@ -52,7 +53,7 @@ export function snapshotOfFiles(
     const misshapen = Object.hasOwn(FIELDS, kind) && fieldProblem(object);
     if (misshapen) throw faultAt(file, line, misshapen);
     // The server gives every Namespace this finalizer.
-    if (isNamespace(object) && !given.metadata.uid) Object.assign(object, { spec: { finalizers: ["kubernetes"] } });
+    if (isNamespace(object) && !given.metadata.uid) Object.assign(object, { spec: { finalizers: [SWEEP_FINALIZER] } });
     // Of two with one name, the later wins, as it would if the files were applied.
     objects.delete(names.get(key) ?? "");
     objects.set(uid, object);

@@ -9,6 +9,7 @@ import {
   type Ref,
 } from "../../model/object.ts";
 import { parsePath, valuesAt } from "../../model/path.ts";
+import { SWEEP_FINALIZER } from "../../model/propagation.ts";
 import { isBuiltIn } from "./built-in.ts";
 import { FIELDS } from "./fields.ts";
 import type { RuleNeeds } from "./rule-fields.ts";
@@ -115,7 +116,7 @@ function hasOwnSweeper(object: KubeObject): boolean {
     isNamespace(object) &&
     valuesAt(object, ["spec", "finalizers"])
       .flat()
-      .some((name) => name !== "kubernetes")
+      .some((name) => name !== SWEEP_FINALIZER)
   );
 }
 

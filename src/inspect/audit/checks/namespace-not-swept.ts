@@ -1,6 +1,7 @@
 import type { Graph } from "../../../model/graph.ts";
 import { NAMESPACE } from "../../../model/kinds.ts";
 import { childAt, elementsOf } from "../../../model/path.ts";
+import { SWEEP_FINALIZER } from "../../../model/propagation.ts";
 import { shellCommand } from "../../../model/words.ts";
 import type { Hazard } from "../hazard.ts";
 
@@ -8,7 +9,7 @@ import type { Hazard } from "../hazard.ts";
 export function* namespaceNotSwept(graph: Graph): Generator<Hazard> {
   for (const object of graph.ofKind(NAMESPACE)) {
     const active = childAt(childAt(object, "status"), "phase") === "Active";
-    if (!active || elementsOf(childAt(childAt(object, "spec"), "finalizers")).includes("kubernetes")) continue;
+    if (!active || elementsOf(childAt(childAt(object, "spec"), "finalizers")).includes(SWEEP_FINALIZER)) continue;
     yield {
       code: "NamespaceNotSwept",
       object,

@@ -2,6 +2,7 @@ import type { Graph } from "../../../model/graph.ts";
 import { isFurniture } from "../../../model/kinds.ts";
 import { costOfForcing } from "../../../model/known-finalizers.ts";
 import { describe, refOf, type KubeObject } from "../../../model/object.ts";
+import { SWEEP_FINALIZER } from "../../../model/propagation.ts";
 import { count, sample } from "../../../model/words.ts";
 import { specFinalizers, sweptFrom } from "../../why/causes/namespace.ts";
 import { judged, type Repair } from "../step.ts";
@@ -44,7 +45,7 @@ export const resumeSweep: Repair = (graph, { object }) => {
         ? "nothing: it is empty"
         : `all that it holds is deleted${left.length > 0 ? `: ${inventory(left)}` : ""}`,
       force: !harmless,
-      changes: [{ ...judged(object), verb: "finalize", finalizers: [...specFinalizers(object), "kubernetes"] }],
+      changes: [{ ...judged(object), verb: "finalize", finalizers: [...specFinalizers(object), SWEEP_FINALIZER] }],
     },
   ];
 };
