@@ -1,6 +1,6 @@
 // How the time to judge grows with the cluster. Reading it is measured in why.ts.
-import { audit } from "../src/inspect/audit/index.ts";
-import { suggestRules } from "../src/inspect/audit/suggest.ts";
+import { audit } from "../src/analysis/audit/index.ts";
+import { suggestRules } from "../src/analysis/audit/suggest.ts";
 import { graphOf, held, make, operator, owned } from "../test/support/cases-offline.ts";
 
 const KILN = { apiVersion: "example.com/v1", kind: "Kiln" };

@@ -1,4 +1,5 @@
 import type { ApiResource, Unread } from "./kinds.ts";
+import type { Propagation } from "./marks.ts";
 import type { KubeObject, Ref } from "./object.ts";
 
 /** What the inspecting commands know of a cluster. They judge this and nothing else, so it is also a bug report. */
@@ -26,6 +27,16 @@ export interface Snapshot {
 /** Whether a namespace waits for its pods to go before it deletes anything else. An unknown release counts as recent. */
 export function sweepsPodsFirst({ release }: Snapshot): boolean {
   return !release || release.localeCompare("1.33", "en", { numeric: true }) >= 0;
+}
+
+/** A dry run to send. */
+export interface ProbeRequest {
+  object: KubeObject;
+  operation: Probe["operation"];
+  /** For `delete`. Default: what the garbage collector would use. */
+  propagation?: Propagation;
+  /** For `update`: the one to remove. Default: the object's first. */
+  finalizer?: string;
 }
 
 /** The server's answer to a dry run. */

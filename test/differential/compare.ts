@@ -1,4 +1,4 @@
-import type { PlanReport } from "../../src/inspect/plan/index.ts";
+import type { PlanReport } from "../../src/analysis/plan/index.ts";
 import { describe, isTerminating, type KubeObject, type Ref } from "../../src/model/object.ts";
 
 export interface Mismatch {

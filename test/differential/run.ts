@@ -1,5 +1,5 @@
 // Builds many random graphs on one control plane, plans a delete in each, makes them for real, and compares.
-import { plan, type PlanReport } from "../../src/inspect/plan/index.ts";
+import { plan, type PlanReport } from "../../src/analysis/plan/index.ts";
 import { hasStatus } from "../../src/kube/errors.ts";
 import { takeSnapshot } from "../../src/kube/snapshot/take.ts";
 import { objectPath } from "../../src/kube/url.ts";

@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
-import { codeCalled, CODES, type Code, type Severity } from "../../inspect/audit/codes.ts";
-import { audit, needsSecondLook, type Audit } from "../../inspect/audit/index.ts";
-import { suggestRules } from "../../inspect/audit/suggest.ts";
+import { codeCalled, CODES, type Code, type Severity } from "../../analysis/audit/codes.ts";
+import { audit, needsSecondLook, type Audit } from "../../analysis/audit/index.ts";
+import { suggestRules } from "../../analysis/audit/suggest.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { Graph } from "../../model/graph.ts";
 import { NAMESPACE } from "../../model/kinds.ts";

@@ -1,16 +1,16 @@
 import type { Command } from "commander";
-import { probed } from "../../inspect/delete/probe.ts";
+import { probed } from "../../change/delete/probe.ts";
 import {
   isBlocked,
   type DeletePlan,
   type DeleteReport,
   type Outcome,
   type Result,
-} from "../../inspect/delete/report.ts";
-import { run } from "../../inspect/delete/run.ts";
-import { describeSchedule, schedule, type Schedule } from "../../inspect/delete/schedule.ts";
-import { readUsers } from "../../inspect/delete/users.ts";
-import { diagnose } from "../../inspect/why/diagnose.ts";
+} from "../../change/delete/report.ts";
+import { run } from "../../change/delete/run.ts";
+import { describeSchedule, schedule, type Schedule } from "../../change/delete/schedule.ts";
+import { readUsers } from "../../change/delete/users.ts";
+import { diagnose } from "../../inspect/diagnose.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { Graph } from "../../model/graph.ts";
 import type { Propagation } from "../../model/marks.ts";

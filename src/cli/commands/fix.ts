@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import type { Client } from "../../kube/client.ts";
-import { planFix, type Plan } from "../../inspect/fix/plan.ts";
-import { reportPlan, type FixReport } from "../../inspect/fix/report.ts";
-import { diagnose } from "../../inspect/why/diagnose.ts";
+import { planFix, type Plan } from "../../change/fix/plan.ts";
+import { reportPlan, type FixReport } from "../../change/fix/report.ts";
+import { diagnose } from "../../inspect/diagnose.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { describe } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
@@ -71,8 +71,8 @@ async function apply(
   kubectlFlags: string[],
 ): Promise<FixReport> {
   const [{ applyFix }, { Journal }] = await Promise.all([
-    import("../../inspect/fix/apply.ts"),
-    import("../../inspect/fix/journal.ts"),
+    import("../../change/fix/apply.ts"),
+    import("../../change/fix/journal.ts"),
   ]);
   // Standard output has one JSON document, so there the plan is shown as progress.
   const stream = flags.output === "text" ? process.stdout : process.stderr;

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { isTroubled, plan, type PlanReport } from "../../inspect/plan/index.ts";
-import { MAX_PROBES, probesFor } from "../../inspect/plan/probes.ts";
+import { isTroubled, plan, type PlanReport } from "../../analysis/plan/index.ts";
+import { MAX_PROBES, probesFor } from "../../analysis/plan/probes.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { Graph } from "../../model/graph.ts";
 import type { Propagation } from "../../model/marks.ts";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { diagnose } from "../../inspect/why/diagnose.ts";
+import { diagnose } from "../../inspect/diagnose.ts";
 import { NAMESPACE } from "../../model/kinds.ts";
 import { addOutputFlag, printReport } from "../output.ts";
 import { pictureOfWhy, renderWhy } from "../render/why.ts";

@@ -1,5 +1,5 @@
-import type { Audit, Finding } from "../../inspect/audit/index.ts";
-import type { Suggestion } from "../../inspect/audit/suggest.ts";
+import type { Audit, Finding } from "../../analysis/audit/index.ts";
+import type { Suggestion } from "../../analysis/audit/suggest.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { describe, keyOf } from "../../model/object.ts";
 import { count, sample } from "../../model/words.ts";

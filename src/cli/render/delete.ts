@@ -1,4 +1,4 @@
-import type { DeletePlan, DeleteReport } from "../../inspect/delete/report.ts";
+import type { DeletePlan, DeleteReport } from "../../change/delete/report.ts";
 import { groupBy } from "../../model/graph.ts";
 import { describe, groupKind, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { count, sample } from "../../model/words.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { graphOf, held, make, operator, owned } from "../../../test/support/cases-offline.ts";
-import { plan } from "../../inspect/plan/index.ts";
+import { plan } from "../../analysis/plan/index.ts";
 import { refOf } from "../../model/object.ts";
 import { planPicture, planText } from "./plan.ts";
 

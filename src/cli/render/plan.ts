@@ -1,5 +1,5 @@
-import type { Deletion, PlanCause, PlanReport } from "../../inspect/plan/index.ts";
-import type { Entry } from "../../inspect/plan/report.ts";
+import type { Deletion, PlanCause, PlanReport } from "../../analysis/plan/index.ts";
+import type { Entry } from "../../analysis/plan/report.ts";
 import { groupBy } from "../../model/graph.ts";
 import { describe, groupKind, keyOf, type Ref } from "../../model/object.ts";
 import { count, sample } from "../../model/words.ts";

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { deleted, dyingNamespace, graphOf, held, make, operator, owned } from "../../../test/support/cases-offline.ts";
 import { STUCK } from "../../../test/support/cases-stuck.ts";
-import { planFix } from "../../inspect/fix/plan.ts";
-import { why } from "../../inspect/why/index.ts";
+import { planFix } from "../../change/fix/plan.ts";
+import { why } from "../../analysis/why/index.ts";
 import { refOf } from "../../model/object.ts";
 import { drawingOf } from "./picture.ts";
 import { pictureOfWhy, renderWhy } from "./why.ts";

@@ -1,8 +1,8 @@
-import { repairOf } from "../../inspect/fix/plan.ts";
-import { CODES, isFault, type Code } from "../../inspect/why/codes.ts";
-import { argumentsFor } from "../../inspect/why/finding.ts";
-import type { WhyCause, WhyReport, WhyTarget } from "../../inspect/why/index.ts";
-import { findingsOf } from "../../inspect/why/walk.ts";
+import { repairOf } from "../../change/fix/plan.ts";
+import { CODES, isFault, type Code } from "../../analysis/why/codes.ts";
+import { argumentsFor } from "../../analysis/why/finding.ts";
+import type { WhyCause, WhyReport, WhyTarget } from "../../analysis/why/index.ts";
+import { findingsOf } from "../../analysis/why/walk.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { resourceName } from "../../model/kinds.ts";
 import { finalizerManagers, groupKind, identify, keyOf, type Ref } from "../../model/object.ts";

@@ -1,21 +1,12 @@
 import { LastritesError } from "../../model/errors.ts";
-import { propagationFor, type Propagation } from "../../model/marks.ts";
+import { propagationFor } from "../../model/marks.ts";
 import { hasFinalizer, refOf, type KubeObject } from "../../model/object.ts";
-import type { Probe } from "../../model/snapshot.ts";
+import type { Probe, ProbeRequest } from "../../model/snapshot.ts";
 import type { Client } from "../client.ts";
 import { ApiError, isGone } from "../errors.ts";
 import { editFinalizers } from "../finalizers.ts";
 import { objectPath } from "../url.ts";
 import { scrub } from "./shape.ts";
-
-export interface ProbeRequest {
-  object: KubeObject;
-  operation: Probe["operation"];
-  /** For `delete`. Default: what the garbage collector would use. */
-  propagation?: Propagation;
-  /** For `update`: the one to remove. Default: the object's first. */
-  finalizer?: string;
-}
 
 /** A webhook gets at most 30 s, and the server's own message says more than our time-out would. */
 const LIMIT_MS = 35_000;

@@ -1,0 +1,70 @@
+import { Graph } from "../../model/graph.ts";
+import { propagationFor } from "../../model/marks.ts";
+import { isTerminating, refOf, type KubeObject } from "../../model/object.ts";
+import { IN_USE_PREFIX } from "../../model/rules/spec.ts";
+import { simulate } from "../../graph/simulator/index.ts";
+import { CAUSED, POLICY } from "../../graph/simulator/state.ts";
+import { surroundingsOf } from "../../analysis/plan/index.ts";
+import { findRefused } from "../../analysis/plan/refused.ts";
+import type { PlanReport } from "../../analysis/plan/report.ts";
+import { findStuck } from "../../analysis/plan/stuck.ts";
+import type { Wave } from "./order.ts";
+
+type Trouble = Pick<PlanReport, "stuck" | "refused">;
+
+const edited = (object: KubeObject, metadata: Partial<KubeObject["metadata"]>): KubeObject => ({
+  ...object,
+  metadata: { ...object.metadata, ...metadata },
+});
+
+export const isMark = (finalizer: string) => finalizer.startsWith(IN_USE_PREFIX);
+
+/** What hangs or is refused even in this order: each wave is simulated on what the ones before it leave. */
+export function forecast(start: Graph, waves: readonly Wave[]): Trouble {
+  const dueIn = new Map(waves.flatMap(({ awaits }, at) => awaits.map(({ metadata }) => [metadata.uid, at] as const)));
+  const stuck: Trouble["stuck"] = [];
+  let refused: Trouble["refused"] = [];
+  let graph = start;
+  let lingering = new Set<string>();
+
+  for (const [at, { steps, awaits }] of waves.entries()) {
+    const policies = new Map(steps.map(({ object, propagation }) => [object.metadata.uid, propagation]));
+    const waiting = awaits.filter(isTerminating).map(({ metadata }) => metadata.uid);
+    const targets = [...new Set([...policies.keys(), ...waiting, ...lingering])].flatMap(
+      (uid) => graph.byUid(uid) ?? [],
+    );
+    const state = simulate(graph, targets, "Background", surroundingsOf(graph, new Set(targets)), {
+      policyOf: (target) => (isTerminating(target) ? propagationFor(target) : policies.get(target.metadata.uid)!),
+    });
+    const deleted = [...state.fates.values()].filter(({ facts }) => facts & CAUSED);
+    const isDue = (uid = "") => (dueIn.get(uid) ?? waves.length - 1) <= at;
+    const unfinished = findStuck(state, deleted, refOf);
+    for (const entry of unfinished) if (isDue(entry.object.uid)) stuck.push(entry);
+    // A controller that is refused tries again, so a later wave can still clear its way.
+    const isFinal = ({ object: { uid = "" } }: Trouble["refused"][number]) => policies.has(uid) || isDue(uid);
+    refused = refused.concat(findRefused(state, refOf).filter(isFinal));
+
+    const next = waves[at + 1];
+    if (!next) break;
+    lingering = new Set(unfinished.map(({ object }) => object.uid!).filter((uid) => !isDue(uid)));
+    const ended = new Set([...deleted.map(({ object }) => object), ...awaits].map(({ metadata }) => metadata.uid));
+    const freed = new Set(next.steps.filter(({ gated }) => gated).map(({ object }) => object.metadata.uid));
+    const objects = graph.snapshot.objects.flatMap((object) => {
+      const { uid, finalizers = [], ownerReferences, deletionTimestamp = graph.snapshot.takenAt } = object.metadata;
+      if (lingering.has(uid)) {
+        const waits = state.can(object, POLICY.Foreground) ? ["foregroundDeletion"] : [];
+        return edited(object, { deletionTimestamp, finalizers: [...new Set([...finalizers, ...waits])] });
+      }
+      if (ended.has(uid)) return [];
+      const owners = ownerReferences?.filter((owner) => !ended.has(owner.uid) || lingering.has(owner.uid));
+      if (!freed.has(uid) && owners?.length === ownerReferences?.length) return object;
+      return edited(object, {
+        ownerReferences: owners,
+        finalizers: finalizers.filter((name) => !(freed.has(uid) && isMark(name))),
+      });
+    });
+    const probes = graph.snapshot.probes.filter(({ uid }) => !freed.has(uid));
+    graph = new Graph({ ...graph.snapshot, objects, probes });
+  }
+  return { stuck, refused };
+}

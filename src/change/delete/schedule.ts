@@ -1,0 +1,56 @@
+import type { Graph } from "../../model/graph.ts";
+import type { Propagation } from "../../model/marks.ts";
+import { refOf, type Ref } from "../../model/object.ts";
+import { plan, reportOn } from "../../analysis/plan/index.ts";
+import { forecast } from "./forecast.ts";
+import { order, type Wave } from "./order.ts";
+import { Reach, type Users } from "./reach.ts";
+import type { DeletePlan } from "./report.ts";
+
+/** A delete, put into waves. */
+export interface Schedule {
+  reach: Reach;
+  waves: Wave[];
+  targets: readonly Ref[];
+  cascade: Propagation;
+}
+
+/** Orders what `kubectl delete` of these objects would take, so that nothing goes while something else needs it. */
+export function schedule(
+  graph: Graph,
+  targets: readonly Ref[],
+  cascade: Propagation,
+  users: Users = new Map(),
+): Schedule {
+  const named = new Set(targets.flatMap((target) => graph.find(target) ?? []));
+  const reach = new Reach(graph, [...named], cascade, users);
+  return { reach, waves: order(reach), targets, cascade };
+}
+
+export function describeSchedule({ reach, waves, targets, cascade }: Schedule): DeletePlan {
+  const { graph, named, refused } = reach;
+  const possible = waves.slice(0, refused.size > 0 ? -1 : undefined);
+  const trouble = forecast(graph, possible);
+  const refusals = [...refused].map(([target, gate]): DeletePlan["refused"][number] => {
+    const object = refOf(target);
+    const { summary, evidence = [], culprit = object, remedy } = gate.explain(undefined);
+    return { object, reason: [summary, ...evidence].join("; "), culprit, remedy, confidence: "certain" };
+  });
+  const left = new Set([...trouble.stuck, ...trouble.refused, ...refusals].map(({ object }) => object.uid));
+  const plain = possible.length > 1 ? plan(graph, targets, { cascade }) : undefined;
+  const hanging = [...(plain?.stuck ?? []), ...(plain?.refused ?? [])].map(({ object }) => object);
+  return {
+    ...reportOn(reach.state, targets),
+    stuck: trouble.stuck,
+    refused: [...refusals, ...trouble.refused],
+    waves: waves.map(({ steps, awaits }) => ({
+      deletes: steps.map(({ object, propagation }) => ({
+        object: refOf(object),
+        propagation,
+        named: named.has(object) || refused.has(object),
+      })),
+      awaits: awaits.map(refOf),
+    })),
+    cured: [...new Set(hanging)].filter(({ uid }) => !left.has(uid)),
+  };
+}

@@ -1,0 +1,173 @@
+import { gatesFor } from "../../model/admission.ts";
+import type { Graph } from "../../model/graph.ts";
+import { isNamespace } from "../../model/kinds.ts";
+import { identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { sweptFrom } from "../../analysis/why/causes/namespace.ts";
+import type { Code } from "../../analysis/why/codes.ts";
+import { dyingNamespace, type Finding } from "../../analysis/why/finding.ts";
+import { why, type WhyCause, type WhyTarget } from "../../analysis/why/index.ts";
+import { findingsOf } from "../../analysis/why/walk.ts";
+import { below, claimsFreedBy, secured, volumesAtStake } from "./data.ts";
+import { finishRecreated, recreatedNamespace } from "./repairs/forced-namespace.ts";
+import { REPAIRS } from "./repairs/index.ts";
+import { hurry, isBackingOff, wakeNamespace } from "./repairs/kubernetes.ts";
+import { loansLeft } from "./repairs/loan.ts";
+import { ACTIONS, keyOfChange, release, type Change, type PlannedStep, type Step } from "./step.ts";
+
+/** Where `fix` goes no further, with or without `--force`. */
+export interface Stop {
+  cause: Code;
+  objects: Ref[];
+  reason: string;
+  /** What a person can do. */
+  remedy: string;
+}
+
+export interface Plan {
+  graph: Graph;
+  targets: WhyTarget[];
+  steps: PlannedStep[];
+  stops: Stop[];
+  /** The volumes that are destroyed when the deletion finishes. */
+  dataLoss: Ref[];
+}
+
+/** The repair of one finding, with the data that it endangers secured first. */
+export function repairOf(graph: Graph, finding: Finding, impatient = false): (Step | string)[] {
+  const loans = loansLeft(graph, finding);
+  if (loans.length > 0) return loans;
+  const outcomes =
+    impatient && finding.code === "InProgress"
+      ? hurry(graph, finding).filter(
+          (step) => typeof step !== "string" && step.action === "DeleteDependent" && !step.force,
+        )
+      : REPAIRS[finding.code](graph, finding);
+  return outcomes.flatMap<Step | string>((one) =>
+    typeof one === "string" ? one : secured(graph, one, finding.object),
+  );
+}
+
+/** `impatient` is for after a repair: Kubernetes has been failing, so a step that it has not taken may be far off. */
+export function planFix(graph: Graph, refs: readonly Ref[], impatient = false): Plan {
+  const homes = new Set(refs.map((ref) => (isNamespace(ref) ? ref.name : ref.namespace)));
+  const recreated = [...homes].flatMap((name) => recreatedNamespace(graph, name) ?? []);
+  const { targets } = why(graph, withRecreated(graph, refs, recreated));
+  const steps: PlannedStep[] = [];
+  const stops = new Map<string, Stop>();
+  function add(outcomes: (Step | string)[], object: KubeObject, cause: Code, remedy: string) {
+    for (const outcome of outcomes) {
+      if (typeof outcome !== "string") steps.push({ ...outcome, cause });
+      else {
+        const key = `${cause} ${outcome}`;
+        if (!stops.has(key)) stops.set(key, { cause, objects: [], reason: outcome, remedy });
+        stops.get(key)!.objects.push(refOf(object));
+      }
+    }
+  }
+
+  const causes = targets.flatMap((target) => target.causes);
+  for (const finding of new Set(causes.flatMap(findingsOf))) {
+    add(repairOf(graph, finding, impatient), finding.object, finding.code, finding.remedy);
+  }
+  const releases = steps.filter(({ action }) => action === "RemoveFinalizer").flatMap(({ changes }) => changes);
+  const released = new Set(releases.map(({ object }) => object.uid!));
+  for (const namespace of recreated.filter((one) => !isTerminating(one))) {
+    const remedy = "Let those finish or repair them, then run fix on the namespace.";
+    add(finishRecreated(graph, namespace, released), namespace, "NamespaceForced", remedy);
+  }
+  if (impatient || steps.some(({ action }) => action !== "RetainVolume")) {
+    for (const one of sweeping(graph, causes)) steps.push({ ...wakeNamespace(graph, one), cause: "KubernetesBehind" });
+  }
+
+  const ordered = inOrder(graph, merged(steps));
+  const retained = new Set(
+    ordered.flatMap(({ action, changes }) => (action === "RetainVolume" ? changes : [])).map(uidOf),
+  );
+  const going = targets.flatMap(({ object, causes: held }) => (held.length > 0 && graph.find(object)) || []);
+  const deletes = ordered.flatMap(({ changes }) => changes.filter(({ verb }) => verb === "delete"));
+  const deleted = deletes.flatMap((change) => graph.byUid(uidOf(change) ?? "") ?? []);
+  const roots = [...going, ...deleted];
+  const dataLoss = volumesAtStake(graph, [...roots, ...claimsFreedBy(graph, below(graph, roots))]).filter(
+    ({ metadata }) => !retained.has(metadata.uid),
+  );
+  const distinct = [...stops.values()].map((stop) => ({ ...stop, objects: unique(stop.objects, identify) }));
+  return { graph, targets, steps: ordered, stops: distinct, dataLoss: dataLoss.map(refOf) };
+}
+
+const uidOf = ({ object }: Change) => object.uid;
+
+function unique<T>(items: readonly T[], key: (item: T) => string): T[] {
+  const seen = new Set<string>();
+  return items.filter((item) => !seen.has(key(item)) && seen.add(key(item)));
+}
+
+/** A namespace that an earlier step made is seen through to its end, and one that was named stands for its leftovers. */
+function withRecreated(graph: Graph, refs: readonly Ref[], recreated: KubeObject[]): Ref[] {
+  const more = recreated.flatMap((namespace) => {
+    if (isTerminating(namespace)) return [namespace];
+    const named = refs.some((ref) => identify(ref) === identify(namespace));
+    return named ? sweptFrom(graph, namespace.metadata.name).filter(isTerminating) : [];
+  });
+  return unique([...refs, ...more.map(refOf)], identify);
+}
+
+function sweeping(graph: Graph, causes: WhyCause[]): KubeObject[] {
+  const names = causes.flatMap(({ chain }) => chain.filter(isNamespace).map(({ name }) => name));
+  return [...new Set(names)].flatMap((name) => dyingNamespace(graph, name) ?? []).filter(isBackingOff);
+}
+
+/** Steps that say the same become one, and no change is made twice. */
+function merged(steps: PlannedStep[]): PlannedStep[] {
+  const groups = new Map<string, Required<Pick<Step, "waits" | "afterwards">> & PlannedStep>();
+  const seen = new Set<string>();
+  const isNew = (key: string) => !seen.has(key) && seen.add(key);
+  // Where two findings lead to one change, the more cautious account of it is the one that stands.
+  for (const step of steps.toSorted((a, b) => Number(b.force) - Number(a.force))) {
+    const anyCause = { ...step, cause: "InProgress" as const };
+    const key = JSON.stringify([step.action, step.cause, step.summary, step.cost, step.force]);
+    const group = groups.get(key) ?? { ...step, changes: [], waits: [], afterwards: [] };
+    groups.set(key, group);
+    group.changes.push(...step.changes.filter((change) => isNew(keyOfChange(anyCause, change))));
+    group.afterwards.push(
+      ...(step.afterwards ?? []).filter((change) => isNew(`then ${keyOfChange(anyCause, change)}`)),
+    );
+    group.waits.push(...(step.waits ?? []));
+  }
+  return [...groups.values()].filter(({ changes }) => changes.length > 0);
+}
+
+/** Harmless steps go first, unless a step that needs force has to open their way. */
+function inOrder(graph: Graph, steps: PlannedStep[]): PlannedStep[] {
+  const opening = steps.filter(({ action }) => action === "RemoveWebhook").flatMap(({ changes }) => changes.map(uidOf));
+  const isShut = ({ object, verb }: Change) => {
+    const found = graph.byUid(object.uid ?? "");
+    const gates = found ? gatesFor(graph, found, verb === "delete" ? "DELETE" : "UPDATE") : [];
+    return gates.some(({ source }) => opening.includes(source.metadata.uid));
+  };
+  function tier({ action, force, changes }: PlannedStep): number {
+    if (action === "RetainVolume") return 0;
+    if (action === "RecreateNamespace") return 1;
+    if (action === "RemoveWebhook") return 3;
+    if (action === "WakeNamespace") return 5;
+    return force || (opening.length > 0 && changes.some(isShut)) ? 4 : 2;
+  }
+  const ranked = steps.map((step) => ({ step, rank: tier(step) * ACTIONS.length + ACTIONS.indexOf(step.action) }));
+  const lists = new Map<KubeObject, string[]>();
+  return ranked
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ step }) => {
+      const { finalizer } = step;
+      if (!finalizer) return step;
+      // An earlier step may have shortened the list, and the commands have to work when run in order.
+      const changes = step.changes.map(({ object: { uid } }) => {
+        const object = graph.byUid(uid!)!;
+        const list = lists.get(object) ?? object.metadata.finalizers ?? [];
+        lists.set(
+          object,
+          list.filter((name) => name !== finalizer),
+        );
+        return release(object, finalizer, list);
+      });
+      return { ...step, changes };
+    });
+}

@@ -1,0 +1,65 @@
+import type { Code } from "../../../analysis/why/codes.ts";
+import type { Repair } from "../step.ts";
+import { removeApiService } from "./api-service.ts";
+import { startController, unpause, wakeThenSkip } from "./controller.ts";
+import { avoidConversion } from "./conversion.ts";
+import { breakCycle } from "./cycle.ts";
+import { deleteFinishedPod } from "./finished-pod.ts";
+import { recreateNamespace } from "./forced-namespace.ts";
+import { hurry, retrySweep } from "./kubernetes.ts";
+import { lendRole } from "./loan.ts";
+import { removeSpecFinalizer, resumeSweep } from "./namespace-finalizers.ts";
+import { mendReferences } from "./reference.ts";
+import { releaseFromJob, skip } from "./skip.ts";
+import { rescue } from "./unintended.ts";
+import { removeWebhook } from "./webhook.ts";
+
+const stop =
+  (reason: string): Repair =>
+  () => [reason];
+const nothing: Repair = () => [];
+
+const MAY_BE_ALIVE = "the machine may be alive, and removing its pod could leave two writers on one volume";
+
+/** What `fix` does about each cause. */
+export const REPAIRS: Record<Code, Repair> = {
+  UnintendedDeletion: rescue,
+  NamespaceForced: recreateNamespace,
+  WebhookUnavailable: removeWebhook,
+  ConversionUnavailable: avoidConversion,
+  APIUnavailable: removeApiService,
+  WebhookDenies: stop("the webhook works, and its refusal is somebody's decision"),
+  PolicyDenies: stop("the policy works, and its refusal is somebody's decision"),
+  WaitCycle: breakCycle,
+  NodeLost: stop(MAY_BE_ALIVE),
+  NodeMissing: stop(MAY_BE_ALIVE),
+  ControllerScaledDown: startController,
+  ControllerMissing: skip,
+  RightsMissing: lendRole,
+  DependencyMissing: skip,
+  ControllerUnhealthy: stop("the controller is installed, so its cleanup can still run and is not skipped"),
+  ControllerPaused: unpause,
+  CleanupCannotCreate: skip,
+  OwnerUnresolvable: mendReferences,
+  ClaimHeldByFinishedPod: deleteFinishedPod,
+  ClaimInUse: stop("a pod may be writing to the volume, and when to stop it is for you to decide"),
+  VolumeBound: stop("the finalizer guards a claim that nobody has deleted"),
+  VolumeAttached: stop("a machine may be writing to the disk, and detaching it could corrupt the data"),
+  RuleHolds: stop("the rule guards an object that still exists"),
+  RuleUndecided: stop("the finalizer is a guard, and without a working rule it cannot be told what it guards"),
+  MirrorHolds: stop("the finalizer guards something in another cluster, which cannot be seen from here"),
+  InUse: stop("the finalizer guards an object that still exists"),
+  CleanupFailing: wakeThenSkip,
+  JobGone: releaseFromJob,
+  PodNotStopping: stop("its containers may still run, and removing the pod could leave two writers on one volume"),
+  NamespaceNotSwept: resumeSweep,
+  NamespaceFinalizer: removeSpecFinalizer,
+  VolumeNotReclaimed: stop("only its provisioner can delete the disk, and without the volume nothing would record it"),
+  ControllerUnknown: skip,
+  ControllerSilent: wakeThenSkip,
+  SweepFailing: retrySweep,
+  Unreadable: stop("what cannot be seen cannot be repaired"),
+  KubernetesBehind: hurry,
+  Recreated: nothing,
+  InProgress: nothing,
+};

@@ -1,0 +1,97 @@
+import type { Graph } from "../../../model/graph.ts";
+import { describe, groupOf, keyOf, refOf } from "../../../model/object.ts";
+import { isAwaitingDependents } from "../../../model/ownership.ts";
+import { bindingsNaming, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING } from "../../../model/rbac.ts";
+import type { Role } from "../../../model/rbac.ts";
+import { sample } from "../../../model/words.ts";
+import { SERVICE_ACCOUNT } from "../../../model/workloads.ts";
+import { controllerOf } from "../../../graph/controllers/find.ts";
+import { dyingNamespace, type Finding } from "../../../analysis/why/finding.ts";
+import { create, remove, touch, type Repair, type Step } from "../step.ts";
+
+/** On a binding that `fix` made and must take away again. */
+export const LOAN = "lastrites.dev/loan";
+
+const RBAC_GROUP = groupOf(ROLE.apiVersion);
+/** With any of these, an account can make a loan last for ever. */
+const KEYS_TO_MORE = /^(\*|secrets|pods|replicationcontrollers|.*\/(exec|attach|ephemeralcontainers|token|proxy))$/;
+/** These give nothing away to one who only reads them. */
+const POD_MAKERS = ["pods", "replicationcontrollers"];
+/** On these, the verb `*` includes impersonate, escalate or bind. */
+const IDENTITIES = ["*", "serviceaccounts", "users", "groups", "roles", "clusterroles"];
+const RUNS_PODS = ["apps", "batch"];
+
+/** The controller is well and has only lost its binding, so it can still do its own cleanup. */
+export const lendRole: Repair = (graph, { object, finalizer = "", culprit, related = [] }) => {
+  const account = related.find(({ kind }) => kind === SERVICE_ACCOUNT.kind);
+  const roleRef = related.find(({ kind }) => kind === ROLE.kind || kind === CLUSTER_ROLE.kind);
+  const role = roleRef && graph.find({ ...ROLE, ...roleRef });
+  if (!account || !role)
+    return ["there is no role to lend it, and the cleanup of a controller that exists is not skipped"];
+  if (controllerOf(graph, object, finalizer).state !== "running")
+    return ["it is not running, so a loan would not help"];
+
+  const dying = dyingNamespace(graph, culprit.namespace);
+  const namespace = dying ? undefined : culprit.namespace;
+  if (!namespace && role.kind === ROLE.kind)
+    return [`${describe(role)} cannot be bound: its namespace accepts nothing new`];
+  const where = namespace ? `in namespace ${namespace}` : "in every namespace";
+  if (isTooMuch(role, !namespace)) return [`${describe(role)} is too powerful to lend ${where}`];
+
+  const binding = create({
+    ...(namespace ? ROLE_BINDING : CLUSTER_ROLE_BINDING),
+    metadata: {
+      name: `lastrites-loan:${account.namespace}:${account.name}`,
+      ...(namespace && { namespace }),
+      labels: { [LOAN]: "true" },
+      // Should we be killed, the collector ends the loan when the namespace goes.
+      ...(dying && !isAwaitingDependents(dying) && { ownerReferences: [{ ...refOf(dying), uid: dying.metadata.uid }] }),
+    },
+    roleRef: { apiGroup: RBAC_GROUP, kind: role.kind, name: role.metadata.name },
+    subjects: [{ kind: account.kind, namespace: account.namespace, name: account.name }],
+  });
+  const groups = new Set(
+    role.rules?.flatMap(({ apiGroups = [] }) => apiGroups.map((group) => group || "the core API")),
+  );
+  return [
+    {
+      action: "LendRole",
+      summary: `Lend ${describe(role)} to ServiceAccount ${keyOf(account)}, let it clean up, and take it away again`,
+      cost: `until then it has that role's rights on ${sample([...groups], 4)} ${where}`,
+      force: true,
+      changes: [binding, touch(graph, object)],
+      waits: [{ object: refOf(object), finalizer }],
+      afterwards: [{ object: binding.object, verb: "delete", propagation: "Background" }],
+      temporary: true,
+    },
+  ];
+};
+
+function isTooMuch({ rules = [] }: Role, everywhere: boolean): boolean {
+  return rules.some(({ apiGroups = [], resources = [], verbs = [] }) => {
+    if (apiGroups.includes("*") || verbs.some((verb) => ["impersonate", "escalate", "bind"].includes(verb)))
+      return true;
+    const ofAccess = apiGroups.includes("") || apiGroups.includes(RBAC_GROUP);
+    if (ofAccess && verbs.includes("*") && resources.some((one) => IDENTITIES.includes(one))) return true;
+    if (!everywhere) return false;
+    const writes = verbs.some((verb) => !["get", "list", "watch"].includes(verb));
+    if (writes && apiGroups.some((group) => RUNS_PODS.includes(group) || group.endsWith(".k8s.io"))) return true;
+    return (
+      apiGroups.includes("") && resources.some((one) => KEYS_TO_MORE.test(one) && (writes || !POD_MAKERS.includes(one)))
+    );
+  });
+}
+
+/** A loan that an earlier run was killed before it could end. It hides the real cause, so nothing else is planned. */
+export function loansLeft(graph: Graph, { object, finalizer, controller }: Finding): Step[] {
+  const account = finalizer && controller && controllerOf(graph, object, finalizer).account;
+  return (account ? bindingsNaming(graph, account) : [])
+    .filter(({ metadata }) => metadata.labels?.[LOAN])
+    .map((binding) => ({
+      action: "EndLoan",
+      summary: "Take away a binding that an earlier fix lent",
+      cost: "nothing: the controller is left with the rights that it had",
+      force: false,
+      changes: [remove(binding)],
+    }));
+}

@@ -1,0 +1,74 @@
+import type { Graph } from "../../../model/graph.ts";
+import { isNamespace } from "../../../model/kinds.ts";
+import { costOfForcing, knownFinalizer, soundsLikeGuard } from "../../../model/known-finalizers.ts";
+import { describe, type KubeObject } from "../../../model/object.ts";
+import { SWEEP_FINALIZER } from "../../../model/propagation.ts";
+import { usersNamed } from "../../../analysis/why/causes/in-use.ts";
+import { specFinalizers } from "../../../analysis/why/causes/namespace.ts";
+import { verdictOn } from "../../../analysis/why/causes/rule.ts";
+import type { Code } from "../../../analysis/why/codes.ts";
+import { isWait, type Finding } from "../../../analysis/why/finding.ts";
+import { holdsOf } from "../../../analysis/why/holds.ts";
+import { release, type Repair, type Step } from "../step.ts";
+import { notEmpty } from "./namespace-finalizers.ts";
+
+/** Where the cleanup may never run, so that skipping it is a real choice. */
+const SKIPPABLE: Code[] = [
+  "ControllerMissing",
+  "ControllerUnknown",
+  "ControllerSilent",
+  "CleanupFailing",
+  "CleanupCannotCreate",
+  "DependencyMissing",
+];
+
+export function removeFinalizer(object: KubeObject, finalizer: string, cost: string, force = true): Step {
+  const summary = `Remove the finalizer ${finalizer}`;
+  return { action: "RemoveFinalizer", summary, cost, force, finalizer, changes: [release(object, finalizer)] };
+}
+
+/** The last resort: one finalizer goes, and its cleanup is not done. */
+export const skip: Repair = (graph, finding) => {
+  const { object, finalizer } = finding;
+  if (!finalizer) return ["it cannot be told which finalizer waits for this"];
+  const findings = holdsOf(graph, object).filter((step): step is Finding => !isWait(step));
+  const alike = findings.filter((other) => other.finalizer === finalizer);
+  const first = alike.find(({ code }) => SKIPPABLE.includes(code));
+  if (first && first.code !== finding.code) return [];
+  const guard = guarding(graph, object, finalizer);
+  if (guard) return [guard];
+  const other =
+    alike.find(({ code }) => !SKIPPABLE.includes(code)) ?? findings.find(({ code }) => code.endsWith("Denies"));
+  if (other) return [`the cleanup is not skipped while there is something else to mend: ${other.summary}`];
+  const cost = verdictOn(graph, object, finalizer)
+    ? "its rule finds nothing left to wait for, but a dependent that is being made just now would be missed"
+    : costOfForcing(finalizer);
+  return [{ ...removeFinalizer(object, finalizer, cost), better: finding.remedy }];
+};
+
+/** Why this finalizer may still be protecting something. */
+function guarding(graph: Graph, object: KubeObject, finalizer: string): string | undefined {
+  const verdict = verdictOn(graph, object, finalizer);
+  if (verdict?.holds) return `${finalizer} is a guard, and by its rule the object ${verdict.message}`;
+  // With nothing in spec.finalizers, the last finalizer in the metadata is all that keeps a namespace.
+  const contents = isNamespace(object) && !specFinalizers(object).includes(SWEEP_FINALIZER) && notEmpty(graph, object);
+  if (contents) return contents;
+  if (verdict) return undefined;
+
+  const known = knownFinalizer(finalizer);
+  if (known && (known.role === "guard" || known.destroys || known.runs === "builtin")) {
+    return `${finalizer} is a guard, and what it guards may still exist: without it, ${known.forcing}`;
+  }
+  if (/(^|\.)lastrites\.dev\//.test(finalizer)) return `${finalizer} is the operator's: without it, ${known?.forcing}`;
+  const inferred = holdsOf(graph, object).filter((step) => isWait(step) && step.likely);
+  const [use] = [...usersNamed(graph, object, finalizer), ...inferred];
+  if (use) return `${finalizer} seems to wait for ${describe(isWait(use) ? use.on : use.culprit)}, which still exists`;
+  if (!known && soundsLikeGuard(finalizer) && graph.snapshot.unread.length > 0) {
+    return `${finalizer} seems to be a guard, and not all that it may guard could be read`;
+  }
+  return undefined;
+}
+
+export const releaseFromJob: Repair = (_, { object, finalizer = "" }) => [
+  removeFinalizer(object, finalizer, "nothing: it only lets a Job count its pods, and the Job is gone", false),
+];

@@ -1,0 +1,54 @@
+import type { Unread } from "../../model/kinds.ts";
+import { identify, type Ref } from "../../model/object.ts";
+import type { Code } from "../../analysis/why/codes.ts";
+import type { WhyTarget } from "../../analysis/why/index.ts";
+import { commandsFor } from "./commands.ts";
+import type { Plan, Stop } from "./plan.ts";
+import type { Action, PlannedStep } from "./step.ts";
+
+export type Outcome = "NotStuck" | "Planned" | "Repaired" | "NeedsForce" | "Held" | "Changed" | "TimedOut" | "Failed";
+
+export interface StepReport {
+  action: Action;
+  cause: Code;
+  summary: string;
+  cost: string;
+  force: boolean;
+  better?: string;
+  objects: Ref[];
+  commands: string[];
+  /** `planned`: not begun. `unfinished`: begun, and not all of it was done. */
+  status: "planned" | "done" | "unfinished";
+}
+
+export interface FixReport {
+  outcome: Outcome;
+  /** As `why` last saw them. */
+  targets: WhyTarget[];
+  /** Those that were begun, then those that are still to do. */
+  steps: StepReport[];
+  stops: Stop[];
+  dataLoss: Ref[];
+  journal?: string;
+  error?: { code: string; message: string };
+  unread: Unread[];
+}
+
+export function reportStep({ graph }: Plan, step: PlannedStep, flags?: readonly string[]): StepReport {
+  const { action, cause, summary, cost, force, better, changes, afterwards = [] } = step;
+  const objects = new Map([...changes, ...afterwards].map(({ object }) => [identify(object), object]));
+  const commands = commandsFor(graph, flags).ofStep(step);
+  return { action, cause, summary, cost, force, better, objects: [...objects.values()], commands, status: "planned" };
+}
+
+/** Whether anything is stuck, or an earlier repair is still to be finished. */
+function isOpen({ targets, steps, stops }: Plan): boolean {
+  return steps.length > 0 || stops.length > 0 || targets.some(({ stuck }) => stuck);
+}
+
+export function reportPlan(plan: Plan, flags?: readonly string[]): FixReport {
+  const { targets, stops, dataLoss, graph } = plan;
+  const steps = plan.steps.map((step) => reportStep(plan, step, flags));
+  const outcome = steps.length > 0 ? "Planned" : isOpen(plan) ? "Held" : "NotStuck";
+  return { outcome, targets, steps, stops, dataLoss, unread: graph.snapshot.unread };
+}

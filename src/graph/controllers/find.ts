@@ -1,0 +1,146 @@
+import { append, type Graph } from "../../model/graph.ts";
+import { knownFinalizer } from "../../model/known-finalizers.ts";
+import { perKey } from "../../model/memo.ts";
+import { describe, groupKind, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { childAt, textOf } from "../../model/path.ts";
+import { allows, dedicatedGrants, type Account, type Grant } from "../../model/rbac.ts";
+import { needsOf } from "../../model/references.ts";
+import { DEPLOYMENT, podsOf, type Workload } from "../../model/workloads.ts";
+import type { Confidence } from "../../analysis/cause.ts";
+import { healthOf } from "./health.ts";
+import { describeLease, isRenewed } from "./leases.ts";
+import { isBuiltIn, isTelling, soundsLikeController, writersOf } from "./names.ts";
+import { suspectsFor, type Suspect } from "./suspects.ts";
+
+/** Who removes a finalizer, as far as a snapshot can tell. */
+export interface Controller {
+  /** For sentences: `queue-operator`, `the garbage collector`. */
+  name: string;
+  /**
+   * `builtin`: part of Kubernetes. `outside`: signs of one that is no workload of this cluster. `missing`: traces of a
+   * workload that is gone. `unknown`: no sign either way. In manifests a workload with replicas counts as `running`.
+   */
+  state: "builtin" | "running" | "scaled-down" | "unhealthy" | "missing" | "outside" | "unknown";
+  /** The workload. For a missing one it has no uid, and its kind and name are the best guess. */
+  ref?: Ref;
+  workload?: Workload;
+  pods: readonly KubeObject[];
+  account?: Account;
+  /** Each way in which its account may update the object. Losing all of them stops it. */
+  grants: Grant[];
+  /** What its pods name: ServiceAccount, Secrets, ConfigMaps, claims. Those that are missing have no uid. */
+  needs: Ref[];
+  /** For an unhealthy one, what completes "the controller ...". */
+  problem?: string;
+  /** `certain` when a name ties the workload to this very finalizer, and not only to the kind. */
+  confidence: Confidence;
+  evidence: string[];
+}
+
+/** Removing a finalizer takes one of these. */
+export const WRITE_VERBS = ["update", "patch"];
+
+const controllers = perKey<Controller>();
+const rankings = perKey<{ best: Suspect[]; local: Map<string, Suspect[]> }>();
+
+/** The result is shared between objects that are alike, so it can be compared by identity and must not be changed. */
+export function controllerOf(graph: Graph, object: KubeObject, finalizer: string): Controller {
+  const known = knownFinalizer(finalizer);
+  if (known?.runs === "builtin") {
+    return controllers(graph, finalizer, () => ({ ...unseen(known.controller, "builtin"), confidence: "certain" }));
+  }
+  const { namespace = "" } = object.metadata;
+  const writers = writersOf(object, finalizer);
+  const spec = childAt(object, "spec");
+  const driver = isBuiltIn(object) ? textOf(childAt(spec, "attacher") ?? childAt(childAt(spec, "csi"), "driver")) : "";
+  const key = JSON.stringify([groupKind(object), finalizer, writers, driver]);
+  return controllers(graph, `${key}${namespace}`, () => {
+    const { best, local } = rankings(graph, key, () => rank(suspectsFor(graph, object, finalizer, writers, driver)));
+    const suspects = [...(local.get(namespace) ?? []), ...best.filter((one) => !servesOnlyItself(graph, one, object))];
+    const [first, ...others] = suspects.map((suspect) => examine(graph, suspect, object));
+    if (!first) return untraced(graph, object, finalizer, writers);
+    // Of several equally likely copies, one that can do the work is the one that will.
+    const able = [first, ...others].filter(({ workload, grants }) => workload && grants.length > 0);
+    return able.find(({ state }) => state === "running") ?? able[0] ?? first;
+  });
+}
+
+const MAX_COPIES = 5;
+
+function rank(suspects: Suspect[]) {
+  const best = suspects.filter(({ score }) => score === suspects[0]!.score);
+  const local = new Map<string, Suspect[]>();
+  for (const suspect of best) append(local, suspect.namespace, suspect);
+  const reach = ({ grants }: Suspect) => Number(grants.some(({ binding }) => !binding.metadata.namespace));
+  return { best: best.sort((a, b) => reach(b) - reach(a)).slice(0, MAX_COPIES), local };
+}
+
+/** A copy that was installed for its own namespace is not the controller of another. */
+function servesOnlyItself(graph: Graph, { grants, namespace }: Suspect, object: KubeObject): boolean {
+  return (
+    namespace !== object.metadata.namespace &&
+    grants.length > 0 &&
+    grants.every(({ binding }) => binding.metadata.namespace === namespace) &&
+    graph.ofKind(object, namespace).length > 0
+  );
+}
+
+function unseen(name: string, state: Controller["state"], evidence: string[] = []): Controller {
+  return { name, state, pods: [], grants: [], needs: [], confidence: "likely", evidence };
+}
+
+function examine(graph: Graph, suspect: Suspect, object: KubeObject): Controller {
+  const { name, namespace, workload, account, leases } = suspect;
+  const grants = account ? allows(graph, account, WRITE_VERBS, object, object.metadata.namespace) : [];
+  if (!workload) {
+    if (leases.some((lease) => isRenewed(graph, lease))) return unseen(name, "outside", suspect.evidence);
+    const { origin } = graph.snapshot;
+    if (origin === "manifests" || (origin === "cluster" && !graph.isComplete(DEPLOYMENT, namespace)))
+      return unseen(name, "unknown");
+    const caveat = origin === "dump" ? ["the files have no such workload, though they may just leave it out"] : [];
+    return {
+      ...unseen(name, "missing", [...suspect.evidence, ...caveat]),
+      ref: { ...DEPLOYMENT, namespace, name },
+      account,
+      grants,
+    };
+  }
+  const health = healthOf(graph, workload);
+  const idle = leases.filter((lease) => !isRenewed(graph, lease)).map((lease) => describeLease(graph, lease));
+  const tie =
+    suspect.named || !suspect.grants[0] ? [] : [`${describe(suspect.grants[0].binding)} lets ${name} update this kind`];
+  return {
+    ...health,
+    name,
+    ref: refOf(workload),
+    workload,
+    pods: podsOf(graph, workload),
+    account,
+    grants,
+    needs: needsOf(graph, workload).map(({ ref }) => ref),
+    confidence: suspect.named ? "certain" : "likely",
+    evidence: [...health.evidence, ...idle.slice(0, 1), ...tie],
+  };
+}
+
+/** No workload, account or Lease points at a controller. The name of the finalizer's writer is all that is left. */
+function untraced(graph: Graph, object: KubeObject, finalizer: string, writers: string[]): Controller {
+  const known = knownFinalizer(finalizer);
+  const writer = writers.find(isTelling);
+  const name = writer ?? known?.controller ?? "its controller";
+  if (known?.runs === "outside") return unseen(known.controller, "outside");
+  for (const { binding } of isBuiltIn(object) ? [] : dedicatedGrants(graph, object)) {
+    const applies = !binding.metadata.namespace || binding.metadata.namespace === object.metadata.namespace;
+    const user = binding.subjects?.find(
+      ({ kind, name: subject = "" }) => kind !== "ServiceAccount" && writer && subject.includes(writer),
+    );
+    if (applies && user) {
+      return unseen(name, "outside", [
+        `${describe(binding)} gives its rights to ${user.kind} ${user.name}, not to a pod`,
+      ]);
+    }
+  }
+  if (!writer || !soundsLikeController(writer) || !graph.isComplete(DEPLOYMENT)) return unseen(name, "unknown");
+  const evidence = [`no workload, ServiceAccount or Lease in the cluster goes by the name ${writer}`];
+  return { ...unseen(name, "missing", evidence), ref: { ...DEPLOYMENT, name: writer } };
+}

@@ -1,0 +1,90 @@
+// What the garbage collector can do to a dependent. It deletes one when no solid owner is left, and before that takes
+// off the references to owners that are absent or waiting. With several owners, their order decides the outcome.
+import type { Propagation } from "../../model/marks.ts";
+import { isTerminating, type KubeObject } from "../../model/object.ts";
+import { isCollectable } from "../../model/ownership.ts";
+import { ANY_POLICY, ASKED, FOREGROUND_FROM_OUTSIDE, GONE, POLICY, SURELY_ASKED, SURELY_GONE } from "./state.ts";
+import type { Owners, State } from "./state.ts";
+
+/** The collector gives up on an object at the first reference that it cannot look up. */
+export function isFrozen(owners: Owners): boolean {
+  return owners.some(({ state }) => state === "unresolvable");
+}
+
+/** The owner, where the collector finds it. */
+export function liveOwner(ownership: Owners[number]): KubeObject | undefined {
+  return ownership.state === "solid" || ownership.state === "waiting" ? ownership.owner : undefined;
+}
+
+/**
+ * Suspecting a cycle, the collector makes an object's references non-blocking if one of its dependents has been in
+ * foreground deletion. Only a dependent that someone else deletes, or whose reference is broken, can get there first.
+ */
+export function mayBeUnblocked(state: State, object: KubeObject): boolean {
+  if (isTerminating(object)) return false;
+  return state
+    .dependents(object)
+    .some(
+      (dependent) =>
+        dependent !== object && (isTerminating(dependent) || state.has(dependent, FOREGROUND_FROM_OUTSIDE)),
+    );
+}
+
+/** How the collector may come to delete an object. */
+export interface Collection {
+  /** Under a waiting owner. */
+  foreground: boolean;
+  /** Under none, with the policy that it carries. */
+  plain: boolean;
+  /** The owners whose deletion can bring it about. */
+  owners: KubeObject[];
+}
+
+export function mayCollect(state: State, object: KubeObject, owners: Owners): Collection | undefined {
+  if (!isCollectable(object) || isFrozen(owners)) return undefined;
+  const collection: Collection = { foreground: false, plain: false, owners: [] };
+  for (const ownership of owners) {
+    const owner = liveOwner(ownership);
+    if (!owner) {
+      collection.plain = true;
+      continue;
+    }
+    const waiting = state.has(owner, POLICY.Foreground);
+    const outrun = waiting && (!ownership.reference.blockOwnerDeletion || mayBeUnblocked(state, object));
+    const absent = state.has(owner, GONE) && (state.has(owner, POLICY.Background) || outrun);
+    if (waiting || absent) collection.owners.push(owner);
+    else if (!state.has(owner, POLICY.Orphan)) return undefined;
+    collection.foreground ||= waiting;
+    collection.plain ||= absent;
+  }
+  const dangling = owners.some(({ state: resolved }) => resolved === "absent" || resolved === "wrong-namespace");
+  return collection.owners.length > 0 || dangling ? collection : undefined;
+}
+
+export function hasOnlyPolicy(state: State, object: KubeObject, policy: Propagation): boolean {
+  return (state.fate(object).facts & ANY_POLICY) === POLICY[policy];
+}
+
+/** Whether every owner stops keeping the object, and none can orphan it first. */
+export function mustCollect(state: State, object: KubeObject, owners: Owners): boolean {
+  return owners.every((ownership) => {
+    const owner = liveOwner(ownership);
+    if (!owner) return ownership.state !== "unknown";
+    if (state.can(owner, POLICY.Orphan)) return false;
+    if (state.has(owner, SURELY_GONE)) return true;
+    // An owner that does not wait can leave foreground deletion, and be solid again, before the collector gets here.
+    const waits = ownership.reference.blockOwnerDeletion && !mayBeUnblocked(state, object);
+    return Boolean(waits) && hasOnlyPolicy(state, owner, "Foreground") && state.has(owner, SURELY_ASKED);
+  });
+}
+
+/** Whether the reference to `owner` may be taken off because another owner is still solid. */
+export function mayBeDisowned(dependent: KubeObject, owner: KubeObject, owners: Owners): boolean {
+  if (isTerminating(dependent) || isFrozen(owners)) return false;
+  return owners.some((other) => other.state === "unknown" || (liveOwner(other) ?? owner) !== owner);
+}
+
+/** Whether an owner is sure to keep the object alive. */
+export function isKept(state: State, owners: Owners): boolean {
+  return owners.some((ownership) => ownership.state === "solid" && !state.can(ownership.owner, ASKED));
+}
