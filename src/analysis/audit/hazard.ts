@@ -1,7 +1,7 @@
 import type { Graph } from "../../model/graph.ts";
 import type { KubeObject, Ref } from "../../model/object.ts";
 import type { DependentSpec } from "../../model/rules/spec.ts";
-import type { Confidence } from "../cause.ts";
+import type { Confidence } from "../../graph/cause.ts";
 import type { Code } from "./codes.ts";
 
 /** What a check finds. */

@@ -1,7 +1,7 @@
 import type { Graph } from "../../model/graph.ts";
 import { isNamespace, type Unread } from "../../model/kinds.ts";
 import { groupKind, keyOf, refOf, type Ref } from "../../model/object.ts";
-import type { Confidence } from "../cause.ts";
+import type { Confidence } from "../../graph/cause.ts";
 import { CHECKS } from "./checks.ts";
 import { codeCalled, CODES, SEVERITIES, type Code, type Severity } from "./codes.ts";
 import type { Hazard } from "./hazard.ts";

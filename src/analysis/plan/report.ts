@@ -1,7 +1,7 @@
 import type { Unread } from "../../model/kinds.ts";
 import type { Propagation } from "../../model/marks.ts";
 import type { Ref } from "../../model/object.ts";
-import type { Cause, Confidence } from "../cause.ts";
+import type { Cause, Confidence } from "../../graph/cause.ts";
 
 export interface PlanOptions {
   /** Default: `Background`, as kubectl has it. */

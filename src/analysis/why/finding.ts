@@ -2,7 +2,7 @@ import type { Graph } from "../../model/graph.ts";
 import { NAMESPACE, resourceName } from "../../model/kinds.ts";
 import { isTerminating, refOf, type KubeObject, type OwnerReference, type Ref } from "../../model/object.ts";
 import { shellCommand } from "../../model/words.ts";
-import type { Cause } from "../cause.ts";
+import type { Cause } from "../../graph/cause.ts";
 import { isBuiltIn } from "../../graph/controllers/names.ts";
 import type { Code } from "./codes.ts";
 

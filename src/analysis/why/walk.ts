@@ -1,6 +1,6 @@
 import { append, type Graph } from "../../model/graph.ts";
 import { groupKind, identify, refOf, type KubeObject, type Ref } from "../../model/object.ts";
-import type { Cause } from "../cause.ts";
+import type { Cause } from "../../graph/cause.ts";
 import { cyclesFrom } from "./causes/cycle.ts";
 import { CODES, isFault } from "./codes.ts";
 import { isWait, type Details, type Finding, type Step } from "./finding.ts";

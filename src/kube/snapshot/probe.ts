@@ -1,6 +1,6 @@
 import { LastritesError } from "../../model/errors.ts";
 import { propagationFor } from "../../model/marks.ts";
-import { hasFinalizer, refOf, type KubeObject } from "../../model/object.ts";
+import { hasFinalizer, refOf } from "../../model/object.ts";
 import type { Probe, ProbeRequest } from "../../model/snapshot.ts";
 import type { Client } from "../client.ts";
 import { ApiError, isGone } from "../errors.ts";
