@@ -129,15 +129,17 @@ export function matches(query: Query, object: KubeObject): boolean {
     const actual = labelOf(labels, key);
     if (actual === undefined || (value !== undefined && actual !== value)) return false;
   }
-  return fits(object, query.clause.tree, query.fields);
+  return fits(object, query.clause.tree, (position, text) => text === query.fields[position]);
 }
 
-function fits(value: unknown, node: PathTree, expected: string[]): boolean {
-  if (node.ends.some((end) => textOf(value) !== expected[end])) return false;
+/** Whether `accepts` holds at the end of each of the tree's paths. Paths that share a `[*]` must hold for one element. */
+export function fits(value: unknown, node: PathTree, accepts: (position: number, text: string) => boolean): boolean {
+  const text = textOf(value);
+  if (node.ends.some((end) => text === undefined || !accepts(end, text))) return false;
   for (const [step, child] of node.children) {
     const below = step === EACH ? elementsOf(value) : [childAt(value, step)];
     // Under a list with no elements every field is absent, which is what `""` asks for.
-    if (!(below.length > 0 ? below : [undefined]).some((element) => fits(element, child, expected))) return false;
+    if (!(below.length > 0 ? below : [undefined]).some((element) => fits(element, child, accepts))) return false;
   }
   return true;
 }
