@@ -1,24 +1,25 @@
-/** How long a lull must last to end a burst, and by how many of those a burst may delay its first request. */
+/** A burst of requests is over after a pause of this length. */
 const LULL_MS = 40;
+/** The first request of a burst waits for at most this many such pauses. */
 const MAX_LULLS = 15;
-/** A steady trickle never overlaps, so it looks like lone requests unless one in so many waits to see. */
-const LISTEN_EVERY = 8;
+/** Requests that arrive steadily never overlap. To detect such a stream, every eighth single request waits for more. */
+const WAIT_EVERY = 8;
 
 /**
- * Serves many requests with one read, which always starts after each of them was made.
- * A lone request is served at once. In a burst, reads are spaced out so that each serves many.
+ * Serves many requests with one read, which always starts after all of those requests were made.
+ * A single request is served at once. In a burst, reads are spaced out so that each read serves many requests.
  */
 export class Batcher<Request, Answer> {
   readonly #read: (requests: Request[]) => Promise<Answer>;
   #next: { requests: Request[]; answer: Promise<Answer>; lastAt: number; lullMs: number } | undefined;
   #previous: Promise<unknown> = Promise.resolve();
-  #lone = 1;
+  #singlesInARow = 1;
 
   constructor(read: (requests: Request[]) => Promise<Answer>) {
     this.#read = read;
   }
 
-  /** `lullMs`: how long it is worth waiting for company even when alone, because the read will be slow. */
+  /** `lullMs`: how long even a single request should wait for further requests, because the read will be slow. */
   ask(request: Request, lullMs = 0): Promise<Answer> {
     if (!this.#next) {
       const answer = this.#previous.then(() => this.#serve());
@@ -33,7 +34,7 @@ export class Batcher<Request, Answer> {
 
   async #serve(): Promise<Answer> {
     const batch = this.#next!;
-    const lullMs = Math.max(batch.lullMs, this.#lone % LISTEN_EVERY === 0 ? LULL_MS : 0);
+    const lullMs = Math.max(batch.lullMs, this.#singlesInARow % WAIT_EVERY === 0 ? LULL_MS : 0);
     const deadline = performance.now() + lullMs * MAX_LULLS;
     for (let wait; (wait = Math.min(batch.lastAt + lullMs, deadline) - performance.now()) > 0;) {
       await new Promise((resolve) => setTimeout(resolve, wait));
@@ -41,7 +42,7 @@ export class Batcher<Request, Answer> {
     // Events that have already arrived, such as the rest of one chunk of a watch, join this read.
     await new Promise(setImmediate);
     this.#next = undefined;
-    this.#lone = batch.requests.length > 1 ? 0 : this.#lone + 1;
+    this.#singlesInARow = batch.requests.length > 1 ? 0 : this.#singlesInARow + 1;
     return this.#read(batch.requests);
   }
 }

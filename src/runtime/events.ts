@@ -11,12 +11,12 @@ export interface EventNote {
   message: string;
 }
 
-/** A thousand held objects must not cost a thousand writes at once, nor any if they are soon released. */
+/** Scheduled Events are rate-limited to this burst and then one per tick, and each waits a tick in case it is cancelled. */
 const BURST = 20;
 const TICK_MS = 500;
 const MAX_MESSAGE = 1024;
 
-/** Writes Kubernetes Events. A failure is logged and never thrown: a terminating namespace refuses them all. */
+/** Writes Kubernetes Events. A failure is logged and never thrown: a terminating namespace refuses every Event. */
 export class Recorder {
   readonly #client: Client;
   readonly #logger: Logger;
@@ -61,7 +61,7 @@ export class Recorder {
     }
   }
 
-  /** Writes the Event in a moment, at a bounded rate. A later one with the same `id` replaces it until then. */
+  /** Writes the Event in a moment, at a bounded rate. Until then, a later Event with the same `id` replaces it. */
   schedule(id: string, object: KubeObject, note: EventNote): void {
     if (this.#stopped) return;
     this.#pending.set(id, { object, note, since: this.#pending.get(id)?.since ?? performance.now() });

@@ -20,9 +20,9 @@ export interface Subscriber<T = unknown> {
   onState?(): void;
 }
 
-/** A cache of a collection. It may lag by any amount: it can say "hold", and never "let go". */
+/** A cache of a collection. It may lag by any amount: never release a finalizer or delete an object on its word alone. */
 export interface Subscription<T = unknown> {
-  /** Whether the cache holds a full list. It stays true through failures, unless the kind goes. */
+  /** Whether the cache holds a full list. It stays true through failures, unless the kind stops being served. */
   readonly synced: boolean;
   /** Why the cache is not following the server now. */
   readonly error: Error | undefined;
@@ -33,7 +33,7 @@ export interface Subscription<T = unknown> {
 
 const EMPTY = new Map<string, KubeObject>();
 
-/** One list and watch for each collection of one cluster, shared by all who read it. */
+/** One list and watch for each collection of one cluster, shared by all subscribers. */
 export class Informers {
   readonly #client: Client;
   readonly #logger: Logger;
@@ -67,7 +67,7 @@ class Informer {
   /** Each subscriber, and whether it is synced. */
   readonly #subscribers = new Map<Subscriber, boolean>();
   #objects = new Map<string, KubeObject>();
-  /** What `#objects` were cut down to, once there is a list. */
+  /** The projection that `#objects` were stored with. Undefined before the first list. */
   #listed: Projection | undefined;
   #running: { projection: Projection; stop: AbortController } | undefined;
   #error: Error | undefined;
@@ -91,7 +91,7 @@ class Informer {
     const error = () => this.#error;
     const objects = () => (synced() ? this.#objects : EMPTY);
     this.#subscribers.set(subscriber, false);
-    // Later, so that a subscriber that replaces another does not cost a new list.
+    // Deferred, so that closing a subscription and opening another in the same tick does not cost a new list.
     queueMicrotask(() => {
       this.#adjust();
       if (this.#error && this.#subscribers.has(subscriber)) this.#guarded(() => subscriber.onState?.());

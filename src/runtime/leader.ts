@@ -22,7 +22,7 @@ interface Lease {
 
 const LEASE = defineKind<Lease>("coordination.k8s.io/v1", "Lease");
 
-/** Holds a Lease. Clocks of different machines are never compared: expiry is judged by how long it stays unchanged. */
+/** Holds a Lease. Clocks of different machines are never compared: a Lease expires by staying unchanged. */
 export class Leadership {
   readonly #client: Client;
   readonly #logger: Logger;
@@ -32,7 +32,7 @@ export class Leadership {
   #seen: { lease: Stored<Lease>; at: number } | undefined;
   #validUntil = 0;
 
-  /** `client` must not be one that `check` fences, nor one whose requests queue behind bulk work. */
+  /** Needs a client of its own: the writes of the shared client are blocked by `check`, and queue behind bulk work. */
   constructor(client: Client, logger: Logger, options: LeaderElectionOptions & { name: string }) {
     this.#client = client;
     this.#logger = logger;

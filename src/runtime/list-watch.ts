@@ -5,10 +5,10 @@ import type { Kind, KubeObject } from "../model/object.ts";
 import { backoff, pause, withDeadline } from "./time.ts";
 
 export interface ListWatchSink {
-  /** Starts a list. `add` gets each page, and `done` is called only if all of them came. */
+  /** Starts a list. `add` gets each page, and `done` is called only if every page arrived. */
   listing(): { add(page: KubeObject[]): void; done(): void };
   event(event: WatchEvent): void;
-  /** Undefined when a watch is open again. */
+  /** Called with the error when listing or watching fails, and with undefined when a watch is open again. */
   failing(error: Error | undefined): void;
 }
 

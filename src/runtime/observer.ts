@@ -1,4 +1,4 @@
-/** Told what the machinery does, for metrics in whichever system you use. Each call must be quick. */
+/** Callbacks for recording metrics in a system of your choice. Each call must be quick. */
 export interface Observer {
   /** A key joined a controller's queue, in which `depth` keys now wait. */
   queued?(controller: string, depth: number): void;

@@ -8,15 +8,15 @@ export interface QueueOptions {
   /** Returns the milliseconds after which to run this key again, if it should be. A throw is retried with backoff. */
   work(key: string, signal: AbortSignal): Promise<number | undefined | void>;
   onError(key: string, error: unknown, failures: number): void;
-  /** Default: 15,000, so that work resumes within 30 s of its cause being mended. */
+  /** Default: 15,000, so that work resumes within 30 s of the cause of a failure being fixed. */
   maxBackoffMs?: number;
   observer?: Observer;
 }
 
-/** First in, first out, each key once. */
-class Lane {
+/** A first-in, first-out list that holds each key once, with the time at which the key was added. */
+class KeyFifo {
   readonly since = new Map<string, number>();
-  // A new iterator for each key would walk over every hole that earlier ones left.
+  // One iterator is reused: a new one would skip over all deleted entries again, which is quadratic.
   readonly #next = this.since.entries();
 
   take(): [string, number] | undefined {
@@ -30,8 +30,8 @@ class Lane {
 /** Runs work by key: never two at once for one key, and at least once after each `add`. */
 export class Queue {
   readonly #options: QueueOptions;
-  readonly #fresh = new Lane();
-  readonly #backlog = new Lane();
+  readonly #fresh = new KeyFifo();
+  readonly #backlog = new KeyFifo();
   /** Keys being worked on, and whether each was added again since. */
   readonly #active = new Map<string, boolean>();
   readonly #resuming = new Set<() => void>();
@@ -55,18 +55,18 @@ export class Queue {
     return this.#depth === 0 && this.#active.size === 0;
   }
 
-  /** A `backlog` key, such as one from an initial list, waits for all fresh ones. */
+  /** A `backlog` key, such as one from an initial list, waits until no other key is queued. */
   add(key: string, backlog = false): void {
     if (this.#active.has(key)) return void this.#active.set(key, true);
     if (this.#fresh.since.has(key) || (backlog && this.#backlog.since.has(key))) return;
     this.#backlog.since.delete(key);
     (backlog ? this.#backlog : this.#fresh).since.set(key, performance.now());
     this.#options.observer?.queued?.(this.#options.name, this.#depth);
-    // Later, so that work never starts in the middle of the event that asked for it.
+    // Deferred, so that work never starts in the middle of the event that asked for it.
     if (this.#depth === 1) queueMicrotask(() => this.#pump());
   }
 
-  /** Call from `work`: lets other keys have the worker while this one waits for something shared. */
+  /** Call from `work`: frees the worker for other keys until `waiting`, such as a batched read, has settled. */
   async park<T>(waiting: Promise<T>): Promise<T> {
     this.#busy--;
     queueMicrotask(() => this.#pump());

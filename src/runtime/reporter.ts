@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 
-/** Lets the changes that one event causes go out together. */
+/** A short wait, so that all changes caused by one event are reported together. */
 const SETTLE_MS = 20;
 
-/** Passes a status on when it has changed: soon after a quiet spell, and then at most once an interval. */
+/** Reports a status when it has changed: the first change promptly, and further changes at most once an interval. */
 export class Reporter<Status> {
   status: Status | undefined;
   readonly #intervalMs: number;
@@ -17,7 +17,7 @@ export class Reporter<Status> {
     this.#report = report;
   }
 
-  /** From now on, this gives the status. While it gives none, the last one stands. */
+  /** Sets the function that computes the status. While that returns undefined, the last status is kept. */
   use(compute: () => Status | undefined): void {
     this.#compute = compute;
     this.changed();

@@ -16,7 +16,7 @@ export interface RuntimeOptions {
   observer?: Observer;
 }
 
-/** What all controllers share of one cluster. */
+/** The client, caches and Event recorder for one cluster, shared by all controllers. */
 export interface Cluster {
   client: Client;
   informers: Informers;
@@ -31,12 +31,14 @@ export class Runtime {
   readonly name: string;
   readonly logger: Logger;
   readonly observer: Observer | undefined;
+  /** The cluster of the manager's own client. */
   readonly home: Cluster;
   readonly #clusters = new WeakMap<Client, Cluster>();
   readonly #election: LeaderElectionOptions | undefined;
   #leadership: Leadership | undefined;
   #started = false;
   readonly #waiting: Task[] = [];
+  /** Set when this process starts to lead. */
   #term: { stop: AbortController; running: Set<Promise<void>>; failure?: unknown } | undefined;
 
   constructor({ name, client, logger, leaderElection, observer }: RuntimeOptions) {
@@ -51,7 +53,7 @@ export class Runtime {
     return this.#term?.stop.signal.aborted === false;
   }
 
-  /** The shared caches of the cluster that this client talks to. Its writes stop when our leadership does. */
+  /** The shared caches of the cluster that this client talks to. The client's writes fail once leadership is lost. */
   cluster(client: Client): Cluster {
     const known = this.#clusters.get(client);
     if (known) return known;
@@ -92,7 +94,7 @@ export class Runtime {
     const renewing = new AbortController();
     this.#leadership = leadership;
     await leadership.acquire(signal);
-    // The Lease is renewed until the last task has stopped, not just until they are told to.
+    // The Lease is renewed until the last task has stopped, not just until the tasks are told to stop.
     const holding = leadership.hold(renewing.signal).catch((error: unknown) => this.#fail(error));
     try {
       await this.#lead(signal);
