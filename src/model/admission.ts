@@ -1,29 +1,14 @@
+import { matches, mayMatchResource, requestsFor, usualSender } from "./admission-match.ts";
+import type { Match, Operation, ResourceRule, Sender } from "./admission-match.ts";
 import { append, type Graph } from "./graph.ts";
-import { isNamespace, NAMESPACE } from "./kinds.ts";
 import { perGraph, perKey } from "./memo.ts";
-import { defineKind, groupKind, groupOf, keyOf, refOf, type KubeObject, type Ref } from "./object.ts";
+import { defineKind, groupKind, groupOf, keyOf, refOf, type Kind, type KubeObject, type Ref } from "./object.ts";
 import { isEmptiedFirst, updatedFinalizers } from "./propagation.ts";
 import { pluralOf } from "./rbac.ts";
 import { RULE_LABEL } from "./rules/spec.ts";
-import { isEmptySelector, selects, type LabelSelector } from "./selector.ts";
 
-/** `FINALIZE` is the update of a subresource by which Kubernetes lets an emptied Namespace or CRD go. */
-export type Operation = "DELETE" | "UPDATE" | "FINALIZE";
+export type { Operation, Sender };
 
-interface ResourceRule {
-  apiGroups?: string[];
-  apiVersions?: string[];
-  resources?: string[];
-  resourceNames?: string[];
-  operations?: string[];
-  scope?: string;
-}
-interface Match {
-  namespaceSelector?: LabelSelector;
-  objectSelector?: LabelSelector;
-  resourceRules?: ResourceRule[];
-  excludeResourceRules?: ResourceRule[];
-}
 export interface ServiceReference {
   namespace?: string;
   name?: string;
@@ -55,7 +40,7 @@ const ENDPOINT_SLICE = defineKind<{ endpoints?: { conditions?: { ready?: boolean
   "EndpointSlice",
 );
 
-/** Something that the API server asks before a write. */
+/** A webhook or a policy that the API server asks before a write. All of its `matches` must hold. */
 export type Gate = { name: string; matches: Match[] } & (
   | {
       type: "webhook";
@@ -64,7 +49,7 @@ export type Gate = { name: string; matches: Match[] } & (
       failsClosed: boolean;
       /** It has `matchConditions`, which are not evaluated here, so it may not be called after all. */
       conditional: boolean;
-      /** Absent for one that is called by URL. */
+      /** Absent for a webhook that is called by URL. */
       service?: ServiceReference;
     }
   | { type: "policy"; source: KubeObject; binding: KubeObject }
@@ -88,17 +73,10 @@ export const gatesIn = perGraph((graph): Gate[] => {
     const { policyName: name = "", validationActions, matchResources } = binding.spec ?? {};
     const source = graph.find({ ...POLICY, name });
     if (!source || !validationActions?.includes("Deny")) return [];
-    const { resourceRules, ...narrowing } = matchResources ?? {};
-    const matches = [{ resourceRules: [], ...source.spec?.matchConstraints }, narrowing];
-    return [
-      {
-        type: "policy",
-        name,
-        source,
-        binding,
-        matches: resourceRules?.length ? [...matches, { resourceRules }] : matches,
-      },
-    ];
+    // A binding with no rules of its own takes all that its policy does.
+    const resourceRules = matchResources?.resourceRules?.length ? matchResources.resourceRules : undefined;
+    const ofPolicy = { resourceRules: [], ...source.spec?.matchConstraints };
+    return [{ type: "policy", name, source, binding, matches: [ofPolicy, { ...matchResources, resourceRules }] }];
   });
   return [...webhooks(MUTATING_WEBHOOKS), ...policies, ...webhooks(VALIDATING_WEBHOOKS)];
 });
@@ -109,66 +87,54 @@ export function releasingWrites(object: KubeObject): Operation[] {
   return isEmptiedFirst(object) ? [...writes, "FINALIZE"] : writes;
 }
 
-const byKind = perKey<Gate[]>();
+const gatesByKind = perKey<Gate[]>();
 
-/** The gates that this write would meet. A namespace whose labels were not read is taken to match. */
-export function gatesFor(graph: Graph, object: KubeObject, operation: Operation): Gate[] {
-  // So that a broken gate can always be removed, no webhook is asked about any gate, and no policy about a policy.
-  const isGate = groupOf(object.apiVersion) === groupOf(ADMISSION);
-  if (isGate && !object.kind.endsWith("WebhookConfiguration")) return [];
-  const { name, namespace, labels } = object.metadata;
-  const covers = (rule: ResourceRule) => coversKind(graph, rule, object, operation);
-  const coversName = (rule: ResourceRule) =>
-    covers(rule) && (!rule.resourceNames?.length || rule.resourceNames.includes(name));
-  const candidates = byKind(graph, `${operation} ${groupKind(object)}`, () =>
-    gatesIn(graph).filter(
-      ({ type, matches }) =>
-        (!isGate || type === "policy") && matches.every(({ resourceRules }) => resourceRules?.some(covers) ?? true),
-    ),
-  );
+/**
+ * The gates that this write would meet, as the API server matches them. `matchConditions` are not evaluated, and a
+ * namespace whose labels were not read is taken to match.
+ */
+export function gatesFor(
+  graph: Graph,
+  object: KubeObject,
+  operation: Operation,
+  sender = usualSender(graph, object, operation),
+): Gate[] {
+  const candidates = gatesByKind(graph, groupKind(object), () => gatesIn(graph).filter(mayCheck(graph, object)));
   if (candidates.length === 0) return [];
-  const home = isNamespace(object) ? object : namespace ? graph.find({ ...NAMESPACE, name: namespace }) : undefined;
-  const homeLabels = home && { "kubernetes.io/metadata.name": home.metadata.name, ...home.metadata.labels };
-  return candidates.filter(({ matches }) =>
-    matches.every(
-      (match) =>
-        (match.resourceRules?.some(coversName) ?? true) &&
-        !match.excludeResourceRules?.some(coversName) &&
-        selects(match.objectSelector, labels) &&
-        (!home || isEmptySelector(match.namespaceSelector) || selects(match.namespaceSelector, homeLabels)),
-    ),
-  );
+  const requests = requestsFor(graph, object, operation, sender);
+  return candidates.filter((gate) => requests.some((request) => gate.matches.every((m) => matches(m, request))));
 }
 
-function coversKind(graph: Graph, rule: ResourceRule, object: KubeObject, operation: Operation): boolean {
-  const is = (pattern: string, value: string) => pattern === "*" || pattern === value;
-  const any = (patterns: string[] | undefined, value: string) => patterns?.some((one) => is(one, value)) ?? false;
-  const subresource = operation !== "FINALIZE" ? "" : isNamespace(object) ? "finalize" : "status";
-  const coversPath = ([resource = "", below = ""]: string[]) =>
-    is(resource, pluralOf(graph, object)) && is(below, subresource);
-  // Under the default matchPolicy the server converts a request to any served version that the rule lists.
-  const isServed = (version: string) =>
-    version === "*" || graph.serves({ kind: object.kind, apiVersion: object.apiVersion.replace(/[^/]+$/, version) });
-  return (
-    any(rule.operations, operation === "DELETE" ? operation : "UPDATE") &&
-    any(rule.apiGroups, groupOf(object.apiVersion)) &&
-    (rule.resources ?? []).some((path) => coversPath(path.split("/"))) &&
-    (graph.snapshot.origin !== "cluster" || !graph.resource(object) || (rule.apiVersions?.some(isServed) ?? true)) &&
-    is(rule.scope ?? "*", object.metadata.namespace ? "Namespaced" : "Cluster")
-  );
+/** So that a broken gate can always be removed, no webhook is asked about any gate, and no policy about a policy. */
+function mayCheck(graph: Graph, kind: Kind): (gate: Gate) => boolean {
+  const isGate = groupOf(kind.apiVersion) === groupOf(ADMISSION);
+  const plural = pluralOf(graph, kind);
+  return (gate) =>
+    (!isGate || (gate.type === "policy" && kind.kind.endsWith("WebhookConfiguration"))) &&
+    gate.matches.every((match) => mayMatchResource(match, plural));
 }
 
-/** Whether a DeletionRule made this gate. The rule says more than its policy does. */
+/**
+ * Whether a dry run of ours, which names the object in the version that we read, meets the same gates as the write
+ * that it stands for. If not, its answer says nothing about that write.
+ */
+export function isDryRunFaithful(graph: Graph, object: KubeObject, operation: Operation, sender?: Sender): boolean {
+  const real = gatesFor(graph, object, operation, sender);
+  const ours = gatesFor(graph, object, operation, "user");
+  return real.length === ours.length && real.every((gate) => ours.includes(gate));
+}
+
+/** Whether a DeletionRule made this gate. Reports then name the rule, which says more than its policy does. */
 export function isRuleGate({ type, source }: Gate): boolean {
   return type === "policy" && source.metadata.labels?.[RULE_LABEL] !== undefined;
 }
 
 /** The webhooks and policies, other than those of DeletionRules, that a write to this object meets. */
-export function foreignGates(graph: Graph, object: KubeObject, operation: Operation): Gate[] {
-  return gatesIn(graph).length > 0 ? gatesFor(graph, object, operation).filter((gate) => !isRuleGate(gate)) : [];
+export function foreignGates(graph: Graph, object: KubeObject, operation: Operation, sender?: Sender): Gate[] {
+  return gatesIn(graph).length > 0 ? gatesFor(graph, object, operation, sender).filter((gate) => !isRuleGate(gate)) : [];
 }
 
-/** What stands behind a Service that the API server calls. */
+/** A Service that the API server calls, and whether any endpoint is ready to answer. */
 export interface Backend {
   /** With a uid if it exists. */
   service: Ref;
@@ -205,7 +171,7 @@ export function isDeadGate(graph: Graph, gate: Gate): boolean {
   return gate.type === "webhook" && gate.failsClosed && !!gate.service && isDead(backendOf(graph, gate.service));
 }
 
-/** Who an error of the API server says refused the write. Undefined if it was not admission. */
+/** The webhook or policy that an error of the API server names. Undefined if the error is not from admission. */
 export function refuserIn(message: string): { type: Gate["type"]; name: string; answered: boolean } | undefined {
   const unreachable = /failed calling (?:admission )?webhook \\?"([^"\\]+)/.exec(message)?.[1];
   if (unreachable) return { type: "webhook", name: unreachable, answered: false };

@@ -10,6 +10,7 @@ export interface OwnerReference {
 export interface ManagedFieldsEntry {
   manager?: string;
   operation?: string;
+  apiVersion?: string;
   subresource?: string;
   time?: string;
   fieldsV1?: object;
@@ -120,13 +121,18 @@ export function hasFinalizer(object: KubeObject, finalizer: string): boolean {
   return object.metadata.finalizers?.includes(finalizer) ?? false;
 }
 
-/** The field managers that wrote this finalizer, where the object still has its `managedFields`. */
-export function finalizerManagers(object: KubeObject, finalizer: string): string[] {
-  return (object.metadata.managedFields ?? []).flatMap(({ manager, fieldsV1 }) => {
+/** The entries of `managedFields` that record the writing of this finalizer. */
+export function finalizerWrites(object: KubeObject, finalizer: string): ManagedFieldsEntry[] {
+  return (object.metadata.managedFields ?? []).filter(({ fieldsV1 }) => {
     const fields = fieldsV1 as { "f:metadata"?: { "f:finalizers"?: object } } | undefined;
     const written = fields?.["f:metadata"]?.["f:finalizers"];
-    return manager && written && `v:${JSON.stringify(finalizer)}` in written ? [manager] : [];
+    return written && `v:${JSON.stringify(finalizer)}` in written;
   });
+}
+
+/** The field managers that wrote this finalizer, where the object still has its `managedFields`. */
+export function finalizerManagers(object: KubeObject, finalizer: string): string[] {
+  return finalizerWrites(object, finalizer).flatMap(({ manager }) => manager || []);
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {

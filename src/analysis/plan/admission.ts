@@ -3,6 +3,7 @@ import {
   foreignGates,
   gatesIn,
   isDeadGate,
+  isDryRunFaithful,
   isRuleGate,
   refuserIn,
   type Gate,
@@ -30,12 +31,15 @@ export function admissionIn(graph: Graph, named: ReadonlySet<KubeObject>): Surro
   const probes = new Map(graph.snapshot.probes.map((probe) => [probe.operation + probe.uid, probe]));
   const seesAll = graph.snapshot.origin === "cluster" && graph.isComplete(NAMESPACE);
   const homes = new Set(graph.ofKind(NAMESPACE).map(({ metadata }) => metadata.name));
+  const swept = new Set<string | undefined>([...named].filter(isNamespace).map(({ metadata }) => metadata.name));
   const converts = graph.ofKind(CRD).some((crd) => childAt(childAt(childAt(crd, "spec"), "conversion"), "webhook"));
 
   return (object, operation) => {
     const { uid, name, namespace } = object.metadata;
-    const probe = probes.size > 0 ? probes.get(operation.toLowerCase() + uid) : undefined;
-    const gates = foreignGates(graph, object, operation);
+    const sender = operation !== "DELETE" ? undefined : named.has(object) ? "user" : swept.has(namespace) ? "sweep" : undefined;
+    const answer = probes.size > 0 ? probes.get(operation.toLowerCase() + uid) : undefined;
+    const probe = answer && isDryRunFaithful(graph, object, operation, sender) ? answer : undefined;
+    const gates = foreignGates(graph, object, operation, sender);
     const holds: Hold[] = [];
     for (const gate of gates) holds.push(...holdsAt(graph, gate, operation, probe !== undefined && !probe.refusal));
     if (operation === "UPDATE" && namespace && seesAll && !homes.has(namespace)) {

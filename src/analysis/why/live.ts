@@ -69,7 +69,7 @@ export function notesOn(graph: Graph, object: KubeObject): string[] {
     top !== object ? describe(top) : flux ? `Flux Kustomization ${flux}` : argo && `Argo CD Application ${argo}`;
   const mark = keepMark(object);
   const rules = finalizers.filter((name) => name.startsWith(IN_USE_PREFIX)).map((name) => name.split("/")[1]!);
-  const gates = foreignGates(graph, object, "DELETE").filter((gate) => !isDeadGate(graph, gate));
+  const gates = foreignGates(graph, object, "DELETE", "user").filter((gate) => !isDeadGate(graph, gate));
   const retained =
     isVolume(object) && object.status?.phase === "Released" && object.spec?.persistentVolumeReclaimPolicy === "Retain";
   return [

@@ -1,5 +1,5 @@
 import type { ProbeRequest } from "../../model/snapshot.ts";
-import { backendOf, foreignGates, POLICY, VALIDATING_WEBHOOKS, type Gate } from "../../model/admission.ts";
+import { backendOf, foreignGates, isDryRunFaithful, POLICY, VALIDATING_WEBHOOKS, type Gate } from "../../model/admission.ts";
 import { conditionOf } from "../../model/conditions.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";
@@ -31,6 +31,7 @@ export function probesFor(graph: Graph, subject: Subject = {}): ProbeRequest[] {
       const operation = request.operation === "delete" ? "DELETE" : "UPDATE";
       const gates = foreignGates(graph, request.object, operation);
       if ((gates.length === 0 && !blind) || gates.some((gate) => isForegone(graph, gate))) continue;
+      if (!isDryRunFaithful(graph, request.object, operation)) continue;
       const { namespace } = request.object.metadata;
       const sort = [
         operation,

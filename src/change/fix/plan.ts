@@ -141,7 +141,7 @@ function inOrder(graph: Graph, steps: PlannedStep[]): PlannedStep[] {
   const opening = steps.filter(({ action }) => action === "RemoveWebhook").flatMap(({ changes }) => changes.map(uidOf));
   const isShut = ({ object, verb }: Change) => {
     const found = graph.byUid(object.uid ?? "");
-    const gates = found ? gatesFor(graph, found, verb === "delete" ? "DELETE" : "UPDATE") : [];
+    const gates = found ? gatesFor(graph, found, verb === "delete" ? "DELETE" : "UPDATE", "user") : [];
     return gates.some(({ source }) => opening.includes(source.metadata.uid));
   };
   function tier({ action, force, changes }: PlannedStep): number {

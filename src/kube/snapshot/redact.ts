@@ -54,13 +54,13 @@ function metadataOf(from: ObjectMeta): ObjectMeta {
   return metadata;
 }
 
-function managerOf({ manager, operation, subresource, time, fieldsV1 }: ManagedFieldsEntry): ManagedFieldsEntry {
+function managerOf(from: ManagedFieldsEntry): ManagedFieldsEntry {
+  const { manager, operation, apiVersion, subresource, time, fieldsV1 } = from;
   const entry: ManagedFieldsEntry = { manager, operation };
   if (subresource) entry.subresource = subresource;
   if (time) entry.time = time;
   const finalizers = childAt(childAt(fieldsV1, "f:metadata"), "f:finalizers");
-  if (finalizers) entry.fieldsV1 = { "f:metadata": { "f:finalizers": finalizers } };
-  return entry;
+  return finalizers ? { ...entry, apiVersion, fieldsV1: { "f:metadata": { "f:finalizers": finalizers } } } : entry;
 }
 
 /** Both are parts of one object, so where both have a field they differ only in how much of it they kept. */
