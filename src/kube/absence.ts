@@ -1,4 +1,4 @@
-import { CRD, isCustomGroup } from "../model/kinds.ts";
+import { CRD, isBuiltIn } from "../model/kinds.ts";
 import { defineKind, groupOf, type Kind } from "../model/object.ts";
 import type { Client } from "./client.ts";
 import { hasStatus } from "./errors.ts";
@@ -14,13 +14,13 @@ export async function isKindGone(client: Client, kind: Kind, signal?: AbortSigna
   const group = groupOf(kind.apiVersion);
   const [{ resources, unavailable }, definitions] = await Promise.all([
     client.discovery.refresh(),
-    isCustomGroup(group) ? client.list(CRD, { metadataOnly: true, signal }) : [],
+    isBuiltIn(kind) ? [] : client.list(CRD, { metadataOnly: true, signal }),
   ]);
   const wanted = kind.kind.toLowerCase();
   const served = resources.filter(({ apiVersion }) => groupOf(apiVersion) === group);
   if (unavailable.some((apiVersion) => groupOf(apiVersion) === group)) return false;
   if (served.some((resource) => resource.kind.toLowerCase() === wanted || resource.plural === wanted)) return false;
-  if (!isCustomGroup(group)) return true;
+  if (isBuiltIn(kind)) return true;
   for (const { metadata } of definitions) {
     const [plural, ...domain] = metadata.name.split(".");
     if (domain.join(".") !== group || served.some((resource) => resource.plural === plural)) continue;
@@ -36,7 +36,7 @@ export async function isKindGone(client: Client, kind: Kind, signal?: AbortSigna
 
 /** The same for a kind that someone typed. In Kubernetes' own groups an unknown one is likelier misspelt than removed. */
 export async function isTypedKindGone(client: Client, kind: Kind, signal?: AbortSignal): Promise<boolean> {
-  return isCustomGroup(groupOf(kind.apiVersion)) && isKindGone(client, kind, signal);
+  return !isBuiltIn(kind) && isKindGone(client, kind, signal);
 }
 
 /** The same for a kind that is on record as `Kind.group`, with no version. */

@@ -1,6 +1,6 @@
 // How the API server decides whether a webhook or a policy applies to a request.
 import type { Graph } from "./graph.ts";
-import { CRD, isCustomGroup, isNamespace, NAMESPACE, resourceName } from "./kinds.ts";
+import { CRD, isBuiltIn, isNamespace, NAMESPACE, resourceName } from "./kinds.ts";
 import { perKey } from "./memo.ts";
 import { finalizerWrites, groupKind, groupOf, isTerminating, type Kind, type KubeObject } from "./object.ts";
 import { valuesAt, parsePath } from "./path.ts";
@@ -62,12 +62,19 @@ export function usualSender(graph: Graph, { metadata }: KubeObject, operation: O
 }
 
 /** The requests that make this write: several if the object's finalizers were added in different versions. */
-export function requestsFor(graph: Graph, object: KubeObject, operation: Operation, sender: Sender): AdmissionRequest[] {
+export function requestsFor(
+  graph: Graph,
+  object: KubeObject,
+  operation: Operation,
+  sender: Sender,
+): AdmissionRequest[] {
   const { name, namespace, labels } = object.metadata;
   const home = isNamespace(object) ? object : namespace ? graph.find({ ...NAMESPACE, name: namespace }) : undefined;
   // The namespace controller deletes one by one only the kinds that lack deletecollection.
   const unnamed =
-    sender === "sweep" && operation === "DELETE" && (graph.resource(object)?.verbs.includes("deletecollection") ?? true);
+    sender === "sweep" &&
+    operation === "DELETE" &&
+    (graph.resource(object)?.verbs.includes("deletecollection") ?? true);
   return versionsUsed(graph, object, operation, sender).map((apiVersion) => ({
     operation: operation === "DELETE" ? operation : "UPDATE",
     apiVersion,
@@ -105,7 +112,7 @@ function equivalentVersions(graph: Graph, kind: Kind): string[] {
   const definition = resource && graph.find({ ...CRD, name: resourceName(resource) });
   const listed = definition ? valuesAt(definition, VERSION_NAMES) : [];
   if (listed.length > 0) return listed.map((version) => `${group}/${String(version)}`);
-  const isKnown = resource && graph.snapshot.origin === "cluster" && (!isCustomGroup(group) || graph.isComplete(CRD));
+  const isKnown = resource && graph.snapshot.origin === "cluster" && (isBuiltIn(kind) || graph.isComplete(CRD));
   if (!isKnown) return [`${group}/*`];
   const served = graph.snapshot.resources.filter((other) => groupKind(other) === groupKind(kind));
   return served.map(({ apiVersion }) => apiVersion);
@@ -142,7 +149,7 @@ function ruleMatches(rule: ResourceRule, request: AdmissionRequest): boolean {
 
 function listsVersion(rule: ResourceRule, apiVersion: string): boolean {
   const version = apiVersion.slice(apiVersion.indexOf("/") + 1);
-  return lists(rule.apiGroups, groupOf(apiVersion)) && (version === "*" || lists(rule.apiVersions, version));
+  return lists(rule.apiGroups, groupOf(apiVersion)) && (version === "*" || lists(rule.apiVersions ?? ["*"], version));
 }
 
 function lists(patterns: string[] | undefined, value: string): boolean {

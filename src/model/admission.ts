@@ -131,7 +131,9 @@ export function isRuleGate({ type, source }: Gate): boolean {
 
 /** The webhooks and policies, other than those of DeletionRules, that a write to this object meets. */
 export function foreignGates(graph: Graph, object: KubeObject, operation: Operation, sender?: Sender): Gate[] {
-  return gatesIn(graph).length > 0 ? gatesFor(graph, object, operation, sender).filter((gate) => !isRuleGate(gate)) : [];
+  return gatesIn(graph).length > 0
+    ? gatesFor(graph, object, operation, sender).filter((gate) => !isRuleGate(gate))
+    : [];
 }
 
 /** A Service that the API server calls, and whether any endpoint is ready to answer. */

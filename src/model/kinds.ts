@@ -1,4 +1,4 @@
-import type { Kind, Ref } from "./object.ts";
+import { groupOf, type Kind, type Ref } from "./object.ts";
 
 /** A kind as one version of the API serves it. */
 export interface ApiResource extends Kind {
@@ -14,7 +14,7 @@ export interface ApiResource extends Kind {
   preferred: boolean;
 }
 
-/** A part of the cluster that could not be read. Blind is not clean. */
+/** A part of the cluster that could not be read. Reports list it, and it changes the exit code. */
 export interface Unread {
   resource: string;
   reason: string;
@@ -44,8 +44,8 @@ export function isContainer(kind: Kind): boolean {
   return isNamespace(kind) || isCrd(kind);
 }
 
-/** Whether Kubernetes puts this in every namespace. */
-export function isFurniture({ apiVersion, kind, name }: Ref): boolean {
+/** Whether Kubernetes creates this object in every namespace. */
+export function isAutoCreated({ apiVersion, kind, name }: Ref): boolean {
   return apiVersion === "v1" && ["ServiceAccount/default", "ConfigMap/kube-root-ca.crt"].includes(`${kind}/${name}`);
 }
 
@@ -55,12 +55,17 @@ export function resourceName({ apiVersion, plural }: ApiResource): string {
   return slash < 0 ? plural : `${plural}.${apiVersion.slice(0, slash)}`;
 }
 
-const BUILT_IN_GROUP = new RegExp(
-  "^(admissionregistration|apiextensions|apiregistration|authentication|authorization|certificates|coordination|discovery|" +
-    "events|flowcontrol.apiserver|internal.apiserver|networking|node|rbac.authorization|resource|scheduling|storage).k8s.io$",
+/** Kubernetes' own API groups that end in `.k8s.io`. Many CRDs use that suffix too, such as the Gateway API's. */
+const BUILT_IN_GROUPS = new Set(
+  `admissionregistration apiextensions apiregistration authentication authorization certificates coordination discovery
+  events flowcontrol.apiserver internal.apiserver networking node rbac.authorization resource scheduling storage
+  storagemigration`
+    .split(/\s+/)
+    .map((name) => `${name}.k8s.io`),
 );
 
-/** Whether a CRD could define kinds in this group. Elsewhere an unknown kind is a typing mistake, not an uninstall. */
-export function isCustomGroup(group: string): boolean {
-  return group.includes(".") && !BUILT_IN_GROUP.test(group);
+/** Whether the kind is in one of Kubernetes' own API groups, and so comes from no CRD and no aggregated API. */
+export function isBuiltIn({ apiVersion }: { apiVersion: string }): boolean {
+  const group = groupOf(apiVersion);
+  return !group.includes(".") || BUILT_IN_GROUPS.has(group);
 }

@@ -29,7 +29,7 @@ function carried(object: KubeObject): Propagation | undefined {
   return hasFinalizer(object, FOREGROUND_FINALIZER) ? "Foreground" : undefined;
 }
 
-/** The second list of finalizers that a Namespace has. A snapshot of metadata alone is taken to have the usual one. */
+/** A Namespace's `spec.finalizers`. A Namespace that was given without its spec is taken to have the usual one. */
 export function namespaceFinalizers(namespace: KubeObject): string[] {
   const { spec } = namespace as { spec?: { finalizers?: string[] } };
   return spec ? (spec.finalizers ?? []) : [SWEEP_FINALIZER];

@@ -1,8 +1,7 @@
 import type { Graph } from "../../model/graph.ts";
-import { isSecret } from "../../model/kinds.ts";
+import { isBuiltIn, isSecret } from "../../model/kinds.ts";
 import { perGraph } from "../../model/memo.ts";
 import { groupOf, keyOf, type KubeObject, type Ref } from "../../model/object.ts";
-import { isBuiltIn } from "../../graph/controllers/names.ts";
 import { inputsOf } from "../why/mentions.ts";
 import { finalizedIn, isGuard } from "./finalized.ts";
 

@@ -36,7 +36,8 @@ export function admissionIn(graph: Graph, named: ReadonlySet<KubeObject>): Surro
 
   return (object, operation) => {
     const { uid, name, namespace } = object.metadata;
-    const sender = operation !== "DELETE" ? undefined : named.has(object) ? "user" : swept.has(namespace) ? "sweep" : undefined;
+    const sender =
+      operation !== "DELETE" ? undefined : named.has(object) ? "user" : swept.has(namespace) ? "sweep" : undefined;
     const answer = probes.size > 0 ? probes.get(operation.toLowerCase() + uid) : undefined;
     const probe = answer && isDryRunFaithful(graph, object, operation, sender) ? answer : undefined;
     const gates = foreignGates(graph, object, operation, sender);

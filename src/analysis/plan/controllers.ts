@@ -1,5 +1,5 @@
 import type { Graph } from "../../model/graph.ts";
-import { NAMESPACE } from "../../model/kinds.ts";
+import { isBuiltIn, NAMESPACE } from "../../model/kinds.ts";
 import { knownFinalizer } from "../../model/known-finalizers.ts";
 import { describe, isTerminating, type KubeObject } from "../../model/object.ts";
 import { seesRbac } from "../../model/rbac.ts";
@@ -8,7 +8,6 @@ import { sweepsPodsFirst } from "../../model/snapshot.ts";
 import { isVolume } from "../../model/volumes.ts";
 import { podsOf, SERVICE_ACCOUNT } from "../../model/workloads.ts";
 import { controllerOf, type Controller } from "../../graph/controllers/find.ts";
-import { isBuiltIn } from "../../graph/controllers/names.ts";
 import { inputsOf } from "../why/mentions.ts";
 import { errorsReportedOn } from "../why/reports.ts";
 import { attachmentHolds } from "./attachments.ts";

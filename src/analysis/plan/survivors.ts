@@ -1,6 +1,6 @@
 import { API_SERVICE, gatesIn } from "../../model/admission.ts";
 import { conditionOf } from "../../model/conditions.ts";
-import { isFurniture } from "../../model/kinds.ts";
+import { isAutoCreated } from "../../model/kinds.ts";
 import { isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
 import { needsOf } from "../../model/references.ts";
@@ -79,7 +79,7 @@ export function findBroken(state: State, ref: RefOf): PlanReport["broken"] {
   for (const object of graph.snapshot.objects) {
     if (!maySurvive(state, object) || isIdle(object)) continue;
     for (const { ref: needed, field } of needsOf(graph, object)) {
-      const need = needed.uid && !isFurniture(needed) ? graph.byUid(needed.uid) : undefined;
+      const need = needed.uid && !isAutoCreated(needed) ? graph.byUid(needed.uid) : undefined;
       if (need && state.can(need, CAUSED)) add(object, need, `it is named in ${field}`);
     }
     for (const finalizer of object.metadata.finalizers ?? []) {

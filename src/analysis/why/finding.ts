@@ -1,9 +1,8 @@
 import type { Graph } from "../../model/graph.ts";
-import { NAMESPACE, resourceName } from "../../model/kinds.ts";
+import { isBuiltIn, NAMESPACE, resourceName } from "../../model/kinds.ts";
 import { isTerminating, refOf, type KubeObject, type OwnerReference, type Ref } from "../../model/object.ts";
 import { shellCommand } from "../../model/words.ts";
 import type { Cause } from "../../graph/cause.ts";
-import { isBuiltIn } from "../../graph/controllers/names.ts";
 import type { Code } from "./codes.ts";
 
 /** What a cause says beside the contract's fields, so that a repair needs no second diagnosis. */

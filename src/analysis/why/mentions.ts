@@ -1,9 +1,9 @@
+import { isBuiltIn } from "../../model/kinds.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import type { ApiResource } from "../../model/kinds.ts";
 import { perGraph } from "../../model/memo.ts";
 import { groupOf, isRecord, type KubeObject, type Ref } from "../../model/object.ts";
 import { childAt, textOf } from "../../model/path.ts";
-import { isBuiltIn } from "../../graph/controllers/names.ts";
 
 const byWord = perGraph((graph) => {
   const index = new Map<string, ApiResource[]>();

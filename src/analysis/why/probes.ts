@@ -1,5 +1,12 @@
 import type { ProbeRequest } from "../../model/snapshot.ts";
-import { backendOf, foreignGates, isDryRunFaithful, POLICY, VALIDATING_WEBHOOKS, type Gate } from "../../model/admission.ts";
+import {
+  backendOf,
+  foreignGates,
+  isDryRunFaithful,
+  POLICY,
+  VALIDATING_WEBHOOKS,
+  type Gate,
+} from "../../model/admission.ts";
 import { conditionOf } from "../../model/conditions.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";

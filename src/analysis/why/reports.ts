@@ -1,9 +1,9 @@
+import { isBuiltIn } from "../../model/kinds.ts";
 import { conditionsOf, formatCondition, type Condition } from "../../model/conditions.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { perGraph } from "../../model/memo.ts";
 import { defineKind, keyOf, type KubeObject, type Ref, type Stored } from "../../model/object.ts";
 import { childAt, parsePath, textOf, valuesAt } from "../../model/path.ts";
-import { isBuiltIn } from "../../graph/controllers/names.ts";
 import { deletedAt } from "./finding.ts";
 
 interface EventShape {

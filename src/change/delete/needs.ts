@@ -1,13 +1,12 @@
 import { API_SERVICE, foreignGates, gatesIn, type ServiceReference } from "../../model/admission.ts";
 import { instancesOf } from "../../model/definitions.ts";
 import { append } from "../../model/graph.ts";
-import { CRD } from "../../model/kinds.ts";
+import { CRD, isBuiltIn } from "../../model/kinds.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { parsePath, valuesAt } from "../../model/path.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 import { ASKED, CAUSED } from "../../graph/simulator/state.ts";
 import type { Hold } from "../../graph/simulator/types.ts";
-import { isBuiltIn } from "../../graph/controllers/names.ts";
 import { waysToAnswer } from "../../analysis/plan/backends.ts";
 import type { Reach } from "./reach.ts";
 

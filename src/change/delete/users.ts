@@ -1,10 +1,10 @@
+import { isBuiltIn } from "../../model/kinds.ts";
 import type { Client } from "../../kube/client.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { append } from "../../model/graph.ts";
 import type { Unread } from "../../model/kinds.ts";
 import { groupKind, groupOf, type KubeObject } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
-import { isBuiltIn } from "../../graph/controllers/names.ts";
 import type { Reach, Users } from "./reach.ts";
 
 /** Kinds of one product share the end of their group: `gateway.example.com` and `routes.example.com`. */

@@ -1,3 +1,4 @@
+import { isBuiltIn } from "../../model/kinds.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { knownFinalizer } from "../../model/known-finalizers.ts";
 import { perKey } from "../../model/memo.ts";
@@ -9,7 +10,7 @@ import { DEPLOYMENT, podsOf, type Workload } from "../../model/workloads.ts";
 import type { Confidence } from "../cause.ts";
 import { healthOf } from "./health.ts";
 import { describeLease, isRenewed } from "./leases.ts";
-import { isBuiltIn, isTelling, soundsLikeController, writersOf } from "./names.ts";
+import { isTelling, soundsLikeController, writersOf } from "./names.ts";
 import { suspectsFor, type Suspect } from "./suspects.ts";
 
 /** Who removes a finalizer, as far as a snapshot can tell. */

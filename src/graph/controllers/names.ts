@@ -1,8 +1,9 @@
+import { isBuiltIn } from "../../model/kinds.ts";
 import { finalizerManagers, type KubeObject } from "../../model/object.ts";
 import { podSpecOf, serviceAccountOf, type Workload } from "../../model/workloads.ts";
 
 /** Field managers that write what someone else composed, and so say nothing of who will remove it. */
-const COURIERS =
+const DEPLOY_TOOLS =
   /^(kubectl|oc$|helm$|terraform|hashicorp|pulumi|velero|k9s|mozilla|curl|before-first-apply|argocd-controller|kube-apiserver)/i;
 
 /** Default names of programs and HTTP libraries, which many controllers share. */
@@ -15,8 +16,8 @@ const FILLER = new Set(
   ),
 );
 
-export const isCourier = (manager: string) => COURIERS.test(manager);
-export const isTelling = (name: string) => name !== "" && !ANONYMOUS.test(name) && !isCourier(name);
+export const isDeployTool = (manager: string) => DEPLOY_TOOLS.test(manager);
+export const isTelling = (name: string) => name !== "" && !ANONYMOUS.test(name) && !isDeployTool(name);
 export const soundsLikeController = (name: string) => /(operator|controller|manager|reconciler)/i.test(name);
 
 /** The words of a name that set it apart: `queue` for `queue-operator`. */
@@ -44,17 +45,11 @@ export function namesOf(workload: Workload): string[] {
 
 /** Who wrote the finalizer or, where that was not recorded or was only a courier, who writes the object's status. */
 export function writersOf(object: KubeObject, finalizer: string): string[] {
-  const writers = finalizerManagers(object, finalizer).filter((manager) => !isCourier(manager));
+  const writers = finalizerManagers(object, finalizer).filter((manager) => !isDeployTool(manager));
   // Kubernetes itself writes the status of built-in kinds, whoever put a finalizer on them.
   if (writers.length > 0 || isBuiltIn(object)) return writers;
   const entries = object.metadata.managedFields ?? [];
   return entries.flatMap(({ manager = "", subresource }) =>
     subresource === "status" && isTelling(manager) ? [manager] : [],
-  );
-}
-
-export function isBuiltIn({ apiVersion }: { apiVersion: string }): boolean {
-  return /^(v1$|[a-z]+\/|(networking|storage|rbac\.authorization|apiextensions|apiregistration|admissionregistration|coordination|discovery|scheduling|node|certificates|resource)\.k8s\.io\/)/.test(
-    apiVersion,
   );
 }

@@ -1,3 +1,4 @@
+import { isBuiltIn } from "../../model/kinds.ts";
 import { definitionOf } from "../../model/definitions.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { knownFinalizer } from "../../model/known-finalizers.ts";
@@ -6,7 +7,7 @@ import { describe, groupOf, keyOf, type Kind } from "../../model/object.ts";
 import { accountsOf, dedicatedGrants, pluralOf, rulesOn, type Account, type Grant } from "../../model/rbac.ts";
 import { SERVICE_ACCOUNT, serviceAccountOf, workloadsIn, type Workload } from "../../model/workloads.ts";
 import { describeLease, holderOf, isRenewed, leasesIn, leasesOf, managersOf, type Lease } from "./leases.ts";
-import { hasPart, isBuiltIn, isTelling, namesOf, soundsLikeController, wordsOf } from "./names.ts";
+import { hasPart, isTelling, namesOf, soundsLikeController, wordsOf } from "./names.ts";
 
 /** A program that may be the one that removes a finalizer: a workload, or the traces that a deleted one left. */
 export interface Suspect {

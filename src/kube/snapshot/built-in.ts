@@ -1,5 +1,4 @@
 import type { ApiResource } from "../../model/kinds.ts";
-import type { Kind } from "../../model/object.ts";
 
 /**
  * The kinds that every cluster serves, for input that comes without discovery: by API version, each as
@@ -35,10 +34,6 @@ const IN_ALL = new Set(
     " ",
   ),
 );
-
-export function isBuiltIn({ apiVersion }: Kind): boolean {
-  return Object.hasOwn(KINDS, apiVersion);
-}
 
 export function builtInResources(): ApiResource[] {
   return Object.entries(KINDS).flatMap(([apiVersion, kinds]) =>

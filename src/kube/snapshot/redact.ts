@@ -1,4 +1,4 @@
-import { isCustomGroup } from "../../model/kinds.ts";
+import { isBuiltIn } from "../../model/kinds.ts";
 import { soundsLikeGuard } from "../../model/known-finalizers.ts";
 import { groupKind, groupOf, isRecord, isTerminating } from "../../model/object.ts";
 import type { KubeObject, ManagedFieldsEntry, ObjectMeta } from "../../model/object.ts";
@@ -16,7 +16,7 @@ export function needsDetail(object: KubeObject): boolean {
 /** A custom resource whose controller keeps it while others name it. Those are usually of its own API group. */
 export function awaitsUsers(object: KubeObject): boolean {
   const guarded = isTerminating(object) && (object.metadata.finalizers?.some(soundsLikeGuard) ?? false);
-  return guarded && isCustomGroup(groupOf(object.apiVersion));
+  return guarded && !isBuiltIn(object);
 }
 
 /**

@@ -1,12 +1,11 @@
 import { setTimeout } from "node:timers/promises";
 import { LastritesError } from "../../model/errors.ts";
-import { isSecret, resourceName, type ApiResource, type Unread } from "../../model/kinds.ts";
+import { isBuiltIn, isSecret, resourceName, type ApiResource, type Unread } from "../../model/kinds.ts";
 import { groupKind, groupOf, keyOf, type KubeObject } from "../../model/object.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { sample } from "../../model/words.ts";
 import type { Client } from "../client.ts";
 import { ApiError, hasStatus } from "../errors.ts";
-import { isBuiltIn } from "./built-in.ts";
 import { FIELDS } from "./fields.ts";
 import { inAnyVersion, listAll, readOne, type ListRequest } from "./reader.ts";
 import { needsDetail, redact } from "./redact.ts";

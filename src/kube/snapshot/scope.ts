@@ -1,4 +1,4 @@
-import { isNamespace, type ApiResource } from "../../model/kinds.ts";
+import { isBuiltIn, isNamespace, type ApiResource } from "../../model/kinds.ts";
 import {
   groupKind,
   hasFinalizer,
@@ -10,7 +10,6 @@ import {
 } from "../../model/object.ts";
 import { parsePath, valuesAt } from "../../model/path.ts";
 import { SWEEP_FINALIZER } from "../../model/propagation.ts";
-import { isBuiltIn } from "./built-in.ts";
 import { FIELDS } from "./fields.ts";
 import type { RuleNeeds } from "./rule-fields.ts";
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LastritesError } from "../../model/errors.ts";
-import { isFurniture } from "../../model/kinds.ts";
+import { isAutoCreated } from "../../model/kinds.ts";
 import { describe } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
 import { MANAGER } from "./applyset.ts";
@@ -37,7 +37,7 @@ async function applyOne(sync: Sync, { entry, shipped: { ref, manifest }, live }:
       await whileAsJudged(sync, live, async (version) => Boolean(await applyTo(sync, manifest, version)));
     } else {
       // In a new namespace, Kubernetes races us to make its default ServiceAccount.
-      const made = isFurniture(ref)
+      const made = isAutoCreated(ref)
         ? await client.apply(manifest, { fieldManager: MANAGER, force: true, signal })
         : await applyTo(sync, manifest, undefined);
       if (!made) throw clusterChanged(describe(ref));

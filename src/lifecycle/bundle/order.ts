@@ -1,4 +1,4 @@
-import { isContainer, isCrd } from "../../model/kinds.ts";
+import { isBuiltIn, isContainer, isCrd } from "../../model/kinds.ts";
 import { groupKind, groupOf, identify, type Kind, type KubeObject } from "../../model/object.ts";
 import { namedBy } from "../../model/references.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
@@ -43,11 +43,6 @@ export function controllerPartsAmong(objects: readonly KubeObject[]): (object: K
   return (object) => isPart(object) || named.has(identify(object));
 }
 
-export function isCustom({ apiVersion }: Kind): boolean {
-  const group = groupOf(apiVersion);
-  return group.includes(".") && !/^[^.]+(\.authorization|\.apiserver)?\.k8s\.io$/.test(group);
-}
-
 /** Calls from the API server to a workload go in after it: until it runs they would turn the rest away. */
 function isHook(kind: Kind): boolean {
   return groupOf(kind.apiVersion) === ADMISSION || groupKind(kind) === "APIService.apiregistration.k8s.io";
@@ -57,7 +52,7 @@ export function applyWave(kind: Kind): number {
   if (isContainer(kind)) return 0;
   if (FOUNDATIONS.has(groupKind(kind)) || isRule(kind)) return 1;
   if (isHook(kind)) return 4;
-  return isCustom(kind) ? 3 : 2;
+  return isBuiltIn(kind) ? 2 : 3;
 }
 
 /** The reverse, except that a rule outlasts what it guards: it lets go of every target that is still live. */

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasStatus } from "../../kube/errors.ts";
-import { isContainer } from "../../model/kinds.ts";
+import { isBuiltIn, isContainer } from "../../model/kinds.ts";
 import { knownFinalizer } from "../../model/known-finalizers.ts";
 import { propagationFor } from "../../model/marks.ts";
 import { describe, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
@@ -9,7 +9,7 @@ import { reasonToHold } from "./contents.ts";
 import { each, whileAsJudged, type Dropped, type Sync } from "./context.ts";
 import { awaitShippedRules, isGuardedBy } from "./guards.ts";
 import { explainRefusal, explainWait, guardOf, readRules, ruleOf, type Rules } from "./holds.ts";
-import { AFTER_CONTAINERS, controllerPartsAmong, inWaves, isCustom, isRule, pruneWave } from "./order.ts";
+import { AFTER_CONTAINERS, controllerPartsAmong, inWaves, isRule, pruneWave } from "./order.ts";
 import type { Plan } from "./plan.ts";
 
 /** The operator lets go of an unused target well within this. One that is in use may wait for months. */
@@ -35,12 +35,12 @@ export async function pruneAll(sync: Sync, plan: Plan, assertSole: () => Promise
     const isLate = wave.some(({ live }) => isContainer(live) || isRule(live));
     if (isLate) await retryRefused(sync, sent);
     // A controller must outlive the cleanup of its resources, and a container the cleanup of its contents.
-    const awaited = sent.filter(({ live }) => isLate || (isCustom(live) && needsCleanup(live, rules)));
+    const awaited = sent.filter(({ live }) => isLate || (!isBuiltIn(live) && needsCleanup(live, rules)));
     await settle(sync, awaited, rules);
     await assertSole();
     const unfinished = drops.find(
       (step) =>
-        (step.entry.status === "waiting" || isPutOff(step)) && isCustom(step.live) && needsCleanup(step.live, rules),
+        (step.entry.status === "waiting" || isPutOff(step)) && !isBuiltIn(step.live) && needsCleanup(step.live, rules),
     );
     const gone = new Set(sent.filter(({ entry }) => entry.status === "done").map(({ live }) => live.metadata.uid));
     await each(wave, async (step) => {

@@ -1,5 +1,5 @@
 /** What may be written over, and what may be deleted. Pure. */
-import { isFurniture, isNamespace } from "../../model/kinds.ts";
+import { isAutoCreated, isNamespace } from "../../model/kinds.ts";
 import { keepMark } from "../../model/marks.ts";
 import { describe, groupKind, identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
@@ -69,7 +69,7 @@ export function occupants(
     const ref = refOf(object);
     if (going.has(uid)) return true;
     if (keepMark(object) || isMember(object, labels?.[PART_OF] ?? "")) return false;
-    if (isFurniture(ref)) return true;
+    if (isAutoCreated(ref)) return true;
     // Endpoints follow their Service with no ownerReference.
     if (groupKind(ref) === "Endpoints" && labels?.[PART_OF] && ownerReferences.length === 0) {
       const service = byIdentity.get(identify({ ...ref, kind: "Service" }));

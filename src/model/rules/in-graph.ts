@@ -6,8 +6,8 @@
 //     guard(rule, target, view)                         // guard.ts: the finalizers that a live object is about to get or lose
 //     refusal(rule, target, propagation)                // policy.ts: what admission answers
 //   }
+import { isBuiltIn } from "../kinds.ts";
 import type { Graph } from "../graph.ts";
-import { isCustomGroup } from "../kinds.ts";
 import { groupKind, groupOf, isTerminating, type Kind, type Stored } from "../object.ts";
 import { compileRule, type Rule } from "./rule.ts";
 import { DELETION_RULE, type DeletionRule } from "./spec.ts";
@@ -40,7 +40,7 @@ export function viewOfGraph(rule: Rule, graph: Graph, simulation: Pick<Lists, "n
   function blind(kind: Kind, namespace: string | undefined): Unknown | undefined {
     if (origin !== "cluster" || (graph.serves(kind) && graph.isComplete(kind, namespace))) return undefined;
     const group = groupOf(kind.apiVersion);
-    const gone = isCustomGroup(group) && !graph.resource(kind) && !unavailable.some((down) => groupOf(down) === group);
+    const gone = !isBuiltIn(kind) && !graph.resource(kind) && !unavailable.some((down) => groupOf(down) === group);
     return gone
       ? undefined
       : new Unknown(

@@ -1,7 +1,8 @@
+import { isBuiltIn } from "../../../model/kinds.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { seesRbac } from "../../../model/rbac.ts";
 import { DEPLOYMENT } from "../../../model/workloads.ts";
-import { isBuiltIn, isTelling, writersOf } from "../../../graph/controllers/names.ts";
+import { isTelling, writersOf } from "../../../graph/controllers/names.ts";
 import { since, PATIENCE } from "../../why/finding.ts";
 import { finalizedIn, isHosted, reportsStatus } from "../finalized.ts";
 import type { Hazard } from "../hazard.ts";

@@ -1,11 +1,10 @@
 import { append, type Graph } from "../../../model/graph.ts";
-import { CRD, resourceName } from "../../../model/kinds.ts";
+import { CRD, isBuiltIn, resourceName } from "../../../model/kinds.ts";
 import { keepMark } from "../../../model/marks.ts";
 import { keyOf, refOf, type KubeObject } from "../../../model/object.ts";
 import { ownersOf } from "../../../model/ownership.ts";
 import { VOLUME, claimOf, losesDataOnRelease } from "../../../model/volumes.ts";
 import { count, sample } from "../../../model/words.ts";
-import { isBuiltIn } from "../../../graph/controllers/names.ts";
 import type { Hazard } from "../hazard.ts";
 import { isTied, safeguard } from "../rules.ts";
 

@@ -3,7 +3,7 @@ import { FIELD_MANAGER } from "../../../model/marks.ts";
 import { MIRROR, KUBECONFIG_PREFIX } from "../../../model/mirror.ts";
 import { describe, finalizerManagers, type Ref } from "../../../model/object.ts";
 import { DELETION_RULE, FINALIZER_PREFIX, IN_USE_PREFIX } from "../../../model/rules/spec.ts";
-import { isCourier } from "../../../graph/controllers/names.ts";
+import { isDeployTool } from "../../../graph/controllers/names.ts";
 import type { Hazard } from "../hazard.ts";
 import { rulesOn } from "../rules.ts";
 
@@ -25,7 +25,7 @@ export function* ruleMissing(graph: Graph): Generator<Hazard> {
         kind === MIRROR ? graph.find(source) : rulesOn(graph, object).some(({ rule }) => rule.name === source.name);
       // A program on the library enforces rules that are in its code, and signs with its own name.
       const inCode = finalizerManagers(object, finalizer).some(
-        (manager) => manager !== FIELD_MANAGER && !isCourier(manager),
+        (manager) => manager !== FIELD_MANAGER && !isDeployTool(manager),
       );
       if (exists || inCode) continue;
       yield {

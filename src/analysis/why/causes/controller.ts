@@ -5,7 +5,7 @@ import { finalizerManagers, isTerminating, refOf, type KubeObject } from "../../
 import { sample } from "../../../model/words.ts";
 import { DEPLOYMENT } from "../../../model/workloads.ts";
 import { controllerOf, type Controller } from "../../../graph/controllers/find.ts";
-import { isCourier } from "../../../graph/controllers/names.ts";
+import { isDeployTool } from "../../../graph/controllers/names.ts";
 import {
   isWait,
   kubectl,
@@ -90,7 +90,7 @@ function silent(graph: Graph, object: KubeObject, finalizer: string, controller:
   const remarks = remarksOn(object).slice(0, 2).map(quote);
   const evidence = [...remarks, ...controller.evidence];
   const managers = finalizerManagers(object, finalizer);
-  const byHand = managers.length > 0 && managers.every(isCourier) && !knownFinalizer(finalizer);
+  const byHand = managers.length > 0 && managers.every(isDeployTool) && !knownFinalizer(finalizer);
   const written = managers.length > 0 ? [`it was added by ${sample(managers)}`] : [];
   // A controller that deletes its own dependents waits for them, though Kubernetes does not make it.
   const children = state === "unknown" ? [] : graph.dependents(object.metadata.uid).filter(isTerminating);

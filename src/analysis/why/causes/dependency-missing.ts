@@ -1,6 +1,6 @@
+import { isBuiltIn } from "../../../model/kinds.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { describe, type KubeObject, type Ref } from "../../../model/object.ts";
-import { isBuiltIn } from "../../../graph/controllers/names.ts";
 import { dyingNamespace, quote, type Finding } from "../finding.ts";
 import { inputsOf, mentionedIn } from "../mentions.ts";
 

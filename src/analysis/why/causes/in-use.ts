@@ -1,9 +1,9 @@
+import { isBuiltIn } from "../../../model/kinds.ts";
 import { append, type Graph } from "../../../model/graph.ts";
 import { soundsLikeGuard } from "../../../model/known-finalizers.ts";
 import { perGraph } from "../../../model/memo.ts";
 import { describe, groupOf, isTerminating, refOf, type KubeObject } from "../../../model/object.ts";
 import { pluralOf } from "../../../model/rbac.ts";
-import { isBuiltIn } from "../../../graph/controllers/names.ts";
 import { kubectl, quote, type Step } from "../finding.ts";
 import { mentionedIn, referencesOf } from "../mentions.ts";
 

@@ -6,8 +6,7 @@ import { costOfForcing } from "../../../model/known-finalizers.ts";
 import { perGraph } from "../../../model/memo.ts";
 import { describe, isTerminating, refOf, type KubeObject } from "../../../model/object.ts";
 import { isCollectable } from "../../../model/ownership.ts";
-import { childAt, elementsOf } from "../../../model/path.ts";
-import { SWEEP_FINALIZER } from "../../../model/propagation.ts";
+import { namespaceFinalizers, SWEEP_FINALIZER } from "../../../model/propagation.ts";
 import { isPod } from "../../../model/volumes.ts";
 import { count, sample } from "../../../model/words.ts";
 import { isFault } from "../codes.ts";
@@ -21,10 +20,6 @@ import { unreadable } from "./unreadable.ts";
 
 const STRANDED = "what is in the namespace stays in storage, and whoever next uses the name inherits it";
 
-export function specFinalizers(namespace: KubeObject): string[] {
-  return elementsOf(childAt(childAt(namespace, "spec"), "finalizers")).map(String);
-}
-
 /** What the namespace controller would delete and wait for. */
 export function sweptFrom(graph: Graph, namespace: string): KubeObject[] {
   return graph
@@ -34,7 +29,7 @@ export function sweptFrom(graph: Graph, namespace: string): KubeObject[] {
 
 /** What `spec.finalizers` waits for. The contents are believed, since the conditions can say "all removed" too early. */
 export function namespaceHolds(graph: Graph, namespace: KubeObject): Step[] {
-  const finalizers = specFinalizers(namespace);
+  const finalizers = namespaceFinalizers(namespace);
   const foreign = finalizers
     .filter((name) => name !== SWEEP_FINALIZER)
     .map((name) => foreignFinalizer(namespace, name));

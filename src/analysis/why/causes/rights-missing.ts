@@ -1,5 +1,5 @@
 import type { Graph } from "../../../model/graph.ts";
-import { resourceName } from "../../../model/kinds.ts";
+import { isBuiltIn, resourceName } from "../../../model/kinds.ts";
 import { perKey } from "../../../model/memo.ts";
 import {
   describe,
@@ -32,7 +32,6 @@ import {
 import { shellCommand } from "../../../model/words.ts";
 import { SERVICE_ACCOUNT } from "../../../model/workloads.ts";
 import { WRITE_VERBS, type Controller } from "../../../graph/controllers/find.ts";
-import { isBuiltIn } from "../../../graph/controllers/names.ts";
 import { dyingNamespace, quote, type Finding } from "../finding.ts";
 import { resourceCalled } from "../mentions.ts";
 

@@ -1,5 +1,5 @@
 import type { Graph } from "../../../model/graph.ts";
-import { isFurniture, NAMESPACE } from "../../../model/kinds.ts";
+import { isAutoCreated, NAMESPACE } from "../../../model/kinds.ts";
 import { perKey } from "../../../model/memo.ts";
 import { isTerminating, refOf, type KubeObject } from "../../../model/object.ts";
 import { controllerOf } from "../../../graph/controllers/find.ts";
@@ -47,7 +47,7 @@ export const recreateNamespace: Repair = (graph, { object, culprit }) => {
 };
 
 function deleteAgain(graph: Graph, left: KubeObject[], change: Change): Step[] {
-  const live = left.filter((one) => !isTerminating(one) && !isFurniture(refOf(one)));
+  const live = left.filter((one) => !isTerminating(one) && !isAutoCreated(refOf(one)));
   return [
     // A live claim may have been in use ever since, and a terminating one goes as soon as the namespace is back.
     ...volumesAtStake(graph, left).map(retain),
@@ -69,7 +69,7 @@ export function recreatedNamespace(graph: Graph, name: string | undefined): Kube
   const isNewcomer = (one: KubeObject) =>
     one.metadata.creationTimestamp! > namespace.metadata.creationTimestamp! &&
     !one.metadata.ownerReferences &&
-    !isFurniture(refOf(one)) &&
+    !isAutoCreated(refOf(one)) &&
     !["Endpoints", "Lease"].includes(one.kind);
   return sweptFrom(graph, namespace.metadata.name).some(isNewcomer) ? undefined : namespace;
 }

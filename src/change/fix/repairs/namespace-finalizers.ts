@@ -1,10 +1,10 @@
 import type { Graph } from "../../../model/graph.ts";
-import { isFurniture } from "../../../model/kinds.ts";
+import { isAutoCreated } from "../../../model/kinds.ts";
 import { costOfForcing } from "../../../model/known-finalizers.ts";
 import { describe, refOf, type KubeObject } from "../../../model/object.ts";
-import { SWEEP_FINALIZER } from "../../../model/propagation.ts";
+import { namespaceFinalizers, SWEEP_FINALIZER } from "../../../model/propagation.ts";
 import { count, sample } from "../../../model/words.ts";
-import { specFinalizers, sweptFrom } from "../../../analysis/why/causes/namespace.ts";
+import { sweptFrom } from "../../../analysis/why/causes/namespace.ts";
 import { judged, type Repair } from "../step.ts";
 
 /** `3 objects (Secret a, Queue b and 1 more)`. */
@@ -29,13 +29,17 @@ export const removeSpecFinalizer: Repair = (graph, { object, finalizer = "" }) =
     cost: costOfForcing(finalizer),
     force: true,
     changes: [
-      { ...judged(object), verb: "finalize", finalizers: specFinalizers(object).filter((name) => name !== finalizer) },
+      {
+        ...judged(object),
+        verb: "finalize",
+        finalizers: namespaceFinalizers(object).filter((name) => name !== finalizer),
+      },
     ],
   },
 ];
 
 export const resumeSweep: Repair = (graph, { object }) => {
-  const left = sweptFrom(graph, object.metadata.name).filter((one) => !isFurniture(refOf(one)));
+  const left = sweptFrom(graph, object.metadata.name).filter((one) => !isAutoCreated(refOf(one)));
   const harmless = left.length === 0 && seesAll(graph);
   return [
     {
@@ -45,7 +49,7 @@ export const resumeSweep: Repair = (graph, { object }) => {
         ? "nothing: it is empty"
         : `all that it holds is deleted${left.length > 0 ? `: ${inventory(left)}` : ""}`,
       force: !harmless,
-      changes: [{ ...judged(object), verb: "finalize", finalizers: [...specFinalizers(object), SWEEP_FINALIZER] }],
+      changes: [{ ...judged(object), verb: "finalize", finalizers: [...namespaceFinalizers(object), SWEEP_FINALIZER] }],
     },
   ];
 };

@@ -2,9 +2,8 @@ import type { Graph } from "../../../model/graph.ts";
 import { isNamespace } from "../../../model/kinds.ts";
 import { costOfForcing, knownFinalizer, soundsLikeGuard } from "../../../model/known-finalizers.ts";
 import { describe, type KubeObject } from "../../../model/object.ts";
-import { SWEEP_FINALIZER } from "../../../model/propagation.ts";
+import { namespaceFinalizers, SWEEP_FINALIZER } from "../../../model/propagation.ts";
 import { usersNamed } from "../../../analysis/why/causes/in-use.ts";
-import { specFinalizers } from "../../../analysis/why/causes/namespace.ts";
 import { verdictOn } from "../../../analysis/why/causes/rule.ts";
 import type { Code } from "../../../analysis/why/codes.ts";
 import { isWait, type Finding } from "../../../analysis/why/finding.ts";
@@ -51,7 +50,8 @@ function guarding(graph: Graph, object: KubeObject, finalizer: string): string |
   const verdict = verdictOn(graph, object, finalizer);
   if (verdict?.holds) return `${finalizer} is a guard, and by its rule the object ${verdict.message}`;
   // With nothing in spec.finalizers, the last finalizer in the metadata is all that keeps a namespace.
-  const contents = isNamespace(object) && !specFinalizers(object).includes(SWEEP_FINALIZER) && notEmpty(graph, object);
+  const contents =
+    isNamespace(object) && !namespaceFinalizers(object).includes(SWEEP_FINALIZER) && notEmpty(graph, object);
   if (contents) return contents;
   if (verdict) return undefined;
 
