@@ -16,7 +16,12 @@ function summary(window: string, times: number[]) {
 async function stopwatch({ client }: Cluster, kind: Kind) {
   const events = new EventEmitter().setMaxListeners(0);
   const stop = new AbortController();
-  const resourceVersion = await client.scan(kind, {}, () => {});
+  const resourceVersion = await client.scan(
+    kind,
+    {},
+    () => {},
+    () => {},
+  );
   const watching = client
     .watch(kind, { resourceVersion, timeoutSeconds: 3600, signal: stop.signal }, ({ type, object }) => {
       const states = type === "DELETED" ? ["gone"] : ((object as KubeObject).metadata.finalizers ?? []);

@@ -14,6 +14,7 @@ import { VERSION } from "../version.ts";
 import type { Connection } from "./connection.ts";
 import { Discovery } from "./discovery.ts";
 import { ApiError, errorFromResponse, hasStatus, isGone, type Status } from "./errors.ts";
+import { readPages, type ListPage } from "./paging.ts";
 import { Transport } from "./transport.ts";
 import { collectionPath, objectPath, withQuery, type Query } from "./url.ts";
 
@@ -109,24 +110,34 @@ export class Client {
 
   async list<T>(kind: Kind<T>, options: ListOptions = {}): Promise<Stored<T>[]> {
     const pages: Stored<T>[][] = [];
-    await this.scan(kind, options, (page) => void pages.push(page));
+    await this.scan(
+      kind,
+      options,
+      (page) => void pages.push(page),
+      () => void pages.splice(0),
+    );
     return pages.flat();
   }
 
-  /** @internal Lists a page at a time, all from one moment, and gives that moment's resource version. */
-  async scan<T>(kind: Kind<T>, options: ListOptions, onPage: (page: Stored<T>[]) => void): Promise<string> {
+  /**
+   * @internal Lists a page at a time, all from one moment, and gives that moment's resource version. If the list has
+   * to start again, `onRestart` is called, and must forget the pages given so far.
+   */
+  async scan<T>(
+    kind: Kind<T>,
+    options: ListOptions,
+    onPage: (page: Stored<T>[]) => void,
+    onRestart: () => void,
+  ): Promise<string> {
     const path = collectionPath(await this.discovery.resolve(kind), options.namespace);
     const accept = options.metadataOnly ? metadataAs("PartialObjectMetadataList") : undefined;
     const query: Query = { ...narrowing(options), limit: PAGE };
-    for (;;) {
-      const page = await this.request<{
-        items: unknown[] | null;
-        metadata: { continue?: string; resourceVersion: string };
-      }>("GET", path, { query, accept, gzip: true, signal: options.signal });
-      onPage((page.items ?? []).map((item) => typed<T>(item, kind)));
-      if (!page.metadata.continue) return page.metadata.resourceVersion;
-      query.continue = page.metadata.continue;
-    }
+    return readPages<ListPage & { items: unknown[] | null }>(
+      (token) =>
+        this.request("GET", path, { query: { ...query, continue: token }, accept, gzip: true, signal: options.signal }),
+      ({ items }) => onPage((items ?? []).map((item) => typed<T>(item, kind))),
+      onRestart,
+    );
   }
 
   /** @internal One watch request. Resolves when the server ends it; an ERROR event rejects. */

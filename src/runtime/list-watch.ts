@@ -36,8 +36,13 @@ export async function listWatch(
       if (stale) await client.discovery.refresh();
       stale = false;
       if (version === undefined) {
-        const listing = sink.listing();
-        const listed = await client.scan(kind, options, (page) => listing.add(page));
+        let listing = sink.listing();
+        const listed = await client.scan(
+          kind,
+          options,
+          (page) => listing.add(page),
+          () => (listing = sink.listing()),
+        );
         signal.throwIfAborted();
         version = listed;
         listing.done();

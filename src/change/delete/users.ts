@@ -30,12 +30,17 @@ export async function readUsers(client: Client, reach: Reach): Promise<{ users: 
     const wanted = new Map(objects.map((object) => [object.metadata.uid, object]));
     const [home, ...others] = new Set(objects.map(({ metadata }) => metadata.namespace));
     try {
-      await client.scan(objects[0]!, { namespace: others.length > 0 ? undefined : home }, (page) => {
-        for (const full of page) {
-          const object = wanted.get(full.metadata.uid);
-          if (object) specs.set(object, textsIn(childAt(full, "spec")));
-        }
-      });
+      await client.scan(
+        objects[0]!,
+        { namespace: others.length > 0 ? undefined : home },
+        (page) => {
+          for (const full of page) {
+            const object = wanted.get(full.metadata.uid);
+            if (object) specs.set(object, textsIn(childAt(full, "spec")));
+          }
+        },
+        () => objects.forEach((object) => specs.delete(object)),
+      );
     } catch (error) {
       if (!(error instanceof LastritesError)) throw error;
       unread.push({ resource, reason: `their specs could not be read (${error.code})` });

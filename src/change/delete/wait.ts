@@ -63,9 +63,14 @@ async function follow(
 
   async function watch(): Promise<void> {
     const found = new Map<string, KubeObject>();
-    const resourceVersion = await client.scan(first, options, (page) => {
-      for (const object of page) if (left.has(object.metadata.uid)) found.set(object.metadata.uid, object);
-    });
+    const resourceVersion = await client.scan(
+      first,
+      options,
+      (page) => {
+        for (const object of page) if (left.has(object.metadata.uid)) found.set(object.metadata.uid, object);
+      },
+      () => found.clear(),
+    );
     for (const uid of left) see(uid, found.get(uid));
     if (left.size === 0) return;
     // A connection that died in silence must not outlast the watch.

@@ -159,7 +159,13 @@ async function scanAnyVersion(client: Client, served: ApiResource[], note: (obje
   let failure: unknown;
   for (const { apiVersion, kind } of served) {
     try {
-      await client.scan({ apiVersion, kind }, { metadataOnly: true }, (page) => page.forEach(note));
+      // `note` enters each uid once, and a write to an object that has gone since is skipped.
+      await client.scan(
+        { apiVersion, kind },
+        { metadataOnly: true },
+        (page) => page.forEach(note),
+        () => {},
+      );
       return undefined;
     } catch (error) {
       failure ??= error;

@@ -2,6 +2,7 @@ import type { ApiResource } from "../../model/kinds.ts";
 import { groupKind, type KubeObject } from "../../model/object.ts";
 import type { Client } from "../client.ts";
 import { ApiError, hasStatus } from "../errors.ts";
+import { readPages, type ListPage } from "../paging.ts";
 import { collectionPath, named, type Query } from "../url.ts";
 
 export interface ListRequest {
@@ -13,8 +14,7 @@ export interface ListRequest {
   signal?: AbortSignal;
 }
 
-interface Page {
-  metadata?: { continue?: string };
+interface Page extends ListPage {
   items?: KubeObject[] | null;
   columnDefinitions?: { name: string }[];
   rows?: { cells: unknown[]; object: KubeObject }[] | null;
@@ -23,7 +23,6 @@ interface Page {
 const as = (kind: string) => `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
 const ACCEPT = { metadata: as("PartialObjectMetadataList"), typed: as("Table"), full: "application/json" };
 const PAGE = { metadata: 5000, typed: 5000, full: 1000 };
-const RESTARTS = 2;
 
 /** Lists a kind, passing each object through `map` as it arrives, so that only a page is ever held whole. */
 export async function listAll<T>(
@@ -35,22 +34,17 @@ export async function listAll<T>(
   const path = collectionPath(resource, namespace);
   const query: Query = { labelSelector, fieldSelector, limit: PAGE[detail] };
   let results: T[] = [];
-  for (let restarts = 0; ;) {
-    let page: Page;
-    try {
-      page = await getPage(client, path, { query, accept: ACCEPT[detail], gzip: true, signal });
-    } catch (error) {
-      if (!hasStatus(error, 410) || restarts++ >= RESTARTS) throw error;
-      results = [];
-      query.continue = undefined;
-      continue;
-    }
-    const column = page.columnDefinitions?.findIndex(({ name }) => name === "Type") ?? -1;
-    const items = page.rows?.map(({ object, cells }) => Object.assign(object, { type: cells[column] })) ?? page.items;
-    for (const item of items ?? []) results.push(map(adopt(item, resource)));
-    if (!page.metadata?.continue) return results;
-    query.continue = page.metadata.continue;
-  }
+  await readPages(
+    (token) =>
+      getPage(client, path, { query: { ...query, continue: token }, accept: ACCEPT[detail], gzip: true, signal }),
+    (page) => {
+      const column = page.columnDefinitions?.findIndex(({ name }) => name === "Type") ?? -1;
+      const items = page.rows?.map(({ object, cells }) => Object.assign(object, { type: cells[column] })) ?? page.items;
+      for (const item of items ?? []) results.push(map(adopt(item, resource)));
+    },
+    () => (results = []),
+  );
+  return results;
 }
 
 /** A busy server is worth waiting for. A dead conversion webhook answers 429 as well, and for ever. */

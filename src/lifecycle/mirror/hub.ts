@@ -98,9 +98,14 @@ export class Hub {
 
   async #scan(client: Client, kind: Kind, namespace: string | undefined, finalizer: string): Promise<KubeObject[]> {
     const found: KubeObject[] = [];
-    await client.scan(kind, { namespace, metadataOnly: true, signal: this.signal }, (page) => {
-      found.push(...page.filter((object) => hasFinalizer(object, finalizer)));
-    });
+    await client.scan(
+      kind,
+      { namespace, metadataOnly: true, signal: this.signal },
+      (page) => {
+        found.push(...page.filter((object) => hasFinalizer(object, finalizer)));
+      },
+      () => found.splice(0),
+    );
     return found;
   }
 }

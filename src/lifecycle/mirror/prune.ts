@@ -87,11 +87,17 @@ export async function prune(
   const needed = new Set((await listCopies(context, namespace)).flatMap(termsListedBy));
   if (suspects.every((one) => needed.has(termFor(one)))) return lingering;
   await context.confirmed((hub) =>
-    hub.scan(plan.source, { namespace, selector: plan.selector, signal }, (page) => {
-      for (const source of page.filter((one) => isWanted(context, one))) {
-        for (const { term } of needsIfKnown(context, source)) needed.add(term);
-      }
-    }),
+    hub.scan(
+      plan.source,
+      { namespace, selector: plan.selector, signal },
+      (page) => {
+        for (const source of page.filter((one) => isWanted(context, one))) {
+          for (const { term } of needsIfKnown(context, source)) needed.add(term);
+        }
+      },
+      // A need from before a restart only keeps a companion until the next pass.
+      () => {},
+    ),
   );
 
   const giveUp = async (object: KubeObject) => {

@@ -49,7 +49,10 @@ export async function confirm(
     selector?: LabelSelector,
     wanted?: (object: KubeObject) => boolean,
   ) {
-    const objects: KubeObject[] = [];
+    let objects: KubeObject[] = [];
+    const forget = (namespace?: string) => {
+      objects = objects.filter(({ metadata }) => namespace !== undefined && metadata.namespace !== namespace);
+    };
     const projection = projectionOf([reads]);
     const keep = (page: KubeObject[]) => {
       for (const object of page) if (wanted?.(object) ?? true) objects.push(projection.keep(object));
@@ -60,6 +63,7 @@ export async function confirm(
       places,
       { selector, metadataOnly: projection.metadataOnly, signal },
       keep,
+      forget,
     ).then(
       () => undefined,
       (error: unknown) => new Unknown((failure = error)),
@@ -147,6 +151,7 @@ async function readPlaces(
   asked: Place[],
   options: ListOptions,
   onPage: (page: KubeObject[]) => void,
+  onRestart: (namespace?: string) => void,
 ): Promise<void> {
   // A placeholder can hold any text, and no object is in a namespace that cannot exist.
   const places = asked.filter(({ namespace }) => namespace === undefined || /^[a-z0-9-]{1,63}$/.test(namespace));
@@ -158,7 +163,11 @@ async function readPlaces(
       throw new LastritesError("KindChanged", `${kind.kind} has only just been installed`);
     }
     const narrowed = { ...options, ...narrowing(places, options.selector) };
-    await Promise.all(lists.map((namespace) => client.scan(kind as Kind, { ...narrowed, namespace }, onPage)));
+    await Promise.all(
+      lists.map((namespace) =>
+        client.scan(kind as Kind, { ...narrowed, namespace }, onPage, () => onRestart(namespace)),
+      ),
+    );
   } catch (error) {
     const missing = hasCode(error, "KindNotServed") || hasStatus(error, 404);
     if (!missing || !(await isTypedKindGone(client, kind, options.signal))) throw error;

@@ -11,12 +11,17 @@ export async function hasWithdrawn(client: Client, cache: RuleCache, signal: Abo
   const { rule } = cache;
   let left = false;
   try {
-    await client.scan(rule.target, { metadataOnly: true, signal }, (page) => {
-      left ||= page.some((object) => {
-        const owned = finalizersOwned(rule, object, cache, client.fieldManager);
-        return owned instanceof Unknown || owned.length > 0;
-      });
-    });
+    await client.scan(
+      rule.target,
+      { metadataOnly: true, signal },
+      (page) => {
+        left ||= page.some((object) => {
+          const owned = finalizersOwned(rule, object, cache, client.fieldManager);
+          return owned instanceof Unknown || owned.length > 0;
+        });
+      },
+      () => (left = false),
+    );
     return !left;
   } catch (error) {
     const missing = hasCode(error, "KindNotServed") || hasStatus(error, 404);
