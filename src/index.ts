@@ -1,11 +1,9 @@
 // Controllers
 export { Manager, type ManagerOptions } from "./lifecycle/manager.ts";
-export { notYet, type NotYet } from "./lifecycle/controller/not-yet.ts";
-export type { Controller } from "./lifecycle/controller/controller.ts";
-export type { ApplyContext, CleanupStep, Context, ControllerOptions } from "./lifecycle/controller/options.ts";
-export type { Children } from "./lifecycle/children/sync.ts";
-export type { Cache } from "./lifecycle/controller/cache.ts";
-export type { WatchOptions } from "./lifecycle/controller/watch.ts";
+export { notYet, type NotYet } from "./lifecycle/controller/index.ts";
+export type { Cache, Controller, ControllerOptions, WatchOptions } from "./lifecycle/controller/index.ts";
+export type { ApplyContext, CleanupStep, Context } from "./lifecycle/controller/index.ts";
+export type { Children } from "./lifecycle/children/index.ts";
 export type { ConditionUpdate } from "./lifecycle/status.ts";
 export type { LeaderElectionOptions } from "./runtime/leader.ts";
 export type { Logger } from "./runtime/logger.ts";
@@ -29,7 +27,7 @@ export { readManifests, type LoadedManifest, type ReadManifestsOptions } from ".
 export type { Mirroring, MirroringStatus, MirrorOptions, MirrorStore } from "./lifecycle/mirror/options.ts";
 
 // With no manager
-export { deleteFarChildren, syncChildren } from "./lifecycle/children/alone.ts";
+export { deleteFarChildren, syncChildren } from "./lifecycle/children/standalone.ts";
 export { addFinalizer, removeFinalizer } from "./lifecycle/finalizer.ts";
 
 // The cluster

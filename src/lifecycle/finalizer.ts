@@ -11,7 +11,7 @@ export interface ObjectLike {
   metadata?: { name?: string; namespace?: string; uid?: string; resourceVersion?: string };
 }
 
-/** Has our finalizer, by is terminating. */
+/** The four states of an object: live without or with our finalizer, and terminating with or without it. */
 export type Phase = "unclaimed" | "active" | "finalizing" | "released";
 
 export function phaseOf(object: KubeObject, finalizers: readonly string[]): Phase {
@@ -21,8 +21,8 @@ export function phaseOf(object: KubeObject, finalizers: readonly string[]): Phas
 }
 
 /**
- * Adds this finalizer and changes nothing else. True once it is stored on this very object and that is not
- * terminating: only then may you make what needs cleaning up. It never recreates the object, nor touches a namesake.
+ * Adds this finalizer and changes nothing else. True once it is stored and the object is not terminating: only
+ * then may you create what needs cleaning up. It never recreates the object, nor touches a new object of the same name.
  */
 export async function addFinalizer(
   client: Client,
@@ -32,17 +32,17 @@ export async function addFinalizer(
 ): Promise<boolean> {
   checkFinalizer(finalizer);
   const add = [finalizer];
-  let result = await editFinalizers(client, stored(object), { add, ...options });
+  let result = await editFinalizers(client, asStored(object), { add, ...options });
   if (result.outcome === "unchanged") {
-    // No request was needed by the caller's copy, which may be old.
-    const current = await reread(client, stored(object), options.signal);
+    // The caller's copy needed no write, but that copy may be out of date.
+    const current = await reread(client, asStored(object), options.signal);
     if (!current) return false;
     result = await editFinalizers(client, current, { add, ...options });
   }
   return result.object !== undefined && phaseOf(result.object, add) === "active";
 }
 
-/** Removes this finalizer and changes nothing else. Call it only once cleanup has succeeded. Gone counts as done. */
+/** Removes this finalizer and changes nothing else. Call it only once cleanup has succeeded. An object that is gone counts as done. */
 export async function removeFinalizer(
   client: Client,
   object: ObjectLike,
@@ -50,12 +50,12 @@ export async function removeFinalizer(
   options: { signal?: AbortSignal } = {},
 ): Promise<void> {
   checkRetired(finalizer);
-  const given = stored(object);
+  const given = asStored(object);
   const current = hasFinalizer(given, finalizer) ? given : await reread(client, given, options.signal);
   if (current) await editFinalizers(client, current, { remove: [finalizer], ...options });
 }
 
-/** The metadata of this very object as it is now. */
+/** The object's current metadata. Undefined if the object is gone, or has been replaced by another of the same name. */
 export async function reread(client: Client, object: KubeObject, signal?: AbortSignal) {
   const { apiVersion, kind, metadata } = object;
   const ref = { apiVersion, kind, namespace: metadata.namespace, name: metadata.name };
@@ -63,7 +63,7 @@ export async function reread(client: Client, object: KubeObject, signal?: AbortS
   return current?.metadata.uid === metadata.uid ? current : undefined;
 }
 
-export function stored(object: ObjectLike): KubeObject {
+export function asStored(object: ObjectLike): KubeObject {
   const { apiVersion, kind, metadata } = object;
   if (apiVersion && kind && metadata?.name && metadata.uid) return object as KubeObject;
   const missing = apiVersion && kind ? "a name and uid: read it from the cluster first" : "an apiVersion and a kind";
@@ -79,7 +79,7 @@ export function checkFinalizer(name: string): void {
 const BUILT_IN =
   /^(orphan|foregroundDeletion|kubernetes|(batch\.|service\.)?kubernetes\.io\/.*|customresourcecleanup\.apiextensions\.k8s\.io)$/;
 
-/** An old name may have any form, since custom resources accept any. */
+/** A retired finalizer may have any form, since custom resources accept any name. */
 export function checkRetired(name: string): void {
   if (BUILT_IN.test(name)) throw new LastritesError("InvalidFinalizer", `finalizer ${name} is Kubernetes' own`);
 }

@@ -6,8 +6,7 @@ import { stderrLogger, type Logger } from "../runtime/logger.ts";
 import type { Observer } from "../runtime/observer.ts";
 import { Runtime } from "../runtime/runtime.ts";
 import { connect } from "./connect.ts";
-import { RunningController, type Controller } from "./controller/controller.ts";
-import type { ControllerOptions } from "./controller/options.ts";
+import { RunningController, type Controller, type ControllerOptions } from "./controller/index.ts";
 import { mirror } from "./mirror/mirror.ts";
 import type { Mirroring, MirrorOptions } from "./mirror/options.ts";
 import { enforce } from "./rules/enforce.ts";
@@ -16,7 +15,7 @@ import type { Enforcement, EnforceOptions, RuleDefinition } from "./rules/enforc
 export interface ManagerOptions {
   /** Names the Lease, the Events and the children's labels, so keep it from one release to the next. */
   name: string;
-  /** Default: `connect()`, with `name` as the field manager. That one is closed when `run` ends. */
+  /** Default: `connect()`, with `name` as the field manager. The default client is closed when `run` ends. */
   client?: Client;
   /** Default: lines of JSON on standard error. A pino logger fits. */
   logger?: Logger;
@@ -85,19 +84,19 @@ export class Manager {
    * Rejects with `LeadershipLost`: exit then.
    */
   async run(signal?: AbortSignal): Promise<void> {
-    const told = new AbortController();
-    const stop = () => told.abort();
+    const interrupted = new AbortController();
+    const stop = () => interrupted.abort();
     const names = signal ? [] : ["SIGINT", "SIGTERM"];
     for (const name of names) process.once(name, stop);
-    let refused = false;
+    let alreadyRunning = false;
     try {
-      await this.runtime.run(signal ?? told.signal);
+      await this.runtime.run(signal ?? interrupted.signal);
     } catch (error) {
-      refused = hasCode(error, "AlreadyStarted");
+      alreadyRunning = hasCode(error, "AlreadyStarted");
       throw error;
     } finally {
       for (const name of names) process.off(name, stop);
-      if (this.#ownsClient && !refused) await this.client.close();
+      if (this.#ownsClient && !alreadyRunning) await this.client.close();
     }
   }
 }

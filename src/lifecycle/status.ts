@@ -24,7 +24,7 @@ export type StatusFields<T> = unknown extends T
 export interface StatusChange {
   fields: object;
   conditions: readonly ConditionUpdate[];
-  /** The generation that was judged, which the object may since have left behind. */
+  /** The generation that the handler saw. The stored object may have a newer generation by now. */
   generation: number | undefined;
 }
 
@@ -49,7 +49,7 @@ export function nextStatus(status: unknown, change: StatusChange, now = new Date
 
 const ATTEMPTS = 20;
 
-/** Writes only on change, only to this very object, and loses no other writer's field. Undefined if it is gone. */
+/** Writes only on change, only to the object with this uid, and loses no other writer's field. Undefined if it is gone. */
 export async function writeStatus(
   client: Client,
   object: KubeObject,

@@ -1,18 +1,18 @@
-// What ties a child to its owner, and how to tell from metadata alone that it is as we left it. All pure.
+// The labels and annotations that tie a child to its owner, and that show from metadata alone whether it has drifted.
 import { createHash } from "node:crypto";
 import { OWNER_UID } from "../../model/marks.ts";
 import { identify, isRecord, type KubeObject, type OwnerReference, type Ref } from "../../model/object.ts";
 import { isLabelValue } from "../../model/selector.ts";
 
-/** A label. Like `OWNER_UID` it narrows a search, and proves nothing: tools copy labels. */
+/** A label that names the controller. Like `OWNER_UID` it narrows a search and proves nothing: tools copy labels. */
 export const CONTROLLER = "lastrites.dev/controller";
-/** Annotation: three digests, of who this is, of the manifest, and of the fields that applying it gave us. */
-export const SEAL = "lastrites.dev/applied";
+/** An annotation with three digests, joined by dots: the child's identity, its manifest, and the fields that we own. */
+export const APPLIED = "lastrites.dev/applied";
 
-/** An owner, and the controller on whose behalf it has children. */
-export interface Parent {
-  /** The value of the label `CONTROLLER`, and the field manager. */
-  id: string;
+/** An owner, and the controller that manages its children. */
+export interface ManagedOwner {
+  /** The value of the label `CONTROLLER`, and the field manager of the children. */
+  controller: string;
   owner: KubeObject;
 }
 
@@ -24,78 +24,70 @@ export function digest(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value, sorted)).digest("hex").slice(0, 16);
 }
 
-/** A name as a label value. One that does not fit keeps a digest, so that two never meet. */
+/** A controller's name as a label value. A name that has to be altered ends in a digest, so that it stays unique. */
 export function controllerId(name: string): string {
   if (name && isLabelValue(name)) return name;
   const readable = name.replace(/[^A-Za-z0-9]+/g, "-").replace(/^-/, "");
   return `${readable.slice(0, 46)}${digest(name)}`;
 }
 
-export function childRefOf({ apiVersion, kind, metadata: { namespace, name } }: KubeObject): ChildRef {
-  return { apiVersion, kind, namespace, name };
-}
-
-/** Whether the child is out of an ownerReference's reach. */
+/** Whether a child in this namespace cannot have an ownerReference to the owner. */
 export function isFar(owner: KubeObject, namespace: string | undefined): boolean {
   return Boolean(owner.metadata.namespace) && owner.metadata.namespace !== namespace;
-}
-
-export function referenceTo({ apiVersion, kind, metadata: { name, uid } }: KubeObject): OwnerReference {
-  return { apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true };
 }
 
 export function referenceIn(child: KubeObject, owner: KubeObject): OwnerReference | undefined {
   return child.metadata.ownerReferences?.find(({ uid }) => uid === owner.metadata.uid);
 }
 
-export function labelsFor({ id, owner }: Parent): Record<string, string> {
-  return { [CONTROLLER]: id, [OWNER_UID]: owner.metadata.uid };
+export function labelsFor({ controller, owner }: ManagedOwner): Record<string, string> {
+  return { [CONTROLLER]: controller, [OWNER_UID]: owner.metadata.uid };
 }
 
-/** The first part of the seal. A copy under another name carries one that is not its own. */
-export function stampFor({ id, owner }: Parent, child: ChildRef): string {
-  return digest([id, owner.metadata.uid, identify(child)]);
+/** Covers the child's name, so a copy of the child under another name does not pass for a child. */
+export function identityDigest({ controller, owner }: ManagedOwner, child: ChildRef | KubeObject): string {
+  return digest([controller, owner.metadata.uid, identify(child)]);
 }
 
-export function sealOf(child: KubeObject): { stamp?: string; manifest?: string; fields?: string } {
-  const [stamp, manifest, fields] = child.metadata.annotations?.[SEAL]?.split(".") ?? [];
-  return { stamp, manifest, fields };
+export function storedDigests(child: KubeObject): { identity?: string; manifest?: string; fields?: string } {
+  const [identity, manifest, fields] = child.metadata.annotations?.[APPLIED]?.split(".") ?? [];
+  return { identity, manifest, fields };
 }
 
-function appliedBy(id: string, child: KubeObject) {
-  const entries = child.metadata.managedFields;
-  return entries?.find(
-    ({ manager, operation, subresource }) => manager === id && operation === "Apply" && !subresource,
+function appliedBy(controller: string, child: KubeObject) {
+  return child.metadata.managedFields?.find(
+    ({ manager, operation, subresource }) => manager === controller && operation === "Apply" && !subresource,
   );
 }
 
-/** Whoever changes or removes a field that we applied takes it out of this set. Defaults and status are never in it. */
-export function fieldsDigest(id: string, child: KubeObject): string {
-  return digest(appliedBy(id, child)?.fieldsV1 ?? null);
+/** A digest of the fields that the controller owns. Editing or removing such a field takes it from the controller. */
+export function fieldsDigest(controller: string, child: KubeObject): string {
+  return digest(appliedBy(controller, child)?.fieldsV1 ?? null);
 }
 
-export function isUntouched(id: string, child: KubeObject): boolean {
-  return sealOf(child).fields === fieldsDigest(id, child);
+export function hasDrifted(controller: string, child: KubeObject): boolean {
+  return storedDigests(child).fields !== fieldsDigest(controller, child);
 }
 
-/** Whether we made or adopted this very object for this very owner. */
-export function isStamped(parent: Parent, child: KubeObject): boolean {
-  const { stamp } = sealOf(child);
-  if (stamp !== undefined) return stamp === stampFor(parent, childRefOf(child));
-  return child.metadata.labels?.[OWNER_UID] === parent.owner.metadata.uid && appliedBy(parent.id, child) !== undefined;
+/** Whether the controller created or adopted this object for this owner. */
+export function wasAppliedFor(managed: ManagedOwner, child: KubeObject): boolean {
+  const { identity } = storedDigests(child);
+  if (identity !== undefined) return identity === identityDigest(managed, child);
+  const labelled = child.metadata.labels?.[OWNER_UID] === managed.owner.metadata.uid;
+  return labelled && appliedBy(managed.controller, child) !== undefined;
 }
 
-/** Whether this is ours to delete. A near object whose ownerReference was taken off has been set free. */
-export function isChild(parent: Parent, child: KubeObject): boolean {
-  if (!isStamped(parent, child)) return false;
-  return isFar(parent.owner, child.metadata.namespace) || referenceIn(child, parent.owner) !== undefined;
+/** Whether the controller may delete this object. A near object that has lost its ownerReference is no child any more. */
+export function isChild(managed: ManagedOwner, child: KubeObject): boolean {
+  if (!wasAppliedFor(managed, child)) return false;
+  return isFar(managed.owner, child.metadata.namespace) || referenceIn(child, managed.owner) !== undefined;
 }
 
-/** Whether an object without our marks is one that an earlier version made for this owner. */
-export function isOldChild(owner: KubeObject, child: KubeObject): boolean {
+/** Whether an object without our marks was created for this owner by an earlier version of the controller. */
+export function isRetiredChild(owner: KubeObject, child: KubeObject): boolean {
   const reference = referenceIn(child, owner);
   if (!reference || child.metadata.labels?.[CONTROLLER] !== undefined) return false;
-  // Near the owner, a plain reference may be a user's way to have their own object collected.
-  const alone = child.metadata.ownerReferences?.length === 1;
-  return reference.controller === true || (alone && isFar(owner, child.metadata.namespace));
+  // On a near object, a reference without `controller` may be a user's way to have their own object collected.
+  const soleOwner = child.metadata.ownerReferences?.length === 1;
+  return reference.controller === true || (soleOwner && isFar(owner, child.metadata.namespace));
 }

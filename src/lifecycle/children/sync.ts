@@ -2,69 +2,60 @@ import { editFinalizers } from "../../kube/finalizers.ts";
 import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
 import { resourceName } from "../../model/kinds.ts";
 import { keepMark } from "../../model/marks.ts";
-import {
-  describe,
-  hasFinalizer,
-  identify,
-  isTerminating,
-  refOf,
-  type KubeObject,
-  type Manifest,
-  type Ref,
-} from "../../model/object.ts";
-import type { Family } from "./family.ts";
-import { childRefOf, isChild } from "./marks.ts";
-import { isFarPlace, recordedPlaces, type Place } from "./places.ts";
-import { put, type Adopt } from "./put.ts";
-import { deleteChild, sheltering } from "./remove.ts";
-import { namedIn, wantedFrom, type Wanted } from "./wanted.ts";
+import { describe, hasFinalizer, identify, isTerminating, refOf } from "../../model/object.ts";
+import type { KubeObject, Manifest, Ref } from "../../model/object.ts";
+import { applyChild, type Adopt } from "./apply.ts";
+import { isFarKind, type ChildKind } from "./child-kinds.ts";
+import { deleteChild, isNamespaceOfAny } from "./delete.ts";
+import { isChild } from "./marks.ts";
+import type { ChildrenPass } from "./pass.ts";
+import { nameOf, wantedChild, type WantedChild } from "./wanted.ts";
 
 /** Objects to write. `false`, `null` and `undefined` are skipped, so that `spec.hpa && hpaFor(owner)` works. */
-export type ChildList<M extends Manifest = Manifest> = readonly (M | false | null | undefined)[];
+export type ChildList = readonly (Manifest | false | null | undefined)[];
 
 export interface SyncOptions {
-  /** Take over an object of the same name that no other owner has. Default: false, and it is an error. */
+  /** Take over an object of the same name that no other owner has. Default: false, and such an object is an error. */
   adopt?: Adopt;
 }
 
 export interface SyncResult {
-  /** Made or changed. */
+  /** Created or changed. */
   applied: Ref[];
   deleted: Ref[];
-  /** Wanted, but being deleted: each is made again once it is gone. */
+  /** Wanted, but being deleted: each is created again once it is gone. */
   terminating: Ref[];
 }
 
 export interface Children {
   /**
-   * Makes these the object's children and deletes its others, so call it once with all of them. It writes nothing for
-   * an owner that is gone, terminating or has changed, and deletes nothing after a failure.
+   * Applies these children and deletes the owner's other children, so call it once with all of them. It writes nothing
+   * for an owner that is gone, terminating or has changed, and deletes nothing after a failure.
    */
-  sync<M extends readonly (Manifest | false | null | undefined)[]>(
-    objects: M,
-    options?: SyncOptions,
-  ): Promise<SyncResult>;
+  sync<M extends ChildList>(objects: M, options?: SyncOptions): Promise<SyncResult>;
 }
 
-/** `transient`: the finalizer has no other job, and so comes off with the last far child. */
+/** The objects that carry the owner's labels, by kind and then by `identify`. */
+type Existing = Map<ChildKind, Map<string, KubeObject>>;
+
+/** `releaseFinalizer`: the finalizer exists only for far children, so remove it when the last far child is gone. */
 export async function sync(
-  family: Family,
+  pass: ChildrenPass,
   objects: ChildList,
-  { adopt = false, transient = false }: SyncOptions & { transient?: boolean },
+  { adopt = false, releaseFinalizer = false }: SyncOptions & { releaseFinalizer?: boolean },
 ): Promise<SyncResult> {
-  const { client, source, signal } = family;
+  const { client, finalizer, signal } = pass;
   const result: SyncResult = { applied: [], deleted: [], terminating: [] };
-  const crd = resourceName(await client.discovery.resolve(family.owner));
-  const found = new Map<Place, Map<string, KubeObject>>();
-  const look = async (place: Place) => {
-    if (found.has(place)) return;
-    const children = await source.find(family, place, signal);
-    found.set(place, new Map(children.map((child) => [identify(childRefOf(child)), child])));
+  const crd = resourceName(await client.discovery.resolve(pass.owner));
+  const existing: Existing = new Map();
+  const lookUp = async (childKind: ChildKind) => {
+    if (existing.has(childKind)) return;
+    existing.set(childKind, new Map((await pass.labelled(childKind)).map((child) => [identify(child), child])));
   };
 
-  // One child's trouble does not stop the others: it may need one of them, as an object needs its CRD.
+  // A failing child does not stop the others, since it may need one of them, as a custom resource needs its CRD.
   const failures: Error[] = [];
-  const attempt = async (ref: Ref, work: () => Promise<void>) => {
+  const collectFailure = async (ref: Ref, work: () => Promise<void>) => {
     try {
       await work();
     } catch (cause) {
@@ -75,66 +66,70 @@ export async function sync(
     }
   };
 
-  const wanted = new Map<string, Wanted>();
+  const wanted = new Map<string, WantedChild>();
   for (const object of objects) {
     if (!object) continue;
-    const named = namedIn(object);
-    await attempt(named, async () => {
-      const child = wantedFrom(family, object, (await client.discovery.resolve(named)).namespaced, crd);
-      check(family, child, wanted);
-      // Before the place is recorded: one that we may not list would hold the owner for ever.
-      await look(child.place);
+    const named = nameOf(object);
+    await collectFailure(named, async () => {
+      const child = wantedChild(pass, object, (await client.discovery.resolve(named)).namespaced, crd);
+      checkWanted(pass, child, wanted);
+      // List the kind before recording it: a recorded kind that we may not list would hold the owner for ever.
+      await lookUp(child.childKind);
       wanted.set(identify(child.ref), child);
     });
   }
-  const needed = new Set([...wanted.values()].map(({ place }) => place));
-  const places = [...new Set([...needed, ...recordedPlaces(family), ...source.places(family)])];
-  await family.record(places);
+  const childKinds = [...[...wanted.values()].map(({ childKind }) => childKind), ...pass.childKinds()];
+  await pass.recordKinds(childKinds);
 
   for (const [identity, child] of wanted) {
-    await attempt(child.ref, async () => {
-      const outcome = await put(family, child, found.get(child.place)?.get(identity), { adopt, crd });
+    await collectFailure(child.ref, async () => {
+      const outcome = await applyChild(pass, child, existing.get(child.childKind)?.get(identity), { adopt, crd });
       if (outcome !== "unchanged") result[outcome].push(child.ref);
     });
   }
   if (failures[0]) throw failures[0];
 
-  for (const place of places) await look(place);
-  const kept = [...found.values()].flatMap((children) => [...children.values()].filter(keepMark).map(childRefOf));
-  const shelters = sheltering([...kept, ...[...wanted.values()].map(({ ref }) => ref)]);
-
-  /** Whether it is on its way out, as far as a cache can tell. */
-  const prune = async (child: KubeObject): Promise<boolean> => {
-    if (wanted.has(identify(childRefOf(child))) || keepMark(child) || shelters(child) || isTerminating(child))
-      return false;
-    if (source.deleted.has(child)) return true;
-    await family.confirm();
-    const outcome = await deleteChild(family, child);
-    if (outcome === "accepted") result.deleted.push(refOf(child));
-    return outcome !== "spared";
-  };
-  const remaining: Place[] = [];
-  for (const place of places) {
-    let empty = !needed.has(place);
-    for (const child of found.get(place)?.values() ?? []) {
-      if (isChild(family, child) && !(await prune(child))) empty = false;
-    }
-    if (!empty || (await source.list(family, place, signal)).some((it) => isChild(family, it))) remaining.push(place);
-  }
-  for (const child of await source.old(family, signal)) await prune(child);
-  await family.record(remaining);
-
-  const { finalizer } = family;
-  if (transient && finalizer && hasFinalizer(family.owner, finalizer) && !remaining.some(isFarPlace)) {
-    await family.confirm();
-    await editFinalizers(client, family.owner, { remove: [finalizer], signal });
+  for (const childKind of childKinds) await lookUp(childKind);
+  const remainingKinds = await prune(pass, existing, wanted, result.deleted);
+  await pass.recordKinds(remainingKinds);
+  if (releaseFinalizer && finalizer && hasFinalizer(pass.owner, finalizer) && !remainingKinds.some(isFarKind)) {
+    await pass.confirmOwner();
+    await editFinalizers(client, pass.owner, { remove: [finalizer], signal });
   }
   return result;
 }
 
-function check({ finalizer }: Family, { ref, place }: Wanted, others: Map<string, Wanted>): void {
+/** Deletes the children that are not wanted, and adds them to `deleted`. Returns the kinds that still have children. */
+async function prune(pass: ChildrenPass, existing: Existing, wanted: Map<string, WantedChild>, deleted: Ref[]) {
+  const kept = [...existing.values()].flatMap((children) => [...children.values()].filter(keepMark).map(refOf));
+  const staying = [...kept, ...[...wanted.values()].map(({ ref }) => ref)];
+  /** True if the child has been deleted, and so may be gone already. */
+  const pruneChild = async (child: KubeObject): Promise<boolean> => {
+    if (wanted.has(identify(child)) || keepMark(child) || isNamespaceOfAny(child, staying)) return false;
+    if (isTerminating(child)) return false;
+    if (pass.cache?.deleted.has(child)) return true;
+    await pass.confirmOwner();
+    const outcome = await deleteChild(pass, child);
+    if (outcome === "accepted") deleted.push(refOf(child));
+    return outcome !== "spared";
+  };
+  const remaining = new Set([...wanted.values()].map(({ childKind }) => childKind));
+  for (const [childKind, children] of existing) {
+    for (const child of children.values()) {
+      if (isChild(pass, child) && !(await pruneChild(child))) remaining.add(childKind);
+    }
+    if (remaining.has(childKind)) continue;
+    // Only a consistent read may take a kind off the record.
+    const current = await pass.labelled(childKind, { consistent: true });
+    if (current.some((child) => isChild(pass, child))) remaining.add(childKind);
+  }
+  for (const child of await pass.retiredChildren()) await pruneChild(child);
+  return [...remaining];
+}
+
+function checkWanted({ finalizer }: ChildrenPass, { ref, childKind }: WantedChild, others: Map<string, WantedChild>) {
   if (others.has(identify(ref))) throw new LastritesError("InvalidChild", `${describe(ref)} is listed twice`);
-  if (finalizer || !isFarPlace(place)) return;
+  if (finalizer || !isFarKind(childKind)) return;
   const message = `${describe(ref)} is outside its owner's namespace, where only a finalizer can clean up: set the option finalizer`;
   throw new LastritesError("InvalidChild", message);
 }

@@ -3,9 +3,9 @@ import { expect, test } from "vitest";
 import { keepsAnnotation } from "../../kube/snapshot/fields.ts";
 import { OWNER } from "../../model/marks.ts";
 import { isLabelValue } from "../../model/selector.ts";
-import { controllerId, SEAL } from "./marks.ts";
-import { recordedPlaces } from "./places.ts";
-import { wantedFrom } from "./wanted.ts";
+import { controllerId, APPLIED } from "./marks.ts";
+import { recordedKinds } from "./child-kinds.ts";
+import { wantedChild } from "./wanted.ts";
 
 const CRD = "apps.example.com";
 const ownerIn = (namespace, annotations?) => ({
@@ -14,7 +14,7 @@ const ownerIn = (namespace, annotations?) => ({
   metadata: { name: "app", namespace, uid: "u", resourceVersion: "5", annotations },
 });
 const wanted = (child, namespaced = true, owner = ownerIn("home")) =>
-  wantedFrom({ id: "c", owner }, child, namespaced, CRD);
+  wantedChild({ controller: "c", owner }, child, namespaced, CRD);
 const map = (metadata = {}, rest = {}) => ({
   apiVersion: "v1",
   kind: "ConfigMap",
@@ -29,11 +29,11 @@ test.for([
   ["home", "home", false, "ConfigMap/far"],
   [undefined, "away", true, "ConfigMap"],
   [undefined, undefined, false, "ConfigMap"],
-])("owner in %s, child in %s, namespaced %s: %s", ([home, namespace, namespaced, place]) => {
+])("owner in %s, child in %s, namespaced %s: %s", ([home, namespace, namespaced, childKind]) => {
   const child = wanted(map({ namespace }), namespaced, ownerIn(home));
-  expect(child.place).toBe(place);
+  expect(child.childKind).toBe(childKind);
   expect(child.manifest.metadata.ownerReferences?.map(({ uid }) => uid)).toEqual(
-    place.endsWith("/far") ? undefined : ["u"],
+    childKind.endsWith("/far") ? undefined : ["u"],
   );
 });
 
@@ -62,11 +62,11 @@ test.for([
 
 test("a record that somebody has edited gives only what is well formed", () => {
   const owner = ownerIn("home", { "children.lastrites.dev/c": "Secret,,../x,Role.rbac.authorization.k8s.io/far,a b" });
-  expect(recordedPlaces({ id: "c", owner })).toEqual(["Secret", "Role.rbac.authorization.k8s.io/far"]);
+  expect(recordedKinds({ controller: "c", owner })).toEqual(["Secret", "Role.rbac.authorization.k8s.io/far"]);
 });
 
 test("a snapshot keeps whose child it is, and no digest of what it holds", () => {
-  expect([OWNER, SEAL].map(keepsAnnotation)).toEqual([true, false]);
+  expect([OWNER, APPLIED].map(keepsAnnotation)).toEqual([true, false]);
 });
 
 test("any two names give two label values", () => {

@@ -9,59 +9,76 @@ import {
   type Manifest,
   type OwnerReference,
 } from "../../model/object.ts";
-import { childRefOf, digest, isFar, labelsFor, referenceTo, SEAL, type ChildRef, type Parent } from "./marks.ts";
-import { placeOf, type Place } from "./places.ts";
+import { digest, isFar, labelsFor, APPLIED, type ChildRef, type ManagedOwner } from "./marks.ts";
+import { childKindOf, type ChildKind } from "./child-kinds.ts";
 
 /** A child as it should be. */
-export interface Wanted {
+export interface WantedChild {
   ref: ChildRef;
-  place: Place;
-  /** With our marks, but for the seal. */
+  childKind: ChildKind;
+  /** With our marks. The annotation `APPLIED` is still empty, since it holds the digest of this manifest. */
   manifest: Manifest & { metadata: object };
   digest: string;
 }
 
 const invalid = (message: string) => new LastritesError("InvalidChild", message);
 
-export function namedIn({ apiVersion, kind, metadata }: Manifest): ChildRef {
+export function nameOf({ apiVersion, kind, metadata }: Manifest): ChildRef {
   if (apiVersion && kind && metadata?.name) return { apiVersion, kind, name: metadata.name };
   throw invalid(`child ${metadata?.name ?? kind ?? "with no name"} needs an apiVersion, a kind and a metadata.name`);
 }
 
-/** A reference that must not be on a child: to the owner from too far, or to its CRD, which outlives every owner. */
-export function isMisplaced(reference: OwnerReference, owner: KubeObject, child: ChildRef, crd: string): boolean {
+/** A reference that a child must not have: to the owner if the child is far, or to the owner's CRD, which outlives it. */
+export function isInvalidReference(
+  reference: OwnerReference,
+  owner: KubeObject,
+  child: ChildRef,
+  crd: string,
+): boolean {
   if (reference.uid === owner.metadata.uid) return isFar(owner, child.namespace);
   return isCrd(reference) && reference.name === crd;
 }
 
-/** `crd` is the name of the owner's definition. */
-export function wantedFrom(parent: Parent, given: Manifest, namespaced: boolean, crd: string): Wanted {
-  const { owner } = parent;
-  const named = namedIn(given);
+/** `crd` is the name of the owner's CRD. */
+export function wantedChild(managed: ManagedOwner, given: Manifest, namespaced: boolean, crd: string): WantedChild {
+  const { owner } = managed;
+  const named = nameOf(given);
   const namespace = namespaced ? given.metadata?.namespace || owner.metadata.namespace : undefined;
   const ref = { ...named, namespace };
   if (namespaced && !namespace) throw invalid(`${describe(ref)} needs a namespace, since its owner has none`);
-  const ownerIdentity = identify(childRefOf(owner));
+  const ownerIdentity = identify(owner);
   const contains = (isNamespace(ref) && ref.name === owner.metadata.namespace) || (isCrd(ref) && ref.name === crd);
   if (contains || identify(ref) === ownerIdentity) {
     throw invalid(`${describe(ref)} cannot be a child of ${describe(owner)}: each would wait for the other to go`);
   }
   const { labels, annotations, finalizers, ownerReferences = [] } = given.metadata ?? {};
-  const references = ownerReferences.filter((it) => it.uid !== owner.metadata.uid && !isMisplaced(it, owner, ref, crd));
-  if (!isFar(owner, namespace)) references.push(referenceTo(owner));
+  const references = ownerReferences.filter(
+    (it) => it.uid !== owner.metadata.uid && !isInvalidReference(it, owner, ref, crd),
+  );
+  if (!isFar(owner, namespace)) {
+    const { name, uid } = owner.metadata;
+    references.push({
+      apiVersion: owner.apiVersion,
+      kind: owner.kind,
+      name,
+      uid,
+      controller: true,
+      blockOwnerDeletion: true,
+    });
+  }
   const metadata = {
     name: ref.name,
     namespace,
-    labels: { ...labels, ...labelsFor(parent) },
-    annotations: { ...annotations, [OWNER]: ownerIdentity, [SEAL]: "" },
+    labels: { ...labels, ...labelsFor(managed) },
+    annotations: { ...annotations, [OWNER]: ownerIdentity, [APPLIED]: "" },
     finalizers,
     ownerReferences: references.length > 0 ? references : undefined,
   };
   const manifest = { ...given, ...(isSecret(ref) && asData(given)), status: undefined, metadata };
-  return { ref, place: placeOf(owner, ref), manifest, digest: digest(manifest) };
+  return { ref, childKind: childKindOf(owner, ref), manifest, digest: digest(manifest) };
 }
 
-/** The server does not record `stringData` as the fields that it becomes, so edits to those would go unseen. */
+/** Encodes `stringData` as `data`. The server would not record us as the owner of those fields, which would hide drift. */
 function asData({ data, stringData }: Manifest & { data?: object; stringData?: unknown }): object | undefined {
   if (!isRecord(stringData)) return undefined;
   const encoded = Object.entries(stringData).map(([key, text]) => {

@@ -9,7 +9,7 @@ export interface ObjectKey {
 
 /**
  * Objects as a watch last saw them. They are shared, so do not change them, and may lag, so ask `client` before you
- * delete anything or end a cleanup. Until `synced`, reads throw `NotSynced`: an empty answer would be a lie.
+ * delete anything or end a cleanup. Until `synced`, reads throw `NotSynced`: an empty answer would be wrong.
  */
 export interface Cache<T> {
   readonly synced: boolean;

@@ -15,13 +15,13 @@ import { KeyIndex } from "../../runtime/key-index.ts";
 import { Queue } from "../../runtime/queue.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { aborted } from "../../runtime/time.ts";
+import { ChildCache, controllerId, recordOf, RetiredChildWatcher } from "../children/index.ts";
 import { reread } from "../finalizer.ts";
 import { SubscribedCache, type Cache, type ObjectKey } from "./cache.ts";
 import { differsOnlyInStatus, passes } from "./filter.ts";
-import { Memory } from "./memory.ts";
-import { Offspring } from "./offspring.ts";
+import { ObjectState } from "./object-state.ts";
 import { checkOptions, type ControllerOptions } from "./options.ts";
-import { Reconciler } from "./reconcile.ts";
+import { ReconcileRun, type ControllerParts } from "./reconcile.ts";
 import { keysFor, readsOf, type WatchOptions } from "./watch.ts";
 
 /** A running controller, and the cache of its objects. */
@@ -29,22 +29,22 @@ export interface Controller<T, Index extends string = never> extends Cache<T> {
   /** Runs the handler that is due for this object, if there is such an object. */
   enqueue(key: ObjectKey): void;
   lookup(index: Index, term: string): Stored<T>[];
-  /** Runs handlers when objects of another kind change. It gives their cache. */
+  /** Runs handlers when objects of another kind change. Returns the cache of that kind. */
   watch<W>(kind: Kind<W>, options: WatchOptions<W, Index> & { metadataOnly?: false }): Cache<W>;
   watch(kind: Kind, options: WatchOptions<unknown, Index>): Cache<unknown>;
 }
 
-/** Turns events into turns of work: one at a time for each object, and never on a version known to be old. */
+/** Turns watch events into reconciles: one at a time for each object, and never on a version known to be out of date. */
 export class RunningController<T, Index extends string> extends SubscribedCache<T> implements Controller<T, Index> {
   readonly #runtime: Runtime;
   readonly #kind: Kind<T>;
   readonly #name: string;
   readonly #options: ControllerOptions<T, Index>;
   readonly #queue: Queue;
-  readonly #reconciler: Reconciler<T>;
-  readonly #offspring: Offspring<T>;
+  readonly #parts: ControllerParts<T>;
   /** By uid. */
-  readonly #memories = new Map<string, Memory>();
+  readonly #states = new Map<string, ObjectState>();
+  /** Objects that have left the cache and still need a call of `forget`, by key. */
   readonly #forgotten = new Map<string, Stored<T>[]>();
   readonly #indexes = new Map<string, KeyIndex>();
   readonly #watched: { synced: boolean }[] = [];
@@ -68,12 +68,23 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
         runtime.logger.error(fields, "failed; retrying");
       },
     });
-    this.#offspring = new Offspring(runtime, { name, kind, options, owners: this }, (uid) => {
-      const memory = this.#memories.get(uid);
-      // One that has no memory yet is still to have its first turn.
-      if (memory) this.#wake(memory.key);
-    });
-    this.#reconciler = new Reconciler(runtime, name, options, this.#offspring);
+    const { namespace, finalizer, retired: { finalizers = [], children = [] } = {} } = options;
+    const id = controllerId(`${runtime.name}.${name}`);
+    const wake = (uid: string) => {
+      // An object that has no state yet is still queued for its first reconcile.
+      const state = this.#states.get(uid);
+      if (state) this.#wake(state.key);
+    };
+    const retiredOptions = { name, kind, owners: this, namespace, finalizers, children, wake };
+    this.#parts = {
+      runtime,
+      name,
+      id,
+      options,
+      finalizers: finalizer ? [finalizer, ...finalizers] : finalizers,
+      childCache: new ChildCache(runtime.home, { controller: id, namespace, wake }),
+      retiredChildren: children.length > 0 ? new RetiredChildWatcher(runtime, retiredOptions) : undefined,
+    };
     runtime.add((signal) => this.#run(signal));
   }
 
@@ -98,9 +109,9 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
     const cache = new SubscribedCache<W>(kind);
     const lookup = (index: string, term: string) => this.#index(index).get(term);
     const onChange = (before: Stored<W> | undefined, after: Stored<W> | undefined, initial: boolean) => {
-      if (before && after && this.#ask(after, () => passes(filter, before, after)) === false) return;
+      if (before && after && this.#callUser(after, () => passes(filter, before, after)) === false) return;
       for (const object of [before, after]) {
-        const keys = object && this.#ask(object, () => keysFor(object, by, this.#kind, lookup));
+        const keys = object && this.#callUser(object, () => keysFor(object, by, this.#kind, lookup));
         for (const key of keys ?? []) this.#wake(key, initial);
       }
     };
@@ -137,7 +148,9 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
         onState: () => this.#onState(),
       },
     );
-    await Promise.all([this.#offspring.run(signal), this.#queue.run(signal)]);
+    const { childCache, retiredChildren } = this.#parts;
+    await Promise.all([retiredChildren?.run(signal), this.#queue.run(signal)]);
+    childCache.close();
     this.subscription.close();
   }
 
@@ -145,7 +158,7 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
     const object = (after ?? before)!;
     const key = keyOf(object.metadata);
     if (!after) {
-      this.#memories.delete(object.metadata.uid);
+      this.#states.delete(object.metadata.uid);
       if (this.#options.forget) {
         if (!this.#forgotten.has(key)) this.#forgotten.set(key, []);
         this.#forgotten.get(key)?.push(object);
@@ -153,20 +166,20 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
       }
     } else {
       const terminating = isTerminating(after);
-      if (terminating && hasFinalizer(after, "orphan")) this.#memoryOf(after).orphaning = true;
-      if (!before || this.#isNews(before, after)) this.#queue.add(key, initial && !terminating);
+      if (terminating && hasFinalizer(after, "orphan")) this.#stateOf(after).orphaning = true;
+      if (!before || this.#needsReconcile(before, after)) this.#queue.add(key, initial && !terminating);
     }
     for (const [name, index] of this.#indexes) {
       const termsOf = this.#options.indexes![name as Index];
-      const terms = (side: Stored<T> | undefined) => [(side && this.#ask(side, () => termsOf(side))) ?? []].flat();
+      const terms = (side: Stored<T> | undefined) => [(side && this.#callUser(side, () => termsOf(side))) ?? []].flat();
       index.move(key, terms(before), terms(after));
     }
   }
 
-  /** A user's function that throws on one odd object must not cost us the event. */
-  #ask<R>(object: KubeObject, question: () => R): R | undefined {
+  /** Calls a user's filter, index or mapping. If that throws for one object, the event is still handled. */
+  #callUser<R>(object: KubeObject, callback: () => R): R | undefined {
     try {
-      return question();
+      return callback();
     } catch (error) {
       const fields = { controller: this.#name, object: describe(object), error: messageOf(error) };
       this.#runtime.logger.error(fields, "a filter, index or mapping threw");
@@ -174,38 +187,40 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
     }
   }
 
-  #isNews(before: Stored<T>, after: Stored<T>): boolean {
+  #needsReconcile(before: Stored<T>, after: Stored<T>): boolean {
     const { filter, selector } = this.#options;
-    const memory = this.#memories.get(after.metadata.uid);
-    if (memory?.due) return true;
-    const echo = memory?.echoes?.findIndex(({ status }) => isDeepStrictEqual(status, childAt(after, "status"))) ?? -1;
-    if (echo >= 0) {
-      if (memory?.echoes?.splice(0, echo + 1).at(-1)?.failed) return true;
+    const { id, finalizers } = this.#parts;
+    const state = this.#states.get(after.metadata.uid);
+    if (state?.waitingForCache) return true;
+    const ownWrite =
+      state?.sentStatuses.findIndex(({ status }) => isDeepStrictEqual(status, childAt(after, "status"))) ?? -1;
+    if (ownWrite >= 0) {
+      if (state?.sentStatuses.splice(0, ownWrite + 1).at(-1)?.failed) return true;
       if (differsOnlyInStatus(before, after)) return false;
     }
     return (
       filter === undefined ||
       isTerminating(after) ||
-      this.#offspring.recordChanged(before, after) ||
-      this.#reconciler.finalizers.some((name) => hasFinalizer(before, name) !== hasFinalizer(after, name)) ||
+      recordOf({ controller: id, owner: before }) !== recordOf({ controller: id, owner: after }) ||
+      finalizers.some((name) => hasFinalizer(before, name) !== hasFinalizer(after, name)) ||
       selects(selector, before.metadata.labels) !== selects(selector, after.metadata.labels) ||
-      this.#ask(after, () => passes(filter, before, after)) !== false
+      this.#callUser(after, () => passes(filter, before, after)) !== false
     );
   }
 
   #onState(): void {
-    for (const memory of this.#memories.values()) {
-      const object = this.subscription?.objects.get(memory.key);
-      if (!object || !memory.isAheadOf(object)) continue;
-      memory.doubted = true;
-      this.#queue.add(memory.key);
+    for (const state of this.#states.values()) {
+      const object = this.subscription?.objects.get(state.key);
+      if (!object || !state.isAheadOf(object)) continue;
+      state.mustReread = true;
+      this.#queue.add(state.key);
     }
   }
 
-  #memoryOf({ metadata }: Stored<T>): Memory {
-    let memory = this.#memories.get(metadata.uid);
-    if (!memory) this.#memories.set(metadata.uid, (memory = new Memory(keyOf(metadata))));
-    return memory;
+  #stateOf({ metadata }: Stored<T>): ObjectState {
+    let state = this.#states.get(metadata.uid);
+    if (!state) this.#states.set(metadata.uid, (state = new ObjectState(keyOf(metadata))));
+    return state;
   }
 
   async #work(key: string, signal: AbortSignal): Promise<number | undefined> {
@@ -214,15 +229,15 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
     this.#forgotten.delete(key);
     const object = this.subscription?.objects.get(key);
     if (!object) return undefined;
-    const memory = this.#memoryOf(object);
-    if (memory.doubted) {
+    const state = this.#stateOf(object);
+    if (state.mustReread) {
       const current = await reread(this.#runtime.home.client, object, signal);
-      if (current?.metadata.resourceVersion === object.metadata.resourceVersion) memory.rewind();
-      memory.doubted = false;
+      if (current?.metadata.resourceVersion === object.metadata.resourceVersion) state.trustCache();
+      state.mustReread = false;
       return 0;
     }
-    memory.due = memory.isAheadOf(object);
-    if (memory.due) return undefined;
-    return this.#reconciler.reconcile(object, memory, signal);
+    state.waitingForCache = state.isAheadOf(object);
+    if (state.waitingForCache) return undefined;
+    return new ReconcileRun(this.#parts, object, state, signal).run();
   }
 }

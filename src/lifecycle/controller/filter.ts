@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { isTerminating, type KubeObject, type Stored } from "../../model/object.ts";
 
-type Test<T> = "generation" | "labels" | "annotations" | ((before: Stored<T>, after: Stored<T>) => boolean);
+type UpdateTest<T> = "generation" | "labels" | "annotations" | ((before: Stored<T>, after: Stored<T>) => boolean);
 
-/** Which updates count. With a list, any may say so. A kind that has no generation passes `"generation"` always. */
-export type Filter<T> = Test<T> | readonly Test<T>[];
+/** Which updates count. With a list, an update counts if any entry passes it. A kind that has no generation passes `"generation"` always. */
+export type Filter<T> = UpdateTest<T> | readonly UpdateTest<T>[];
 
 /** The start of a deletion passes every filter: not every kind marks it with a new generation. */
 export function passes<T>(filter: Filter<T> | undefined, before: Stored<T>, after: Stored<T>): boolean {

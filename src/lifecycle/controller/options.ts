@@ -4,12 +4,11 @@ import { groupKind, type Kind, type Stored } from "../../model/object.ts";
 import { formatSelector, type LabelSelector } from "../../model/selector.ts";
 import type { EventNote } from "../../runtime/events.ts";
 import type { Logger } from "../../runtime/logger.ts";
-import type { RetiredChildren } from "../children/old.ts";
-import type { Children } from "../children/sync.ts";
+import type { Children, RetiredChildren } from "../children/index.ts";
 import { checkFinalizer, checkRetired } from "../finalizer.ts";
 import type { ConditionUpdate, StatusFields } from "../status.ts";
 import type { Filter } from "./filter.ts";
-import { MAX_DELAY_MS, type NotYet } from "./not-yet.ts";
+import { MAX_DELAY_MS, type NotYet } from "./results.ts";
 
 /** What every handler is given. It may be destructured. */
 export interface Context<T> {
@@ -29,7 +28,7 @@ export interface ApplyContext<T> extends Context<T> {
   readonly children: Children;
 }
 
-/** It can return nothing else, so that a `false` meant as "not done" cannot let an object go. */
+/** The type allows no other result, so that a `false` meant as "not done" does not compile. */
 type Cleanup<T> = (object: Stored<T>, context: Context<T>) => void | NotYet | Promise<void | NotYet>;
 
 export interface CleanupStep<T> {
@@ -51,17 +50,17 @@ export interface ControllerOptions<T, Index extends string = never> {
   forget?: (object: Stored<T>) => void | Promise<void>;
   /** Default: all. */
   namespace?: string;
-  /** The objects to apply. One that stops matching keeps its finalizer, and is still cleaned up when it is deleted. */
+  /** The objects to apply. An object that stops matching keeps its finalizer, and is still cleaned up when it is deleted. */
   selector?: LabelSelector;
-  /** The only objects to load. One that stops matching is forgotten with its finalizer on, for another shard to take. */
+  /** The only objects to load. An object that stops matching is forgotten with its finalizer on, for another shard to take. */
   shard?: LabelSelector;
-  /** The changes that run `apply`. Default: all but our own status writes. None can hide a deletion. */
+  /** The changes that run `apply`. Default: all but our own status writes. No filter can hide a deletion. */
   filter?: Filter<T>;
   /** By name, the terms under which `lookup` finds an object. */
   indexes?: Record<Index, (object: Stored<T>) => string | undefined | readonly string[]>;
   /** What earlier versions of this controller left behind. */
   retired?: {
-    /** Taken off an object once `apply` or `cleanup` has succeeded, and off those children at once. */
+    /** Taken off an object once `apply` or `cleanup` has succeeded, and off the retired children at once. */
     finalizers?: readonly string[];
     /** Kinds of children that may have those finalizers, a wrong ownerReference, or none of our marks. */
     children?: readonly RetiredChildren[];

@@ -1,137 +1,199 @@
 import { editFinalizers } from "../../kube/finalizers.ts";
 import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
-import { isTerminating, type Stored } from "../../model/object.ts";
+import { describe, isTerminating, type Stored } from "../../model/object.ts";
 import { selects } from "../../model/selector.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import { withDeadline } from "../../runtime/time.ts";
+import { ChildrenPass, deleteFar, recordOrphaning, sync } from "../children/index.ts";
+import type { ChildCache, Children, RetiredChildWatcher } from "../children/index.ts";
 import { phaseOf } from "../finalizer.ts";
-import { Call } from "./call.ts";
-import type { Memory } from "./memory.ts";
-import { isNotYet, notYet, type NotYet } from "./not-yet.ts";
-import type { CleanupStep, ControllerOptions } from "./options.ts";
-import type { Offspring } from "./offspring.ts";
-import { Turn, TurnApplyContext, TurnContext } from "./turn.ts";
+import { ObjectWriter } from "./context.ts";
+import type { ObjectState } from "./object-state.ts";
+import type { ControllerOptions } from "./options.ts";
+import { isNotYet, notYet, type NotYet } from "./results.ts";
 
-/** Takes one object one step through its life. It returns when to look again, if no event comes first. */
-export class Reconciler<T> {
-  readonly #runtime: Runtime;
-  readonly #name: string;
-  readonly #options: ControllerOptions<T, string>;
-  readonly #offspring: Offspring<T>;
-  readonly #timeoutMs: number;
-  readonly #steps: readonly CleanupStep<T>[];
-  readonly #own: readonly string[];
-  readonly #retired: readonly string[];
-  /** A retired finalizer stands for ours on a terminating object, which can take no new one. */
-  readonly finalizers: readonly string[];
+/** What all reconciles of one controller share. */
+export interface ControllerParts<T> {
+  runtime: Runtime;
+  name: string;
+  /** `<manager>.<controller>`, as a label value. */
+  id: string;
+  options: ControllerOptions<T, string>;
+  /** Our finalizer and the retired ones. On a terminating object, which can take no new finalizer, any of them counts. */
+  finalizers: readonly string[];
+  childCache: ChildCache;
+  retiredChildren: RetiredChildWatcher | undefined;
+}
 
-  constructor(runtime: Runtime, name: string, options: ControllerOptions<T, string>, offspring: Offspring<T>) {
-    const { cleanup = [], finalizer, retired, timeoutMs = 120_000 } = options;
-    this.#runtime = runtime;
-    this.#name = name;
-    this.#options = options;
-    this.#offspring = offspring;
-    this.#timeoutMs = timeoutMs;
-    this.#steps = typeof cleanup === "function" ? [{ name: "", run: cleanup }] : cleanup;
-    this.#own = finalizer ? [finalizer] : [];
-    this.#retired = retired?.finalizers ?? [];
-    this.finalizers = [...this.#own, ...this.#retired];
+/** One reconcile of one object: adds the finalizer, runs `apply`, or runs `cleanup` and removes the finalizer. */
+export class ReconcileRun<T> {
+  readonly #parts: ControllerParts<T>;
+  readonly #object: Stored<T>;
+  readonly #state: ObjectState;
+  readonly #signal: AbortSignal;
+  readonly #writer: ObjectWriter<T>;
+  /** `children.sync` found that the object has changed or gone. */
+  #outOfDate = false;
+
+  constructor(parts: ControllerParts<T>, object: Stored<T>, state: ObjectState, signal: AbortSignal) {
+    this.#parts = parts;
+    this.#object = object;
+    this.#state = state;
+    this.#signal = signal;
+    this.#writer = new ObjectWriter(parts.runtime, parts.name, object, state);
   }
 
-  async reconcile(object: Stored<T>, memory: Memory, signal: AbortSignal): Promise<number | undefined> {
-    const turn = new Turn(this.#runtime, this.#name, object, memory);
-    const terminating = isTerminating(object);
+  /** Returns the milliseconds after which to reconcile again, if no event comes first. */
+  async run(): Promise<number | undefined> {
+    const writer = this.#writer;
+    const terminating = isTerminating(this.#object);
     const [failed, waiting] = terminating ? ["CleanupFailed", "CleanupWaiting"] : ["ApplyFailed", "ApplyWaiting"];
     try {
-      const result = await this.#advance(turn, signal);
-      turn.retract(failed);
+      const result = await this.#runPhase();
+      writer.cancelEvent(failed);
       if (result) {
-        if (turn.event({ reason: waiting, message: result.notYet }))
-          turn.log.info({ reason: result.notYet }, "waiting");
+        const reason = result.notYet;
+        if (writer.event({ reason: waiting, message: reason })) writer.log.info({ reason }, "waiting");
         return result.afterMs;
       }
-      turn.retract(waiting);
-      return terminating ? undefined : this.#options.resyncMs;
+      writer.cancelEvent(waiting);
+      return terminating ? undefined : this.#parts.options.resyncMs;
     } catch (error) {
-      // No failure: the cache is behind, and work resumes when it has caught up.
-      if (turn.superseded && hasCode(error, "OwnerChanged", "OwnerGone")) {
-        memory.ending ||= error.code === "OwnerGone";
+      // Not a failure: the cache is behind, and work resumes when it has caught up.
+      if (this.#outOfDate && hasCode(error, "OwnerChanged", "OwnerGone")) {
+        this.#state.knownDeleted ||= error.code === "OwnerGone";
         return 50;
       }
-      // Nor is a watched kind whose first list is still on its way.
+      // Not a failure either: the first list of a watched kind has not arrived yet.
       if (hasCode(error, "NotSynced") && !error.cause) return 200;
-      if (!signal.aborted) turn.event({ type: "Warning", reason: failed, message: messageOf(error) });
+      if (!this.#signal.aborted) writer.event({ type: "Warning", reason: failed, message: messageOf(error) });
       throw error;
     }
   }
 
-  #advance(turn: Turn<T>, signal: AbortSignal): Promise<NotYet | void> | undefined {
-    const { object } = turn;
-    const { cleanup, selector } = this.#options;
-    const selected = selects(selector, object.metadata.labels);
-    switch (phaseOf(object, isTerminating(object) ? this.finalizers : this.#own)) {
+  async #runPhase(): Promise<NotYet | void> {
+    const object = this.#object;
+    const { options, finalizers, retiredChildren } = this.#parts;
+    const own = options.finalizer ? [options.finalizer] : [];
+    if (!isTerminating(object) && !selects(options.selector, object.metadata.labels)) return;
+    switch (phaseOf(object, isTerminating(object) ? finalizers : own)) {
       case "unclaimed":
-        if (!selected) return undefined;
-        return cleanup ? this.#claim(turn, signal) : this.#apply(turn, signal);
+        // `apply` runs on the event of this write, so it never sees a version without the finalizer.
+        return options.cleanup ? this.#editFinalizers({ add: own }) : this.#apply();
       case "active":
-        return selected ? this.#apply(turn, signal) : undefined;
+        return this.#apply();
       case "finalizing":
-        return this.#finalize(turn, signal);
+        return this.#finalize();
       case "released":
-        return this.#offspring.removeOld(turn, signal);
+        // Even without our finalizer, a retired far child with an ownerReference can block a foreground deletion.
+        return retiredChildren && this.#deleteFarChildren({ onlyRetired: true });
     }
   }
 
-  /** `apply` runs when the cache shows the finalizer, so it sees no version in which that was not stored. */
-  async #claim({ object, memory }: Turn<T>, signal: AbortSignal): Promise<void> {
-    const edit = { add: this.#own, signal };
-    const result = await editFinalizers(this.#runtime.home.client, object, edit);
-    if (result.object) memory.saw(result.object);
-    else memory.ending = true;
-  }
-
-  async #apply(turn: Turn<T>, signal: AbortSignal): Promise<NotYet | void> {
-    const { object, memory } = turn;
-    const { apply } = this.#options;
+  async #apply(): Promise<NotYet | void> {
+    const state = this.#state;
+    const { apply, retired: { finalizers: retired = [] } = {} } = this.#parts.options;
     if (apply) {
-      const call = new Call(signal);
-      const result = await call.run(
-        this.#timeoutMs,
-        () => apply(object, new TurnApplyContext(turn, call, this.#runtime, this.#offspring.childrenOf(turn, call))),
-        (running) => {
-          memory.abandoned++;
-          void Promise.allSettled([running]).then(() => memory.abandoned--);
+      const result = await this.#callHandler(
+        (signal) => apply(this.#object, { ...this.#writer.context(signal), children: this.#children(signal) }),
+        (stillRunning) => {
+          state.timedOutApplies++;
+          void Promise.allSettled([stillRunning]).then(() => state.timedOutApplies--);
         },
       );
       if (isNotYet(result)) return result;
     }
-    if (phaseOf(object, this.#retired) !== "active") return;
-    // Only now: until `apply` has taken over what the old version made, the old finalizer is what guards it.
-    const result = await editFinalizers(this.#runtime.home.client, object, { remove: this.#retired, signal });
-    if (result.object) memory.saw(result.object);
+    // A retired finalizer guards what the earlier version created, until `apply` has taken that over.
+    if (phaseOf(this.#object, retired) === "active") await this.#editFinalizers({ remove: retired });
   }
 
-  async #finalize(turn: Turn<T>, signal: AbortSignal): Promise<NotYet | void> {
-    const { object, memory } = turn;
-    if (memory.orphaning) await this.#offspring.rememberOrphaning(turn, signal);
-    if (memory.abandoned > 0) {
+  async #finalize(): Promise<NotYet | void> {
+    const { runtime, finalizers, options } = this.#parts;
+    const { cleanup = [] } = options;
+    if (this.#state.orphaning) await recordOrphaning(this.#childrenPass(this.#signal));
+    if (this.#state.timedOutApplies > 0) {
       return notYet("an apply that timed out is still running, and may yet make something", { afterMs: 1000 });
     }
-    for (const { name, run } of this.#steps) {
-      const call = new Call(signal);
+    for (const { name, run } of typeof cleanup === "function" ? [{ name: "", run: cleanup }] : cleanup) {
       let result;
       try {
-        result = await call.run(this.#timeoutMs, () => run(object, new TurnContext(turn, call, this.#runtime)));
+        result = await this.#callHandler((signal) => run(this.#object, this.#writer.context(signal)));
       } catch (cause) {
         throw name ? new LastritesError("CleanupFailed", `step ${name}: ${messageOf(cause)}`, { cause }) : cause;
       }
       if (isNotYet(result)) return name ? { ...result, notYet: `step ${name}: ${result.notYet}` } : result;
       // A handler that is told to stop may return early, as if it were done.
-      signal.throwIfAborted();
+      this.#signal.throwIfAborted();
     }
-    // After the steps, which may need the rights or the namespace that a far child gives.
-    const waiting = await this.#offspring.removeFar(turn, signal);
+    // Far children go after the steps, which may need a role or a namespace that is a far child.
+    const waiting = await this.#deleteFarChildren();
     if (waiting) return waiting;
-    await editFinalizers(this.#runtime.home.client, object, { remove: this.finalizers, signal });
-    memory.released = true;
+    await editFinalizers(runtime.home.client, this.#object, { remove: finalizers, signal: this.#signal });
+    this.#state.released = true;
+  }
+
+  async #editFinalizers(edit: { add?: readonly string[]; remove?: readonly string[] }): Promise<void> {
+    const { client } = this.#parts.runtime.home;
+    const { object } = await editFinalizers(client, this.#object, { ...edit, signal: this.#signal });
+    if (object) this.#state.observe(object);
+    else this.#state.knownDeleted = true;
+  }
+
+  /** Rejects at the time-out even if the handler ignores its signal. `onTimeout` then gets the unfinished call. */
+  #callHandler(handler: (signal: AbortSignal) => unknown, onTimeout?: (stillRunning: Promise<unknown>) => void) {
+    const { timeoutMs = 120_000 } = this.#parts.options;
+    return new Promise<unknown>((resolve, reject) => {
+      const timedOut = () => {
+        const error = new LastritesError("HandlerTimeout", `timed out after ${timeoutMs} ms`);
+        reject(error);
+        onTimeout?.(running);
+        return error;
+      };
+      const running = withDeadline(this.#signal, timeoutMs, timedOut, async (signal) => handler(signal));
+      running.then(resolve, reject);
+    });
+  }
+
+  #children(signal: AbortSignal): Children {
+    let called = false;
+    return {
+      sync: async (objects, { adopt } = {}) => {
+        if (called) {
+          const message =
+            "children.sync was called twice in one apply, and each call would delete the other's children";
+          throw new LastritesError("InvalidChild", message);
+        }
+        called = true;
+        try {
+          const releaseFinalizer = !this.#parts.options.cleanup;
+          return await sync(this.#childrenPass(signal), objects, { adopt, releaseFinalizer });
+        } catch (error) {
+          called = false;
+          this.#outOfDate = hasCode(error, "OwnerChanged", "OwnerGone");
+          throw error;
+        }
+      },
+    };
+  }
+
+  async #deleteFarChildren(options?: { onlyRetired: boolean }): Promise<NotYet | undefined> {
+    if (this.#state.orphaning) return undefined;
+    const [first, ...rest] = await deleteFar(this.#childrenPass(this.#signal), options);
+    const others = rest.length > 0 ? ` and ${rest.length} more` : "";
+    return first && notYet(`waiting for ${describe(first)}${others} to go`, { afterMs: 30_000 });
+  }
+
+  #childrenPass(signal: AbortSignal): ChildrenPass {
+    const { runtime, id, options, childCache, retiredChildren } = this.#parts;
+    return new ChildrenPass({
+      controller: id,
+      owner: this.#object,
+      client: runtime.home.client,
+      finalizer: options.finalizer,
+      cache: childCache,
+      retired: retiredChildren,
+      signal,
+      onOwner: (owner) => this.#writer.observe(owner),
+    });
   }
 }

@@ -7,7 +7,7 @@ import type { Filter } from "./filter.ts";
 
 export interface WatchOptions<W, Index extends string = never> {
   /**
-   * Which of the controller's objects an event concerns. Both sides of an update are asked.
+   * Which of the controller's objects an event concerns. For an update, the old and the new version both count.
    * - `"owner"`: those that its ownerReferences name.
    * - `{annotation}`: the one named there, as `namespace/name`, or `name` in the same namespace.
    * - `{index}`: those that the index files under its `namespace/name`, or under what `term` gives.
@@ -29,7 +29,7 @@ export interface WatchOptions<W, Index extends string = never> {
   metadataOnly?: boolean;
 }
 
-/** Annotations are kept only where they may be read: one of them can hold a copy of a Secret. */
+/** Annotations are kept only where they may be read: an annotation can hold a copy of a Secret. */
 export function readsOf<W>({ by, filter, metadataOnly }: WatchOptions<W, string>): Reads {
   if (!metadataOnly) return "all";
   const annotations = ["metadata", "annotations"];
@@ -38,7 +38,7 @@ export function readsOf<W>({ by, filter, metadataOnly }: WatchOptions<W, string>
   return by !== "owner" && "annotation" in by ? [[...annotations, by.annotation]] : [];
 }
 
-/** Keys that may be the controller's. Its scope is not known here, so a bare name is tried both ways. */
+/** The keys to wake. Whether the controlled kind is namespaced is not known here, so a bare name is tried both ways. */
 export function keysFor<W>(
   object: Stored<W>,
   by: WatchOptions<W, string>["by"],
@@ -49,16 +49,16 @@ export function keysFor<W>(
   if (by === "owner") {
     const references = object.metadata.ownerReferences ?? [];
     const owners = references.filter((reference) => groupKind(reference) === groupKind(controlled));
-    return owners.flatMap(({ name }) => near(object, name));
+    return owners.flatMap(({ name }) => candidateKeys(object, name));
   }
   if ("annotation" in by) {
     const value = labelOf(object.metadata.annotations, by.annotation);
-    return value ? near(object, value) : [];
+    return value ? candidateKeys(object, value) : [];
   }
   const term = by.term ? by.term(object) : keyOf(object.metadata);
   return term === undefined ? [] : lookup(by.index, term);
 }
 
-function near({ metadata: { namespace } }: KubeObject, name: string): string[] {
+function candidateKeys({ metadata: { namespace } }: KubeObject, name: string): string[] {
   return namespace && !name.includes("/") ? [keyOf({ namespace, name }), name] : [name];
 }

@@ -1,6 +1,6 @@
 import { LastritesError } from "../../model/errors.ts";
 
-/** A handler's answer that it is waiting. Make one with `notYet`. */
+/** What `notYet` returns. */
 export interface NotYet {
   readonly notYet: string;
   readonly afterMs: number;
@@ -11,7 +11,7 @@ export const MAX_DELAY_MS = 2 ** 31 - 1;
 
 /**
  * Return this from a handler that has to wait. It is no error, and a cleanup that returns it keeps the finalizer.
- * The handler runs again on the next event, or after `afterMs`. Default: 10,000, for what no watch can see.
+ * The handler runs again on the next event, or after `afterMs`. Default: 10,000, in case no event comes.
  */
 export function notYet(reason: string, { afterMs = 10_000 }: { afterMs?: number } = {}): NotYet {
   if (!(afterMs >= 0)) throw new LastritesError("InvalidOptions", `afterMs must be 0 or more, not ${afterMs}`);

@@ -10,8 +10,8 @@ import type { LabelSelector } from "../../model/selector.ts";
 import { Queue } from "../../runtime/queue.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import type { Cache } from "../controller/cache.ts";
-import { ByOwner } from "./indexed.ts";
-import { CONTROLLER, isOldChild } from "./marks.ts";
+import { OwnerIndex } from "./owner-index.ts";
+import { CONTROLLER, isRetiredChild } from "./marks.ts";
 
 export interface RetiredChildren extends Kind {
   /** Default: all of the kind, whose metadata is then kept in memory. */
@@ -20,7 +20,7 @@ export interface RetiredChildren extends Kind {
   namespace?: string;
 }
 
-export interface OldOptions {
+export interface RetiredWatcherOptions {
   name: string;
   /** The owners' kind. */
   kind: Kind;
@@ -31,24 +31,27 @@ export interface OldOptions {
   wake(uid: string): void;
 }
 
-/** What earlier versions made. It works from the children's side, since they may have outlived their owner. */
-export class OldChildren {
+/**
+ * Watches the children that earlier versions of the controller created, and repairs their finalizers and
+ * ownerReferences. The repair is queued by child and not by owner, since a child may have outlived its owner.
+ */
+export class RetiredChildWatcher {
   readonly #runtime: Runtime;
-  readonly #options: OldOptions;
+  readonly #options: RetiredWatcherOptions;
   readonly #queue: Queue;
-  #caches: { kind: Kind; cache: ByOwner }[] = [];
+  #caches: { kind: Kind; cache: OwnerIndex }[] = [];
 
-  constructor(runtime: Runtime, options: OldOptions) {
+  constructor(runtime: Runtime, options: RetiredWatcherOptions) {
     this.#runtime = runtime;
     this.#options = options;
     this.#queue = new Queue({
       name: `${options.name}/retired`,
       concurrency: 4,
       observer: runtime.observer,
-      work: (key, signal) => this.#mend(key, signal),
+      work: (key, signal) => this.#repair(key, signal),
       onError: (key, error) => {
         const fields = { controller: options.name, object: key.replace(/^\d+ /, ""), error: messageOf(error) };
-        if (!hasCode(error, "NotSynced")) runtime.logger.error(fields, "could not mend an old child; retrying");
+        if (!hasCode(error, "NotSynced")) runtime.logger.error(fields, "could not repair a retired child; retrying");
       },
     });
   }
@@ -57,11 +60,11 @@ export class OldChildren {
     this.#caches = this.#options.children.map((entry, position) => {
       const { apiVersion, kind, selector, namespace = this.#options.namespace } = entry;
       const collection = { namespace: namespace === "*" ? undefined : namespace, selector };
-      const cache = new ByOwner(this.#runtime.home.informers, { apiVersion, kind }, collection, {
+      const cache = new OwnerIndex(this.#runtime.home.informers, { apiVersion, kind }, collection, {
         reads: [],
         ownersOf,
         onChange: (before, after, initial) => {
-          if (after && this.#isSuspect(after)) this.#queue.add(`${position} ${kind} ${keyOf(after.metadata)}`);
+          if (after && this.#mayNeedRepair(after)) this.#queue.add(`${position} ${kind} ${keyOf(after.metadata)}`);
           if (!initial) for (const uid of ownersOf((after ?? before)!)) this.#options.wake(uid);
         },
       });
@@ -71,8 +74,8 @@ export class OldChildren {
     for (const { cache } of this.#caches) cache.subscription.close();
   }
 
-  /** A cache is proof enough that there are none: they were made before it was filled. */
-  async of(owner: KubeObject, signal?: AbortSignal): Promise<KubeObject[]> {
+  /** The cache is enough here: every retired child was created before the cache was filled. */
+  async childrenOf(owner: KubeObject, signal?: AbortSignal): Promise<KubeObject[]> {
     const found: KubeObject[] = [];
     for (const { kind, cache } of this.#caches) {
       try {
@@ -81,37 +84,43 @@ export class OldChildren {
         if (!hasCode(error, "KindNotServed") || !(await isTypedKindGone(this.#runtime.home.client, kind, signal)))
           throw error;
       }
-      found.push(...cache.of(owner.metadata.uid).filter((child) => isOldChild(owner, child)));
+      found.push(...cache.ownedBy(owner.metadata.uid).filter((child) => isRetiredChild(owner, child)));
     }
     return found;
   }
 
-  #isSuspect(child: KubeObject): boolean {
+  #mayNeedRepair(child: KubeObject): boolean {
     const references = child.metadata.ownerReferences ?? [];
     return (
-      this.#options.finalizers.some((name) => hasFinalizer(child, name)) || references.some((it) => this.#isOdd(it))
+      this.#options.finalizers.some((name) => hasFinalizer(child, name)) ||
+      references.some((it) => this.#namesOwnerKindDifferently(it))
     );
   }
 
-  /** Names our kind, but not as we do. */
-  #isOdd({ apiVersion, kind }: OwnerReference): boolean {
-    const ours = this.#options.kind;
-    return kind.toLowerCase() === ours.kind.toLowerCase() && (apiVersion !== ours.apiVersion || kind !== ours.kind);
+  /** Whether the reference names the owners' kind in another version, group or spelling. */
+  #namesOwnerKindDifferently({ apiVersion, kind }: OwnerReference): boolean {
+    const ownerKind = this.#options.kind;
+    return (
+      kind.toLowerCase() === ownerKind.kind.toLowerCase() &&
+      (apiVersion !== ownerKind.apiVersion || kind !== ownerKind.kind)
+    );
   }
 
-  async #mend(key: string, signal: AbortSignal): Promise<void> {
+  async #repair(key: string, signal: AbortSignal): Promise<void> {
     const { client } = this.#runtime.home;
     const [position, , ...rest] = key.split(" ");
     const child = this.#caches[Number(position)]?.cache.subscription.objects.get(rest.join(" "));
     if (!child) return;
     const edit = await editFinalizers(client, child, { remove: this.#options.finalizers, signal });
-    // After a write, its event brings us back with the new version.
+    // After a write, its event queues the child again with the new version.
     if (edit.outcome !== "unchanged") return;
     const { uid, resourceVersion, ownerReferences: before = [] } = child.metadata;
-    const ownerReferences = await Promise.all(before.map((reference) => this.#mended(child, reference, signal)));
+    const ownerReferences = await Promise.all(
+      before.map((reference) => this.#correctedReference(child, reference, signal)),
+    );
     if (ownerReferences.every((reference, index) => reference === before[index])) return;
-    if (await this.#isAbandoned(child, ownerReferences, signal)) {
-      // A kept one is not mended either, or the collector would take it after its next restart.
+    if (await this.#isSoleOwnerGone(child, ownerReferences, signal)) {
+      // The reference of a kept child stays broken, or the collector would delete the child after its next restart.
       if (!keepMark(child)) await client.delete(child, { propagation: propagationFor(child), signal });
       return;
     }
@@ -119,8 +128,12 @@ export class OldChildren {
     await client.patch(refOf(child), { merge }, { metadataOnly: true, signal });
   }
 
-  /** The collector does not look again at a child whose reference is mended after the owner has gone. */
-  async #isAbandoned(child: KubeObject, [only, ...others]: OwnerReference[], signal: AbortSignal): Promise<boolean> {
+  /** The collector does not look again at a child whose reference is corrected after the owner has gone. */
+  async #isSoleOwnerGone(
+    child: KubeObject,
+    [only, ...others]: OwnerReference[],
+    signal: AbortSignal,
+  ): Promise<boolean> {
     if (!only || others.length > 0) return false;
     const { client } = this.#runtime.home;
     const { namespace } = child.metadata;
@@ -129,37 +142,41 @@ export class OldChildren {
   }
 
   /** The collector never collects a child that names its owner in a version or group that is not served. */
-  async #mended(
+  async #correctedReference(
     { metadata: { namespace } }: KubeObject,
     reference: OwnerReference,
     signal: AbortSignal,
   ): Promise<OwnerReference> {
-    if (!this.#isOdd(reference)) return reference;
+    if (!this.#namesOwnerKindDifferently(reference)) return reference;
     const { client } = this.#runtime.home;
     const { discovery } = client;
-    const { kind: ours, owners } = this.#options;
-    const { apiVersion, kind, namespaced } = await discovery.resolve(ours);
+    const { kind: ownerKind, owners } = this.#options;
+    const { apiVersion, kind, namespaced } = await discovery.resolve(ownerKind);
     const { resources } = await discovery.catalog();
     if (resources.some((it) => it.apiVersion === reference.apiVersion && it.kind === reference.kind)) return reference;
     const owner = () => owners.get({ namespace: namespaced ? namespace : undefined, name: reference.name });
-    const isOurs = groupKind(reference) === groupKind(ours) || owner()?.metadata.uid === reference.uid;
-    if (!isOurs || (namespaced && namespace && (await this.#livesElsewhere(reference, namespace, signal))))
+    const isOurs = groupKind(reference) === groupKind(ownerKind) || owner()?.metadata.uid === reference.uid;
+    if (!isOurs || (namespaced && namespace && (await this.#isOwnerInOtherNamespace(reference, namespace, signal))))
       return reference;
-    // A namesake may be the owner restored from a backup. With the old uid, only the broken reference keeps its child.
+    // An owner restored from a backup has a new uid. The collector would delete a child that correctly names the old uid.
     const ref = { apiVersion, kind, namespace, name: reference.name };
     const now = namespaced && !namespace ? undefined : await client.get(ref, { metadataOnly: true, signal });
     if (now && now.metadata.uid !== reference.uid) return reference;
     return { ...reference, apiVersion, kind };
   }
 
-  /** The collector takes an owner in another namespace for gone, so only the broken reference keeps its child alive. */
-  async #livesElsewhere({ name, uid }: OwnerReference, namespace: string, signal: AbortSignal): Promise<boolean> {
-    const { kind, namespace: home } = this.#options;
+  /** The collector treats an owner in another namespace as gone, and would delete the child if its reference were correct. */
+  async #isOwnerInOtherNamespace(
+    { name, uid }: OwnerReference,
+    namespace: string,
+    signal: AbortSignal,
+  ): Promise<boolean> {
+    const { kind, namespace: ownNamespace } = this.#options;
     const { client } = this.#runtime.home;
     const options = { fieldSelector: named(name), metadataOnly: true, signal };
     const namesakes = await client.list(kind, options).catch((error: unknown) => {
-      if (!home || !hasStatus(error, 403)) throw error;
-      return client.list(kind, { ...options, namespace: home });
+      if (!ownNamespace || !hasStatus(error, 403)) throw error;
+      return client.list(kind, { ...options, namespace: ownNamespace });
     });
     return namesakes.some(({ metadata }) => metadata.uid === uid && metadata.namespace !== namespace);
   }

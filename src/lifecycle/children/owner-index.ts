@@ -2,8 +2,8 @@ import { keyOf, type Kind, type KubeObject } from "../../model/object.ts";
 import type { Collection, Informers, Subscriber, Subscription } from "../../runtime/informer.ts";
 import { KeyIndex } from "../../runtime/key-index.ts";
 
-/** A cache of one kind in which objects are found by their owner's uid, and which can be waited for. */
-export class ByOwner {
+/** A cache of one kind in which objects are found by their owner's uid. */
+export class OwnerIndex {
   readonly subscription: Subscription;
   readonly #index = new KeyIndex();
   readonly #waiting = new Set<() => void>();
@@ -28,11 +28,11 @@ export class ByOwner {
     });
   }
 
-  of(uid: string): KubeObject[] {
+  ownedBy(uid: string): KubeObject[] {
     return [...this.#index.get(uid)].flatMap((key) => this.subscription.objects.get(key) ?? []);
   }
 
-  /** Rejects with the reason why the kind cannot be listed. */
+  /** Resolves once the kind has been listed. Rejects with the reason why the kind cannot be listed. */
   async listed(signal?: AbortSignal): Promise<void> {
     if (this.subscription.synced) return;
     await new Promise<void>((resolve, reject) => {

@@ -1,0 +1,87 @@
+import { describe, type KubeObject, type Stored } from "../../model/object.ts";
+import type { EventNote } from "../../runtime/events.ts";
+import type { Logger } from "../../runtime/logger.ts";
+import type { Runtime } from "../../runtime/runtime.ts";
+import { writeStatus, type ConditionUpdate } from "../status.ts";
+import type { ObjectState, SentStatus } from "./object-state.ts";
+import type { Context } from "./options.ts";
+
+const MAX_SENT_STATUSES = 16;
+
+/** Writes the logs, Events and status of one object during one reconcile, and builds its handlers' context. */
+export class ObjectWriter<T> {
+  readonly log: Logger;
+  readonly #runtime: Runtime;
+  readonly #controller: string;
+  readonly #object: Stored<T>;
+  readonly #state: ObjectState;
+  /** The object after the status writes so far, which this chain runs one at a time. Undefined once it is gone. */
+  #latest: Promise<KubeObject | undefined>;
+
+  constructor(runtime: Runtime, controller: string, object: Stored<T>, state: ObjectState) {
+    this.#runtime = runtime;
+    this.#controller = controller;
+    this.#object = object;
+    this.#state = state;
+    this.#latest = Promise.resolve(object);
+    const at = (level: keyof Logger) => (fields: object, message: string) =>
+      runtime.logger[level]({ controller, object: describe(object), ...fields }, message);
+    this.log = { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
+  }
+
+  context(signal: AbortSignal): Context<T> {
+    return {
+      signal,
+      client: this.#runtime.home.client,
+      log: this.log,
+      event: (note) => void this.event(note),
+      setStatus: (fields, ...conditions) => this.#setStatus(fields, conditions, signal),
+      setCondition: (...conditions) => this.#setStatus({}, conditions, signal),
+    };
+  }
+
+  /** Schedules an Event, unless it repeats the last Event with that reason. Returns whether it was scheduled. */
+  event(note: EventNote): boolean {
+    const lastEvents = (this.#state.lastEvents ??= new Map());
+    if (lastEvents.get(note.reason) === note.message) return false;
+    lastEvents.set(note.reason, note.message);
+    this.#runtime.home.events.schedule(this.#eventId(note.reason), this.#object, note);
+    return true;
+  }
+
+  /** Drops the Event with this reason if it is not yet written. The same Event will no longer count as a repeat. */
+  cancelEvent(reason: string): void {
+    if (this.#state.lastEvents?.delete(reason)) this.#runtime.home.events.cancel(this.#eventId(reason));
+  }
+
+  /** Takes note of a newer version of the whole object, which later status writes start from. */
+  observe(object: KubeObject): void {
+    this.#state.observe(object);
+    this.#latest = this.#latest.then((known) => known && object);
+  }
+
+  async #setStatus(fields: object, conditions: ConditionUpdate[], signal: AbortSignal): Promise<void> {
+    const state = this.#state;
+    const change = { fields, conditions, generation: this.#object.metadata.generation };
+    let sent: SentStatus | undefined;
+    const onSend = (status: object) => {
+      sent = { status };
+      state.sentStatuses = [...state.sentStatuses, sent].slice(-MAX_SENT_STATUSES);
+    };
+    const previous = this.#latest;
+    const writing = previous.then(
+      (from) => from && writeStatus(this.#runtime.home.client, from, change, { signal, onSend }),
+    );
+    this.#latest = writing.catch(() => {
+      // If the status was stored after all, its event must start a reconcile: the retry may have seen the old status.
+      if (sent) sent.failed = true;
+      return previous;
+    });
+    const written = await writing;
+    if (written) state.observe(written);
+  }
+
+  #eventId(reason: string): string {
+    return `${this.#controller}/${this.#object.metadata.uid}/${reason}`;
+  }
+}
