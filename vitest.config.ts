@@ -38,8 +38,6 @@ export default defineConfig({
           hookTimeout: 400_000,
           // More at once only makes each slower, until waits time out.
           maxConcurrency: 12,
-          // For a shared runner that stalls. A test that needed it is marked in the output, and is a bug to look into.
-          retry: process.env.CI ? 1 : 0,
           expect: { poll: { timeout: 60_000, interval: 100 } },
         },
       },

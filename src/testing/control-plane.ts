@@ -48,6 +48,8 @@ export interface ControlPlane {
   restartApiServer(whileDown?: () => unknown): Promise<void>;
   /** Likewise. The garbage collector then knows every CRD, which otherwise takes it up to 30 s. */
   restartControllerManager(whileDown?: () => unknown): Promise<void>;
+  /** @internal Kills the controller manager. `restartControllerManager` starts it again. */
+  stopControllerManager(): Promise<void>;
   /** Drops etcd's history. The API server's watch cache keeps its own until it is restarted. */
   compact(): Promise<void>;
   /** Ends the programs and removes their data. That also happens when this process ends, in whatever way. */
@@ -88,6 +90,7 @@ async function launch(workspace: Workspace, bin: string, options: ControlPlaneOp
   const { authority, tokens, internal } = writeCredentials(workspace);
   const ports = await freePorts();
   const server = `https://127.0.0.1:${ports.api}`;
+  const etcdUrl = `http://127.0.0.1:${ports.etcd}`;
   const probe = probeFor(server, authority.cert, internal);
 
   let kubeconfigs = 0;
@@ -146,14 +149,15 @@ async function launch(workspace: Workspace, bin: string, options: ControlPlaneOp
     tokens,
     bin,
     dir,
-    etcd: `http://127.0.0.1:${ports.etcd}`,
+    etcd: etcdUrl,
     kubectl: (args, wanted = {}) => kubectl(bin, dir, args, wanted.kubeconfig ?? kubeconfig, wanted.input),
     kubeconfigFor,
     certificateFor: (user, groups) => authority.issue(user, groups),
     auditLog: () => readAuditLog(join(dir, "audit.log")),
     restartApiServer: (whileDown) => restart(apiServer, startApiServer, whileDown),
     restartControllerManager: (whileDown) => restart(controllerManager, startControllerManager, whileDown),
-    compact: () => compact(ports.etcd),
+    stopControllerManager: async () => controllerManager?.kill(),
+    compact: () => compact(etcdUrl),
     stop: () => workspace.close(),
   };
 }

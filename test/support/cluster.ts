@@ -6,6 +6,7 @@ import { describe, type KubeObject, type Ref, refOf } from "../../src/model/obje
 import { type ControlPlaneOptions, startControlPlane, startFaultProxy, waitFor } from "../../src/testing/index.ts";
 import type { FaultProxy, FaultProxyOptions } from "../../src/testing/proxy/proxy.ts";
 import { type CliOptions, runCli, type Running, spawnCli } from "./cli.ts";
+import { borrowControlPlane } from "./plane-pool.ts";
 
 export type Cluster = Awaited<ReturnType<typeof startCluster>>;
 
@@ -18,8 +19,11 @@ export interface CrdOptions {
   plural?: string;
 }
 
-export async function startCluster(options?: ControlPlaneOptions) {
-  const plane = await startControlPlane(options);
+/** Under vitest, a control plane with no special options comes from the worker's pool, and `stop()` gives it back. */
+export async function startCluster(options: ControlPlaneOptions = {}) {
+  const { controllerManager, ...special } = options;
+  const pooled = process.env.VITEST && !process.env.LASTRITES_TEST_NO_POOL && Object.keys(special).length === 0;
+  const plane = await (pooled ? borrowControlPlane(controllerManager) : startControlPlane(options));
   const commands: Running[] = [];
   const clients: Client[] = [];
   const proxies: FaultProxy[] = [];
@@ -115,8 +119,9 @@ export async function startCluster(options?: ControlPlaneOptions) {
         await Promise.all(commands.map((command) => command.kill("SIGKILL")));
         await Promise.all(proxies.map((proxy) => proxy.stop()));
       } finally {
-        await plane.stop();
+        // Clients first, so that none can write to a control plane that has its next borrower.
         await Promise.allSettled(clients.map((each) => each.close()));
+        await plane.stop();
       }
     },
   };
