@@ -1,3 +1,4 @@
+import { knownFinalizer } from "../../model/known-finalizers.ts";
 import type { Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";
 import { refOf, type KubeObject, type Ref } from "../../model/object.ts";
@@ -65,6 +66,13 @@ export function reportOn(state: State, targets: readonly Ref[]): PlanReport {
     refused,
     broken: findBroken(state, ref),
     dataLoss: findDataLoss(state, deleted, ref),
+    kept: [],
+    leaked: [],
+    unknown: deleted.flatMap(({ object, facts }) =>
+      (object.metadata.finalizers ?? [])
+        .filter((finalizer) => !knownFinalizer(finalizer))
+        .map((finalizer) => ({ object: ref(object), finalizer, confidence: confidenceOf(facts & SURELY_ASKED) })),
+    ),
     missing: targets.filter((target) => !findTarget(graph, target)),
     notes: notesOn(graph, new Set(deleted.map(({ object }) => object))),
     unread: graph.snapshot.unread,

@@ -36,6 +36,12 @@ export interface PlanReport {
   refused: (Entry & { reason: string; culprit: Ref; remedy: string })[];
   broken: (Entry & { needs: Ref; reason: string })[];
   dataLoss: (Entry & { reason: string })[];
+  /** What a deployer or an operator spares on purpose. */
+  kept: (Entry & { reason: string })[];
+  /** What goes with its cleanup skipped. */
+  leaked: (Entry & { reason: string })[];
+  /** What has a finalizer whose work is not known. */
+  unknown: (Entry & { finalizer: string })[];
   /** Named, and not there. */
   missing: Ref[];
   /** What the plan had to assume. */
