@@ -1,5 +1,6 @@
 // Flags, and readers of their values, that several commands share.
 import { InvalidArgumentError, Option, type Command } from "commander";
+import { FAIL_ON, type FailOn } from "../change/fail-on.ts";
 import type { Propagation } from "../model/marks.ts";
 
 const UNIT_MS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
@@ -38,4 +39,23 @@ export function addCascadeFlag(command: Command): Command {
       return policy;
     }),
   );
+}
+
+/** Its value is a `FailOn[]`. */
+export function addFailOnFlag(command: Command): Command {
+  const description = `exit 2 if the plan has any of these, separated by commas: ${FAIL_ON.join(", ")}`;
+  return command.option("--fail-on <conditions>", description, (value, previous?: FailOn[]) => {
+    const conditions = afterEquals(value)
+      .split(",")
+      .map((word) => {
+        const condition = FAIL_ON.find((known) => known === word.trim().toLowerCase());
+        if (!condition) throw new InvalidArgumentError(`Choose from ${FAIL_ON.join(", ")}.`);
+        return condition;
+      });
+    return [...new Set([...(previous ?? []), ...conditions])];
+  });
+}
+
+export function addRetainVolumesFlag(command: Command): Command {
+  return command.option("--retain-volumes", "first set the volumes whose data would be destroyed to Retain");
 }

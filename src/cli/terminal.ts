@@ -1,6 +1,7 @@
 import { createInterface } from "node:readline/promises";
 import { styleText } from "node:util";
 import { LastritesError } from "../model/errors.ts";
+import { describe, type Ref } from "../model/object.ts";
 
 export const EXIT = { ok: 0, error: 1, found: 2, blind: 3 } as const;
 
@@ -27,20 +28,48 @@ export function paint(
   return [style].flat().reduce((painted, one) => styleText(one, painted, { stream }), printable(text));
 }
 
-/** Asks before a change. The caller has shown the plan. Throws unless the answer is yes. */
-export async function confirm(question: string, flags: { yes?: boolean }): Promise<void> {
+/** What a person has to type where data would be destroyed. */
+const DESTROY = "destroy";
+const MAX_LOSSES_LISTED = 20;
+
+/**
+ * Asks before a change. The caller has shown the plan. Throws unless the answer is yes. If the change destroys data,
+ * the question names that data, and `y` is not enough.
+ */
+export async function confirm(
+  question: string,
+  flags: { yes?: boolean },
+  dataLoss: readonly { object: Ref }[] = [],
+): Promise<void> {
   if (flags.yes) return;
-  if (!process.stdin.isTTY || !process.stderr.isTTY) {
+  if (!canAsk()) {
     throw new LastritesError(
       "NotConfirmed",
       "nothing was changed: there is no terminal to ask on, so pass --yes to go ahead",
     );
   }
+  if (dataLoss.length === 0) {
+    if (/^y(es)?$/i.test(await ask(`${question} [y/N] `))) return;
+    throw new LastritesError("NotConfirmed", "nothing was changed");
+  }
+  const names = dataLoss.slice(0, MAX_LOSSES_LISTED).map(({ object }) => describe(object));
+  if (dataLoss.length > names.length) names.push(`and ${dataLoss.length - names.length} more: -o json lists them all`);
+  const title = paint(["bold", "red"], "The data of these objects may be destroyed for good:", process.stderr);
+  process.stderr.write(`${[title, ...names.map((name) => `  ${printable(name)}`)].join("\n")}\n`);
+  if ((await ask(`${question} Type "${DESTROY}" to go ahead: `)).toLowerCase() === DESTROY) return;
+  throw new LastritesError("NotConfirmed", `nothing was changed: the answer was not "${DESTROY}"`);
+}
+
+export function canAsk(): boolean {
+  return process.stdin.isTTY && process.stderr.isTTY;
+}
+
+async function ask(prompt: string): Promise<string> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const closed = new Promise<string>((resolve) => terminal.once("close", () => resolve("")));
-  const answer = await Promise.race([terminal.question(`${printable(question)} [y/N] `).catch(() => ""), closed]);
+  const answer = await Promise.race([terminal.question(printable(prompt)).catch(() => ""), closed]);
   terminal.close();
-  if (!/^y(es)?$/i.test(answer.trim())) throw new LastritesError("NotConfirmed", "nothing was changed");
+  return answer.trim();
 }
 
 /** Aborts on the first SIGINT or SIGTERM, so that a command can stop cleanly. A second one ends the process. */

@@ -17,7 +17,7 @@ const edited = (object: KubeObject, metadata: Partial<KubeObject["metadata"]>): 
   metadata: { ...object.metadata, ...metadata },
 });
 
-export const isMark = (finalizer: string) => finalizer.startsWith(IN_USE_PREFIX);
+export const isInUseMark = (finalizer: string) => finalizer.startsWith(IN_USE_PREFIX);
 
 /** What hangs or is refused even in this order: each wave is simulated on what the ones before it leave. */
 export function forecast(start: Graph, waves: readonly Wave[]): Trouble {
@@ -60,7 +60,7 @@ export function forecast(start: Graph, waves: readonly Wave[]): Trouble {
       if (!freed.has(uid) && owners?.length === ownerReferences?.length) return object;
       return edited(object, {
         ownerReferences: owners,
-        finalizers: finalizers.filter((name) => !(freed.has(uid) && isMark(name))),
+        finalizers: finalizers.filter((name) => !(freed.has(uid) && isInUseMark(name))),
       });
     });
     const probes = graph.snapshot.probes.filter(({ uid }) => !freed.has(uid));

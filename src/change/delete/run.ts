@@ -1,101 +1,166 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Client } from "../../kube/client.ts";
+import { scrub } from "../../kube/snapshot/shape.ts";
 import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
-import type { Graph } from "../../model/graph.ts";
+import { Graph } from "../../model/graph.ts";
+import { DELETION_ANNOTATIONS } from "../../model/marks.ts";
 import { isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import type { LabelSelector } from "../../model/selector.ts";
+import type { Snapshot } from "../../model/snapshot.ts";
+import { isClaim, losesDataOnRelease, volumeOf, type Volume } from "../../model/volumes.ts";
+import { Executor, retainWrite, withRetained, type ChangeStep, type Obstacle, type Write } from "../index.ts";
 import { changesIn } from "./changes.ts";
-import { isMark } from "./forecast.ts";
-import type { Step } from "./order.ts";
-import type { DeletePlan, Outcome, Result } from "./report.ts";
+import { isInUseMark } from "./forecast.ts";
+import type { DeleteOutcome, DeletePlan, DeleteResult } from "./report.ts";
 import type { Schedule } from "./schedule.ts";
-import { send } from "./send.ts";
-import { waitOut } from "./wait.ts";
 
 export interface RunOptions {
   /** Reads the cluster anew. */
-  read(signal: AbortSignal): Promise<Graph>;
-  /** Whether time has passed since the schedule was made, as when the user was asked. */
-  stale: boolean;
-  /** What picked the named objects, which must still match. */
+  read(signal: AbortSignal): Promise<Snapshot>;
+  /** The selector that picked the named objects, which must still match. */
   selector?: LabelSelector;
+  /** The volumes to set to `Retain` before anything is deleted. */
+  retain: readonly KubeObject[];
   /** For all waves together. 0 is no limit. */
   timeoutMs: number;
   signal: AbortSignal;
   onWave(at: number): void;
-  /** `pending` is live: read it when it is to be shown. */
+  /** `pending` is kept up to date: read it when it is to be shown. */
   onWait(pending: ReadonlyMap<string, KubeObject>, trouble?: string): void;
 }
 
-/** Sends DELETEs and nothing else. It starts no wave before the last one is gone, and none on a changed plan. */
-export async function run(
+/** Admission hears of a deleted webhook configuration a moment late. */
+const GATE_LAG_MS = 5000;
+
+class PlanChanged extends Error {
+  readonly obstacles: Obstacle[];
+
+  constructor(obstacles: Obstacle[]) {
+    super("the plan has changed");
+    this.obstacles = obstacles;
+  }
+}
+
+/** Takes the waves in order. It starts no wave before the last one is gone, and none on a changed plan. */
+export async function runDelete(
   client: Client,
   shown: Schedule,
   report: DeletePlan,
   options: RunOptions,
-): Promise<Result & { waitingFor: KubeObject[] }> {
+): Promise<DeleteResult & { waitingFor: KubeObject[] }> {
   const deadline = new AbortController();
   const timeOut = () => deadline.abort(new LastritesError("TimedOut", "timed out"));
   const timer = options.timeoutMs > 0 ? setTimeout(timeOut, options.timeoutMs) : undefined;
   const signal = AbortSignal.any([options.signal, deadline.signal]);
-  const byUid = (objects: readonly KubeObject[]) => new Map(objects.map((object) => [object.metadata.uid, object]));
-  const sent: Result["sent"] = [];
+  const executor = new Executor(client, { signal });
+  const volumes = volumesReclaimedAfter(shown);
+  // A refusal that an earlier wave lifts says nothing of the cluster after that wave.
+  const gated = new Set(shown.waves.flatMap(({ steps }) => steps.filter((step) => step.gated)).map(uidOfObject));
+  const probes = shown.reach.graph.snapshot.probes.filter(({ uid }) => !gated.has(uid));
+
+  /** The wave under way. After the last wave, it is waiting for the volumes. */
   let at = 0;
-  let pending: Map<string, KubeObject> | undefined;
-  let marked = byUid([]);
+  /** What the last wait has not seen to go. `isForGate` if that wait came before the wave's deletes. */
+  let waiting: { pending: ReadonlyMap<string, KubeObject>; isForGate: boolean } | undefined;
+  const showWait = (isForGate: boolean) => (pending: ReadonlyMap<string, KubeObject>, trouble?: string) => {
+    waiting = { pending, isForGate };
+    options.onWait(pending, trouble);
+  };
 
-  function end(outcome: Outcome, obstacles: Result["obstacles"] = []) {
-    const current = [...(pending?.values() ?? shown.waves[at]?.awaits ?? [])];
-    const remaining = [...current, ...shown.waves.slice(at + 1).flatMap(({ awaits }) => awaits)].map(refOf);
-    return { outcome, sent, remaining, obstacles, waitingFor: marked.size > 0 ? [...marked.values()] : current };
+  function end(outcome: DeleteOutcome, obstacles: Obstacle[] = []) {
+    const [due = [], ...later] = [...shown.waves.map(({ awaits }) => awaits), volumes].slice(at);
+    const pending = [...(waiting?.pending.values() ?? [])];
+    const left = waiting && !waiting.isForGate ? pending : due;
+    const objectsOf = (verb: Write["verb"]) => executor.written.flatMap((one) => (one.verb === verb ? one.object : []));
+    return {
+      outcome,
+      sent: objectsOf("delete"),
+      retained: objectsOf("patch"),
+      remaining: [...new Set([...left, ...later.flat()])].map(refOf),
+      obstacles,
+      waitingFor: pending.length > 0 ? pending : left,
+    };
   }
 
-  async function wait(objects: Map<string, KubeObject>, isReady?: (object: KubeObject) => boolean): Promise<void> {
-    await waitOut(client, objects, { signal, isReady, onChange: (trouble) => options.onWait(objects, trouble) });
+  /** Reads the cluster, and throws if the plan has changed. `assumedRetained` are not retained yet. */
+  async function judge(assumedRetained: readonly KubeObject[] = []): Promise<Graph> {
+    const graph = new Graph({ ...withRetained(await options.read(signal), assumedRetained), probes });
+    const obstacles = changesIn(graph, shown, report, at, options.selector);
+    if (obstacles.length > 0) throw new PlanChanged(obstacles);
+    return graph;
   }
 
-  /** Gives the steps that have to be judged again, and the refusals. */
-  async function sendAll(steps: readonly Step[], graph: Graph) {
-    const changed: Step[] = [];
-    const refusals: Result["obstacles"] = [];
-    const together = new Set(steps.map(({ object }) => object.metadata.uid));
-    const isOwned = ({ object }: Step) => object.metadata.ownerReferences?.some(({ uid }) => together.has(uid));
-    // Owners first, or their controllers would make the dependents again.
-    for (const batch of [steps.filter((step) => !isOwned(step)), steps.filter(isOwned)]) {
-      const answers = batch.map(async (step) => {
-        const answer = await send(client, step, graph.byUid(step.object.metadata.uid) ?? step.object, signal);
-        if (answer === "accepted") sent.push(refOf(step.object));
-        else if (answer === "changed") changed.push(step);
-        else if (answer !== "needless") refusals.push({ object: refOf(step.object), reason: answer.refusal });
-      });
-      // All of them settle first, so that `sent` is whole.
-      for (const answer of await Promise.allSettled(answers)) if (answer.status === "rejected") throw answer.reason;
+  function* steps(): Generator<ChangeStep> {
+    // Each wave is judged just before it is sent, which also shows that these volumes have stayed retained.
+    const stillExist = (graph: Graph, writes: readonly Write[]) =>
+      writes.filter(({ object }) => graph.byUid(object.uid!));
+    yield {
+      writes: options.retain.map(retainWrite),
+      check: async (writes) => stillExist(await judge(options.retain), writes),
+    };
+    for (const wave of shown.waves) {
+      options.onWave(at);
+      const isUnmarked = (object: KubeObject) =>
+        isTerminating(object) || !object.metadata.finalizers?.some(isInUseMark);
+      yield {
+        awaits: wave.steps.flatMap((step) => (step.gated ? step.object : [])),
+        wait: { isDone: isUnmarked, onChange: showWait(true) },
+      };
+      yield {
+        writes: wave.steps.map(({ object, propagation, gated }) => ({
+          verb: "delete",
+          object: refOf(object),
+          judged: object,
+          propagation,
+          retryRefusalMs: gated ? GATE_LAG_MS : undefined,
+        })),
+        check: (writes) => judge().then((graph) => writes.flatMap((write) => asJudgedIn(graph, write))),
+      };
+      yield { awaits: wave.awaits, wait: { onChange: showWait(false) } };
+      at++;
+      waiting = undefined;
     }
-    return { changed, refusals };
+    yield { awaits: volumes, wait: { isDone: isPastReclaiming, readWhole: true, onChange: showWait(false) } };
   }
 
   try {
-    for (let isFresh = !options.stale; at < shown.waves.length; at++, pending = undefined) {
-      let { steps } = shown.waves[at]!;
-      options.onWave(at);
-      marked = byUid(steps.filter(({ gated }) => gated).map(({ object }) => object));
-      await wait(marked, (object) => isTerminating(object) || !object.metadata.finalizers?.some(isMark));
-      for (; steps.length > 0; isFresh = false) {
-        const graph = isFresh ? shown.reach.graph : await options.read(signal);
-        const changes = isFresh ? [] : changesIn(graph, shown, report, at, options.selector);
-        if (changes.length > 0) return end("changed", changes);
-        const { changed, refusals } = await sendAll(steps, graph);
-        if (refusals.length > 0) return end("refused", refusals);
-        steps = changed;
-      }
-      isFresh = false;
-      await wait((pending = byUid(shown.waves[at]!.awaits)));
-    }
-    return end("deleted");
+    const { refused } = await executor.run(steps());
+    const refusals = refused.map(({ write, error }) => ({ object: write.object, reason: scrub(error.message) }));
+    return end(refused.length > 0 ? "refused" : "deleted", refusals);
   } catch (error) {
-    if (signal.aborted) return end(options.signal.aborted ? "interrupted" : "timed-out");
+    if (options.signal.aborted) return end("interrupted");
+    if (signal.aborted) return end(at < shown.waves.length ? "timed-out" : "unreclaimed");
+    if (error instanceof PlanChanged) return end("changed", error.obstacles);
     if (!(error instanceof LastritesError)) throw error;
     return end(hasCode(error, "Unconfirmed") ? "unconfirmed" : "failed", [{ reason: messageOf(error) }]);
   } finally {
     clearTimeout(timer);
   }
+}
+
+const uidOfObject = ({ object }: { object: KubeObject }) => object.metadata.uid;
+
+/** The write, for the version in this graph or a later one that differs in nothing that the plan read. */
+function asJudgedIn(graph: Graph, write: Write): Write | never[] {
+  const judged = graph.find(write.object) ?? write.judged!;
+  if (judged.metadata.uid !== write.object.uid) return [];
+  return { ...write, judged, stillApplies: (latest) => isDeepStrictEqual(judgedFields(latest), judgedFields(judged)) };
+}
+
+/** What the plan read of an object, as far as its metadata shows. A write to the status changes none of it. */
+function judgedFields({ metadata }: KubeObject) {
+  const { generation, labels = {}, annotations = {}, finalizers = [], ownerReferences = [] } = metadata;
+  const owners = ownerReferences.map((owner) => owner.uid);
+  return [generation, labels, finalizers, owners, DELETION_ANNOTATIONS.map((key) => annotations[key])];
+}
+
+/** The volumes that their provisioner has to reclaim once the claims are gone. */
+function volumesReclaimedAfter({ reach }: Schedule): Volume[] {
+  const claims = reach.graph.snapshot.objects.filter((object) => isClaim(object) && reach.takes(object));
+  return claims.flatMap((claim) => volumeOf(reach.graph, claim) ?? []).filter(losesDataOnRelease);
+}
+
+/** Whether a volume that still exists has been recycled, or retained since, and so awaits no provisioner. */
+function isPastReclaiming(volume: Volume): boolean {
+  return !losesDataOnRelease(volume) || !volume.spec?.claimRef?.uid;
 }

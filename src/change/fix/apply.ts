@@ -1,15 +1,16 @@
 import type { Client } from "../../kube/client.ts";
 import { LastritesError } from "../../model/errors.ts";
-import { describe } from "../../model/object.ts";
+import { groupBy } from "../../model/graph.ts";
+import { describe, hasFinalizer, type KubeObject } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
 import { isFault, type Code } from "../../analysis/why/codes.ts";
+import { Executor, type ChangeStep } from "../executor.ts";
+import type { Journal } from "../journal.ts";
 import { commandsFor } from "./commands.ts";
-import type { Journal } from "./journal.ts";
 import type { Plan } from "./plan.ts";
 import { reportPlan, reportStep, type FixReport, type Outcome, type StepReport } from "./report.ts";
 import { rightsOf } from "./rights.ts";
 import { keyOfChange, type Change, type PlannedStep, type Wait } from "./step.ts";
-import { waitFor, write } from "./write.ts";
 
 export interface ApplyOptions {
   client: Client;
@@ -37,12 +38,21 @@ const PASSING: Code[] = ["KubernetesBehind", "SweepFailing", "NodeMissing"];
 
 const keysOf = (step: PlannedStep) => step.changes.map((change) => keyOfChange(step, change));
 
+function waitStep(waits: readonly Wait[], timeoutMs: number): ChangeStep {
+  const byUid = groupBy(waits, ({ object }) => object.uid);
+  const isDone = (object: KubeObject) =>
+    byUid.get(object.metadata.uid)!.every(({ finalizer }) => finalizer && !hasFinalizer(object, finalizer));
+  return { awaits: waits.map(({ object }) => object), wait: { timeoutMs, isDone } };
+}
+
 /**
  * Carries out a plan that has been shown. The cluster is judged afresh after every step, and only the first step of
  * the newest plan is ever taken, so none rests on evidence that an earlier one has changed.
  */
 export async function applyFix(first: Plan, options: ApplyOptions): Promise<FixReport> {
   const { client, journal, signal, timeoutMs, kubectlFlags } = options;
+  const executor = new Executor(client, { signal, journal });
+  const waitFor = async (waits: readonly Wait[], ms: number) => (await executor.take(waitStep(waits, ms))).complete;
   const lacking = rightsOf(client);
   const covered = new Set(options.force ? first.steps.filter(({ force }) => force).flatMap(keysOf) : []);
   const shown = new Set(first.steps.flatMap(keysOf));
@@ -83,22 +93,19 @@ export async function applyFix(first: Plan, options: ApplyOptions): Promise<FixR
     const { action, changes, waits = [], afterwards = [] } = step;
     const { ofChange } = commandsFor(plan.graph, kubectlFlags);
     const report = reportStep(plan, step, kubectlFlags);
-    async function make(change: Change, regardless = false): Promise<boolean> {
-      if (!regardless) signal.throwIfAborted();
-      const outcome = await write(client, change, async (before) => {
-        const saving = journal.save({ action, object: change.object, command: ofChange(change), before });
-        // A full disk must not make a loan permanent.
-        await (regardless ? saving.catch(() => {}) : saving);
-      }).catch((error: unknown) => {
-        if (!(error instanceof LastritesError) || error.code === "JournalFailed") throw error;
-        throw new LastritesError(error.code, `could not ${change.verb} ${describe(change.object)}: ${error.message}`, {
-          cause: error,
-        });
-      });
-      if (outcome === "changed") return false;
+    async function make(change: Change, isRollback = false): Promise<boolean> {
+      const journalAs = () => ({ action, command: ofChange(change) });
+      const { complete, refused } = await executor.take({ writes: [change], journalAs, isRollback });
+      for (const { error } of refused) {
+        const problem = `could not ${change.verb} ${describe(change.object)}: ${error.message}`;
+        throw new LastritesError(error.code, problem, { cause: error });
+      }
+      if (!complete) return false;
       made.add(keyOfChange(step, change));
       lastWrite = Date.now();
-      if (outcome === "done" && !begun.includes(report)) begun.push(Object.assign(report, { status: "unfinished" }));
+      if (executor.written.at(-1) === change && !begun.includes(report)) {
+        begun.push(Object.assign(report, { status: "unfinished" }));
+      }
       return true;
     }
     try {
@@ -111,7 +118,7 @@ export async function applyFix(first: Plan, options: ApplyOptions): Promise<FixR
         return false;
       }
       const ms = step.brief ? Math.min(CHANCE_MS, timeoutMs) : timeoutMs;
-      const over = await options.onWait(waits, waitFor(client, waits, ms, signal));
+      const over = await options.onWait(waits, waitFor(waits, ms));
       overdue ||= !over && !step.brief;
       if (twofold && !over) throw halted("TimedOut", `${describe(waits[0]!.object)} has not gone in time`);
       for (const change of twofold ? afterwards : []) {
@@ -139,7 +146,7 @@ export async function applyFix(first: Plan, options: ApplyOptions): Promise<FixR
     const waits = left.map(({ object }) => ({ object }));
     // Looking costs far more than waiting for the objects, so it is done less and less often.
     const ms = Math.min(remaining, Math.max(SETTLE_MS, Date.now() - lastWrite));
-    await options.onWait(waits, waitFor(client, waits, ms, signal));
+    await options.onWait(waits, waitFor(waits, ms));
     return undefined;
   }
 
@@ -174,7 +181,7 @@ export async function applyFix(first: Plan, options: ApplyOptions): Promise<FixR
           return "NeedsForce";
         // The steps so far may turn out to have been enough.
         const waits = plan.targets.map(({ object }) => ({ object }));
-        if (await waitFor(client, waits, Math.min(SETTLE_MS, timeoutMs), signal)) lastWrite -= SETTLE_MS;
+        if (await waitFor(waits, Math.min(SETTLE_MS, timeoutMs))) lastWrite -= SETTLE_MS;
       } else if (keysOf(step).some((key) => !shown.has(key))) {
         options.onPlan({ ...plan, steps: pending() });
         for (const key of plan.steps.flatMap(keysOf)) shown.add(key);

@@ -1,9 +1,9 @@
-import type { Patch } from "../../kube/client.ts";
 import type { Graph } from "../../model/graph.ts";
 import { propagationFor, type Propagation } from "../../model/marks.ts";
 import { identify, refOf, type KubeObject, type Manifest, type Ref } from "../../model/object.ts";
 import type { Code } from "../../analysis/why/codes.ts";
 import type { Finding } from "../../analysis/why/finding.ts";
+import type { Write } from "../write.ts";
 
 /** Everything that `fix` can do, in the order in which it does it: what secures comes first, what skips comes late. */
 export const ACTIONS = [
@@ -31,18 +31,8 @@ export const ACTIONS = [
 
 export type Action = (typeof ACTIONS)[number];
 
-/** One write. */
-export type Change = {
-  object: Ref;
-  /** The version that was judged. Without one, the write holds for any version that passes its own tests. */
-  version?: string;
-} & (
-  | { verb: "create"; manifest: Manifest }
-  | { verb: "patch"; patch: Patch }
-  | { verb: "delete"; propagation: Propagation }
-  /** Sets a Namespace's `spec.finalizers`. */
-  | { verb: "finalize"; finalizers: string[] }
-);
+/** A write that can be printed as a kubectl command. */
+export type Change = Write & { verb: Exclude<Write["verb"], "custom"> };
 
 /** Over once the object is gone, or has lost this finalizer. */
 export interface Wait {
@@ -89,7 +79,7 @@ export function keyOfChange({ action, cause, summary }: PlannedStep, { verb, obj
   return JSON.stringify([action, cause, summary, verb, identify(object), uid]);
 }
 
-export const judged = (object: KubeObject) => ({ object: refOf(object), version: object.metadata.resourceVersion });
+export const judged = (object: KubeObject) => ({ object: refOf(object), judged: object });
 
 export function edit(object: KubeObject, ...operations: object[]): Change {
   const json = [{ op: "test", path: "/metadata/uid", value: object.metadata.uid }, ...operations];
@@ -114,7 +104,7 @@ export function annotate(object: KubeObject, annotations: Record<string, string 
 
 /** Any change to an object puts it at the front of its controller's queue. */
 export function touch(graph: Graph, object: KubeObject): Change {
-  return { ...annotate(object, { [WOKEN]: graph.snapshot.takenAt }), version: undefined };
+  return { ...annotate(object, { [WOKEN]: graph.snapshot.takenAt }), judged: undefined };
 }
 
 /** By default with the policy that the object carries, which any other would overwrite. */

@@ -4,12 +4,13 @@ import {
   isBlocked,
   type DeletePlan,
   type DeleteReport,
-  type Outcome,
-  type Result,
+  type DeleteOutcome,
+  type DeleteResult,
 } from "../../change/delete/report.ts";
-import { run } from "../../change/delete/run.ts";
+import { runDelete, type RunOptions } from "../../change/delete/run.ts";
 import { describeSchedule, schedule, type Schedule } from "../../change/delete/schedule.ts";
 import { readUsers } from "../../change/delete/users.ts";
+import { failedConditions, volumesToRetain, withRetained, type FailOn } from "../../change/index.ts";
 import { diagnose } from "../../inspect/diagnose.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { Graph } from "../../model/graph.ts";
@@ -17,14 +18,14 @@ import type { Propagation } from "../../model/marks.ts";
 import { refOf, type Ref } from "../../model/object.ts";
 import { parseSelector } from "../../model/selector.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
-import { addCascadeFlag, timeoutMs } from "../flags.ts";
+import { addCascadeFlag, addFailOnFlag, addRetainVolumesFlag, timeoutMs } from "../flags.ts";
 import { addOutputFlag, printReport, unreadText } from "../output.ts";
 import { startProgress, type Progress } from "../progress.ts";
 import { deletePlanText, outcomeText, waitingText, waveText } from "../render/delete.ts";
 import { renderWhy } from "../render/why.ts";
 import { openSource, type Source } from "../source.ts";
 import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
-import { confirm, EXIT, exitCode, interruption, printable } from "../terminal.ts";
+import { canAsk, confirm, EXIT, exitCode, interruption, printable } from "../terminal.ts";
 
 interface Flags extends TargetFlags {
   cascade: Propagation;
@@ -32,13 +33,15 @@ interface Flags extends TargetFlags {
   dryRun?: boolean;
   probe?: boolean;
   force?: boolean;
+  failOn?: FailOn[];
+  retainVolumes?: boolean;
   yes?: boolean;
   output: string;
 }
 
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 const REDRAW_MS = 200;
-const STUCK: Outcome[] = ["blocked", "refused", "changed", "timed-out"];
+const STUCK: DeleteOutcome[] = ["blocked", "refused", "changed", "timed-out", "unreclaimed"];
 const NOTHING: Snapshot = {
   origin: "cluster",
   takenAt: "",
@@ -52,7 +55,7 @@ const NOTHING: Snapshot = {
 
 export function define(command: Command): void {
   command.argument("[objects...]", "as for kubectl delete: ns/shop, deploy web api, or a kind with -l or --all");
-  addOutputFlag(addCascadeFlag(addTargetFlags(command)))
+  addOutputFlag(addRetainVolumesFlag(addFailOnFlag(addCascadeFlag(addTargetFlags(command)))))
     .option("--timeout <duration>", "how long to wait in all, or 0 for no limit (default: 5m)", timeoutMs)
     .option("--dry-run", "show the plan and change nothing")
     .option("--probe", "with --dry-run, also ask the server whether it would refuse; this calls admission webhooks")
@@ -67,23 +70,33 @@ export function define(command: Command): void {
     });
 }
 
-async function remove(command: Command, source: Source, targets: Ref[], flags: Flags): Promise<void> {
+/** Reads the cluster, and makes the plan that is shown. */
+async function prepare(source: Source, targets: Ref[], flags: Flags) {
   const client = source.client!;
-  const mayStart = !flags.dryRun && (flags.yes || (process.stdin.isTTY && process.stderr.isTTY));
   const snapshot = targets.some(({ uid }) => uid) ? await source.snapshot(targets) : NOTHING;
   let shown = schedule(new Graph(snapshot), targets, flags.cascade);
+  const retain = flags.retainVolumes ? volumesToRetain(shown.reach.graph, describeSchedule(shown)) : [];
   const { users, unread } = await readUsers(client, shown.reach);
-  if (users.size > 0) shown = schedule(shown.reach.graph, targets, flags.cascade, users);
+  if (users.size > 0 || retain.length > 0) {
+    shown = schedule(new Graph(withRetained(snapshot, retain)), targets, flags.cascade, users);
+  }
+  const mayStart = !flags.dryRun && (flags.yes || canAsk());
   if (mayStart || flags.probe) shown = await probed(client, shown);
   const plan = describeSchedule(shown);
   plan.unread = [...plan.unread, ...unread];
+  if (flags.retainVolumes) plan.retains = retain.map(refOf);
   // `plan` advises --probe, which this command has then done or is about to.
   if (!flags.dryRun) plan.notes = plan.notes.filter((note) => !note.includes("--probe"));
+  return { shown, plan, retain };
+}
 
+async function remove(command: Command, source: Source, targets: Ref[], flags: Flags): Promise<void> {
+  const client = source.client!;
+  const { shown, plan, retain } = await prepare(source, targets, flags);
   let isShown = false;
-  async function finish(result: Partial<Result> & { outcome: Outcome }, why?: string): Promise<void> {
+  async function finish(result: Partial<DeleteResult> & { outcome: DeleteOutcome }, why?: string): Promise<void> {
     const remaining = plan.waves.flatMap(({ awaits }) => awaits);
-    const data: DeleteReport = { sent: [], remaining, obstacles: [], ...plan, ...result };
+    const data: DeleteReport = { sent: [], retained: [], remaining, obstacles: [], ...plan, ...result };
     const text = () => [isShown ? "" : deletePlanText(data), outcomeText(data, why)].filter(Boolean).join("\n\n");
     await printReport(command, { data, text });
     if (data.outcome === "failed" || data.outcome === "interrupted") process.exitCode = EXIT.error;
@@ -91,6 +104,8 @@ async function remove(command: Command, source: Source, targets: Ref[], flags: F
     else process.exitCode = exitCode(STUCK.includes(data.outcome), data.unread);
   }
 
+  const failedOn = failedConditions(plan, flags.failOn);
+  if (failedOn.length > 0) return finish({ outcome: "blocked", failedOn });
   if (isBlocked(plan) && (flags.dryRun || !flags.force)) return finish({ outcome: "blocked" });
   if (flags.dryRun) return finish({ outcome: "planned" });
   if (plan.waves.length === 0) return finish({ outcome: "deleted" });
@@ -99,13 +114,13 @@ async function remove(command: Command, source: Source, targets: Ref[], flags: F
   const stream = flags.output === "text" ? process.stdout : process.stderr;
   stream.write(`${[deletePlanText(plan), unreadText(plan.unread, stream)].filter(Boolean).join("\n\n")}\n\n`);
   isShown = true;
-  await confirm(`Delete from ${client.server}?`, flags).catch(async (error: unknown) => {
+  await confirm(`Delete from ${client.server}?`, flags, plan.dataLoss).catch(async (error: unknown) => {
     if (flags.output !== "text") await finish({ outcome: "planned" });
     throw error;
   });
 
-  const { waitingFor, ...result } = await carryOut(source, shown, plan, flags);
-  if (result.outcome !== "timed-out") return finish(result);
+  const { waitingFor, ...result } = await carryOut(source, shown, plan, retain, flags);
+  if (result.outcome !== "timed-out" && result.outcome !== "unreclaimed") return finish(result);
   try {
     const refs = waitingFor.map(refOf);
     const { graph, report } = await diagnose(await source.snapshot(refs, { preview: false }), refs, client);
@@ -117,12 +132,7 @@ async function remove(command: Command, source: Source, targets: Ref[], flags: F
   }
 }
 
-async function carryOut(source: Source, shown: Schedule, plan: DeletePlan, flags: Flags) {
-  // A refusal that an earlier wave ends says nothing of the cluster after that wave.
-  const gated = new Set(
-    shown.waves.flatMap(({ steps }) => steps.filter((step) => step.gated).map(({ object }) => object.metadata.uid)),
-  );
-  const probes = shown.reach.graph.snapshot.probes.filter(({ uid }) => !gated.has(uid));
+async function carryOut(source: Source, shown: Schedule, plan: DeletePlan, retain: RunOptions["retain"], flags: Flags) {
   let progress: Progress | undefined;
   let status: (() => string) | undefined;
   let wave = "";
@@ -132,9 +142,9 @@ async function carryOut(source: Source, shown: Schedule, plan: DeletePlan, flags
     status = undefined;
   }, REDRAW_MS);
   try {
-    return await run(source.client!, shown, plan, {
-      read: async (signal) => new Graph({ ...(await source.snapshot(shown.targets, { signal })), probes }),
-      stale: !flags.yes,
+    return await runDelete(source.client!, shown, plan, {
+      read: (signal) => source.snapshot(shown.targets, { signal }),
+      retain,
       selector: flags.selector && !flags.filename ? parseSelector(flags.selector) : undefined,
       timeoutMs: flags.timeout ?? DEFAULT_TIMEOUT_MS,
       signal: interruption(),

@@ -72,7 +72,7 @@ async function apply(
 ): Promise<FixReport> {
   const [{ applyFix }, { Journal }] = await Promise.all([
     import("../../change/fix/apply.ts"),
-    import("../../change/fix/journal.ts"),
+    import("../../change/journal.ts"),
   ]);
   // Standard output has one JSON document, so there the plan is shown as progress.
   const stream = flags.output === "text" ? process.stdout : process.stderr;

@@ -1,23 +1,25 @@
 import type { Command } from "commander";
 import { isTroubled, plan, type PlanReport } from "../../analysis/plan/index.ts";
 import { MAX_PROBES, probesFor } from "../../analysis/plan/probes.ts";
+import { failedConditions, type FailOn } from "../../change/fail-on.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { Graph } from "../../model/graph.ts";
 import type { Propagation } from "../../model/marks.ts";
 import { describe, type Ref } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
-import { addCascadeFlag } from "../flags.ts";
+import { addCascadeFlag, addFailOnFlag } from "../flags.ts";
 import { addOutputFlag, printReport } from "../output.ts";
+import { failedOnText } from "../render/gates.ts";
 import { planPicture, planText } from "../render/plan.ts";
 import { addSourceFlags, openSource, type Source } from "../source.ts";
 import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
 import { exitCode } from "../terminal.ts";
 
-type Flags = TargetFlags & { cascade: Propagation; probe?: boolean; from?: string[] };
+type Flags = TargetFlags & { cascade: Propagation; probe?: boolean; from?: string[]; failOn?: FailOn[] };
 
 export function define(command: Command): void {
   command.argument("[objects...]", "as for kubectl delete: ns/shop, deploy web api, or a kind with -l or --all");
-  addCascadeFlag(addTargetFlags(command));
+  addFailOnFlag(addCascadeFlag(addTargetFlags(command)));
   command.option("--probe", "ask the server by dry runs whether it would refuse; this calls admission webhooks");
   addOutputFlag(addSourceFlags(command), ["text", "json", "yaml", "html", "dot"]);
   command.action(async (args: string[]) => {
@@ -28,8 +30,13 @@ export function define(command: Command): void {
       throw new LastritesError("Usage", "--probe needs a cluster, so it cannot go with --from");
     const source = await openSource(command);
     const report = await preview(source, await source.resolve(args, flags), flags).finally(() => source.close());
-    await printReport(command, { data: report, text: () => planText(report), picture: () => planPicture(report) });
-    process.exitCode = exitCode(isTroubled(report), report.unread);
+    const failedOn = failedConditions(report, flags.failOn);
+    await printReport(command, {
+      data: { ...report, ...(failedOn.length > 0 && { failedOn }) },
+      text: () => `${planText(report).trimEnd()}\n\n${failedOnText(failedOn)}`,
+      picture: () => planPicture(report),
+    });
+    process.exitCode = exitCode(isTroubled(report) || failedOn.length > 0, report.unread);
   });
 }
 

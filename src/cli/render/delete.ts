@@ -1,8 +1,10 @@
 import type { DeletePlan, DeleteReport } from "../../change/delete/report.ts";
 import { groupBy } from "../../model/graph.ts";
 import { describe, groupKind, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { VOLUME } from "../../model/volumes.ts";
 import { count, sample } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
+import { failedOnText, retainText } from "./gates.ts";
 import { objects, planText } from "./plan.ts";
 
 const MAX_WAVES = 12;
@@ -30,6 +32,7 @@ export function deletePlanText(report: DeletePlan): string {
   const listed = new Set(waves.flatMap(({ awaits }) => awaits.map(({ uid }) => uid)));
   const rest = deleted.filter(({ object }) => !listed.has(object.uid)).map(({ object }) => object);
   const lines = [
+    ...(report.retains?.length ? [`  ${retainText(report.retains)}`] : []),
     ...waves.slice(0, MAX_WAVES).map((wave, at) => `  ${at + 1}  ${waveText(wave)}`),
     ...(waves.length > MAX_WAVES ? [`  … and ${count(waves.length - MAX_WAVES, "more wave")}`] : []),
     ...(cured.length > 0 ? [`  All at once, as by kubectl delete, ${objects(cured)} might never go.`] : []),
@@ -54,11 +57,19 @@ export function waitingText(pending: ReadonlyMap<string, KubeObject>): string {
   return `waiting for ${objects(all.map(refOf))}${finalizers.length > 0 ? `, held by ${sample(finalizers)}` : ""}`;
 }
 
+function doneText({ orphaned }: DeleteReport): string {
+  const volumes = orphaned.map(({ object }) => object).filter(({ kind }) => kind === VOLUME.kind);
+  return volumes.length > 0
+    ? `Done. Released, with the data still there: ${objects(volumes)}.`
+    : "Done: all of it is gone.";
+}
+
 const AGAIN = "Run the same command again to go on.";
 
 /** How it ended. `why` is that command's text, after a time-out. */
 export function outcomeText(report: DeleteReport, why = ""): string {
-  const { outcome, sent, remaining, obstacles } = report;
+  const { outcome, sent, retained, remaining, obstacles, failedOn } = report;
+  const kept = retained.length > 0 ? [printable(`Set to Retain, so the data stays: ${objects(retained)}.`)] : [];
   const stopped = (headline: string, advice: string) => {
     const reasons = obstacles.map(({ object, reason }) => `  ${object ? `${describe(object)}: ` : ""}${reason}`);
     const more = reasons.length > MAX_OBSTACLES ? [`  … and ${reasons.length - MAX_OBSTACLES} more`] : [];
@@ -70,7 +81,10 @@ export function outcomeText(report: DeleteReport, why = ""): string {
       paint(["bold", "red"], headline),
       ...[...reasons.slice(0, MAX_OBSTACLES), ...more].map(printable),
       ...(why ? ["", why.trimEnd(), ""] : []),
-      printable(sent.length > 0 ? `Asked to go so far: ${objects(sent)}.` : "Nothing was changed."),
+      ...kept,
+      printable(
+        sent.length > 0 ? `Deleted so far: ${objects(sent)}.` : `Nothing was ${kept[0] ? "deleted" : "changed"}.`,
+      ),
       ...(sent.length > 0 && untouched.length > 0 ? [printable(`Left alone: ${objects(untouched)}.`)] : []),
       advice,
     ].join("\n");
@@ -79,9 +93,15 @@ export function outcomeText(report: DeleteReport, why = ""): string {
     case "planned":
       return "";
     case "blocked":
+      if (failedOn) return `${failedOnText(failedOn)} Nothing was changed.`;
       return "Nothing was changed: this delete is refused, or certain to hang. Mend that, or pass --force to start anyway.";
     case "deleted":
-      return report.waves.length > 0 ? paint("green", "Done: all of it is gone.") : "";
+      return report.waves.length > 0 ? [paint("green", doneText(report)), ...kept].join("\n") : "";
+    case "unreclaimed":
+      return stopped(
+        `Timed out: the claims are gone, but not ${objects(remaining)}.`,
+        "A volume that is not reclaimed still has its disk and its data. Ask why about the volume to see when it goes.",
+      );
     case "refused":
       return stopped("Stopped: the server refused a delete.", `Mend that. ${AGAIN}`);
     case "changed":

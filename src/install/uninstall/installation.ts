@@ -1,6 +1,7 @@
-import { setTimeout } from "node:timers/promises";
+import { Executor } from "../../change/index.ts";
 import type { Client } from "../../kube/client.ts";
 import { isGone } from "../../kube/errors.ts";
+import { waitUntilGone } from "../../kube/wait.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { CRD, type Unread } from "../../model/kinds.ts";
 import { FIELD_MANAGER } from "../../model/marks.ts";
@@ -9,7 +10,7 @@ import { isFinished, POD } from "../../model/volumes.ts";
 import { sample } from "../../model/words.ts";
 import { DEPLOYMENT } from "../../model/workloads.ts";
 import { OPERATOR, OPERATOR_LABELS, RBAC } from "../manifests.ts";
-import { remove } from "./steps.ts";
+import { deleteAnyVersion } from "./steps.ts";
 import { reasonOf } from "./survey.ts";
 
 const LEASE = { apiVersion: "coordination.k8s.io/v1", kind: "Lease" };
@@ -76,38 +77,27 @@ export async function stopOperator(client: Client, deployments: readonly KubeObj
   }
   const namespaces = [...new Set(deployments.map(({ metadata }) => metadata.namespace))];
   const selector = { matchLabels: OPERATOR_LABELS };
-  const running = await untilNone(async () => {
-    const pods = await Promise.all(namespaces.map((namespace) => client.list(POD, { namespace, selector })));
-    return pods.flat().filter((pod) => !isFinished(pod));
+  const lists = await Promise.all(namespaces.map((namespace) => client.list(POD, { namespace, selector })));
+  const running = await waitUntilGone(client, lists.flat(), {
+    timeoutMs: WAIT_MS,
+    isDone: isFinished,
+    readWhole: true,
   });
   return running.length === 0;
 }
 
-/** Deletes these objects, and sees them gone. */
+/** Deletes these objects in order, and sees them gone. */
 export async function removeInstallation(client: Client, objects: readonly KubeObject[]): Promise<void> {
+  const executor = new Executor(client);
   for (const object of objects) {
-    await remove(client, object).catch((error: unknown) => {
-      throw new LastritesError("CannotDelete", `cannot delete ${describe(object)}: ${messageOf(error)}`, {
-        cause: error,
-      });
-    });
+    for (const { error } of (await executor.take({ writes: [deleteAnyVersion(object)] })).refused) {
+      throw new LastritesError("CannotDelete", `cannot delete ${describe(object)}: ${error.message}`, { cause: error });
+    }
   }
-  const left = await untilNone(async () => {
-    const now = await Promise.all(objects.map((object) => client.get(refOf(object), { metadataOnly: true })));
-    return objects.filter(({ metadata }, at) => now[at]?.metadata.uid === metadata.uid);
-  });
+  const { left } = await executor.take({ awaits: objects, wait: { timeoutMs: WAIT_MS } });
   if (left.length === 0) return;
   throw new LastritesError(
     "StillThere",
     `deleted, but still there: ${sample(left.map(describe), 5)}. Ask "lastrites why"`,
   );
-}
-
-async function untilNone<T>(read: () => Promise<T[]>): Promise<T[]> {
-  const deadline = performance.now() + WAIT_MS;
-  for (;;) {
-    const left = await read();
-    if (left.length === 0 || performance.now() > deadline) return left;
-    await setTimeout(250);
-  }
 }

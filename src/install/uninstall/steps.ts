@@ -1,18 +1,16 @@
 import { setTimeout } from "node:timers/promises";
-import pLimit from "p-limit";
+import { Executor, type Write } from "../../change/index.ts";
 import type { Client } from "../../kube/client.ts";
-import { isGone } from "../../kube/errors.ts";
+import { guardedDelete } from "../../kube/delete.ts";
 import { editFinalizers } from "../../kube/finalizers.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { MIRROR } from "../../model/mirror.ts";
-import { describe, refOf, type KubeObject } from "../../model/object.ts";
+import { describe, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import { count, sample } from "../../model/words.ts";
 import { stageOf, type Stage } from "./leftovers.ts";
 import { isOurKind, type Survey } from "./survey.ts";
 
 const PASSES = 8;
-const ATTEMPTS = 20;
-const AT_ONCE = 16;
 
 export interface Clearing {
   client: Client;
@@ -41,54 +39,57 @@ export async function clear(first: Survey, clearing: Clearing): Promise<void> {
   }
 }
 
+/** One pass. Gives what failed. */
 async function act(survey: Survey, { client, force }: Clearing): Promise<string[]> {
-  const failures: string[] = [];
-  async function each<T>(items: readonly T[], name: (item: T) => KubeObject, step: (item: T) => Promise<unknown>) {
-    await pLimit(AT_ONCE).map(items, (item) =>
-      step(item).catch((error: unknown) => {
-        if (!isGone(error, refOf(name(item)))) failures.push(`${describe(name(item))}: ${messageOf(error)}`);
-      }),
-    );
-    return failures.length === 0;
-  }
-  const all = (objects: readonly KubeObject[], step: (client: Client, object: KubeObject) => Promise<unknown>) =>
-    each(
-      objects,
-      (object) => object,
-      (object) => step(client, object),
-    );
-  const at = (stage: Stage) =>
+  const markedAt = (stage: Stage) =>
     survey.marked.filter(({ finalizers }) => finalizers.some((one) => stageOf(one) === stage));
   const release = (stage: Stage) =>
-    each(
-      at(stage),
-      ({ object }) => object,
-      (marked) =>
-        editFinalizers(marked.client, marked.object, {
-          remove: marked.finalizers.filter((one) => stageOf(one) === stage),
-        }),
-    );
+    markedAt(stage).map((marked) => {
+      const remove = marked.finalizers.filter((one) => stageOf(one) === stage);
+      return request(marked.object, () => editFinalizers(marked.client, marked.object, { remove }));
+    });
 
   const resources = [...survey.rules, ...survey.mirrors];
-  const settled = resources.every(({ metadata }) => metadata.deletionTimestamp) && at("targets").length === 0;
+  const settled = resources.every(isTerminating) && markedAt("targets").length === 0;
   const blind = !force && survey.unread.some(({ vital }) => vital);
   // Nothing is let go while a rule or Mirror is live: an operator would put it back, or take a source's going as an order.
-  const retired =
-    (await all(survey.owned, disown)) && (await all(survey.policies, remove)) && (await all(resources, retire));
-  if (!retired || !(await release("targets")) || !settled || blind) return failures;
-  if ((await all(survey.mirrors, forgetHub)) && (await release("credentials"))) await release("rules");
-  return failures;
+  const steps = [
+    survey.owned.map((object) => request(object, () => disown(client, object))),
+    survey.policies.map(deleteAnyVersion),
+    resources.map((object) => request(object, () => retire(client, object))),
+    release("targets"),
+  ];
+  if (settled && !blind) {
+    const forgetHubs = survey.mirrors.map((mirror) => request(mirror, () => forgetHub(client, mirror)));
+    steps.push(forgetHubs, release("credentials"), release("rules"));
+  }
+  try {
+    const { refused } = await new Executor(client).run(steps.map((writes) => ({ writes })));
+    return refused.map(({ write, error }) => `${describe(write.object)}: ${error.message}`);
+  } catch (error) {
+    // The next pass tries again, as it does after a refusal.
+    return [messageOf(error)];
+  }
+}
+
+function request(object: KubeObject, send: () => Promise<unknown>): Write {
+  return { verb: "custom", object: refOf(object), send: () => send().then(() => "done") };
+}
+
+/** Deletes an object of our own, whose status may have moved on since it was read. */
+export function deleteAnyVersion(object: KubeObject): Write {
+  return { verb: "delete", object: refOf(object), propagation: "Background" };
 }
 
 /** Deletes a rule or a Mirror so that no operator, running now or started later, deletes anything for it. */
 async function retire(client: Client, object: KubeObject): Promise<void> {
   const spec = object.kind === MIRROR.kind ? { deletionPolicy: "Orphan" } : { suspend: true };
   const merge = { metadata: { uid: object.metadata.uid }, spec };
-  // The delete names the version that the patch made, so nothing can change the policy back in between.
-  await retry(async () => {
-    const disarmed = await client.patch(refOf(object), { merge }, { metadataOnly: true });
-    return (await client.delete(disarmed, { propagation: "Background" })) !== "changed";
-  });
+  const disarmed = await client.patch(refOf(object), { merge }, { metadataOnly: true });
+  // Only the spec that the patch made is deleted, so nothing can change the policy back in between.
+  const stillApplies = ({ metadata }: KubeObject) => metadata.generation === disarmed.metadata.generation;
+  if ((await guardedDelete(client, disarmed, { propagation: "Background", stillApplies })) !== "changed") return;
+  throw new LastritesError("Contended", `could not delete ${describe(object)}: its spec keeps changing`);
 }
 
 /** Once its Secret is let go it may vanish, and a later run must not need it. */
@@ -101,20 +102,6 @@ function disown(client: Client, object: KubeObject): Promise<unknown> {
   const { resourceVersion, ownerReferences = [] } = object.metadata;
   const metadata = { resourceVersion, ownerReferences: ownerReferences.filter((owner) => !isOurKind(owner)) };
   return client.patch(refOf(object), { merge: { metadata } }, { metadataOnly: true });
-}
-
-/** Deletes an object of our own, whose status may have moved on since it was read. */
-export async function remove(client: Client, object: KubeObject): Promise<void> {
-  await retry(async () => {
-    const now = await client.get(refOf(object), { metadataOnly: true });
-    if (now?.metadata.uid !== object.metadata.uid) return true;
-    return (await client.delete(now, { propagation: "Background" })) !== "changed";
-  });
-}
-
-async function retry(attempt: () => Promise<boolean>): Promise<void> {
-  for (let attempts = 0; attempts < ATTEMPTS; attempts++) if (await attempt()) return;
-  throw new LastritesError("Contended", "it keeps changing, so it could not be deleted");
 }
 
 function unfinished({ rules, mirrors, policies, marked, unread }: Survey, failures: string[]): LastritesError {

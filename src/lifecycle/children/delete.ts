@@ -1,29 +1,19 @@
-import { LastritesError } from "../../model/errors.ts";
+import { guardedDelete } from "../../kube/delete.ts";
 import { isNamespace } from "../../model/kinds.ts";
-import { isOrphaning, keepMark, ORPHAN, propagationFor } from "../../model/marks.ts";
-import { describe, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
-import { reread } from "../finalizer.ts";
+import { isOrphaning, keepMark, ORPHAN } from "../../model/marks.ts";
+import { isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { isFarKind, type ChildKind } from "./child-kinds.ts";
 import { isChild, isFar, isRetiredChild, wasAppliedFor, type ChildRef } from "./marks.ts";
 import type { ChildrenPass } from "./pass.ts";
 
-const ATTEMPTS = 10;
-
 /** Deletes a child. If the child has changed, the new version is checked here, since its event may not wake the owner. */
 export async function deleteChild(pass: ChildrenPass, child: KubeObject): Promise<"accepted" | "gone" | "spared"> {
-  const { client, signal } = pass;
-  let current: KubeObject | undefined = child;
-  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const outcome = current ? await client.delete(current, { propagation: propagationFor(current), signal }) : "gone";
-    if (outcome !== "changed") {
-      pass.cache?.deleted.add(child);
-      return outcome === "gone" ? "gone" : "accepted";
-    }
-    current = await reread(client, child, signal);
-    const ours = current && (isChild(pass, current) || isRetiredChild(pass.owner, current));
-    if (current && (!ours || keepMark(current))) return "spared";
-  }
-  throw new LastritesError("Contended", `could not delete ${describe(child)}: it keeps changing`);
+  const stillApplies = (latest: KubeObject) =>
+    (isChild(pass, latest) || isRetiredChild(pass.owner, latest)) && !keepMark(latest);
+  const outcome = await guardedDelete(pass.client, child, { stillApplies, signal: pass.signal });
+  if (outcome === "changed") return "spared";
+  pass.cache?.deleted.add(child);
+  return outcome === "gone" || outcome === "replaced" ? "gone" : "accepted";
 }
 
 /** Whether the object is the Namespace of a child that has to stay. */

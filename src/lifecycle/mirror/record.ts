@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
 import type { Client } from "../../kube/client.ts";
+import { guardedDelete } from "../../kube/delete.ts";
 import { LastritesError } from "../../model/errors.ts";
 import type { MirrorRecord } from "../../model/mirror.ts";
 import { defineKind, keyOf } from "../../model/object.ts";
@@ -57,9 +58,8 @@ export function configMapStore(client: Client, mirror: string): MirrorStore {
       await client.patch(ref, { merge: { data: { record: JSON.stringify(record) } } }, { signal });
     },
     async remove(signal) {
-      for (let stored; (stored = await client.get(ref, { signal }));) {
-        if ((await client.delete(stored, { propagation: "Background", signal })) !== "changed") return;
-      }
+      const stored = await client.get(ref, { signal });
+      if (stored) await guardedDelete(client, stored, { propagation: "Background", stillApplies: () => true, signal });
     },
   };
 }

@@ -1,7 +1,8 @@
+import { guardedDelete } from "../../kube/delete.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { satisfies } from "../../model/satisfies.ts";
-import type { OwnerReference } from "../../model/object.ts";
+import type { KubeObject, OwnerReference } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
 import { POLICY, POLICY_BINDING, policyName, policyOf } from "../../model/rules/policy.ts";
 import type { Rule } from "../../model/rules/rule.ts";
@@ -86,9 +87,10 @@ export class Admission {
           // Without the right to see policies, and with none ever seen, we cannot have made one.
           if (!hasStatus(error, 403) || this.#watched.some(({ synced }) => synced)) throw error;
         });
-      if (!object?.metadata.labels?.[RULE_LABEL]) continue;
-      if ((await client.delete(object, { propagation: "Background", signal })) === "changed")
-        return this.remove(signal);
+      const isOurs = ({ metadata }: KubeObject) => Boolean(metadata.labels?.[RULE_LABEL]);
+      if (!object || !isOurs(object)) continue;
+      const outcome = await guardedDelete(client, object, { propagation: "Background", stillApplies: isOurs, signal });
+      if (outcome === "replaced") return this.remove(signal);
     }
   }
 

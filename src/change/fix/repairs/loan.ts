@@ -1,5 +1,5 @@
 import type { Graph } from "../../../model/graph.ts";
-import { describe, groupOf, keyOf, refOf } from "../../../model/object.ts";
+import { describe, groupOf, keyOf, refOf, type KubeObject } from "../../../model/object.ts";
 import { isAwaitingDependents } from "../../../model/ownership.ts";
 import { bindingsNaming, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING } from "../../../model/rbac.ts";
 import type { Role } from "../../../model/rbac.ts";
@@ -10,7 +10,8 @@ import { dyingNamespace, type Finding } from "../../../analysis/why/finding.ts";
 import { create, remove, touch, type Repair, type Step } from "../step.ts";
 
 /** On a binding that `fix` made and must take away again. */
-export const LOAN = "lastrites.dev/loan";
+const LOAN = "lastrites.dev/loan";
+const isLoan = ({ metadata }: KubeObject) => metadata.labels?.[LOAN] !== undefined;
 
 const RBAC_GROUP = groupOf(ROLE.apiVersion);
 /** With any of these, an account can make a loan last for ever. */
@@ -61,7 +62,7 @@ export const lendRole: Repair = (graph, { object, finalizer = "", culprit, relat
       force: true,
       changes: [binding, touch(graph, object)],
       waits: [{ object: refOf(object), finalizer }],
-      afterwards: [{ object: binding.object, verb: "delete", propagation: "Background" }],
+      afterwards: [{ object: binding.object, verb: "delete", propagation: "Background", stillApplies: isLoan }],
       temporary: true,
     },
   ];
@@ -85,13 +86,11 @@ function isTooMuch({ rules = [] }: Role, everywhere: boolean): boolean {
 /** A loan that an earlier run was killed before it could end. It hides the real cause, so nothing else is planned. */
 export function loansLeft(graph: Graph, { object, finalizer, controller }: Finding): Step[] {
   const account = finalizer && controller && controllerOf(graph, object, finalizer).account;
-  return (account ? bindingsNaming(graph, account) : [])
-    .filter(({ metadata }) => metadata.labels?.[LOAN])
-    .map((binding) => ({
-      action: "EndLoan",
-      summary: "Take away a binding that an earlier fix lent",
-      cost: "nothing: the controller is left with the rights that it had",
-      force: false,
-      changes: [remove(binding)],
-    }));
+  return (account ? bindingsNaming(graph, account) : []).filter(isLoan).map((binding) => ({
+    action: "EndLoan",
+    summary: "Take away a binding that an earlier fix lent",
+    cost: "nothing: the controller is left with the rights that it had",
+    force: false,
+    changes: [remove(binding)],
+  }));
 }

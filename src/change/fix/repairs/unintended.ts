@@ -54,7 +54,7 @@ function rebind(graph: Graph, claim: Claim, volume: Volume): Step | string {
         spec: { ...spec, volumeName: volume.metadata.name },
       }),
       ...workloads.map((workload) => edit(workload, ...swap("/spec/replicas", 0, workload.spec?.replicas))),
-    ].map((change) => ({ ...change, version: undefined })),
+    ].map((change) => ({ ...change, judged: undefined })),
   };
 }
 

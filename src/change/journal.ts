@@ -2,12 +2,12 @@ import { randomBytes } from "node:crypto";
 import { chmod, mkdir, open, type FileHandle } from "node:fs/promises";
 import { homedir } from "node:os";
 import { isAbsolute, join } from "node:path";
-import { redact } from "../../kube/snapshot/redact.ts";
-import { LastritesError, messageOf } from "../../model/errors.ts";
-import { isSecret } from "../../model/kinds.ts";
-import type { KubeObject, Ref } from "../../model/object.ts";
+import { redact } from "../kube/snapshot/redact.ts";
+import { LastritesError, messageOf } from "../model/errors.ts";
+import { isSecret } from "../model/kinds.ts";
+import type { KubeObject, Ref } from "../model/object.ts";
 
-export interface Entry {
+export interface JournalEntry {
   action: string;
   object: Ref;
   command: string;
@@ -33,7 +33,7 @@ export class Journal {
     this.#folder = folder;
   }
 
-  async save({ before, ...entry }: Entry): Promise<void> {
+  async save({ before, ...entry }: JournalEntry): Promise<void> {
     const time = new Date().toISOString();
     // A Secret's annotations can hold a copy of its values.
     const line = { time, ...entry, before: before && isSecret(before) ? redact(before) : before };
