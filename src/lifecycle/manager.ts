@@ -7,7 +7,7 @@ import type { Observer } from "../runtime/observer.ts";
 import { Runtime } from "../runtime/runtime.ts";
 import { connect } from "./connect.ts";
 import { RunningController, type Controller, type ControllerOptions } from "./controller/index.ts";
-import { mirror } from "./mirror/mirror.ts";
+import { mirror } from "./mirror/index.ts";
 import type { Mirroring, MirrorOptions } from "./mirror/options.ts";
 import { enforce } from "./rules/enforce.ts";
 import type { Enforcement, EnforceOptions, RuleDefinition } from "./rules/enforcement.ts";

@@ -33,13 +33,13 @@ export interface MirrorSpec {
 export interface MirrorRecord {
   /** The uid of the hub's `kube-system` namespace. */
   hub?: string;
-  /** On the sources. */
+  /** The finalizer that the mirror puts on its sources. */
   finalizer?: string;
   companionKinds?: Kind[];
   heldSecrets?: { namespace: string; name: string }[];
 }
 
-/** What is the matter with one source. */
+/** Why one source is failing, or its teardown is waiting. */
 export interface SourceNote {
   /** The source, on the hub. */
   object: Ref;
@@ -89,12 +89,12 @@ const SOURCE_FINALIZER = /^mirror\.lastrites\.dev\/(.+)\.([0-9a-f]{8}-[0-9a-f]{4
 /** `mirror.lastrites.dev/<Mirror>.<how the uid of the member's kube-system starts>`. A long name ends in a hash. */
 export function sourceFinalizer(mirror: string, cluster: string): string {
   const hash = () => createHash("sha256").update(mirror).digest("hex").slice(0, 8);
-  // A Mirror's name has no underscore, so a shortened name is never another's whole one.
+  // A Mirror's name has no underscore, so a shortened name never equals another Mirror's full name.
   const name = mirror.length <= NAME_CHARS ? mirror : `${mirror.slice(0, NAME_CHARS - 9)}_${hash()}`;
   return `${MIRROR_PREFIX}${name}.${cluster.slice(0, CLUSTER_CHARS)}`;
 }
 
-/** Whose a source's finalizer is. `cluster` is how the member's uid starts; a shortened `mirror` ends in `…`. */
+/** The Mirror and member that a source's finalizer belongs to. `cluster` is how the member's uid starts; a shortened `mirror` ends in `…`. */
 export function parseSourceFinalizer(finalizer: string): { mirror: string; cluster: string } | undefined {
   const [, mirror, cluster] = SOURCE_FINALIZER.exec(finalizer) ?? [];
   return mirror && cluster ? { mirror: mirror.replace(/_.*/, "…"), cluster } : undefined;

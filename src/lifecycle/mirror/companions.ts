@@ -1,72 +1,77 @@
 import { Fresh } from "../../kube/fresh.ts";
 import { hasCode } from "../../model/errors.ts";
-import { isClaimed } from "../../model/mirror/marks.ts";
-import { groupKind, keyOf, refOf, type Kind, type KubeObject } from "../../model/object.ts";
+import { claimOf, isClaimed, listedCompanions } from "../../model/mirror/marks.ts";
+import { groupKind, identify, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import type { Informers, Subscription } from "../../runtime/informer.ts";
 import { KeyIndex } from "../../runtime/key-index.ts";
 import { Queue } from "../../runtime/queue.ts";
-import { Companion } from "./companion.ts";
-import { isWanted, type Context } from "./context.ts";
-import { noteOf, type Note } from "./ledger.ts";
-import { Lookout } from "./lookout.ts";
-import type { Need } from "./plan.ts";
-import { claimSelector, needsIfKnown, prune, termFor, termsListedBy, type Lingering } from "./prune.ts";
+import { CompanionSync } from "./companion-sync.ts";
+import { CompanionWatches } from "./companion-watches.ts";
+import { companionIdsIfKnown, isWanted, type SessionContext } from "./context.ts";
+import { prune, type Unremoved } from "./prune.ts";
+import { problemOf, type Problem } from "./status-tracker.ts";
 
-/** Starts a ledger key that is no source's, as no name has a `%`. */
-export const SWEEP = "%";
+/** Starts the status tracker's key for a companion. No source's key starts like this, as no name has a `%`. */
+export const COMPANION_KEY = "%";
 
-const isEmpty = (keys: Iterable<string>) => keys[Symbol.iterator]().next().done === true;
-
-/** Knows which source needs which companion, wakes the sources that an event concerns, and sweeps up the unneeded. */
+/**
+ * Tracks which source names which companion, queues the sources that a companion's event concerns, and removes the
+ * companions that are no longer needed. A companion's id is what `identify` returns.
+ */
 export class Companions {
-  readonly sweeps: Queue;
-  readonly #context: Context;
-  readonly #lookout: Lookout;
-  readonly #local = new Map<string, Subscription>();
-  readonly #companions = new Map<string, Companion>();
-  readonly #prunes = new Map<string, Fresh<Map<string, Lingering>>>();
-  /** Terms by source key, and source keys by term. */
-  readonly #terms = new Map<string, string[]>();
-  readonly #named = new KeyIndex();
-  readonly #listed = new KeyIndex();
-  readonly #awaited = new KeyIndex();
+  /** The ids of companions that may no longer be needed. */
+  readonly removals: Queue;
+  readonly #context: SessionContext;
+  readonly #onHub: CompanionWatches;
+  readonly #inMember = new Map<string, Subscription>();
   readonly #claimed = new Map<string, KubeObject>();
+  readonly #syncs = new Map<string, CompanionSync>();
+  readonly #prunes = new Map<string | undefined, Fresh<Map<string, Unremoved>>>();
+  readonly #idsBySource = new Map<string, string[]>();
+  readonly #sourcesById = new KeyIndex();
+  /** The sources whose teardown waits for a companion to go. */
+  readonly #waitingById = new Map<string, Set<string>>();
 
-  constructor(context: Context, hub: Informers, member: Informers, wake: (key: string) => void, onState: () => void) {
+  constructor(
+    context: SessionContext,
+    informers: { hub: Informers; member: Informers },
+    queueSource: (key: string) => void,
+    onState: () => void,
+  ) {
+    const { config, mirror, record } = context;
     this.#context = context;
-    const concern = (term: string) => {
-      for (const index of [this.#named, this.#awaited]) for (const key of index.get(term)) wake(key);
+    const changed = (id: string) => {
+      this.#syncs.get(id)?.invalidate();
+      for (const key of [...this.#sourcesById.get(id), ...(this.#waitingById.get(id) ?? [])]) queueSource(key);
+      this.#waitingById.delete(id);
     };
-    this.#lookout = new Lookout(hub, concern);
-    this.sweeps = new Queue({
-      name: `mirror/${context.me.name}/companions`,
+    this.#onHub = new CompanionWatches(informers.hub, changed);
+    this.removals = new Queue({
+      name: `mirror/${mirror.name}/companions`,
       concurrency: 16,
-      work: (term) => this.#sweep(term).finally(onState),
+      work: (id) => this.#removeIfUnneeded(id).finally(onState),
       onError() {},
     });
-    const onChange = (before: KubeObject | undefined, after: KubeObject | undefined, initial: boolean) => {
-      const term = termFor((after ?? before)!);
-      if (after && isClaimed(after, context.me)) this.#claimed.set(term, after);
-      else this.#claimed.delete(term);
-      if (!initial) concern(term);
-      this.sweeps.add(term);
+    const onChange = (before: KubeObject | undefined, after: KubeObject | undefined) => {
+      const id = identify((after ?? before)!);
+      if (after && isClaimed(after, mirror)) this.#claimed.set(id, after);
+      else this.#claimed.delete(id);
+      changed(id);
+      this.removals.add(id);
     };
-    const kinds: Kind[] = [...context.plan.companionKinds, ...(context.record.value.companionKinds ?? [])];
-    for (const kind of kinds) {
-      if (this.#local.has(groupKind(kind))) continue;
-      const reads = [["metadata", "annotations"]];
-      this.#local.set(
-        groupKind(kind),
-        member.subscribe(kind, { selector: claimSelector(context) }, { reads, onChange, onState }),
-      );
+    const subscriber = { reads: [["metadata", "annotations"]], onChange, onState };
+    const selector = { matchLabels: claimOf(mirror) };
+    for (const kind of [...config.companionKinds, ...(record.value.companionKinds ?? [])]) {
+      if (this.#inMember.has(groupKind(kind))) continue;
+      this.#inMember.set(groupKind(kind), informers.member.subscribe(kind, { selector }, subscriber));
     }
   }
 
-  /** Those that have to work. A kind that the mirror no longer lists is free to be uninstalled. */
+  /** The member's watches that must work. A kind that the mirror no longer lists may be uninstalled. */
   get subscriptions(): Subscription[] {
-    const listed = new Set(this.#context.plan.companionKinds.map(groupKind));
-    return [...this.#local].flatMap(([kind, one]) =>
-      listed.has(kind) || !hasCode(one.error, "KindNotServed") ? one : [],
+    const listed = new Set(this.#context.config.companionKinds.map(groupKind));
+    return [...this.#inMember].flatMap(([kind, watch]) =>
+      listed.has(kind) || !hasCode(watch.error, "KindNotServed") ? watch : [],
     );
   }
 
@@ -75,69 +80,67 @@ export class Companions {
   }
 
   sourceChanged(key: string, source: KubeObject | undefined): void {
-    const before = this.#terms.get(key) ?? [];
-    const after =
-      source && isWanted(this.#context, source) ? needsIfKnown(this.#context, source).map(({ term }) => term) : [];
-    if (after.length > 0) this.#terms.set(key, after);
-    else this.#terms.delete(key);
-    this.#named.move(key, before, after);
-    for (const term of before) this.#forgetIfUnnamed(term);
+    const before = this.#idsBySource.get(key) ?? [];
+    const after = source && isWanted(this.#context, source) ? companionIdsIfKnown(this.#context, source) : [];
+    if (after.length > 0) this.#idsBySource.set(key, after);
+    else this.#idsBySource.delete(key);
+    this.#sourcesById.move(key, before, after);
+    for (const id of before) this.#forgetIfUnnamed(id);
   }
 
-  copyChanged(key: string, before: KubeObject | undefined, after: KubeObject | undefined): void {
-    const terms = termsListedBy(before);
-    this.#listed.move(key, terms, termsListedBy(after));
-    for (const term of terms) if (isEmpty(this.#listed.get(term))) this.sweeps.add(term);
+  copyChanged(before: KubeObject | undefined, after: KubeObject | undefined): void {
+    const stillListed = new Set(after && listedCompanions(after));
+    for (const id of before ? listedCompanions(before) : []) if (!stillListed.has(id)) this.removals.add(id);
   }
 
-  async ensure(need: Need): Promise<Note | undefined> {
-    const cached = () => this.#local.get(groupKind(need))?.objects.get(keyOf(need));
-    const companion = this.#companions.get(need.term) ?? new Companion(this.#context, need, this.#lookout, cached);
-    this.#companions.set(need.term, companion);
-    try {
-      return await companion.ensure();
-    } finally {
-      this.#forgetIfUnnamed(need.term);
-    }
+  ensure(ref: Ref): Promise<Problem | undefined> {
+    const id = identify(ref);
+    const sync = this.#syncs.get(id) ?? new CompanionSync(this.#context, ref, this.#onHub);
+    this.#syncs.set(id, sync);
+    return sync.ensure().finally(() => this.#forgetIfUnnamed(id));
   }
 
-  /** Wakes this key on an event for these terms, in place of those before. */
-  await(key: string, before: string[], after: string[]): void {
-    this.#awaited.move(key, before, after);
+  /** Queues the source with this key at the companion's next event. */
+  queueOnChange(id: string, key: string): void {
+    this.#waitingById.set(id, (this.#waitingById.get(id) ?? new Set<string>()).add(key));
   }
 
-  /** One that starts after this call. All who ask for a namespace meanwhile share it. */
-  prune(namespace: string | undefined): Promise<Map<string, Lingering>> {
-    const isNamed = (term: string) => !isEmpty(this.#named.get(term));
-    const prunes = this.#prunes.get(namespace ?? "") ?? new Fresh(() => prune(this.#context, namespace, isNamed));
-    this.#prunes.set(namespace ?? "", prunes);
+  /** Runs a `prune` that starts after this call. Callers who ask for the same namespace meanwhile share it. */
+  prune(namespace: string | undefined): Promise<Map<string, Unremoved>> {
+    const prunes =
+      this.#prunes.get(namespace) ?? new Fresh(() => prune(this.#context, namespace, (id) => this.#isNamed(id)));
+    this.#prunes.set(namespace, prunes);
     return prunes.next();
   }
 
   close(): void {
-    this.#lookout.close();
-    for (const subscription of this.#local.values()) subscription.close();
+    this.#onHub.close();
+    for (const watch of this.#inMember.values()) watch.close();
   }
 
-  #forgetIfUnnamed(term: string): void {
-    if (!isEmpty(this.#named.get(term))) return;
-    this.#companions.delete(term);
-    this.#lookout.drop(term);
-    this.sweeps.add(term);
+  #isNamed(id: string): boolean {
+    const [source] = this.#sourcesById.get(id);
+    return source !== undefined;
   }
 
-  async #sweep(term: string): Promise<number | undefined> {
-    const { ledger, signal } = this.#context;
-    const object = this.#claimed.get(term);
-    const needed = [this.#named, this.#listed].some((index) => !isEmpty(index.get(term)));
-    if (!object || needed) return ledger.clear(SWEEP + term);
-    const notes = await this.sweeps.park(this.prune(object.metadata.namespace)).then(
-      (lingering): Note[] => {
-        const message = lingering.get(term)?.failure;
+  #forgetIfUnnamed(id: string): void {
+    if (this.#isNamed(id)) return;
+    this.#syncs.delete(id);
+    this.#onHub.remove(id);
+    this.removals.add(id);
+  }
+
+  async #removeIfUnneeded(id: string): Promise<number | undefined> {
+    const { tracker, signal } = this.#context;
+    const local = this.#claimed.get(id);
+    if (!local || this.#isNamed(id)) return tracker.clear(COMPANION_KEY + id);
+    const problems = await this.removals.park(this.prune(local.metadata.namespace)).then(
+      (unremoved): Problem[] => {
+        const message = unremoved.get(id)?.failure;
         return message ? [{ reason: "CompanionNotRemoved", message, retry: true }] : [];
       },
-      (error: unknown) => [noteOf(error)],
+      (error: unknown) => [problemOf(error)],
     );
-    return signal.aborted ? undefined : ledger.set(SWEEP + term, { ref: refOf(object), local: object }, notes);
+    return signal.aborted ? undefined : tracker.set(COMPANION_KEY + id, { ref: refOf(local), local }, problems);
   }
 }

@@ -1,29 +1,40 @@
 import type { Client } from "../../kube/client.ts";
-import type { Identity } from "../../model/mirror/marks.ts";
-import { isTerminating, type KubeObject } from "../../model/object.ts";
+import type { MirrorIdentity } from "../../model/mirror/marks.ts";
+import { identify, isTerminating, type KubeObject } from "../../model/object.ts";
 import { selects } from "../../model/selector.ts";
+import type { MirrorConfig } from "./config.ts";
 import type { Hub } from "./hub.ts";
-import type { Ledger } from "./ledger.ts";
-import type { Plan } from "./plan.ts";
 import type { OpenRecord } from "./record.ts";
+import type { StatusTracker } from "./status-tracker.ts";
 
-/** What all the work of one connection shares. */
-export interface Context {
-  plan: Plan;
-  me: Identity;
+/** What all the work of one session shares. */
+export interface SessionContext {
+  config: MirrorConfig;
+  mirror: MirrorIdentity;
+  /** The finalizer that this mirror puts on its sources. */
   finalizer: string;
   hub: Hub;
   member: Client;
   record: OpenRecord;
-  ledger: Ledger;
+  tracker: StatusTracker;
   signal: AbortSignal;
   /** The mirror is being deleted, and its copies with it. */
   deleting: boolean;
-  /** A read of the hub that may permit a delete. It throws unless the hub, and the mirror, are what we took them for. */
+  /** A read of the hub that may permit a delete. Throws if the hub is another cluster, or the mirror has been edited. */
   confirmed<T>(read: (hub: Client) => Promise<T>): Promise<T>;
 }
 
-/** Whether this source is to have a copy. */
-export function isWanted({ plan, deleting }: Context, source: KubeObject | undefined): boolean {
-  return source !== undefined && !deleting && !isTerminating(source) && selects(plan.selector, source.metadata.labels);
+/** Whether this source should have a copy. */
+export function isWanted({ config, deleting }: SessionContext, source: KubeObject | undefined): boolean {
+  if (!source || deleting) return false;
+  return !isTerminating(source) && selects(config.selector, source.metadata.labels);
+}
+
+/** The ids of a source's companions. If they cannot be worked out, the list on its copy keeps the existing ones. */
+export function companionIdsIfKnown({ config }: SessionContext, source: KubeObject): string[] {
+  try {
+    return config.companionsOf(source).map(identify);
+  } catch {
+    return [];
+  }
 }

@@ -4,14 +4,13 @@ import { connectionFromData } from "../../kube/config/load.ts";
 import { editFinalizers } from "../../kube/finalizers.ts";
 import { named } from "../../kube/url.ts";
 import { hasCode, LastritesError } from "../../model/errors.ts";
+import { SECRET } from "../../model/kinds.ts";
 import { KUBECONFIG_PREFIX, type SecretKeyRef } from "../../model/mirror.ts";
-import { defineKind, describe, hasFinalizer, keyOf, type KubeObject } from "../../model/object.ts";
+import { describe, hasFinalizer, keyOf, type KubeObject } from "../../model/object.ts";
 import { childAt, textOf } from "../../model/path.ts";
 import type { Informers, Subscription } from "../../runtime/informer.ts";
 import type { OpenRecord } from "./record.ts";
 import { writing } from "./writer.ts";
-
-const SECRET = defineKind<{ data?: Record<string, string> }>("v1", "Secret");
 
 const keyIn = (ref: SecretKeyRef) => ref.key ?? "kubeconfig";
 const contentOf = (secret: KubeObject | undefined, ref: SecretKeyRef) => childAt(childAt(secret, "data"), keyIn(ref));
@@ -23,7 +22,7 @@ export async function readSecret(member: Client, ref: SecretKeyRef, signal?: Abo
   return secret;
 }
 
-/** A client that the caller must close. */
+/** Returns a client for the hub, which the caller must close. */
 export function clientFrom(secret: KubeObject, ref: SecretKeyRef): Client {
   const content = textOf(contentOf(secret, ref));
   if (!content) {
@@ -43,7 +42,7 @@ export function clientFrom(secret: KubeObject, ref: SecretKeyRef): Client {
   }
 }
 
-/** Watches that one Secret, for another kubeconfig or the loss of our finalizer. */
+/** Watches the kubeconfig Secret, and calls `onChange` when its kubeconfig changes or it loses our finalizer. */
 export function watchSecret(
   informers: Informers,
   ref: SecretKeyRef,
@@ -65,25 +64,29 @@ export function watchSecret(
   );
 }
 
-/** Holds this Secret, if any, and lets go of all others on record. Without it there is no way back to the hub. */
-export async function holdOnly(
+/** Puts our finalizer on this Secret, since we need it to withdraw from the hub, and releases any other on record. */
+export async function holdOnlySecret(
   member: Client,
   record: OpenRecord,
   mirror: string,
   secret: KubeObject | undefined,
   signal: AbortSignal,
 ): Promise<void> {
-  const finalizers = [KUBECONFIG_PREFIX + mirror];
   const wanted = secret ? [{ namespace: secret.metadata.namespace!, name: secret.metadata.name }] : [];
   const others = (record.value.heldSecrets ?? []).filter((held) => !wanted.some((one) => keyOf(one) === keyOf(held)));
   if (secret) {
     await record.update(() => ({ heldSecrets: [...others, ...wanted] }));
-    await writing(`hold ${describe(secret)}`, true, editFinalizers(member, secret, { add: finalizers, signal }));
+    const edit = { add: [KUBECONFIG_PREFIX + mirror], signal };
+    await writing(`hold ${describe(secret)}`, true, editFinalizers(member, secret, edit));
   }
-  for (const other of others) {
-    const found = await member.get({ ...SECRET, ...other }, { metadataOnly: true, signal });
-    if (!found) continue;
-    await writing(`let go of ${describe(found)}`, true, editFinalizers(member, found, { remove: finalizers, signal }));
-  }
+  await releaseSecrets(member, mirror, others, signal);
   if (others.length > 0) await record.update(() => ({ heldSecrets: wanted }));
+}
+
+export async function releaseSecrets(member: Client, mirror: string, secrets: SecretKeyRef[], signal?: AbortSignal) {
+  const edit = { remove: [KUBECONFIG_PREFIX + mirror], signal };
+  for (const secret of secrets) {
+    const found = await member.get({ ...SECRET, ...secret }, { metadataOnly: true, signal });
+    if (found) await writing(`let go of ${describe(found)}`, true, editFinalizers(member, found, edit));
+  }
 }

@@ -3,9 +3,9 @@ import type { MirrorCounts, MirrorRecord, SecretKeyRef } from "../../model/mirro
 import type { Kind, KubeObject, Manifest, Stored } from "../../model/object.ts";
 import type { LabelSelector } from "../../model/selector.ts";
 
-/** A Mirror's spec, in which functions may stand. `S` is the type of the sources, and `C` that of the copies. */
+/** A Mirror's spec, with functions allowed in some places. `S` is the type of the sources, and `C` that of the copies. */
 export interface MirrorOptions<S = unknown, C = S> {
-  /** Unique among the mirrors of this cluster, and part of the finalizer, so keep it. */
+  /** Unique among the mirrors of this cluster. It is part of the finalizer, so do not change it. */
   name: string;
   source: Kind<S> & {
     /** Default: all. */
@@ -18,7 +18,7 @@ export interface MirrorOptions<S = unknown, C = S> {
     omit?: readonly string[];
     /**
      * Gives the copy's fields from a clone of the source, and must give the same for the same source. Labels and
-     * annotations default to the source's. The name, namespace and kind are not its to choose.
+     * annotations default to the source's. It cannot set the name, namespace or kind.
      */
     shape?: (source: Stored<NoInfer<S>>) => Manifest & Partial<NoInfer<C>>;
   };
@@ -26,7 +26,7 @@ export interface MirrorOptions<S = unknown, C = S> {
   companions?: readonly (Kind & {
     name: string | ((source: Stored<NoInfer<S>>) => string | undefined | readonly (string | undefined)[]);
   })[];
-  /** What to do when this cluster lacks a source's namespace. One that is created is never deleted. Default: `Wait`. */
+  /** What to do when this cluster lacks a source's namespace. A created namespace is never deleted. Default: `Wait`. */
   missingNamespace?: "Wait" | "Create";
   /** Called when the status changes, at most twice a second. */
   onStatus?(status: MirroringStatus): void;
@@ -36,7 +36,7 @@ export interface MirrorOptions<S = unknown, C = S> {
 
 /** Where a mirror keeps what it must find again after a crash. */
 export interface MirrorStore {
-  /** The object that stands for the mirror. It gets Events, and while there is one the kubeconfig Secret is held. */
+  /** The object that declares the mirror. It gets Events. If it is set, the kubeconfig Secret gets a finalizer. */
   owner?: KubeObject;
   /** The status that was last reported, so that a restart repeats no Event. */
   previous?: Partial<MirrorCounts>;

@@ -4,7 +4,7 @@ import type { Client } from "../../kube/client.ts";
 import { guardedDelete } from "../../kube/delete.ts";
 import { LastritesError } from "../../model/errors.ts";
 import type { MirrorRecord } from "../../model/mirror.ts";
-import { defineKind, keyOf } from "../../model/object.ts";
+import { defineKind, groupKind, keyOf, type Kind } from "../../model/object.ts";
 import type { MirrorStore } from "./options.ts";
 
 /** A store's record, changed one write at a time and only when it differs. */
@@ -13,7 +13,7 @@ export class OpenRecord {
   value: MirrorRecord;
   readonly #store: MirrorStore;
   readonly #signal: AbortSignal;
-  readonly #inTurn = pLimit(1);
+  readonly #oneAtATime = pLimit(1);
 
   constructor(store: MirrorStore, loaded: { uid: string; record: MirrorRecord }, signal: AbortSignal) {
     this.uid = loaded.uid;
@@ -23,7 +23,7 @@ export class OpenRecord {
   }
 
   update(change: (record: MirrorRecord) => MirrorRecord): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#oneAtATime(async () => {
       const next = { ...this.value, ...change(this.value) };
       if (isDeepStrictEqual(next, this.value)) return;
       await this.#store.save(next, this.#signal);
@@ -31,7 +31,17 @@ export class OpenRecord {
     });
   }
 
-  /** Throws unless the mirror is still what we took it for. */
+  /** Call before the first companion of this kind is claimed, so that a restart knows where to look for it. */
+  addCompanionKind({ apiVersion, kind }: Kind): Promise<void> {
+    const added = { apiVersion, kind };
+    return this.update(({ companionKinds = [] }) =>
+      companionKinds.some((known) => isDeepStrictEqual(known, added))
+        ? {}
+        : { companionKinds: [...companionKinds.filter((known) => groupKind(known) !== groupKind(added)), added] },
+    );
+  }
+
+  /** Throws if the mirror has been edited or replaced since the record was loaded. */
   async check(): Promise<void> {
     if ((await this.#store.load(this.#signal)).uid === this.uid) return;
     throw new LastritesError("Superseded", "the mirror's record has been replaced");
@@ -40,7 +50,7 @@ export class OpenRecord {
 
 export const CONFIG_MAP = defineKind<{ data?: Record<string, string> }>("v1", "ConfigMap");
 
-/** For a mirror that lives in code. */
+/** The default store, for a mirror that is declared in code and has no Mirror object. */
 export function configMapStore(client: Client, mirror: string): MirrorStore {
   const metadata = { namespace: client.namespace, name: `lastrites-mirror-${mirror}` };
   const ref = { ...CONFIG_MAP, ...metadata };

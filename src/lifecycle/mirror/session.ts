@@ -1,181 +1,163 @@
 import { hasStatus } from "../../kube/errors.ts";
 import { hasCode, LastritesError } from "../../model/errors.ts";
-import type { MirrorCounts } from "../../model/mirror.ts";
-import { isKept, isOurCopy } from "../../model/mirror/marks.ts";
-import { groupKind, hasFinalizer, keyOf } from "../../model/object.ts";
+import { claimOf, isKept, isOurCopy, NAME_LABEL } from "../../model/mirror/marks.ts";
+import { groupKind, hasFinalizer, keyOf, refOf, type KubeObject } from "../../model/object.ts";
 import { Informers, type Subscription } from "../../runtime/informer.ts";
 import { Queue } from "../../runtime/queue.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { pause } from "../../runtime/time.ts";
-import { Companions, SWEEP } from "./companions.ts";
-import { isWanted, type Context } from "./context.ts";
-import { follow } from "./follow.ts";
+import { COMPANION_KEY, Companions } from "./companions.ts";
+import { isWanted, type SessionContext } from "./context.ts";
+import { syncCopy } from "./copy.ts";
 import { fromHub, onHub } from "./hub.ts";
-import { noteOf } from "./ledger.ts";
-import { Pair, Turn } from "./pair.ts";
-import { copySelector, listClaimed, listCopies } from "./prune.ts";
-import { teardown } from "./teardown.ts";
+import type { MirroringStatus } from "./options.ts";
+import { listCompanions, listCopies, listLabelled } from "./prune.ts";
+import { StatusSync } from "./status-sync.ts";
+import { problemOf } from "./status-tracker.ts";
+import { teardown, type SourceRun } from "./teardown.ts";
+import { ObjectWriter } from "./writer.ts";
 
-/** A watch says nothing of a link that went silent, a right that was taken away, or another cluster at the address. */
+/** A watch does not reveal a silent link, a revoked right, or another cluster at the same address, so we ask. */
 const HEARTBEAT_MS = 10_000;
-const AGAIN_MS = 200;
+const CONFLICT_RETRY_MS = 200;
 
-export interface SessionListener {
-  /** Something in the status may have changed. */
+interface SessionListener {
+  /** The status may have changed. */
   changed(): void;
-  /** The hub cannot be relied on: the listener must abort the context's signal. */
-  lost(error: unknown): void;
+  /** The session cannot go on. The listener must abort the context's signal. */
+  failed(error: unknown): void;
 }
 
-/** Mirrors over one good connection. Nothing of the hub is carried from one session to the next. */
+/** Mirrors over one working connection to the hub. No cache of the hub is carried from one session to the next. */
 export class Session {
-  readonly #context: Context;
+  readonly #context: SessionContext;
   readonly #listener: SessionListener;
   readonly #queue: Queue;
   readonly #sources: Subscription;
   readonly #copies: Subscription;
   readonly #companions: Companions;
-  readonly #pairs = new Map<string, Pair>();
-  /** The keys that have yet to be looked at once. Undefined before work starts. */
+  /** Each source's writers, which remember their last write so as not to repeat it. */
+  readonly #writers = new Map<string, Pick<SourceRun, "writer" | "statusSync">>();
+  /** The keys that have not had their first reconcile. Undefined before work starts. */
   #unseen: Set<string> | undefined;
   #working: Promise<unknown> | undefined;
 
-  constructor({ home, logger, observer }: Runtime, context: Context, listener: SessionListener) {
-    const { plan, hub } = context;
+  constructor({ home, logger, observer }: Runtime, context: SessionContext, listener: SessionListener) {
+    const { config, mirror, hub } = context;
     this.#context = context;
     this.#listener = listener;
-    const name = `mirror/${plan.name}`;
-    this.#queue = new Queue({ name, concurrency: 16, observer, work: (key) => this.#work(key), onError() {} });
-    const informers = new Informers(hub.client, logger);
-    const wake = (key: string, backlog = false) => this.#queue.add(key, backlog);
-    const companions = new Companions(
-      context,
-      informers,
-      home.informers,
-      (key) => wake(key, true),
-      () => listener.changed(),
-    );
-    this.#companions = companions;
-    this.#sources = informers.subscribe(plan.source, plan, {
+    const name = `mirror/${mirror.name}`;
+    this.#queue = new Queue({ name, concurrency: 16, observer, work: (key) => this.#reconcile(key), onError() {} });
+    const informers = { hub: new Informers(hub.client, logger), member: home.informers };
+    const queueBacklog = (key: string) => this.#queue.add(key, true);
+    this.#companions = new Companions(context, informers, queueBacklog, () => listener.changed());
+    this.#sources = informers.hub.subscribe(config.source, config, {
       reads: "all",
       onChange: (before, after, initial) => {
         const key = keyOf((after ?? before)!.metadata);
-        companions.sourceChanged(key, after);
-        wake(key, initial && isWanted(context, after));
+        this.#companions.sourceChanged(key, after);
+        this.#queue.add(key, initial && isWanted(context, after));
       },
-      onState: () => this.#sources.error && listener.lost(fromHub(this.#sources.error)),
+      onState: () => this.#sources.error && listener.failed(fromHub(this.#sources.error)),
     });
-    this.#copies = home.informers.subscribe(
-      plan.copy,
-      { selector: copySelector(context) },
-      {
-        reads: "all",
-        onChange: (before, after, initial) => {
-          const key = keyOf((after ?? before)!.metadata);
-          companions.copyChanged(key, before, after);
-          wake(key, initial);
-        },
-        onState: () => {
-          this.#checkScope().catch((error: unknown) => listener.lost(error));
-          for (const key of this.#sources.objects.keys()) wake(key, true);
-          listener.changed();
-        },
+    const ourCopies = { selector: { matchLabels: { [NAME_LABEL]: mirror.name } } };
+    this.#copies = informers.member.subscribe(config.copy, ourCopies, {
+      reads: "all",
+      onChange: (before, after, initial) => {
+        this.#companions.copyChanged(before, after);
+        this.#queue.add(keyOf((after ?? before)!.metadata), initial);
       },
-    );
-    context.signal.addEventListener("abort", () => this.#stopWatching());
+      onState: () => {
+        this.#checkScope().catch((error: unknown) => listener.failed(error));
+        for (const key of this.#sources.objects.keys()) queueBacklog(key);
+        listener.changed();
+      },
+    });
+    context.signal.addEventListener("abort", () => {
+      for (const watch of [this.#sources, this.#copies, this.#companions]) watch.close();
+    });
   }
 
-  /** Why the member's side cannot be watched. */
-  get error(): Error | undefined {
-    return [this.#copies, ...this.#companions.subscriptions].find(({ error }) => error)?.error;
-  }
-
-  get counts(): MirrorCounts | undefined {
-    if (this.#unseen?.size !== 0) return undefined;
-    const context = this.#context;
-    return {
+  /** Undefined until every source has had its first reconcile. */
+  get status(): MirroringStatus | undefined {
+    const { mirror, tracker, deleting, signal } = this.#context;
+    if (this.#unseen?.size !== 0 || signal.aborted) return undefined;
+    const totals = {
       sources: this.#sources.objects.size,
-      copies: [...this.#copies.objects.values()].filter((copy) => isOurCopy(copy, context.me)).length,
+      copies: [...this.#copies.objects.values()].filter((copy) => isOurCopy(copy, mirror)).length,
       companions: this.#companions.count,
-      ...context.ledger.summary(),
     };
+    const error = [this.#copies, ...this.#companions.subscriptions].find((watch) => watch.error)?.error;
+    const blocker = error && { ...problemOf(error), message: `the member: ${problemOf(error).message}` };
+    return tracker.status(totals, blocker, deleting);
   }
 
-  /** Works until the signal aborts, or until a deletion is complete. The caller then aborts it, and awaits `close`. */
+  /** Works until the signal aborts or a deletion is complete. The caller then aborts the signal and awaits `drain`. */
   async run(): Promise<void> {
-    const { plan, hub, finalizer, record, ledger, signal, deleting } = this.#context;
-    void this.#beat();
+    const { config, hub, finalizer, record, tracker, signal, deleting } = this.#context;
+    const { removals } = this.#companions;
+    void this.#heartbeat();
     const watches = [this.#sources, this.#copies, ...this.#companions.subscriptions];
     await this.#until(() => watches.every(({ synced, error }) => synced || error), 10);
     await this.#checkScope();
     // A source that left the selector while we were away is in no cache, and may have lost its copy already.
-    const holding = await hub.holding(plan.source, plan.namespace, finalizer);
+    const holding = await hub.holding(config.source, config.namespace, finalizer);
     await record.update(() => ({ hub: hub.uid, finalizer }));
     await this.#forgetUnusedKinds();
-    const known = ledger.keys.filter((key) => !key.startsWith(SWEEP));
-    this.#unseen = new Set([
-      ...holding.map(({ metadata }) => keyOf(metadata)),
-      ...this.#sources.objects.keys(),
-      ...known,
-    ]);
+    this.#unseen = new Set([...holding.map(({ metadata }) => keyOf(metadata)), ...this.#sources.objects.keys()]);
+    for (const key of tracker.keys) {
+      if (key.startsWith(COMPANION_KEY)) removals.add(key.slice(COMPANION_KEY.length));
+      else this.#unseen.add(key);
+    }
     for (const key of this.#unseen) this.#queue.add(key, true);
-    for (const key of ledger.keys) if (key.startsWith(SWEEP)) this.#companions.sweeps.add(key.slice(SWEEP.length));
     this.#listener.changed();
-    this.#working = Promise.all([this.#queue.run(signal), this.#companions.sweeps.run(signal)]);
+    this.#working = Promise.all([this.#queue.run(signal), removals.run(signal)]);
     if (!deleting) return this.#working.then(() => signal.throwIfAborted());
-    do await this.#until(() => this.#queue.idle && this.#companions.sweeps.idle && ledger.keys.length === 0, 100);
-    while (!(await this.#isClear()));
+    do await this.#until(() => this.#queue.idle && removals.idle && tracker.keys.length === 0, 100);
+    while (!(await this.#isTornDown()));
   }
 
-  async close(): Promise<void> {
-    this.#stopWatching();
+  async drain(): Promise<void> {
     await this.#working;
   }
 
-  #stopWatching(): void {
-    this.#sources.close();
-    this.#copies.close();
-    this.#companions.close();
-  }
-
-  async #work(key: string): Promise<number | undefined> {
+  /** Returns the milliseconds after which to reconcile this key again, if it needs a retry. */
+  async #reconcile(key: string): Promise<number | undefined> {
     const context = this.#context;
-    const pair = this.#pairs.get(key) ?? new Pair(context);
-    const turn = new Turn(key, context, pair, this.#companions);
-    const source = (turn.source = this.#sources.objects.get(key));
+    const writers = this.#writers.get(key) ?? {
+      writer: new ObjectWriter(context),
+      statusSync: new StatusSync(context),
+    };
+    const [source, local] = [this.#sources.objects.get(key), this.#copies.objects.get(key)];
+    const [name, namespace] = key.split("/").toReversed() as [string, string?];
+    const ref = { ...context.config.source, ...(namespace && { namespace }), name };
+    const run: SourceRun = { ...writers, key, ref, source, local, problems: [], companions: this.#companions };
     const wanted = isWanted(context, source);
-    turn.local = this.#copies.objects.get(key);
-    turn.awaitCompanions([]);
-    let done = true;
+    let conflicted = false;
     try {
-      // With no cache of the copies nothing is made: the mirror's own status says why, once for all sources.
-      if (source && wanted) done = !this.#copies.synced || (await follow(turn, source));
-      else if (!source || turn.local || hasFinalizer(source, context.finalizer)) {
-        done = await teardown(turn, (waiting) => this.#queue.park(waiting));
-      }
+      if (source && wanted) {
+        // While the copies cannot be watched, none is made. The mirror's own status says why, once for all sources.
+        if (this.#copies.synced) await syncCopy(context, run, source);
+      } else if (!source || local || hasFinalizer(source, context.finalizer)) await teardown(context, run, this.#queue);
     } catch (error) {
-      if (hasCode(error, "HubChanged", "Superseded")) this.#listener.lost(error);
-      // A write that lost a race. The cache will have caught up in a moment.
-      if (hasStatus(error, 409)) done = false;
-      else turn.notes.push({ ...noteOf(error), ...(!wanted && { heldBy: [] }) });
+      if (hasCode(error, "HubChanged", "Superseded")) this.#listener.failed(error);
+      conflicted = hasStatus(error, 409);
+      if (!conflicted) run.problems.push({ ...problemOf(error), ...(!wanted && { heldBy: [] }) });
     }
     if (context.signal.aborted) return undefined;
-    if (wanted || turn.notes.length > 0) this.#pairs.set(key, pair);
-    else {
-      turn.awaitCompanions([]);
-      this.#pairs.delete(key);
-    }
+    if (wanted || run.problems.length > 0) this.#writers.set(key, writers);
+    else this.#writers.delete(key);
     this.#unseen?.delete(key);
     this.#listener.changed();
-    if (!done) return AGAIN_MS;
-    return context.ledger.set(key, turn, turn.notes);
+    if (conflicted) return CONFLICT_RETRY_MS;
+    return context.tracker.set(key, { ...run, ref: run.source ? refOf(run.source) : ref }, run.problems);
   }
 
-  async #beat(): Promise<void> {
+  async #heartbeat(): Promise<void> {
     const { hub, signal } = this.#context;
     while (!signal.aborted) {
       await pause(HEARTBEAT_MS, signal);
-      await hub.verify().catch((error: unknown) => this.#listener.lost(error));
+      await hub.verify().catch((error: unknown) => this.#listener.failed(error));
     }
   }
 
@@ -188,12 +170,10 @@ export class Session {
   }
 
   async #checkScope(): Promise<void> {
-    const { plan, hub, member } = this.#context;
+    const { config, hub, member } = this.#context;
     if (!this.#copies.synced) return;
-    const [from, to] = await Promise.all([
-      onHub(hub.client.discovery.resolve(plan.source)),
-      member.discovery.resolve(plan.copy),
-    ]);
+    const from = await onHub(hub.client.discovery.resolve(config.source));
+    const to = await member.discovery.resolve(config.copy);
     if (from.namespaced === to.namespaced) return;
     const message = `a copy has its source's namespace, and only one of ${from.kind} and ${to.kind} is namespaced`;
     throw new LastritesError("InvalidMirror", message);
@@ -201,27 +181,26 @@ export class Session {
 
   /** A kind that the mirror no longer lists stays on record, and so is watched, until its last companion is gone. */
   async #forgetUnusedKinds(): Promise<void> {
-    const context = this.#context;
-    const listed = new Set(context.plan.companionKinds.map(groupKind));
-    for (const kind of context.record.value.companionKinds ?? []) {
-      if (listed.has(groupKind(kind)) || (await listClaimed(context, kind).catch(() => [kind])).length > 0) continue;
-      await context.record.update(({ companionKinds }) => ({
-        companionKinds: companionKinds?.filter((one) => one !== kind),
-      }));
+    const { config, mirror, record } = this.#context;
+    const listed = new Set(config.companionKinds.map(groupKind));
+    for (const kind of record.value.companionKinds ?? []) {
+      if (listed.has(groupKind(kind))) continue;
+      const left = await listLabelled(this.#context, kind, claimOf(mirror)).catch(() => undefined);
+      if (left?.length !== 0) continue;
+      await record.update(({ companionKinds }) => ({ companionKinds: companionKinds?.filter((one) => one !== kind) }));
     }
   }
 
-  /** Whether consistent reads find nothing more to tear down. What they do find is put to work. */
-  async #isClear(): Promise<boolean> {
+  /** Whether consistent reads find nothing more to tear down. Whatever they do find is queued. */
+  async #isTornDown(): Promise<boolean> {
     const context = this.#context;
-    const { plan, hub, me, finalizer, record } = context;
-    const copies = (await listCopies(context)).filter((copy) => isOurCopy(copy, me) && !isKept(copy));
-    const left = [...copies, ...(await hub.holding(plan.source, plan.namespace, finalizer))];
+    const { config, hub, mirror, finalizer } = context;
+    const copies = (await listCopies(context)).filter((copy) => isOurCopy(copy, mirror) && !isKept(copy));
+    const left: KubeObject[] = [...copies, ...(await hub.holding(config.source, config.namespace, finalizer))];
     for (const { metadata } of left) this.#queue.add(keyOf(metadata));
     if (left.length > 0) return false;
-    const claimed = await Promise.all((record.value.companionKinds ?? []).map((kind) => listClaimed(context, kind)));
-    const namespaces = new Set(claimed.flat().map(({ metadata }) => metadata.namespace));
-    const lingering = await Promise.all([...namespaces].map((namespace) => this.#companions.prune(namespace)));
-    return lingering.every((some) => [...some.values()].every(({ failure }) => !failure));
+    const namespaces = new Set((await listCompanions(context)).map(({ metadata }) => metadata.namespace));
+    const results = await Promise.all([...namespaces].map((namespace) => this.#companions.prune(namespace)));
+    return results.every((unremoved) => [...unremoved.values()].every(({ failure }) => !failure));
   }
 }

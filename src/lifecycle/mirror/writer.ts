@@ -1,118 +1,107 @@
-import type { Client } from "../../kube/client.ts";
 import { ApiError, hasStatus } from "../../kube/errors.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
+import { isSecret } from "../../model/kinds.ts";
+import { propagationFor } from "../../model/marks.ts";
 import { fingerprint, MIRROR_MANAGER, reclaim } from "../../model/mirror/drift.ts";
 import { ADOPT } from "../../model/mirror/marks.ts";
-import { digest, removeAt, undeclaredIn, type Desired } from "../../model/mirror/shape.ts";
+import { digest, removeAt, undeclaredIn, type DesiredObject } from "../../model/mirror/shape.ts";
 import { describe, refOf, type KubeObject } from "../../model/object.ts";
 import type { Path } from "../../model/path.ts";
 import { satisfies } from "../../model/satisfies.ts";
-import type { Context } from "./context.ts";
+import type { EventNote } from "../../runtime/events.ts";
+import type { SessionContext } from "./context.ts";
+import type { EventSubject } from "./status-tracker.ts";
 
-/** An apply with a version that no object has creates what is missing, and conflicts with whatever exists. */
+/** An apply with a version that no object has creates a missing object, and conflicts with an existing one. */
 const CREATE_ONLY = { resourceVersion: "1" };
 const MAX_UNDECLARED_ROUNDS = 32;
-/** So many repairs with no calm between them are a fight, which then rests for as long. */
-const REPAIRS = 10;
-const CALM_MS = 10_000;
+/** After this many repairs with no quiet period between them, we make none for one quiet period. */
+const MAX_REPAIRS = 10;
+const QUIET_MS = 10_000;
 
-/** Counts how often one thing is put back, so that a fight with another controller is slow, and is reported. */
-export class Repairs {
+/** Counts how often one object is put back, so that a fight with another controller is slowed down and reported. */
+export class RepairLimit {
   #count = 0;
   #last = 0;
 
-  /** Throws if there have been too many of late. */
-  allow(what: string): void {
-    if (performance.now() - this.#last > CALM_MS) this.#count = 0;
-    if (this.#count < REPAIRS) return;
+  /** Throws if there have been too many recent repairs. */
+  check(what: string): void {
+    if (performance.now() - this.#last > QUIET_MS) this.#count = 0;
+    if (this.#count < MAX_REPAIRS) return;
     throw new LastritesError("Contested", `something else keeps changing ${what}: stop it, or see copy.omit`);
   }
 
-  /** Only for one that was stored: a write that fails has a reason of its own to show. */
-  made(): void {
+  /** Call only for a repair that was stored. A write that fails has its own reason to show. */
+  add(): void {
     this.#count++;
     this.#last = performance.now();
   }
 }
 
-export interface Written {
-  object: KubeObject;
-  outcome: "created" | "updated" | "repaired" | "unchanged";
-  /** Fields that the member's schema does not have. */
-  dropped: string[];
-}
+/** Keeps one copy or companion as it should be, and makes no request while it is. */
+export class ObjectWriter {
+  readonly #context: SessionContext;
+  readonly #repairs = new RepairLimit();
+  /** Hashes of what we last wanted and of what the server stored. They differ where the server normalises values. */
+  #last: { wanted: string; stored: string } | undefined;
 
-/** Keeps one object of the member as it is wanted, with no request while it is so. */
-export class Writer {
-  readonly #client: Client;
-  readonly #mirror: string;
-  readonly #signal: AbortSignal;
-  readonly #repairs = new Repairs();
-  /** What the server made of what we wanted. It may normalise values, and then the two never look alike. */
-  #settled: { wanted: string; found: string } | undefined;
-  /** The version that our last write replaced. A cache that shows it is behind. */
-  replaced: string | undefined;
-
-  constructor({ member, me, signal }: Context) {
-    this.#client = member;
-    this.#mirror = me.name;
-    this.#signal = signal;
+  constructor(context: SessionContext) {
+    this.#context = context;
   }
 
-  /** Writes only over this very version of `actual`, or where nothing is: else it throws the server's `Conflict`. */
-  async put(
-    desired: Desired,
-    actual: KubeObject | undefined,
-    { spared, secret }: { spared: readonly Path[]; secret: boolean },
-  ): Promise<Written> {
+  /**
+   * Writes only over the version in `subject.local`, or creates the object if that is undefined. Otherwise throws the
+   * server's 409. Other writers keep the fields under `spared`.
+   */
+  async put(desired: DesiredObject, subject: EventSubject, spared: readonly Path[]): Promise<KubeObject> {
+    const context = this.#context;
+    const { local } = subject;
     const wanted = digest(desired);
-    const known = this.#settled?.wanted === wanted ? this.#settled : undefined;
-    const managedFields = actual && reclaim(actual, spared);
-    if (actual && !managedFields) {
-      const found = fingerprint(actual, desired);
-      if (known ? known.found === found : satisfies(actual, desired)) {
-        this.#settled = { wanted, found };
-        return { object: actual, outcome: "unchanged", dropped: [] };
+    const previous = this.#last?.wanted === wanted ? this.#last : undefined;
+    const managedFields = local && reclaim(local, spared);
+    if (local && !managedFields) {
+      const stored = fingerprint(local, desired);
+      if (previous ? previous.stored === stored : satisfies(local, desired)) {
+        this.#last = { wanted, stored };
+        return local;
       }
     }
     const name = describe({ ...desired, ...desired.metadata });
-    if (known) this.#repairs.allow(name);
-    const write = <T>(request: Promise<T>) => writing(`write ${name}`, secret, request);
-    const judged = actual && managedFields ? await write(this.#patchMetadata(actual, { managedFields })) : actual;
-    const { object, dropped } = await write(this.#apply(desired, judged));
-    this.#settled = { wanted, found: fingerprint(object, desired) };
-    // Left on, it would also hand the object to a later Mirror of this name, of whatever hub.
-    if (object.metadata.annotations?.[ADOPT] === this.#mirror) {
-      await write(this.#patchMetadata(object, { annotations: { [ADOPT]: null } }));
+    if (previous) this.#repairs.check(name);
+    const write = <T>(request: Promise<T>) =>
+      writing(`write ${name}`, isSecret(desired) || isSecret(subject.ref), request);
+    const base = local && managedFields ? await write(patchMetadata(context, local, { managedFields })) : local;
+    const { object, dropped } = await write(this.#apply(desired, base));
+    this.#last = { wanted, stored: fingerprint(object, desired) };
+    // If the annotation stayed, it would also hand the object to a later Mirror of this name, whatever its hub.
+    if (object.metadata.annotations?.[ADOPT] === context.mirror.name) {
+      await write(patchMetadata(context, object, { annotations: { [ADOPT]: null } }));
     }
-    if (object.metadata.resourceVersion === actual?.metadata.resourceVersion) {
-      return { object, outcome: "unchanged", dropped: [] };
+    if (object.metadata.resourceVersion === local?.metadata.resourceVersion) return object;
+
+    const announce = (note: EventNote) => context.tracker.announce({ ...subject, local: object }, note);
+    if (previous) this.#repairs.add();
+    if (previous && local) announce({ reason: "DriftCorrected", message: `put ${name} back as the hub has it` });
+    if (dropped.length > 0) {
+      const message = `the member's ${object.kind} has no field ${dropped.join(", ")}, so that was not copied`;
+      announce({ type: "Warning", reason: "FieldsDropped", message });
     }
-    if (known) this.#repairs.made();
-    this.replaced = actual?.metadata.resourceVersion;
-    return { object, outcome: !actual ? "created" : known ? "repaired" : "updated", dropped };
+    return object;
   }
 
-  /** Only this very version. */
-  #patchMetadata(object: KubeObject, fields: object): Promise<KubeObject> {
-    const metadata = { ...fields, resourceVersion: object.metadata.resourceVersion };
-    const options = { fieldManager: MIRROR_MANAGER, metadataOnly: true, signal: this.#signal };
-    return this.#client.patch(refOf(object), { merge: { metadata } }, options);
-  }
-
-  /** A create would prune fields that the schema lacks, and an apply refuses them: a newer hub must not stop all work. */
-  async #apply(desired: Desired, over: KubeObject | undefined): Promise<Omit<Written, "outcome">> {
-    const version = over ? { uid: over.metadata.uid, resourceVersion: over.metadata.resourceVersion } : CREATE_ONLY;
-    const options = { fieldManager: MIRROR_MANAGER, force: true, signal: this.#signal };
+  /** An apply refuses fields that the member's schema lacks. We drop those, so that a newer hub does not stop us. */
+  async #apply(desired: DesiredObject, base: KubeObject | undefined) {
+    const { member, signal } = this.#context;
+    const version = base ? { uid: base.metadata.uid, resourceVersion: base.metadata.resourceVersion } : CREATE_ONLY;
+    const manifest = structuredClone({ ...desired, metadata: { ...desired.metadata, ...version } });
     const dropped = new Set<string>();
-    let manifest = { ...desired, metadata: { ...desired.metadata, ...version } };
     for (let round = 0; ; round++) {
       try {
-        return { object: await this.#client.apply(manifest, options), dropped: [...dropped] };
+        const object = await member.apply(manifest, { fieldManager: MIRROR_MANAGER, force: true, signal });
+        return { object, dropped: [...dropped] };
       } catch (error) {
         const undeclared = hasStatus(error, 400, 500) ? undeclaredIn(manifest, error.message) : [];
         if (undeclared.length === 0 || round === MAX_UNDECLARED_ROUNDS) throw error;
-        manifest = structuredClone(manifest);
         for (const { text, path } of undeclared) {
           removeAt(manifest, path);
           dropped.add(text);
@@ -122,7 +111,34 @@ export class Writer {
   }
 }
 
-/** Validation, a policy or a webhook can each quote a Secret, so only parts that hold no value are passed on. */
+/** Patches only the version that was judged, since other mirrors and users write the object too. */
+export function patchMetadata({ member, signal }: SessionContext, local: KubeObject, fields: object) {
+  const metadata = { ...fields, resourceVersion: local.metadata.resourceVersion };
+  const options = { fieldManager: MIRROR_MANAGER, metadataOnly: true, signal };
+  return member.patch(refOf(local), { merge: { metadata } }, options);
+}
+
+/** Deletes the version that was judged, and announces it. Returns the object if it is still terminating. */
+export async function deleteLocal(
+  { member, tracker, signal }: SessionContext,
+  subject: EventSubject & { local: KubeObject },
+  note: EventNote,
+): Promise<KubeObject | undefined> {
+  const { local } = subject;
+  const outcome = await member.delete(local, { propagation: propagationFor(local), signal });
+  if (outcome === "changed") throw staleView();
+  if (outcome === "terminating") return local;
+  if (outcome === "accepted") tracker.announce(subject, note);
+  const left = await member.get(refOf(local), { signal });
+  return left?.metadata.uid === local.metadata.uid ? left : undefined;
+}
+
+/** Thrown when an object turns out to differ from what we judged. Like the server's 409, it leads to a quiet retry. */
+export function staleView(): ApiError {
+  return new ApiError(409, { reason: "Conflict", message: "the object changed after it was read" });
+}
+
+/** Validation, a policy or a webhook can quote a Secret, so for a Secret only the parts that hold no value are shown. */
 export function refusal(error: unknown, secret: boolean): string {
   if (!secret || !(error instanceof ApiError)) return messageOf(error);
   const right = /cannot \w+ resource "[\w./-]+" in API group "[\w.-]*"/.exec(error.message)?.[0];
@@ -133,7 +149,7 @@ export function refusal(error: unknown, secret: boolean): string {
   return `${error.code}${about} (the server's message is withheld, as it may quote a Secret)`;
 }
 
-/** For any write to an object that may be a Secret. A conflict is passed on as it is, to be retried. */
+/** Wraps any write to an object that may be a Secret. A 409 is passed on unchanged, so that it is retried. */
 export async function writing<T>(what: string, secret: boolean, request: Promise<T>): Promise<T> {
   try {
     return await request;

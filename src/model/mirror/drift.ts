@@ -1,12 +1,12 @@
 import { groupKind, type KubeObject, type ManagedFieldsEntry } from "../object.ts";
 import { EACH, type Path } from "../path.ts";
-import { digest, type Desired } from "./shape.ts";
+import { digest, type DesiredObject } from "./shape.ts";
 
-/** The same for every Mirror in every process, since they share companions. */
+/** The field manager of every Mirror in every process. They need the same one, since they share companions. */
 export const MIRROR_MANAGER = "lastrites-mirror";
 
 /** Changes when anything that we write does, and not with the status or with other people's metadata. */
-export function fingerprint(actual: KubeObject, { metadata: wanted }: Desired): string {
+export function fingerprint(actual: KubeObject, { metadata: wanted }: DesiredObject): string {
   const { metadata, apiVersion: _version, kind: _kind, ...rest } = actual;
   const body = Object.entries(rest).filter(([field]) => field !== "status");
   const values = (field: "labels" | "annotations") => Object.keys(wanted[field]).map((key) => metadata[field]?.[key]);
@@ -16,9 +16,9 @@ export function fingerprint(actual: KubeObject, { metadata: wanted }: Desired): 
 type Fields = { [key: string]: Fields };
 
 /**
- * An apply removes only fields that are ours alone. This gives the `managedFields` in which those that count as drift
- * have become ours, or undefined if there are none: what a person added with kubectl, and any key of a Secret or
- * ConfigMap. What a controller added stays, since that may be its only record of something that it made.
+ * An apply removes only the fields that we alone own. This returns `managedFields` in which we own the added fields that
+ * count as drift, or undefined if there are none. Drift is what a person added with kubectl, and any key of a Secret or
+ * ConfigMap. A field that a controller added stays, since it may be that controller's only record of what it made.
  */
 export function reclaim(actual: KubeObject, spared: readonly Path[]): ManagedFieldsEntry[] | undefined {
   const entries = actual.metadata.managedFields ?? [];

@@ -8,15 +8,15 @@ import { childAt, EACH, elementsOf, parsePath, valuesAt, type Path } from "../pa
 import type { Marks } from "./marks.ts";
 
 /** An object as it should be in the member. */
-export interface Desired extends Kind {
+export interface DesiredObject extends Kind {
   metadata: { name: string; namespace?: string } & Marks;
   [field: string]: unknown;
 }
 
-/** A hash of the names of the fields that were written, and of no value. It shows that the source has lost one. */
+/** A hash of the written fields' names, without their values. It changes when the source loses a field. */
 const FIELDS = `${MIRROR_PREFIX}fields`;
 
-/** Marks by which a tool or controller of the hub knows its objects. Its twin in the member would prune the copy. */
+/** Marks by which a tool or controller of the hub knows its objects. The same tool in the member would prune a copy that had them. */
 const HUB_MARKS = [
   /^([^/]+\.)?lastrites\.dev\//,
   /^applyset\.kubernetes\.io\//,
@@ -82,15 +82,15 @@ export function removeAt(root: unknown, path: Path): void {
   }
 }
 
-export interface Shaping {
+interface CopyOptions {
   kind: Kind;
   marks: Marks;
   omit?: readonly Path[];
   shape?: (source: KubeObject) => Manifest;
 }
 
-/** The hub's object without all that belongs to the hub. Whatever `shape` returns, the name and the marks are ours. */
-export function desiredOf(original: KubeObject, { kind, marks, omit = [], shape }: Shaping): Desired {
+/** The hub's object without the fields that belong to the hub. `shape` cannot change the name or our marks. */
+export function desiredOf(original: KubeObject, { kind, marks, omit = [], shape }: CopyOptions): DesiredObject {
   const source = structuredClone(original);
   for (const path of [...allocatedPaths(original), ...omit]) removeAt(source, path);
   const shaped: Manifest & { status?: unknown } = shape ? shape(source) : source;
@@ -98,7 +98,7 @@ export function desiredOf(original: KubeObject, { kind, marks, omit = [], shape 
   const { name, namespace } = original.metadata;
   const portable = (from: Record<string, string> = {}) =>
     Object.fromEntries(Object.entries(from).filter(([key]) => !HUB_MARKS.some((mark) => mark.test(key))));
-  const desired: Desired = {
+  const desired: DesiredObject = {
     apiVersion: kind.apiVersion,
     kind: kind.kind,
     metadata: {
@@ -115,12 +115,12 @@ export function desiredOf(original: KubeObject, { kind, marks, omit = [], shape 
     throw new LastritesError("NotPortable", message);
   }
   if (isSecret(kind)) encodeStringData(desired);
-  desired.metadata.annotations[FIELDS] = digest(outline(desired)).slice(0, 16);
+  desired.metadata.annotations[FIELDS] = digest(fieldNames(desired)).slice(0, 16);
   return desired;
 }
 
 /** The server never returns `stringData`, and would keep a key that was later dropped from it. */
-function encodeStringData(secret: Desired): void {
+function encodeStringData(secret: DesiredObject): void {
   if (!isRecord(secret.stringData)) return;
   const encoded = Object.entries(secret.stringData).map(([key, text]) => [
     key,
@@ -130,12 +130,12 @@ function encodeStringData(secret: Desired): void {
   delete secret.stringData;
 }
 
-function outline(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(outline);
+function fieldNames(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(fieldNames);
   if (!isRecord(value)) return value === null ? null : 0;
   return Object.keys(value)
     .toSorted()
-    .map((key) => [key, outline(value[key])]);
+    .map((key) => [key, fieldNames(value[key])]);
 }
 
 export function digest(value: unknown): string {
@@ -145,7 +145,7 @@ export function digest(value: unknown): string {
 }
 
 /** The fields that a failed apply says the member's schema lacks. The server prints keys as they are, dots and all. */
-export function undeclaredIn(desired: Desired, message: string): { text: string; path: Path }[] {
+export function undeclaredIn(desired: DesiredObject, message: string): { text: string; path: Path }[] {
   const texts = [...message.matchAll(/(?:: |^\s*)(\.[^\n]*?): field not declared in schema/gm)];
   return texts.flatMap(([, text = ""]) => {
     const path = locate(desired, text);

@@ -1,25 +1,16 @@
 import {
   LastritesError,
   notYet,
-  removeFinalizer,
-  type Client,
   type Context,
-  type LabelSelector,
   type Manager,
   type Mirroring,
   type MirroringStatus,
-  type Stored,
 } from "../../index.ts";
+import { releaseSecrets } from "../../lifecycle/mirror/kubeconfig.ts";
 import { conditionOf } from "../../model/conditions.ts";
-import {
-  ABANDON_HUB,
-  isAbandoned,
-  KUBECONFIG_PREFIX,
-  MIRROR,
-  MIRROR_FINALIZER,
-  type Mirror,
-} from "../../model/mirror.ts";
-import { isTerminating } from "../../model/object.ts";
+import { ABANDON_HUB, isAbandoned, MIRROR, MIRROR_FINALIZER, type Mirror } from "../../model/mirror.ts";
+import { isTerminating, type Stored } from "../../model/object.ts";
+import type { LabelSelector } from "../../model/selector.ts";
 import { statusStore } from "./store.ts";
 
 interface Running {
@@ -28,15 +19,14 @@ interface Running {
   withdrawn?: boolean;
 }
 
-/** Runs a mirror for each Mirror. With `selector`, only for those: other operators can take the rest. */
+/** Runs a mirror for each Mirror. With `selector`, only for the matching Mirrors, so that operators can share the work. */
 export function controlMirrors(manager: Manager, { selector }: { selector?: LabelSelector } = {}): void {
-  /** By uid. */
-  const all = new Map<string, Running>();
+  const byUid = new Map<string, Running>();
 
-  /** Each generation gets a mirror of its own, which starts once the last has stopped. */
+  /** Each generation gets a mirror of its own, which starts once the previous one has stopped. */
   async function run(object: Stored<Mirror>): Promise<Running> {
     const { name, uid, generation } = object.metadata;
-    const known = all.get(uid);
+    const known = byUid.get(uid);
     if (known && known.generation === generation) return known;
     await known?.mirroring.stop();
     const { source, copy, companions, missingNamespace } = object.spec;
@@ -44,14 +34,14 @@ export function controlMirrors(manager: Manager, { selector }: { selector?: Labe
     const onStatus = () => controller.enqueue({ name });
     const mirroring = manager.mirror({ name, source, copy, companions, missingNamespace, store, onStatus });
     const running: Running = { generation, mirroring };
-    // In the same tick, so that a Mirror that is being deleted copies nothing more.
+    // Withdraw in the same tick, so that a Mirror that is being deleted copies nothing more.
     if (isTerminating(object)) {
       void mirroring.withdraw(withdrawalOf(object)).then((withdrawn) => {
         running.withdrawn = withdrawn;
         onStatus();
       });
     }
-    all.set(uid, running);
+    byUid.set(uid, running);
     return running;
   }
 
@@ -64,7 +54,7 @@ export function controlMirrors(manager: Manager, { selector }: { selector?: Labe
     async cleanup(object, context) {
       const { mirroring, withdrawn } = await run(object);
       if (withdrawn) return undefined;
-      // An annotation starts no new generation.
+      // Say it again each time, because the annotation that abandons a hub starts no new generation.
       void mirroring.withdraw(withdrawalOf(object));
       const { status } = mirroring;
       await report(object, status, context);
@@ -72,26 +62,21 @@ export function controlMirrors(manager: Manager, { selector }: { selector?: Labe
     },
     async forget(object) {
       const { name, uid } = object.metadata;
-      await all.get(uid)?.mirroring.stop();
-      all.delete(uid);
-      // A throw would be retried for ever, ahead of a new Mirror of this name.
-      await releaseSecrets(manager.client, object).catch((error: unknown) => {
-        // Not the message, which may quote the Secret.
+      await byUid.get(uid)?.mirroring.stop();
+      byUid.delete(uid);
+      // If somebody stripped the Mirror's finalizer, it went before it had released its kubeconfig Secret.
+      const held = object.status?.heldSecrets ?? [];
+      try {
+        // A Mirror that still exists has moved to another shard, or is a namesake that uses the same finalizer.
+        if (held.length === 0 || (await manager.client.get({ ...MIRROR, name }, { metadataOnly: true }))) return;
+        await releaseSecrets(manager.client, name, held);
+      } catch (error) {
+        // A throw would be retried for ever, ahead of a new Mirror of this name. The message may quote the Secret.
         const reason = error instanceof LastritesError ? error.code : "Failed";
         manager.logger.warn({ mirror: name, reason }, "its kubeconfig Secret is still held");
-      });
+      }
     },
   });
-}
-
-/** For a Mirror that went before it had withdrawn, because somebody stripped its finalizer. */
-async function releaseSecrets(client: Client, { metadata: { name }, status }: Stored<Mirror>): Promise<void> {
-  // One that is still there has gone to another shard, or is a namesake with the same finalizer.
-  if (!status?.heldSecrets?.length || (await client.get({ ...MIRROR, name }, { metadataOnly: true }))) return;
-  for (const held of status.heldSecrets) {
-    const secret = await client.get({ apiVersion: "v1", kind: "Secret", ...held }, { metadataOnly: true });
-    if (secret) await removeFinalizer(client, secret, KUBECONFIG_PREFIX + name);
-  }
 }
 
 function withdrawalOf(mirror: Stored<Mirror>) {

@@ -1,4 +1,5 @@
-import { ApiError, LastritesError, type Client, type MirrorStore, type Stored } from "../../index.ts";
+import { LastritesError, type Client, type MirrorStore, type Stored } from "../../index.ts";
+import { writeStatus } from "../../lifecycle/status.ts";
 import { MIRROR, type Mirror, type MirrorRecord } from "../../model/mirror.ts";
 
 const FIELDS = ["hub", "finalizer", "companionKinds", "heldSecrets"] as const satisfies (keyof MirrorRecord)[];
@@ -25,19 +26,9 @@ export function statusStore(client: Client, owner: Stored<Mirror>): MirrorStore 
       };
     },
     async save(record, signal) {
-      const status = Object.fromEntries(FIELDS.map((field) => [field, record[field] ?? null]));
-      for (;;) {
-        const { resourceVersion } = (await read(signal)).metadata;
-        try {
-          await client.patch(
-            ref,
-            { merge: { metadata: { resourceVersion }, status } },
-            { subresource: "status", signal },
-          );
-          return;
-        } catch (error) {
-          if (!(error instanceof ApiError) || error.status !== 409) throw error;
-        }
+      const fields = Object.fromEntries(FIELDS.map((field) => [field, record[field]]));
+      if (!(await writeStatus(client, await read(signal), { fields, conditions: [], generation }, { signal }))) {
+        throw new LastritesError("Superseded", `Mirror ${name} is gone`);
       }
     },
   };

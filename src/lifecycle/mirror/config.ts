@@ -1,56 +1,30 @@
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { isSecret } from "../../model/kinds.ts";
 import { copyKindOf } from "../../model/mirror.ts";
-import { companionId } from "../../model/mirror/marks.ts";
-import { groupKind, keyOf, type Kind, type KubeObject, type Manifest } from "../../model/object.ts";
-import { parsePath, type Path } from "../../model/path.ts";
-import { formatSelector, isLabelValue, type LabelSelector } from "../../model/selector.ts";
+import { groupKind, identify, type Kind, type KubeObject, type Ref } from "../../model/object.ts";
+import { parsePath } from "../../model/path.ts";
+import { formatSelector, isLabelValue } from "../../model/selector.ts";
 import { binder, parseTemplate, placeholdersOf, render } from "../../model/template.ts";
 import type { MirrorOptions } from "./options.ts";
 
-/** Their names must fit in an annotation of the copy. */
+/** The companions' names must fit in an annotation of the copy. */
 const MAX_COMPANIONS = 500;
 
-/** A companion that a source names. */
-export interface Need extends Kind {
-  namespace: string | undefined;
-  name: string;
-  /** Unique in the namespace. */
-  id: string;
-  /** Unique in the cluster. */
-  term: string;
-}
-
-/** A mirror's options, checked and ready for use. */
-export interface Plan {
-  name: string;
-  source: Kind;
-  namespace: string | undefined;
-  selector: LabelSelector | undefined;
-  copy: Kind;
-  omit: Path[];
-  shape: ((source: KubeObject) => Manifest) | undefined;
-  reportsStatus: boolean;
-  createsNamespaces: boolean;
-  companionKinds: Kind[];
-  /** Throws if they cannot be told, which is not the same as none. */
-  needs(source: KubeObject): Need[];
-}
-
-export function termOf(namespace: string | undefined, id: string): string {
-  return keyOf({ namespace, name: id });
-}
+/** A mirror's options, checked and parsed. */
+export type MirrorConfig = ReturnType<typeof parse>;
 
 /** Throws `InvalidMirror`. */
-export function planOf(options: MirrorOptions): Plan {
+export function configOf(options: MirrorOptions): MirrorConfig {
   try {
-    return compile(options);
+    return parse(options);
   } catch (cause) {
     throw new LastritesError("InvalidMirror", `mirror ${options.name}: ${messageOf(cause)}`, { cause });
   }
 }
 
-function compile({ name, source, copy, companions = [], missingNamespace }: MirrorOptions): Plan {
+const kindOf = ({ apiVersion, kind }: Kind): Kind => ({ apiVersion, kind });
+
+function parse({ name, source, copy, companions = [], missingNamespace }: MirrorOptions) {
   if (!/^[a-z0-9.-]+$/.test(name) || !isLabelValue(name)) {
     throw new Error("its name must be 1 to 63 lower-case letters, digits, - and ., with a letter or digit at each end");
   }
@@ -60,7 +34,7 @@ function compile({ name, source, copy, companions = [], missingNamespace }: Mirr
   const secret = isSecret(source);
   const copyKind = copyKindOf({ source, copy });
 
-  /** What a function throws is shown to users, and one that was given a Secret may quote it. */
+  /** Users see what a function throws. If the function was given a Secret, its message may quote a value. */
   const guarded =
     <T>(what: string, run: (source: KubeObject) => T) =>
     (object: KubeObject) => {
@@ -71,10 +45,8 @@ function compile({ name, source, copy, companions = [], missingNamespace }: Mirr
       }
     };
 
-  const kinds = new Map(
-    companions.map(({ apiVersion, kind }) => [groupKind({ apiVersion, kind }), { apiVersion, kind }]),
-  );
-  const namers = companions.map((companion) => {
+  const kinds = new Map(companions.map((companion) => [groupKind(companion), kindOf(companion)]));
+  const entries = companions.map((companion) => {
     const names = typeof companion.name === "string" ? namesFrom(companion.name, secret) : companion.name;
     return { kind: kinds.get(groupKind(companion))!, names: guarded(`name its ${companion.kind} companions`, names) };
   });
@@ -83,8 +55,7 @@ function compile({ name, source, copy, companions = [], missingNamespace }: Mirr
   if (element >= 0) throw new Error(`omit takes fields, and ${copy?.omit?.[element]} is an element of a list`);
 
   return {
-    name,
-    source: { apiVersion: source.apiVersion, kind: source.kind },
+    source: kindOf(source),
     namespace: source.namespace,
     selector: source.selector,
     copy: copyKind,
@@ -93,22 +64,23 @@ function compile({ name, source, copy, companions = [], missingNamespace }: Mirr
     reportsStatus: !omit.some((path) => path.length === 1 && path[0] === "status"),
     createsNamespaces: missingNamespace === "Create",
     companionKinds: [...kinds.values()],
-    needs(object) {
+    /** The companions that a source names. Throws if they cannot be worked out, which is not the same as none. */
+    companionsOf(object: KubeObject): Ref[] {
       const { namespace } = object.metadata;
-      const needs = new Map<string, Need>();
-      for (const { kind, names } of namers) {
-        for (const one of [names(object)].flat()) {
-          if (!one) continue;
-          const id = companionId(kind, one);
-          needs.set(id, { ...kind, namespace, name: one, id, term: termOf(namespace, id) });
+      const refs = new Map<string, Ref>();
+      for (const { kind, names } of entries) {
+        for (const companion of [names(object)].flat()) {
+          if (!companion) continue;
+          const ref = { ...kind, ...(namespace && { namespace }), name: companion };
+          refs.set(identify(ref), ref);
         }
       }
-      // That place is the copy's.
-      needs.delete(companionId(copyKind, object.metadata.name));
-      if (needs.size > MAX_COMPANIONS) {
+      // The copy has this kind and name, so no companion can.
+      refs.delete(identify({ ...object, ...copyKind }));
+      if (refs.size > MAX_COMPANIONS) {
         throw new LastritesError("InvalidSource", `it names more than ${MAX_COMPANIONS} companions`);
       }
-      return [...needs.values()];
+      return [...refs.values()];
     },
   };
 }

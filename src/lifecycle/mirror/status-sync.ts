@@ -6,36 +6,36 @@ import { digest } from "../../model/mirror/shape.ts";
 import { statusForSource } from "../../model/mirror/status.ts";
 import { describe, refOf, type KubeObject } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
-import type { Context } from "./context.ts";
+import type { SessionContext } from "./context.ts";
 import { onHub } from "./hub.ts";
-import { Repairs, writing } from "./writer.ts";
+import { RepairLimit, writing } from "./writer.ts";
 
 /** Carries one copy's status to its source. */
-export class Backflow {
-  readonly #context: Context;
-  readonly #repairs = new Repairs();
-  /** What the hub made of what we sent, as its schema may prune or default, and the version that this replaced. */
-  #last: { sent: string; stored: string; replaced: string } | undefined;
+export class StatusSync {
+  readonly #context: SessionContext;
+  readonly #repairs = new RepairLimit();
+  /** Hashes of what we last sent and of what the hub stored. They differ where its schema prunes or defaults fields. */
+  #last: { sent: string; stored: string } | undefined;
 
-  constructor(context: Context) {
+  constructor(context: SessionContext) {
     this.#context = context;
   }
 
   async report(copy: KubeObject, source: KubeObject, upToDate: boolean): Promise<void> {
-    const { plan, hub, finalizer, signal } = this.#context;
-    if (!plan.reportsStatus || childAt(copy, "status") == null || !reportsStatus(source, finalizer)) return;
+    const { config, hub, finalizer, signal } = this.#context;
+    if (!config.reportsStatus || childAt(copy, "status") == null || !reportsStatus(source, finalizer)) return;
     const ref = refOf(source);
-    const apart = (await onHub(hub.client.discovery.resolve(ref))).subresources.includes("status");
-    // With no subresource each of our writes is a new generation, which a translation would chase for ever.
-    const value = apart ? statusForSource(copy, source, upToDate) : childAt(copy, "status");
+    const hasSubresource = (await onHub(hub.client.discovery.resolve(ref))).subresources.includes("status");
+    // With no subresource each status write bumps the generation, so a translated observedGeneration would never settle.
+    const value = hasSubresource ? statusForSource(copy, source, upToDate) : childAt(copy, "status");
     const present = childAt(source, "status");
     const { resourceVersion } = source.metadata;
-    if (isDeepStrictEqual(value, present) || resourceVersion === this.#last?.replaced) return;
+    if (isDeepStrictEqual(value, present)) return;
     const sent = digest(value);
     const again = sent === this.#last?.sent;
     if (again) {
       if (digest(present) === this.#last?.stored) return;
-      this.#repairs.allow(`the status of ${describe(ref)} on the hub`);
+      this.#repairs.check(`the status of ${describe(ref)} on the hub`);
     }
     // The version also proves that our finalizer still comes first.
     const json = [
@@ -44,16 +44,16 @@ export class Backflow {
       { op: "add", path: "/status", value },
     ];
     const patching = hub.client
-      .patch(ref, { json }, { subresource: apart ? "status" : undefined, signal })
-      // The event that says so is on its way.
+      .patch(ref, { json }, { subresource: hasSubresource ? "status" : undefined, signal })
+      // The source has changed or gone, and its watch event will queue it again.
       .catch((error: unknown) => (hasStatus(error, 409) || isGone(error, ref) ? undefined : Promise.reject(error)));
     const stored = await onHub(writing(`write the status of ${describe(ref)}`, isSecret(ref), patching));
     if (!stored) return;
+    // A write that changed nothing may mean that the CRD has gained the status subresource.
     const ignored = stored.metadata.resourceVersion === resourceVersion;
-    if (ignored && !apart && (await onHub(hub.client.discovery.hasStatus(ref))))
+    if (ignored && !hasSubresource && (await onHub(hub.client.discovery.hasStatus(ref))))
       return this.report(copy, source, upToDate);
-    if (again) this.#repairs.made();
-    const replaced = ignored ? "" : resourceVersion;
-    this.#last = { sent, stored: digest(childAt(stored, "status")), replaced };
+    if (again) this.#repairs.add();
+    this.#last = { sent, stored: digest(childAt(stored, "status")) };
   }
 }
