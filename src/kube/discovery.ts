@@ -65,6 +65,19 @@ export class Discovery {
     throw notServed(kind, catalog);
   }
 
+  /**
+   * Every served version of this group and kind: the named version first, then in the server's order of priority.
+   * The named version is left out only after asking the server again.
+   */
+  async servedVersions(kind: Kind): Promise<ApiResource[]> {
+    const isNamed = (resource: Kind) => resource.apiVersion === kind.apiVersion;
+    const versionsIn = ({ resources }: Catalog) =>
+      resources.filter((resource) => resource.kind === kind.kind && groupKind(resource) === groupKind(kind));
+    const known = versionsIn(await this.catalog());
+    const versions = known.some(isNamed) ? known : versionsIn(await this.refresh());
+    return [...versions.filter(isNamed), ...versions.filter((resource) => !isNamed(resource))];
+  }
+
   /** False only after asking the server again, since a CRD can gain the subresource. */
   async hasStatus(kind: Kind): Promise<boolean> {
     const has = async () => (await this.resolve(kind)).subresources.includes("status");

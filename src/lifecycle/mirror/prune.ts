@@ -95,7 +95,8 @@ export async function prune(
 /** Takes our claim off a companion, or deletes it if ours is the last claim. Returns it if it is still terminating. */
 async function release(context: SessionContext, local: KubeObject): Promise<KubeObject | undefined> {
   if (Object.keys(marks.claimsOn(local)).length > 1) {
-    return void (await patchMetadata(context, local, { labels: { [marks.CLAIM_PREFIX + context.mirror.name]: null } }));
+    await patchMetadata(context, local, { labels: { [marks.CLAIM_PREFIX + context.mirror.name]: null } });
+    return undefined;
   }
   const message = `deleted ${describe(local)}, which no source needs any more`;
   return deleteLocal(context, { ref: refOf(local), local }, { reason: "CompanionDeleted", message });
