@@ -20,6 +20,11 @@ test.each([
   ["why --insecure-skip-tls-verify ns/x", { insecureSkipTlsVerify: true, object: "ns/x" }],
   ["why --insecure-skip-tls-verify=true ns/x", { insecureSkipTlsVerify: true, object: "ns/x" }],
   ["why --insecure-skip-tls-verify --insecure-skip-tls-verify=false", { insecureSkipTlsVerify: false }],
+  [
+    "why --disable-compression --warnings-as-errors=0 -v=6 -v 2 -v3 --v=4 ns/x",
+    { disableCompression: true, object: "ns/x" },
+  ],
+  ["why --as me --as-user-extra a=b --as-user-extra=a=c", { asUserExtra: ["a=b", "a=c"] }],
   ["why --request-timeout 5", { requestTimeout: 5000 }],
   ["why --request-timeout 0", { requestTimeout: 0 }],
   ["why --request-timeout=1m1.5s20ms", { requestTimeout: 61_520 }],

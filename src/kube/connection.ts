@@ -8,6 +8,8 @@ export interface Connection {
   ca?: string;
   tlsServerName?: string;
   insecureSkipTlsVerify?: boolean;
+  /** Ask for no compressed replies. */
+  disableCompression?: boolean;
   /** The proxy for this server, with the environment already taken into account. */
   proxyUrl?: string;
   /** Sent with every request: impersonation. */

@@ -1,16 +1,17 @@
+import { setTimeout } from "node:timers/promises";
+import pLimit, { type LimitFunction } from "p-limit";
 import { LastritesError } from "../model/errors.ts";
 import type { Connection, Credentials } from "./connection.ts";
-import { Cancellation, onAbort } from "./http/abort.ts";
+import { abortable, onAbort } from "./http/abort.ts";
 import { exchange, type HttpResponse, type LineReader } from "./http/exchange.ts";
 import { isReset, unreachable } from "./http/failure.ts";
-import { Pool } from "./http/pool.ts";
-import { Slots } from "./http/slots.ts";
+import { ConnectionPool } from "./http/pool.ts";
 
 export type { HttpResponse };
 
 export interface TransportOptions {
   userAgent: string;
-  /** Requests out at once; streams do not count. Default 16. */
+  /** How many requests are in flight at once. Streams do not count. Default 16. */
   concurrency?: number;
   /** For each attempt, from leaving the queue to the last byte. Default 60,000; 0 for none. */
   timeoutMs?: number;
@@ -25,19 +26,19 @@ export interface HttpRequest {
   /** With its query, already escaped. */
   path: string;
   body?: string;
-  /** Default, as for `accept`: JSON. */
+  /** Default: JSON, as for `accept`. */
   contentType?: string;
   accept?: string;
   /** Ask for a compressed reply. Streams never do. */
   gzip?: boolean;
   /** How often to obey Retry-After before that reply is returned. Default 10, as in client-go; 0 for never. */
   maxRetries?: number;
-  /** As the transport's own, for this request alone. */
+  /** Like the transport's `beforeSend`, for this request alone. */
   beforeSend?: () => void;
   signal?: AbortSignal;
 }
 
-/** For all of one request's Retry-After waits: a dead conversion webhook answers 429 for ever. */
+/** The most that one request waits for Retry-After in all. A dead conversion webhook answers 429 for ever. */
 const MAX_WAIT_MS = 60_000;
 
 /**
@@ -47,21 +48,24 @@ const MAX_WAIT_MS = 60_000;
 export class Transport {
   readonly #connection: Connection;
   readonly #options: TransportOptions;
-  readonly #prefix: string;
-  readonly #headers: string[];
-  readonly #slots: Slots;
-  readonly #running = new Set<Cancellation>();
-  #pool: Pool | undefined;
+  readonly #server: URL;
+  readonly #headers: Record<string, string[]>;
+  readonly #limit: LimitFunction;
+  readonly #running = new Set<AbortController>();
+  #pool: ConnectionPool | undefined;
   #closed: LastritesError | undefined;
 
   constructor(connection: Connection, options: TransportOptions) {
     this.#connection = connection;
     this.#options = options;
-    this.#prefix = new URL(connection.server).pathname.replace(/\/+$/, "");
-    this.#slots = new Slots(options.concurrency ?? 16);
+    this.#server = new URL(connection.server);
+    this.#limit = pLimit(options.concurrency ?? 16);
     // undici writes headers as Latin-1, and the server reads a user's name as UTF-8.
-    this.#headers = Object.entries({ "user-agent": options.userAgent, ...connection.headers }).flatMap(
-      ([name, values]) => [values].flat().flatMap((value) => [name, Buffer.from(value).toString("latin1")]),
+    this.#headers = Object.fromEntries(
+      Object.entries(connection.headers ?? {}).map(([name, values]) => [
+        name,
+        [values].flat().map((value) => Buffer.from(value).toString("latin1")),
+      ]),
     );
   }
 
@@ -80,91 +84,89 @@ export class Transport {
   /** Ends all connections. Requests still running, and later ones, reject with the code `Closed`. */
   async close(): Promise<void> {
     this.#closed ??= new LastritesError("Closed", "the connection to the API server has been closed");
-    for (const cancellation of this.#running) cancellation.cancel(this.#closed);
+    for (const request of this.#running) request.abort(this.#closed);
     this.#dropPool();
   }
 
   async #run(request: HttpRequest, reader: LineReader | undefined): Promise<HttpResponse> {
-    const { signal, maxRetries = 10 } = request;
+    const { signal } = request;
     signal?.throwIfAborted();
     if (this.#closed) throw this.#closed;
-    const cancellation = new Cancellation();
-    const forget = signal && onAbort(signal, () => cancellation.cancel(signal.reason));
-    this.#running.add(cancellation);
+    const stop = new AbortController();
+    const forget = signal && onAbort(signal, () => stop.abort(signal.reason));
+    this.#running.add(stop);
     try {
-      for (let retries = 0, waitedMs = 0; ; retries++) {
-        const queued = reader ? undefined : this.#slots.take(cancellation);
-        if (queued) await queued;
-        let response: HttpResponse;
-        try {
-          response = await this.#deliver(request, reader, cancellation);
-        } finally {
-          if (!reader) this.#slots.give();
-        }
-        const waitMs = retryAfterMs(response);
-        if (waitMs === undefined || retries >= maxRetries || (waitedMs += waitMs) > MAX_WAIT_MS) return response;
-        await cancellation.step<void>((resolve) => {
-          const timer = setTimeout(resolve, waitMs);
-          return () => clearTimeout(timer);
-        });
-      }
+      return await abortable(this.#obeyRetryAfter(request, reader, stop.signal), stop.signal);
     } finally {
-      this.#running.delete(cancellation);
+      this.#running.delete(stop);
       forget?.();
     }
   }
 
-  /** Gets one reply, with a second try for stale credentials and one for a stale socket. */
-  async #deliver(request: HttpRequest, reader: LineReader | undefined, cancellation: Cancellation) {
-    const { onResponse, timeoutMs = 60_000 } = this.#options;
-    const beforeSend = (method: string) => {
-      this.#options.beforeSend?.(method);
-      request.beforeSend?.();
-    };
-    const options = { beforeSend, onResponse, reader, timeoutMs: reader ? 0 : timeoutMs };
-    const { method, body } = request;
-    for (let renewed = false, redialled = false; ;) {
-      cancellation.check();
-      const asked = this.#connection.credentials();
-      const credentials =
-        "then" in asked ? await cancellation.step<Credentials>((yes, no) => void asked.then(yes, no)) : asked;
-      cancellation.check();
-
-      if (this.#pool?.cert !== credentials.cert) this.#dropPool();
-      const pool = (this.#pool ??= new Pool(this.#connection, credentials));
-      const wire = reader || redialled ? pool.open() : pool.take();
-      const headers = this.#headersFor(request, credentials, !reader);
-      let outcome;
-      try {
-        const path = this.#prefix + request.path;
-        // Left to itself, undici closes the connection after each DELETE that has a body, as all of ours do.
-        const sent = { method, path, headers, body, idempotent: false, reset: false };
-        outcome = await exchange(wire, sent, options, cancellation);
-      } finally {
-        if (!reader && outcome && "status" in outcome) pool.give(wire);
-        else wire.close();
-      }
-
-      if ("failure" in outcome) {
-        // What killed this connection, or left it half open, has probably done the same to the idle ones.
-        if (pool === this.#pool) this.#dropPool();
-        const stale = wire.proven && !outcome.answered && isReset(outcome.failure);
-        if (!stale || method !== "GET") throw unreachable(this.#connection, outcome.failure);
-        redialled = true;
-        continue;
-      }
-      wire.proven = true;
-      if (outcome.status !== 401 || renewed || !this.#connection.rejected?.(credentials)) return outcome;
-      renewed = true;
+  async #obeyRetryAfter(request: HttpRequest, reader: LineReader | undefined, signal: AbortSignal) {
+    const { maxRetries = 10 } = request;
+    const deliver = () => this.#deliver(request, reader, signal);
+    for (let retries = 0, waitedMs = 0; ; retries++) {
+      const response = await (reader ? deliver() : this.#limit(deliver));
+      const waitMs = retryAfterMs(response);
+      if (waitMs === undefined || retries >= maxRetries || (waitedMs += waitMs) > MAX_WAIT_MS) return response;
+      await setTimeout(waitMs, undefined, { signal });
     }
   }
 
-  #headersFor(request: HttpRequest, { authorization }: Credentials, mayZip: boolean): string[] {
-    const headers = [...this.#headers, "accept", request.accept ?? "application/json"];
-    if (authorization) headers.push("authorization", authorization);
-    if (request.body !== undefined) headers.push("content-type", request.contentType ?? "application/json");
-    if (request.gzip && mayZip) headers.push("accept-encoding", "gzip");
-    return headers;
+  /** Gets one reply. It tries once more with new credentials after a 401, and repeats a read once after a reset. */
+  async #deliver(request: HttpRequest, reader: LineReader | undefined, signal: AbortSignal): Promise<HttpResponse> {
+    const { method, body } = request;
+    const { beforeSend, onResponse, timeoutMs = 60_000 } = this.#options;
+    const options = {
+      reader,
+      signal,
+      timeoutMs: reader ? 0 : timeoutMs,
+      onResponse: (status: number) => onResponse?.(method, status),
+      beforeSend() {
+        beforeSend?.(method);
+        request.beforeSend?.();
+      },
+    };
+    const { origin, pathname } = this.#server;
+    const path = pathname.replace(/\/+$/, "") + request.path;
+    for (let renewed = false, repeated = false; ;) {
+      signal.throwIfAborted();
+      const credentials = await this.#connection.credentials();
+      if (this.#pool?.cert !== credentials.cert) this.#dropPool();
+      const pool = (this.#pool ??= new ConnectionPool(this.#connection, credentials));
+      const http = await (reader || repeated ? pool.open() : pool.take());
+      const headers = this.#headersFor(request, credentials, !reader);
+      // Without `reset: false`, undici closes the connection after each DELETE that has a body, as all of ours do.
+      const sent = { origin, method, path, headers, body, idempotent: false, reset: false };
+      let outcome;
+      try {
+        outcome = await exchange(http.dispatcher, sent, options);
+      } finally {
+        if (!reader && outcome && "status" in outcome) pool.giveBack(http);
+        else http.close();
+      }
+
+      if ("failure" in outcome) {
+        // What broke this connection, or left it half open, has probably done the same to the idle ones.
+        if (pool === this.#pool) this.#dropPool();
+        const repeatable = method === "GET" && !repeated && !outcome.answered && isReset(outcome.failure);
+        if (!repeatable) throw unreachable(this.#connection, outcome.failure);
+        repeated = true;
+      } else if (outcome.status === 401 && !renewed && this.#connection.rejected?.(credentials)) renewed = true;
+      else return outcome;
+    }
+  }
+
+  #headersFor(request: HttpRequest, { authorization }: Credentials, mayCompress: boolean) {
+    return {
+      ...this.#headers,
+      "user-agent": this.#options.userAgent,
+      accept: request.accept ?? "application/json",
+      authorization,
+      "content-type": request.body === undefined ? undefined : (request.contentType ?? "application/json"),
+      "accept-encoding": request.gzip && mayCompress && !this.#connection.disableCompression ? "gzip" : undefined,
+    };
   }
 
   #dropPool(): void {

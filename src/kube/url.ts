@@ -38,3 +38,9 @@ export function withQuery(path: string, query: Query = {}): string {
 export function named(name: string): string {
   return `metadata.name=${name.replace(/[\\,=]/g, "\\$&")}`;
 }
+
+const DEFAULT_PORTS: Record<string, number> = { "http:": 80, "https:": 443, "socks5:": 1080, "socks5h:": 1080 };
+
+export function addressOf(url: URL): { host: string; port: number } {
+  return { host: url.hostname.replace(/^\[|\]$/g, ""), port: Number(url.port || DEFAULT_PORTS[url.protocol]) };
+}

@@ -10,6 +10,8 @@ export interface Authority {
   cert: string;
   /** Good as a client certificate for this user and these groups, and as a serving certificate on loopback. */
   issue(user: string, groups?: string[]): KeyPair;
+  /** An authority whose certificate this one signs. */
+  intermediate(): Authority;
 }
 
 // Node reads X.509 but cannot write it, and openssl may not be installed. These few DER forms are all that we need.
@@ -44,8 +46,14 @@ const newKeys = () => generateKeyPairSync("ec", { namedCurve: "P-256" });
 
 /** A throwaway certificate authority. Elliptic keys, since making RSA keys would slow every start. */
 export function createAuthority(): Authority {
+  return authorityNamed("lastrites test authority");
+}
+
+type Certify = (subject: Buffer, publicKey: KeyObject, purpose: Buffer) => string;
+
+function authorityNamed(name: string, certifyByParent?: Certify): Authority {
   const root = newKeys();
-  const issuer = sequence(attribute(commonName, "lastrites test authority"));
+  const issuer = sequence(attribute(commonName, name));
 
   function certify(subject: Buffer, publicKey: KeyObject, purpose: Buffer): string {
     const serial = der(0x02, hex("01"), randomBytes(15));
@@ -66,7 +74,8 @@ export function createAuthority(): Authority {
   }
 
   return {
-    cert: certify(issuer, root.publicKey, isAuthority),
+    cert: (certifyByParent ?? certify)(issuer, root.publicKey, isAuthority),
+    intermediate: () => authorityNamed(`${name}, intermediate`, certify),
     issue(user, groups = []) {
       const { publicKey, privateKey } = newKeys();
       const subject = sequence(...groups.map((group) => attribute(organization, group)), attribute(commonName, user));

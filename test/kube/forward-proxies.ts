@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createServer as createHttpServer } from "node:http";
 import { type AddressInfo, connect, createServer, type Server } from "node:net";
 import type { Duplex } from "node:stream";
+import { createServer as createTlsServer, type TlsOptions } from "node:tls";
 
 export const LOGIN = { user: "me", password: "p@ss" };
 
@@ -50,4 +51,12 @@ export function startSocksProxy(port: number) {
     serve().catch(() => client.destroy());
   });
   return listen(server, asked);
+}
+
+/** Ends TLS with this certificate in front of a plain HTTP port, as a load balancer would. */
+export function startTlsFront(port: number, certificate: TlsOptions) {
+  return listen(
+    createTlsServer(certificate, (client) => join(client, port)),
+    [],
+  );
 }

@@ -15,8 +15,9 @@ import {
 } from "../../src/kube/config/load.ts";
 import type { Connection } from "../../src/kube/connection.ts";
 import { Transport } from "../../src/kube/transport.ts";
+import { createAuthority } from "../../src/testing/certificates.ts";
 import { scratch, spawnProgram, useCluster } from "../support/index.ts";
-import { LOGIN, startHttpProxy, startSocksProxy } from "./forward-proxies.ts";
+import { LOGIN, startHttpProxy, startSocksProxy, startTlsFront } from "./forward-proxies.ts";
 
 const cluster = useCluster({ controllerManager: false });
 const V1 = "client.authentication.k8s.io/v1";
@@ -146,6 +147,8 @@ describe.concurrent("the same user as kubectl", () => {
     ["--server, which drops tls-server-name", () => ({ cluster: { "tls-server-name": "other.test" }, args: [`-s=${cluster.server}/`] }), "admin"],
     ["impersonation", () => ({ user: { ...admin, as: "zoë", "as-uid": "7", "as-groups": ["a", "b,c"], "as-user-extra": extra } }), { username: "zoë", uid: "7", extra }],
     ["impersonation flags", () => ({ user: { ...admin, as: "x", "as-groups": ["old"] }, args: ["--as=y", "--as-group=a", "--as-group=b", "--as-uid=8"] }), { username: "y", uid: "8", groups: ["a", "b", "system:authenticated"] }],
+    ["--username beside a token", () => ({ args: ["--username=a", "--password=b"] }), /both a token and a password/],
+    ["--username over a plugin", () => ({ user: exec(), args: ["--username=a", "--password=b"] }), /HTTP 40[13]/],
     ["a group without a user", () => ({ args: ["--as-group=a"] }), /needs a user too/],
     ["an oidc id-token that the server refuses", () => ({ user: { "auth-provider": { name: "oidc", config: { "id-token": jwt, "client-id": "x", "idp-issuer-url": cluster.server } } } }), /HTTP 401/],
     ["a relative plugin", () => ({ user: exec() }), "limited"],
@@ -195,12 +198,84 @@ describe.concurrent("the same user as kubectl", () => {
     await through("me:wrong", /through the proxy 127.0.0.1:\d+: the proxy wants a valid user name and password/);
   });
 
+  test("every global flag of kubectl is taken, at its default", async () => {
+    const options = [...(await cluster.kubectl(["options"])).matchAll(/^ {4}(?:-\w, )?(--[\w-]+)=(.*):$/gm)];
+    const args = options.map(([, flag, value]) => `${flag}=${value.replace(/^'(.*)'$/, "$1")}`);
+    expect(args).toContain("--disable-compression=false");
+    // A list has no spelling for its default, and the two paths must not be those of the real home.
+    const given = args.filter((arg) => !/=\[\]$|^--cache-dir|^--kuberc/.test(arg));
+    const path = folder({
+      config: kubeconfig(admin),
+      kuberc: { apiVersion: "kubectl.config.k8s.io/v1beta1", kind: "Preference" },
+    });
+    if (args.includes("--kuberc=")) given.push(`--kuberc=${path("kuberc")}`);
+    const rest = ["--as=ann", "--as-group=system:masters", "-v", "0", "--cache-dir", path("cache")];
+    await agree([...given, ...rest], { KUBECONFIG: path("config") }, "ann");
+  });
+
+  test.for([
+    [{}, [], "gzip"],
+    [{}, ["--disable-compression"], undefined],
+    [{ "disable-compression": true }, [], undefined],
+    [{ "disable-compression": true }, ["--disable-compression=false"], undefined],
+  ] as const)("with %j and %j, both ask for the encoding %s", async ([fields, flags, encoding], { onTestFinished }) => {
+    const proxy = await cluster.proxy();
+    // Over plain HTTP kubectl compresses whatever it is told.
+    const front = await startTlsFront(Number(new URL(proxy.server).port), cluster.certificateFor("front"));
+    onTestFinished(front.stop);
+    const env = {
+      KUBECONFIG: folder({ config: kubeconfig(admin, { server: `https://${front.host}`, ...fields }) })("config"),
+    };
+    const path = "/api/v1/namespaces";
+    await kubectl(["get", "--raw", path, ...flags], env);
+    await open(load([...flags], env)).send({ method: "GET", path, gzip: true });
+    expect(proxy.requests({ path }).map(({ headers }) => headers["accept-encoding"])).toEqual([encoding, encoding]);
+  });
+
   test("an https proxy whose certificate the cluster's authority signed", async ({ onTestFinished }) => {
     const proxy = await startHttpProxy(port(), createHttpsServer(cluster.certificateFor("proxy")));
     onTestFinished(proxy.stop);
     const path = folder({ config: kubeconfig(admin, { "proxy-url": `https://${login}@${proxy.host}` }) });
     await agree([], { KUBECONFIG: path("config") }, "admin");
     expect(proxy.asked).toHaveLength(2);
+  });
+});
+
+describe.concurrent("the same trust as kubectl", () => {
+  const root = createAuthority();
+  const intermediate = root.intermediate();
+  const serving = intermediate.issue("server");
+  const stranger = createAuthority().cert;
+  const files = { "root.pem": root.cert, "stranger.pem": stranger, "certs/any-name": root.cert, "certs/notes": "text" };
+
+  test.for([
+    ["the root", root.cert, {}, true],
+    ["the intermediate alone", intermediate.cert, {}, true],
+    ["the server's own certificate", serving.cert, {}, true],
+    ["a bundle with comments and CRLF", `# ours\n${stranger}\n${intermediate.cert}`.replaceAll("\n", "\r\n"), {}, true],
+    ["another intermediate", root.intermediate().cert, {}, false],
+    ["nothing", "", {}, false],
+    ["SSL_CERT_FILE", "", { SSL_CERT_FILE: "root.pem" }, true],
+    ["SSL_CERT_FILE of a stranger", "", { SSL_CERT_FILE: "stranger.pem" }, false],
+    ["SSL_CERT_DIR", "", { SSL_CERT_FILE: "absent.pem", SSL_CERT_DIR: "absent:certs" }, true],
+    ["SSL_CERT_FILE beside an authority of the cluster's", stranger, { SSL_CERT_FILE: "root.pem" }, false],
+  ] as const)("%s", async ([, authority, variables, trusted], { onTestFinished }) => {
+    const proxy = await cluster.proxy();
+    const front = await startTlsFront(Number(new URL(proxy.server).port), {
+      ...serving,
+      cert: serving.cert + intermediate.cert,
+    });
+    onTestFinished(front.stop);
+    const fields = { server: `https://${front.host}`, "certificate-authority-data": btoa(authority) };
+    const path = folder({ ...files, config: kubeconfig({ token: cluster.tokens.admin }, fields) });
+    const inFolder = Object.entries(variables).map(([name, list]) => [name, list.split(":").map(path).join(delimiter)]);
+    const env = { ...noProxy, KUBECONFIG: path("config"), ...Object.fromEntries(inFolder) };
+    const theirs = await kubectl(["get", "--raw", "/version"], env);
+    // kubectl heeds these variables only on Linux.
+    if (process.platform === "linux" || inFolder.length === 0) expect(theirs.code, theirs.stderr).toBe(trusted ? 0 : 1);
+    // Only a command that has read discovery can tell that the kind is unknown.
+    const ours = await cluster.runCli(["why", "nosuchkind/x"], { env });
+    expect(ours.stderr).toContain(trusted ? "nosuchkind" : "not signed by an authority that we trust");
   });
 });
 

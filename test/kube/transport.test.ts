@@ -1,8 +1,9 @@
 import { getEventListeners, once } from "node:events";
 import { createServer, type RequestListener } from "node:http";
-import type { AddressInfo } from "node:net";
+import { type AddressInfo, createServer as createTcpServer } from "node:net";
 import { describe, expect, test } from "vitest";
 import { loadConnection } from "../../src/kube/config/load.ts";
+import { listAll } from "../../src/kube/snapshot/reader.ts";
 import { Transport, type TransportOptions } from "../../src/kube/transport.ts";
 import { spawnProgram, useCluster, waitFor } from "../support/index.ts";
 
@@ -159,6 +160,32 @@ describe.concurrent("send", () => {
     release();
   });
 
+  test("a list whose continue token expires starts again, and keeps nothing of its first pages", async () => {
+    const namespace = await cluster.namespace();
+    const kind = { apiVersion: "v1", kind: "ConfigMap" };
+    const create = (name: string) => cluster.client.create({ ...kind, metadata: { namespace, name } });
+    await Promise.all(Array.from({ length: 1001 }, (_, index) => create(`b-${index}`)));
+    const proxy = await cluster.proxy();
+    const client = await cluster.connect(proxy.kubeconfig);
+    const isContinued = ({ query }) => query.has("continue");
+    const lists = [
+      () => client.list(kind, { namespace }),
+      async () => listAll(client, await client.discovery.resolve(kind), { namespace, detail: "full" }, (one) => one),
+    ];
+    for (const list of lists) {
+      const first = await create("a");
+      proxy.reset();
+      proxy.after({ verb: "list" }, () => cluster.remove(first), { times: 1 });
+      proxy.fail(isContinued, { status: 410, times: 1 });
+      const names = (await list()).map(({ metadata }) => metadata.name);
+      expect([names.length, names[0]]).toEqual([1001, "b-0"]);
+    }
+    proxy.reset();
+    proxy.fail(isContinued, { status: 410 });
+    await expect(lists[0]()).rejects.toMatchObject({ status: 410 });
+    expect(proxy.requests(isContinued)).toHaveLength(3);
+  });
+
   test("an idle connection does not keep the process alive", async () => {
     const script = `
       import { loadConnection } from "./src/kube/config/load.ts";
@@ -225,6 +252,25 @@ describe.concurrent("a broken peer", () => {
       unreachable("middle of a line"),
     );
     expect(lines).toEqual(["whole"]);
+  });
+
+  test.for(["", "http", "socks5"])("close ends a handshake that gets no answer, with the proxy %j", async (scheme) => {
+    const silent = createTcpServer().unref();
+    await once(silent.listen(0, "127.0.0.1"), "listening");
+    const host = `127.0.0.1:${(silent.address() as AddressInfo).port}`;
+    const connection = loadConnection({ kubeconfig: cluster.kubeconfig, server: `https://${host}` }, {});
+    const transport = new Transport(
+      { ...connection, proxyUrl: scheme && `${scheme}://${host}` },
+      { userAgent: "test" },
+    );
+    const refused = expect(transport.send(GET)).rejects.toMatchObject({ code: "Closed" });
+    const [socket] = await once(silent, "connection");
+    await transport.close();
+    await refused;
+    // Left open, the handshake would end only at its time limit of 30 s.
+    await once(socket.resume(), "close", { signal: AbortSignal.timeout(20_000) }).catch((error) =>
+      expect(error.code).toBe("ECONNRESET"),
+    );
   });
 
   test("failures to connect are put in plain words, without the URL's password", async () => {

@@ -60,15 +60,20 @@ export interface ConnectionOverrides {
   namespace?: string;
   server?: string;
   token?: string;
+  username?: string;
+  password?: string;
   as?: string;
   asGroup?: string[];
   asUid?: string;
+  /** Each as `key=value`. */
+  asUserExtra?: string[];
   /** A path, as are `clientCertificate` and `clientKey`. */
   certificateAuthority?: string;
   clientCertificate?: string;
   clientKey?: string;
   insecureSkipTlsVerify?: boolean;
   tlsServerName?: string;
+  disableCompression?: boolean;
 }
 
 export type Environment = Record<string, string | undefined>;

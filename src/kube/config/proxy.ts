@@ -1,6 +1,6 @@
 import { BlockList, isIP } from "node:net";
 import { LastritesError } from "../../model/errors.ts";
-import { addressOf } from "../http/dial.ts";
+import { addressOf } from "../url.ts";
 import type { Environment } from "./kubeconfig.ts";
 
 const SCHEMES = ["http:", "https:", "socks5:", "socks5h:"];

@@ -14,6 +14,7 @@ export function resolveConnection({ cluster, user, namespace }: Selection, env: 
     server: baseOf(url),
     namespace: namespace || "default",
     proxyUrl: proxyFor(url, cluster["proxy-url"], env),
+    disableCompression: cluster["disable-compression"],
     headers: impersonation(user),
   };
   // Like kubectl, send no credentials in the clear.

@@ -38,6 +38,7 @@ function named<T>(what: string, entries: Map<string, T>, name: string | undefine
 export function overrideCluster(cluster: Cluster, flags: ConnectionOverrides): Cluster {
   const result = { ...cluster };
   if (flags.server) result.server = flags.server;
+  if (flags.disableCompression) result["disable-compression"] = true;
   // The name in the file belongs to the server in the file.
   if (flags.server || flags.tlsServerName) result["tls-server-name"] = flags.tlsServerName || undefined;
   if (flags.insecureSkipTlsVerify || flags.certificateAuthority) {
@@ -52,6 +53,8 @@ export function overrideUser(user: User, flags: ConnectionOverrides): User {
   const result = { ...user };
   // A tokenFile still wins over --token, as it does in kubectl.
   if (flags.token) result.token = flags.token;
+  if (flags.username) result.username = flags.username;
+  if (flags.password) result.password = flags.password;
   if (flags.clientCertificate) {
     result["client-certificate"] = flags.clientCertificate;
     result["client-certificate-data"] = undefined;
@@ -63,5 +66,17 @@ export function overrideUser(user: User, flags: ConnectionOverrides): User {
   if (flags.as) result.as = flags.as;
   if (flags.asUid) result["as-uid"] = flags.asUid;
   if (flags.asGroup?.length) result["as-groups"] = flags.asGroup;
+  if (flags.asUserExtra?.length) result["as-user-extra"] = { ...user["as-user-extra"], ...extrasOf(flags.asUserExtra) };
   return result;
+}
+
+function extrasOf(pairs: string[]): Record<string, string[]> {
+  const extras = new Map<string, string[]>();
+  for (const pair of pairs) {
+    const [, key, value] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
+    if (!key)
+      throw new LastritesError("InvalidKubeconfig", `--as-user-extra takes key=value, not ${JSON.stringify(pair)}`);
+    extras.set(key, [...(extras.get(key) ?? []), value!]);
+  }
+  return Object.fromEntries(extras);
 }

@@ -5,8 +5,8 @@ function notify(this: AbortSignal): void {
 }
 
 /**
- * Calls back when `signal` aborts, until the returned function is called. Callers share one listener: Node warns
- * at the eleventh, and walks them all to add another.
+ * Calls back when `signal` aborts, until the returned function is called. All callbacks share one listener, because
+ * Node warns at the eleventh listener and takes linear time to add each.
  */
 export function onAbort(signal: AbortSignal, callback: () => void): () => void {
   const callbacks = waiting.get(signal) ?? new Set();
@@ -21,34 +21,11 @@ export function onAbort(signal: AbortSignal, callback: () => void): () => void {
   };
 }
 
-/** Lets one request be ended at whichever step it is waiting. */
-export class Cancellation {
-  #cancelled = false;
-  #reason: unknown;
-  #interrupt: ((reason: unknown) => void) | undefined;
-
-  cancel(reason: unknown): void {
-    if (this.#cancelled) return;
-    this.#cancelled = true;
-    this.#reason = reason;
-    this.#interrupt?.(reason);
-  }
-
-  check(): void {
-    if (this.#cancelled) throw this.#reason;
-  }
-
-  /** Runs a step that can be cancelled. `start` returns how to stop it, which may also be called after it has ended. */
-  step<T>(start: (resolve: (value: T) => void, reject: (error: unknown) => void) => (() => void) | void): Promise<T> {
-    return new Promise((resolve, reject) => {
-      this.check();
-      this.#interrupt = undefined;
-      const stop = start(resolve, reject);
-      this.#interrupt = (reason) => {
-        reject(reason);
-        stop?.();
-      };
-      if (this.#cancelled) this.#interrupt(this.#reason);
-    });
-  }
+/** Settles as `promise` does, or rejects with the signal's reason as soon as it aborts. */
+export function abortable<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const forget = onAbort(signal, () => reject(signal.reason));
+    if (signal.aborted) reject(signal.reason);
+    void promise.then(resolve, reject).finally(forget);
+  });
 }

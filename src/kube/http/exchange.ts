@@ -1,8 +1,7 @@
 import { gunzipSync } from "node:zlib";
 import type { Dispatcher } from "undici";
-import type { Cancellation } from "./abort.ts";
+import { onAbort } from "./abort.ts";
 import { LineSplitter } from "./lines.ts";
-import type { Wire } from "./pool.ts";
 
 export interface HttpResponse {
   status: number;
@@ -16,27 +15,28 @@ export interface LineReader {
   onOpen: (() => void) | undefined;
 }
 
-export interface ExchangeOptions {
+interface ExchangeOptions {
   timeoutMs: number;
   reader: LineReader | undefined;
-  beforeSend: ((method: string) => void) | undefined;
-  onResponse: ((method: string, status: number) => void) | undefined;
+  beforeSend: () => void;
+  onResponse: (status: number) => void;
+  signal: AbortSignal;
 }
 
-/** The network failed. `answered` tells whether a reply had begun. */
-export interface Failure {
+/** `answered` tells whether a reply had begun. */
+interface NetworkFailure {
   failure: unknown;
   answered: boolean;
 }
 
-/** One attempt on one connection. It rejects only for a cancellation, or with what a callback threw. */
+/** Sends one request once. Rejects only when `signal` aborts, or with what a callback threw. */
 export function exchange(
-  wire: Wire,
+  dispatcher: Dispatcher,
   request: Dispatcher.DispatchOptions,
-  { timeoutMs, reader, beforeSend, onResponse }: ExchangeOptions,
-  cancellation: Cancellation,
-): Promise<HttpResponse | Failure> {
-  return cancellation.step((resolve, reject) => {
+  { timeoutMs, reader, beforeSend, onResponse, signal }: ExchangeOptions,
+): Promise<HttpResponse | NetworkFailure> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
     const chunks: Buffer[] = [];
     let status = 0;
     let headers: HttpResponse["headers"] = {};
@@ -46,7 +46,9 @@ export function exchange(
     const end = () => {
       ended = true;
       clearTimeout(timer);
+      forget();
     };
+    /** Runs a callback unless the exchange has ended, and ends the exchange if the callback throws. */
     const guarded = (callback: () => void) => {
       if (ended) return;
       try {
@@ -57,37 +59,38 @@ export function exchange(
       }
     };
     const fail = (failure: unknown) => {
-      if (status === 0) guarded(() => onResponse?.(request.method, 0));
+      if (status === 0) guarded(() => onResponse(0));
       end();
       resolve({ failure, answered: status !== 0 });
     };
+    const forget = onAbort(signal, () => guarded(() => signal.throwIfAborted()));
     const timer =
       timeoutMs > 0 ? setTimeout(() => fail(new Error(`timed out after ${timeoutMs / 1000}s`)), timeoutMs) : undefined;
 
-    wire.dispatch(request, {
-      // undici calls this with the socket open, and writes in the same tick: a fence here leaves no gap.
+    dispatcher.dispatch(request, {
+      // undici calls this with the socket open and writes in the same tick, so nothing can change after `beforeSend`.
       onRequestStart(controller) {
-        guarded(() => beforeSend?.(request.method));
+        guarded(beforeSend);
         if (ended) controller.abort(new Error("not sent"));
       },
       onResponseStart(_, statusCode, received) {
         if (statusCode < 200) return;
         status = statusCode;
         headers = received;
-        guarded(() => onResponse?.(request.method, status));
+        guarded(() => onResponse(status));
         if (!reader || status !== 200) return;
-        // A reader that aborts must not be handed the rest of the chunk.
-        lines = new LineSplitter((line) => ended || reader.onLine(line));
+        lines = new LineSplitter();
         guarded(() => reader.onOpen?.());
       },
       onResponseData(_, chunk) {
-        if (lines) guarded(() => lines?.push(chunk));
-        else chunks.push(chunk);
+        if (!lines) chunks.push(chunk);
+        // A reader that aborts at one line must not be given the next.
+        else guarded(() => lines?.push(chunk).forEach((line) => ended || reader?.onLine(line)));
       },
       onResponseEnd() {
-        if (lines?.unfinished) return fail(new Error("the stream ended in the middle of a line"));
+        if (lines?.end()) return fail(new Error("the stream ended in the middle of a line"));
         try {
-          const body = chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks);
+          const body = Buffer.concat(chunks);
           const zipped = headers["content-encoding"] === "gzip" && body.length > 0;
           resolve({ status, headers, text: (zipped ? gunzipSync(body) : body).toString() });
           end();
@@ -97,6 +100,5 @@ export function exchange(
       },
       onResponseError: (_, error) => fail(error),
     });
-    return end;
   });
 }

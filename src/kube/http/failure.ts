@@ -4,6 +4,7 @@ import type { Connection } from "../connection.ts";
 const CLOSED = "the connection was closed before the reply was complete";
 const NOT_TLS = "it does not speak TLS; check the port, and http:// against https://";
 const UNTRUSTED = "its certificate is not signed by an authority that we trust; check certificate-authority";
+const PROXY_LOGIN = "the proxy wants a valid user name and password";
 
 const CAUSES: Record<string, string> = {
   ECONNREFUSED: "connection refused",
@@ -14,6 +15,9 @@ const CAUSES: Record<string, string> = {
   ENOTFOUND: "no such host",
   EAI_AGAIN: "the host name could not be looked up",
   ETIMEDOUT: "the connection timed out",
+  UND_ERR_CONNECT_TIMEOUT: "the connection timed out",
+  UND_ERR_SOCKS5_AUTH_REJECTED: PROXY_LOGIN,
+  UND_ERR_SOCKS5_AUTH_FAILED: PROXY_LOGIN,
   EHOSTUNREACH: "no route to the host",
   ENETUNREACH: "no route to the network",
   ERR_SSL_WRONG_VERSION_NUMBER: NOT_TLS,
@@ -24,6 +28,7 @@ const CAUSES: Record<string, string> = {
   CERT_SIGNATURE_FAILURE: UNTRUSTED,
   DEPTH_ZERO_SELF_SIGNED_CERT: UNTRUSTED,
   SELF_SIGNED_CERT_IN_CHAIN: UNTRUSTED,
+  UNABLE_TO_GET_ISSUER_CERT: UNTRUSTED,
   UNABLE_TO_GET_ISSUER_CERT_LOCALLY: UNTRUSTED,
   UNABLE_TO_VERIFY_LEAF_SIGNATURE: UNTRUSTED,
 };
@@ -36,12 +41,23 @@ export function isReset(error: unknown): boolean {
   return ["ECONNRESET", "EPIPE", "UND_ERR_SOCKET"].includes(codeOf(error));
 }
 
+function reasonOf(error: unknown): string {
+  // undici's proxy agent wraps some errors, and gives a proxy's HTTP status only in a message.
+  if (codeOf(error).startsWith("UND_ERR_PRX_")) return reasonOf((error as Error).cause);
+  const status = /^Proxy response \((\d+)\)/.exec(messageOf(error))?.[1];
+  if (status) return `${status === "407" ? PROXY_LOGIN : "the proxy refused to connect"} (HTTP ${status})`;
+  return CAUSES[codeOf(error)] ?? messageOf(error);
+}
+
 export function unreachable({ server, proxyUrl }: Connection, cause: unknown): LastritesError {
   // Hosts only: a URL can hold a password.
   const { protocol, host } = new URL(server);
   const route = proxyUrl ? ` through the proxy ${new URL(proxyUrl).host}` : "";
-  const reason = CAUSES[codeOf(cause)] ?? messageOf(cause);
-  return new LastritesError("Unreachable", `cannot reach the API server ${protocol}//${host}${route}: ${reason}`, {
-    cause,
-  });
+  return new LastritesError(
+    "Unreachable",
+    `cannot reach the API server ${protocol}//${host}${route}: ${reasonOf(cause)}`,
+    {
+      cause,
+    },
+  );
 }

@@ -1,48 +1,27 @@
+import { StringDecoder } from "node:string_decoder";
 import { LastritesError } from "../../model/errors.ts";
 
-const NEWLINE = 0x0a;
-
 /** Far above any object that etcd stores, even after JSON escaping. */
-const MAX_LINE_BYTES = 64 * 1024 * 1024;
+const MAX_LINE_LENGTH = 64 * 1024 * 1024;
 
-/** Cuts bytes into lines. Only whole lines are decoded, so a character may span chunks. Empty lines are dropped. */
+/** Cuts a stream of UTF-8 into lines, and drops the empty ones. */
 export class LineSplitter {
-  readonly #onLine: (line: string) => void;
-  readonly #maxBytes: number;
-  #parts: Buffer[] = [];
-  #bytes = 0;
+  readonly #decoder = new StringDecoder();
+  #rest = "";
 
-  constructor(onLine: (line: string) => void, maxBytes = MAX_LINE_BYTES) {
-    this.#onLine = onLine;
-    this.#maxBytes = maxBytes;
-  }
-
-  push(chunk: Buffer): void {
-    let start = 0;
-    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
-      this.#count(end - start);
-      const line =
-        this.#parts.length === 0
-          ? chunk.toString("utf8", start, end)
-          : Buffer.concat([...this.#parts.splice(0), chunk.subarray(start, end)]).toString();
-      this.#bytes = 0;
-      start = end + 1;
-      if (line) this.#onLine(line);
+  /** The lines that this chunk completes. */
+  push(chunk: Buffer): string[] {
+    const lines = this.#decoder.write(chunk).split("\n");
+    lines[0] = this.#rest + lines[0];
+    if (lines[0].length > MAX_LINE_LENGTH) {
+      throw new LastritesError("LineTooLong", `the server sent a line of more than ${MAX_LINE_LENGTH} characters`);
     }
-    if (start === chunk.length) return;
-    this.#count(chunk.length - start);
-    this.#parts.push(chunk.subarray(start));
+    this.#rest = lines.pop()!;
+    return lines.filter(Boolean);
   }
 
-  /** True if the bytes so far stop in the middle of a line. */
-  get unfinished(): boolean {
-    return this.#bytes > 0;
-  }
-
-  #count(bytes: number): void {
-    this.#bytes += bytes;
-    if (this.#bytes > this.#maxBytes) {
-      throw new LastritesError("LineTooLong", `the server sent a line of more than ${this.#maxBytes} bytes`);
-    }
+  /** The text after the last line break. */
+  end(): string {
+    return this.#rest + this.#decoder.end();
   }
 }
