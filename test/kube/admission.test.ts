@@ -151,7 +151,9 @@ test("random rules, selectors and scopes match as they do on the server", async 
     const headers = { "Impersonate-User": name, "Impersonate-Group": "system:masters" };
     const client = new Client({ ...cluster.client.connection, headers }, { concurrency: 2 });
     gates.push({ name, manifests, client });
-    onTestFinished(async () => void (await Promise.all([client.close(), ...stored.map((one) => cluster.remove(one))])));
+    onTestFinished(async () => {
+      await Promise.all([client.close(), ...stored.map((one) => cluster.remove(one))]);
+    });
   }
 
   const graph = new Graph(await takeSnapshot(cluster.client));
@@ -245,7 +247,9 @@ describe.concurrent("Kubernetes' own deletes use the preferred version, and the 
     const namespaceSelector = { matchLabels: { "kubernetes.io/metadata.name": namespace } };
     const clientConfig = { service: { namespace, name: "absent" } };
     const stored = await cluster.apply(gate(type, name, { ...match, namespaceSelector }, { clientConfig }));
-    onTestFinished(async () => void (await Promise.all(stored.map((one) => cluster.remove(one)))));
+    onTestFinished(async () => {
+      await Promise.all(stored.map((one) => cluster.remove(one)));
+    });
     const isRefused = (path: string) =>
       cluster.client.request("DELETE", path, { query: { dryRun: "All" } }).then(
         () => false,
