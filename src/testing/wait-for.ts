@@ -7,7 +7,8 @@ export interface WaitOptions {
   message?: string | (() => string);
 }
 
-type Truthy<T> = Exclude<T, false | 0 | "" | null | undefined>;
+/** `T` without its falsy values. */
+export type Truthy<T> = Exclude<T, false | 0 | "" | null | undefined>;
 
 const expired = Symbol("expired");
 

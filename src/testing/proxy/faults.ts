@@ -7,7 +7,7 @@ export interface Fault {
   remove(): void;
 }
 
-export interface Occurrences {
+export interface FaultSchedule {
   /** Let this many matching requests pass first. Default: 0. */
   skip?: number;
   /** Strike this often. Default: until removed. */
@@ -18,7 +18,7 @@ export interface Occurrences {
 export class Faults<Effect> {
   readonly #active = new Set<(request: ProxiedRequest) => Effect | undefined>();
 
-  add(match: RequestMatch, effect: Effect, { skip = 0, times = Infinity }: Occurrences = {}): Fault {
+  add(match: RequestMatch, effect: Effect, { skip = 0, times = Infinity }: FaultSchedule = {}): Fault {
     let seen = 0;
     const fault = { hits: 0, remove: () => void this.#active.delete(strike) };
     const strike = (request: ProxiedRequest) => {

@@ -4,12 +4,12 @@ import { Agent, request as send } from "node:https";
 import type { AddressInfo, Socket } from "node:net";
 import { buffer } from "node:stream/consumers";
 import type { ControlPlane } from "../control-plane.ts";
-import { type Fault, Faults, type Occurrences } from "./faults.ts";
+import { type Fault, Faults, type FaultSchedule } from "./faults.ts";
 import { describeRequest, matches, type ProxiedRequest, type RequestMatch } from "./request.ts";
-import { type Refusal, refuse } from "./status.ts";
+import { type FailureReply, refuse } from "./status.ts";
 import { Watches, type WatchEvent, type WatchPause } from "./watches.ts";
 
-type Hook = (request: ProxiedRequest) => unknown;
+export type RequestHook = (request: ProxiedRequest) => unknown;
 
 export interface FaultProxy {
   /** Path of a kubeconfig that goes through the proxy. */
@@ -26,13 +26,13 @@ export interface FaultProxy {
   /** Holds back the events of matching watches: all of them, or from the first for which `from` is true. */
   pauseWatches(match?: RequestMatch, from?: (event: WatchEvent) => boolean): WatchPause;
   /** Answers matching requests with this status. The API server does not see them. */
-  fail(match: RequestMatch, options: Refusal & Occurrences): Fault;
+  fail(match: RequestMatch, options: FailureReply & FaultSchedule): Fault;
   /** Lets the API server carry out matching requests, then resets the connection in place of the reply. */
-  loseReply(match: RequestMatch, options?: Occurrences): Fault;
+  loseReply(match: RequestMatch, options?: FaultSchedule): Fault;
   /** Awaits `hook`, then sends the request on, unless its client has gone meanwhile. */
-  before(match: RequestMatch, hook: Hook, options?: Occurrences): Fault;
+  before(match: RequestMatch, hook: RequestHook, options?: FaultSchedule): Fault;
   /** Awaits `hook` when the API server has answered, before the client hears of it. */
-  after(match: RequestMatch, hook: Hook, options?: Occurrences): Fault;
+  after(match: RequestMatch, hook: RequestHook, options?: FaultSchedule): Fault;
   /** Heals, removes every fault, and forgets the requests seen. */
   reset(): void;
   /** Rejects with the error of the first hook that threw, so that a broken hook cannot pass unnoticed. */
@@ -50,8 +50,8 @@ export interface FaultProxyOptions {
 export async function startFaultProxy(plane: ControlPlane, options: FaultProxyOptions = {}): Promise<FaultProxy> {
   const { token = plane.tokens.admin } = options;
   const agent = new Agent({ ca: plane.ca, keepAlive: true, noDelay: true });
-  const [before, after] = [new Faults<Hook>(), new Faults<Hook>()];
-  const refusals = new Faults<Refusal>();
+  const [before, after] = [new Faults<RequestHook>(), new Faults<RequestHook>()];
+  const refusals = new Faults<FailureReply>();
   const lostReplies = new Faults<true>();
   const watches = new Watches();
   const sockets = new Set<Socket>();
@@ -61,7 +61,7 @@ export async function startFaultProxy(plane: ControlPlane, options: FaultProxyOp
   let seen: ProxiedRequest[] = [];
   let network: "up" | "cut" | "blackhole" = "up";
 
-  async function runHooks(hooks: Faults<Hook>, request: ProxiedRequest) {
+  async function runHooks(hooks: Faults<RequestHook>, request: ProxiedRequest) {
     try {
       for (const hook of hooks.striking(request)) await hook(request);
     } catch (error) {

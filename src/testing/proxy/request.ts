@@ -21,15 +21,13 @@ export interface ProxiedRequest {
   status?: number;
 }
 
-type Field = "method" | "path" | "verb" | "group" | "resource" | "subresource" | "namespace" | "name";
-
 /** Fields that must all be equal (to one of the values, if a list), or a predicate. `{}` matches everything. */
-export type RequestMatch = { [F in Field]?: string | string[] } | ((request: ProxiedRequest) => boolean);
+export type RequestMatch = { [F in "method" | "path" | "verb" | "group" | "resource" | "subresource" | "namespace" | "name"]?: string | string[] } | ((request: ProxiedRequest) => boolean);
 
 export function matches(match: RequestMatch, request: ProxiedRequest): boolean {
   if (typeof match === "function") return match(request);
   return Object.entries(match).every(
-    ([field, wanted]) => wanted === undefined || [wanted].flat().includes(request[field as Field]),
+    ([field, wanted]) => wanted === undefined || [wanted].flat().includes(request[field as keyof typeof match]),
   );
 }
 

@@ -1,6 +1,6 @@
 import { type ServerResponse, STATUS_CODES } from "node:http";
 
-export interface Refusal {
+export interface FailureReply {
   status: number;
   /** Seconds, for the `Retry-After` header. */
   retryAfter?: number;
@@ -13,7 +13,7 @@ export interface Refusal {
 const reasons: Record<number, string> = { 410: "Expired", 422: "Invalid", 500: "InternalError", 504: "Timeout" };
 
 /** Answers with a `Status`, as the API server would. */
-export function refuse(response: ServerResponse, refusal: Refusal): void {
+export function refuse(response: ServerResponse, refusal: FailureReply): void {
   const { status: code, retryAfter, message = "injected by the fault proxy" } = refusal;
   const reason = refusal.reason ?? reasons[code] ?? STATUS_CODES[code]?.replaceAll(" ", "");
   const details = retryAfter === undefined ? undefined : { retryAfterSeconds: retryAfter };
