@@ -4,36 +4,76 @@ export { notYet, type NotYet } from "./lifecycle/controller/index.ts";
 export type { Cache, Controller, ControllerOptions, WatchOptions } from "./lifecycle/controller/index.ts";
 export type { ApplyContext, CleanupStep, Context } from "./lifecycle/controller/index.ts";
 export type { Children } from "./lifecycle/children/index.ts";
-export type { ConditionUpdate } from "./lifecycle/status.ts";
+export type { ConditionUpdate, StatusFields } from "./lifecycle/status.ts";
 export type { LeaderElectionOptions } from "./runtime/leader.ts";
 export type { Logger } from "./runtime/logger.ts";
 export type { Observer } from "./runtime/observer.ts";
+export type { ChildList, SyncChildrenOptions, SyncChildrenResult } from "./lifecycle/children/sync.ts";
+export type { ObjectKey } from "./lifecycle/controller/cache.ts";
+export type { Cleanup } from "./lifecycle/controller/options.ts";
+export type { EventNote } from "./runtime/events.ts";
+export type { UpdateFilter, UpdateTest } from "./lifecycle/controller/filter.ts";
+export type { RetiredChildren } from "./lifecycle/children/retired.ts";
+export type { AdoptPolicy } from "./lifecycle/children/apply.ts";
 
 // Rules
 export type {
   Enforcement,
   EnforceOptions,
   RuleDefinition,
+  RuleRecord,
   RuleStatus,
   RuleStore,
 } from "./lifecycle/rules/enforcement.ts";
+export type { DependentMatch, DependentSpec, HeldTarget, RuleSpec, TargetScope } from "./model/rules/spec.ts";
 
 // Bundles
 export { syncBundle, type BundleOptions } from "./lifecycle/bundle/sync.ts";
 export { BundleError, type BundleEntry, type BundleReport } from "./lifecycle/bundle/report.ts";
 export { readManifests, type LoadedManifest, type ReadManifestsOptions } from "./kube/manifests/read.ts";
+export type { BundleInput } from "./lifecycle/bundle/shipped.ts";
+export type { Unread } from "./model/kinds.ts";
 
 // Mirrors
-export type { Mirroring, MirroringStatus, MirrorOptions, MirrorStore } from "./lifecycle/mirror/options.ts";
+export type {
+  Mirroring,
+  MirroringStatus,
+  MirrorOptions,
+  MirrorStore,
+  MirrorWithdrawal,
+} from "./lifecycle/mirror/options.ts";
+export type { MirrorCounts, MirrorRecord, SecretKeyRef, SourceNote } from "./model/mirror.ts";
 
 // With no manager
-export { deleteFarChildren, syncChildren } from "./lifecycle/children/standalone.ts";
-export { addFinalizer, removeFinalizer } from "./lifecycle/finalizer.ts";
+export { deleteFarChildren, syncChildren, type ChildrenOptions } from "./lifecycle/children/standalone.ts";
+export { addFinalizer, removeFinalizer, type ObjectLike } from "./lifecycle/finalizer.ts";
 
 // The cluster
 export { connect } from "./lifecycle/connect.ts";
-export type { Client } from "./kube/client.ts";
-export { defineKind, type Kind, type KubeObject, type Manifest, type Ref, type Stored } from "./model/object.ts";
+export type {
+  Client,
+  ClientOptions,
+  DeleteOptions,
+  ListOptions,
+  Patch,
+  ReadOptions,
+  WriteOptions,
+} from "./kube/client.ts";
+export {
+  defineKind,
+  type Kind,
+  type KubeObject,
+  type ManagedFieldsEntry,
+  type Manifest,
+  type ObjectMeta,
+  type OwnerReference,
+  type Ref,
+  type Serialized,
+  type Stored,
+} from "./model/object.ts";
 export type { LabelSelector } from "./model/selector.ts";
-export { ApiError } from "./kube/errors.ts";
+export { ApiError, type ApiStatus } from "./kube/errors.ts";
 export { LastritesError } from "./model/errors.ts";
+export type { ConnectionOverrides } from "./kube/config/kubeconfig.ts";
+export type { KubeConfigLike } from "./kube/config/client-node.ts";
+export type { Propagation } from "./model/marks.ts";

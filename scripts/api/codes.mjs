@@ -6,7 +6,9 @@ import { sortedSet } from "./sources.mjs";
 const CODE = /^[A-Z][A-Za-z0-9]+$/;
 
 export function codes(project) {
-  const listed = project.paths.filter((path) => basename(path) === "codes.ts").flatMap((path) => listedIn(project, path));
+  const listed = project.paths
+    .filter((path) => basename(path) === "codes.ts")
+    .flatMap((path) => listedIn(project, path));
   const isListed = new Set(listed.map(([, code]) => code));
   const used = project
     .nodesOfFilesMatching(/"[A-Z]\w+"/)

@@ -14,7 +14,9 @@ export function customResourceFields(definitions) {
 
 function membersOf({ properties = {}, required = [], items, additionalProperties }, path) {
   return [
-    ...Object.entries(properties).flatMap(([name, field]) => linesOf(field, `${path}.${name}`, required.includes(name))),
+    ...Object.entries(properties).flatMap(([name, field]) =>
+      linesOf(field, `${path}.${name}`, required.includes(name)),
+    ),
     ...(items ? linesOf(items, `${path}[]`) : []),
     ...(typeof additionalProperties === "object" ? linesOf(additionalProperties, `${path}.*`) : []),
   ];

@@ -14,7 +14,10 @@ function tsc(cwd, ...args) {
  */
 export function emitDeclarations(folder) {
   const { exports } = JSON.parse(fs.readFileSync("package.json", "utf8"));
-  const entryPoints = Object.entries(exports).map(([path, { types }]) => [`lastrites${path.slice(1)}`, join(folder, types)]);
+  const entryPoints = Object.entries(exports).map(([path, { types }]) => [
+    `lastrites${path.slice(1)}`,
+    join(folder, types),
+  ]);
   tsc(".", "--project", "tsconfig.build.json", "--emitDeclarationOnly", "--noCheck", "--outDir", join(folder, "dist"));
   fs.writeFileSync(join(folder, "package.json"), '{"type": "module"}');
   const strict = "--strict --exactOptionalPropertyTypes --noUncheckedIndexedAccess --skipLibCheck false";

@@ -19,7 +19,8 @@ const pathsMatching = (pattern) => [...SOURCES.keys()].filter((path) => pattern.
 export async function importByName(names, folder) {
   const lines = names.map((name) => {
     const paths = pathsMatching(new RegExp(`^export (async function|function|const) ${name}\\b`, "m"));
-    if (paths.length !== 1) throw new Error(`scripts/api.mjs needs one file to export ${name}, and ${paths.length} do.`);
+    if (paths.length !== 1)
+      throw new Error(`scripts/api.mjs needs one file to export ${name}, and ${paths.length} do.`);
     return `export { ${name} } from ${JSON.stringify(paths[0])};`;
   });
   const outfile = join(folder, "values.mjs");

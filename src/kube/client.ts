@@ -13,7 +13,7 @@ import { formatSelector, type LabelSelector } from "../model/selector.ts";
 import { VERSION } from "../version.ts";
 import type { Connection } from "./connection.ts";
 import { Discovery } from "./discovery.ts";
-import { ApiError, errorFromResponse, hasStatus, isGone, type Status } from "./errors.ts";
+import { ApiError, errorFromResponse, hasStatus, isGone, type ApiStatus } from "./errors.ts";
 import { readPages, type ListPage } from "./paging.ts";
 import { Transport } from "./transport.ts";
 import { collectionPath, objectPath, withQuery, type Query } from "./url.ts";
@@ -79,6 +79,7 @@ export class Client {
   readonly hooks: { beforeSend?: (method: string) => void; onResponse?: (method: string, status: number) => void } = {};
   readonly #transport: Transport;
 
+  /** @internal Users get a client from `connect`. */
   constructor(connection: Connection, options: ClientOptions = {}) {
     this.connection = connection;
     this.namespace = connection.namespace;
@@ -150,7 +151,7 @@ export class Client {
     const query = { ...narrowing(options), watch: true, allowWatchBookmarks: true, resourceVersion, timeoutSeconds };
     const path = withQuery(collectionPath(await this.discovery.resolve(kind), options.namespace), query);
     const onLine = (line: string) => {
-      const event = parse<WatchEvent | { type: "ERROR"; object: Status }>(line);
+      const event = parse<WatchEvent | { type: "ERROR"; object: ApiStatus }>(line);
       if (event.type === "ERROR") throw new ApiError(event.object.code ?? 500, event.object);
       typed(event.object, kind);
       onEvent(event);

@@ -1,7 +1,7 @@
 import { LastritesError } from "../model/errors.ts";
 import { isRecord } from "../model/object.ts";
 
-export interface Status {
+export interface ApiStatus {
   code?: number;
   reason?: string;
   message?: string;
@@ -14,9 +14,9 @@ const REASONS: Record<number, string> = { 401: "Unauthorized", 403: "Forbidden",
 export class ApiError extends LastritesError {
   override name = "ApiError";
   readonly status: number;
-  readonly details: NonNullable<Status["details"]>;
+  readonly details: NonNullable<ApiStatus["details"]>;
 
-  constructor(status: number, { reason, message, details }: Status) {
+  constructor(status: number, { reason, message, details }: ApiStatus) {
     super(reason || REASONS[status] || "ServerError", message || `the server answered ${status}`);
     this.status = status;
     this.details = details ?? {};

@@ -54,10 +54,10 @@ export interface Manifest {
   };
 }
 
-type Json<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Json<T[K]> } : T;
+export type Serialized<T> = T extends Date ? string : T extends object ? { [K in keyof T]: Serialized<T[K]> } : T;
 
 /** A `T` as it is read from a cluster: its metadata is filled in, and times are strings. */
-export type Stored<T> = KubeObject & Json<Omit<T, keyof KubeObject>>;
+export type Stored<T> = KubeObject & Serialized<Omit<T, keyof KubeObject>>;
 
 declare const shape: unique symbol;
 

@@ -8,10 +8,10 @@ import { referenceIn, storedDigests, wasAppliedFor } from "./marks.ts";
 import type { ChildrenPass } from "./pass.ts";
 import { isInvalidReference, type WantedChild } from "./wanted.ts";
 
-export type Adopt = boolean | ((existing: KubeObject) => boolean);
+export type AdoptPolicy = boolean | ((existing: KubeObject) => boolean);
 
 export interface ApplyOptions {
-  adopt: Adopt;
+  adopt: AdoptPolicy;
   /** The name of the owner's CRD. */
   crd: string;
 }

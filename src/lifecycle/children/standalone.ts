@@ -7,7 +7,7 @@ import { asStored, checkFinalizer, type ObjectLike } from "../finalizer.ts";
 import { deleteFar, recordOrphaning } from "./delete.ts";
 import { controllerId } from "./marks.ts";
 import { ChildrenPass } from "./pass.ts";
-import { sync, type SyncOptions, type SyncResult } from "./sync.ts";
+import { sync, type SyncChildrenOptions, type SyncChildrenResult } from "./sync.ts";
 
 export interface ChildrenOptions {
   /** Children are labelled with this name, so never change it. A manager's controller uses `<manager>.<controller>`. */
@@ -22,8 +22,8 @@ export async function syncChildren<M extends readonly (Manifest | false | null |
   client: Client,
   owner: ObjectLike,
   objects: M,
-  options: ChildrenOptions & SyncOptions,
-): Promise<SyncResult> {
+  options: ChildrenOptions & SyncChildrenOptions,
+): Promise<SyncChildrenResult> {
   const pass = startPass(client, owner, options);
   await pass.confirmOwner({ recordWasUsed: false });
   return sync(pass, objects, { adopt: options.adopt });

@@ -4,7 +4,7 @@ import { resourceName } from "../../model/kinds.ts";
 import { keepMark } from "../../model/marks.ts";
 import { describe, hasFinalizer, identify, isTerminating, refOf } from "../../model/object.ts";
 import type { KubeObject, Manifest, Ref } from "../../model/object.ts";
-import { applyChild, type Adopt } from "./apply.ts";
+import { applyChild, type AdoptPolicy } from "./apply.ts";
 import { isFarKind, type ChildKind } from "./child-kinds.ts";
 import { deleteChild, isNamespaceOfAny } from "./delete.ts";
 import { isChild } from "./marks.ts";
@@ -14,12 +14,12 @@ import { nameOf, wantedChild, type WantedChild } from "./wanted.ts";
 /** Objects to write. `false`, `null` and `undefined` are skipped, so that `spec.hpa && hpaFor(owner)` works. */
 export type ChildList = readonly (Manifest | false | null | undefined)[];
 
-export interface SyncOptions {
+export interface SyncChildrenOptions {
   /** Take over an object of the same name that no other owner has. Default: false, and such an object is an error. */
-  adopt?: Adopt;
+  adopt?: AdoptPolicy;
 }
 
-export interface SyncResult {
+export interface SyncChildrenResult {
   /** Created or changed. */
   applied: Ref[];
   deleted: Ref[];
@@ -32,7 +32,7 @@ export interface Children {
    * Applies these children and deletes the owner's other children, so call it once with all of them. It writes nothing
    * for an owner that is gone, terminating or has changed, and deletes nothing after a failure.
    */
-  sync<M extends ChildList>(objects: M, options?: SyncOptions): Promise<SyncResult>;
+  sync<M extends ChildList>(objects: M, options?: SyncChildrenOptions): Promise<SyncChildrenResult>;
 }
 
 /** The objects that carry the owner's labels, by kind and then by `identify`. */
@@ -42,10 +42,10 @@ type Existing = Map<ChildKind, Map<string, KubeObject>>;
 export async function sync(
   pass: ChildrenPass,
   objects: ChildList,
-  { adopt = false, releaseFinalizer = false }: SyncOptions & { releaseFinalizer?: boolean },
-): Promise<SyncResult> {
+  { adopt = false, releaseFinalizer = false }: SyncChildrenOptions & { releaseFinalizer?: boolean },
+): Promise<SyncChildrenResult> {
   const { client, finalizer, signal } = pass;
-  const result: SyncResult = { applied: [], deleted: [], terminating: [] };
+  const result: SyncChildrenResult = { applied: [], deleted: [], terminating: [] };
   const crd = resourceName(await client.discovery.resolve(pass.owner));
   const existing: Existing = new Map();
   const lookUp = async (childKind: ChildKind) => {

@@ -1,13 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
 import { isTerminating, type KubeObject, type Stored } from "../../model/object.ts";
 
-type UpdateTest<T> = "generation" | "labels" | "annotations" | ((before: Stored<T>, after: Stored<T>) => boolean);
+export type UpdateTest<T> =
+  | "generation"
+  | "labels"
+  | "annotations"
+  | ((before: Stored<T>, after: Stored<T>) => boolean);
 
 /** Which updates count. With a list, an update counts if any entry passes it. A kind that has no generation passes `"generation"` always. */
-export type Filter<T> = UpdateTest<T> | readonly UpdateTest<T>[];
+export type UpdateFilter<T> = UpdateTest<T> | readonly UpdateTest<T>[];
 
 /** The start of a deletion passes every filter: not every kind marks it with a new generation. */
-export function passes<T>(filter: Filter<T> | undefined, before: Stored<T>, after: Stored<T>): boolean {
+export function passes<T>(filter: UpdateFilter<T> | undefined, before: Stored<T>, after: Stored<T>): boolean {
   if (filter === undefined || isTerminating(before) !== isTerminating(after)) return true;
   if (typeof filter === "function") return filter(before, after);
   if (typeof filter !== "string") return filter.some((test) => passes(test, before, after));

@@ -7,7 +7,7 @@ import type { Logger } from "../../runtime/logger.ts";
 import type { Children, RetiredChildren } from "../children/index.ts";
 import { checkFinalizer, checkRetired } from "../finalizer.ts";
 import type { ConditionUpdate, StatusFields } from "../status.ts";
-import type { Filter } from "./filter.ts";
+import type { UpdateFilter } from "./filter.ts";
 import { MAX_DELAY_MS, type NotYet } from "./results.ts";
 
 /** What every handler is given. It may be destructured. */
@@ -29,7 +29,7 @@ export interface ApplyContext<T> extends Context<T> {
 }
 
 /** The type allows no other result, so that a `false` meant as "not done" does not compile. */
-type Cleanup<T> = (object: Stored<T>, context: Context<T>) => void | NotYet | Promise<void | NotYet>;
+export type Cleanup<T> = (object: Stored<T>, context: Context<T>) => void | NotYet | Promise<void | NotYet>;
 
 export interface CleanupStep<T> {
   /** Named in logs and Events when the step fails or waits. */
@@ -55,7 +55,7 @@ export interface ControllerOptions<T, Index extends string = never> {
   /** The only objects to load. An object that stops matching is forgotten with its finalizer on, for another shard to take. */
   shard?: LabelSelector;
   /** The changes that run `apply`. Default: all but our own status writes. No filter can hide a deletion. */
-  filter?: Filter<T>;
+  filter?: UpdateFilter<T>;
   /** By name, the terms under which `lookup` finds an object. */
   indexes?: Record<Index, (object: Stored<T>) => string | undefined | readonly string[]>;
   /** What earlier versions of this controller left behind. */

@@ -3,7 +3,7 @@ import { groupKind, keyOf, type Kind, type KubeObject, type Stored } from "../..
 import { labelOf, type LabelSelector } from "../../model/selector.ts";
 import type { Reads } from "../../runtime/projection.ts";
 import type { ObjectKey } from "./cache.ts";
-import type { Filter } from "./filter.ts";
+import type { UpdateFilter } from "./filter.ts";
 
 export interface WatchOptions<W, Index extends string = never> {
   /**
@@ -24,7 +24,7 @@ export interface WatchOptions<W, Index extends string = never> {
   namespace?: string;
   selector?: LabelSelector;
   /** The updates that count. Default: all. Creation, the start of a deletion and its end always do. */
-  filter?: Filter<W>;
+  filter?: UpdateFilter<W>;
   /** Load only metadata, and keep only the annotations that `by` and `filter` may read. Default: false. */
   metadataOnly?: boolean;
 }

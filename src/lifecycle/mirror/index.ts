@@ -15,7 +15,7 @@ import { configOf } from "./config.ts";
 import type { SessionContext } from "./context.ts";
 import { clusterUid, Hub } from "./hub.ts";
 import { clientFrom, holdOnlySecret, readSecret, watchSecret } from "./kubeconfig.ts";
-import type { Mirroring, MirroringStatus, MirrorOptions, MirrorStore, Withdrawal } from "./options.ts";
+import type { Mirroring, MirroringStatus, MirrorOptions, MirrorStore, MirrorWithdrawal } from "./options.ts";
 import { isOver } from "./prune.ts";
 import { configMapStore, OpenRecord } from "./record.ts";
 import { Session } from "./session.ts";
@@ -47,7 +47,7 @@ class RunningMirror implements Mirroring {
   #stopped = false;
   /** Aborting this ends the present attempt, or the wait for the next attempt. */
   #attempt = new AbortController();
-  #withdrawal: Withdrawal | undefined;
+  #withdrawal: MirrorWithdrawal | undefined;
 
   constructor(runtime: Runtime, options: MirrorOptions) {
     const { name, store } = options;
@@ -65,7 +65,7 @@ class RunningMirror implements Mirroring {
     return this.#reporter.status;
   }
 
-  withdraw(how: Withdrawal): Promise<boolean> {
+  withdraw(how: MirrorWithdrawal): Promise<boolean> {
     if (how !== this.#withdrawal) this.#attempt.abort(RESTART);
     this.#withdrawal = how;
     return this.#withdrawn;

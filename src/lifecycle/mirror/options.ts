@@ -67,9 +67,9 @@ export interface Mirroring {
    * each copy down. Both wait for the hub. `Abandon` is for a hub that is gone: it changes no source or copy, and
    * records what it leaves. Resolves to true when done, or to false if the manager or the mirror stops first.
    */
-  withdraw(how: Withdrawal): Promise<boolean>;
+  withdraw(how: MirrorWithdrawal): Promise<boolean>;
   /** Stops work, and leaves every copy and finalizer where it is. */
   stop(): Promise<void>;
 }
 
-export type Withdrawal = "Orphan" | "Delete" | "Abandon";
+export type MirrorWithdrawal = "Orphan" | "Delete" | "Abandon";

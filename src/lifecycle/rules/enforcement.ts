@@ -1,5 +1,5 @@
 import type { OwnerReference } from "../../model/object.ts";
-import type { HeldTarget, RuleSpec, Scope } from "../../model/rules/spec.ts";
+import type { HeldTarget, RuleSpec, TargetScope } from "../../model/rules/spec.ts";
 
 /** A DeletionRule's spec, with the name that its finalizer is made from. */
 export interface RuleDefinition extends RuleSpec {
@@ -33,7 +33,7 @@ export interface EnforceOptions {
 /** What a rule has to remember across a restart. */
 export interface RuleRecord {
   /** The scopes under which objects may carry the finalizer. */
-  covered: Scope[];
+  covered: TargetScope[];
   /** The kinds in `awaitDeletionOf` that the cluster has been seen to serve. */
   awaitedKinds?: string[];
 }

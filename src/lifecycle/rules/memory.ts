@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
 import { groupKind } from "../../model/object.ts";
-import type { Scope } from "../../model/rules/spec.ts";
+import type { TargetScope } from "../../model/rules/spec.ts";
 import type { RuleRecord, RuleStore } from "./enforcement.ts";
 import type { Session } from "./session.ts";
 
 /** What a rule remembers across its versions and across restarts. */
 export class Memory implements RuleRecord {
-  covered: Scope[];
+  covered: TargetScope[];
   awaitedKinds: string[];
   readonly #store: RuleStore | undefined;
 
@@ -19,7 +19,7 @@ export class Memory implements RuleRecord {
   /** Puts the present scope on record before any finalizer goes on, and drops past ones when nothing is left of them. */
   async update(session: Session, signal: AbortSignal): Promise<void> {
     const { selector, namespaceSelector, names } = session.rule.spec.target;
-    const scope = JSON.parse(JSON.stringify({ selector, namespaceSelector, names })) as Scope;
+    const scope = JSON.parse(JSON.stringify({ selector, namespaceSelector, names })) as TargetScope;
     const past = this.covered.filter((one) => !isDeepStrictEqual(one, scope));
     const spent = past.length > 0 && session.settled && !session.cache.error && !session.hasLeftovers();
     const covered = spent ? [scope] : [...past, scope];

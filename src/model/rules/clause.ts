@@ -10,7 +10,7 @@ import {
   type Placeholder,
   type Template,
 } from "../template.ts";
-import type { Match } from "./spec.ts";
+import type { DependentMatch } from "./spec.ts";
 
 /** One `match`, parsed. */
 export interface Clause {
@@ -39,7 +39,7 @@ export interface Query {
 }
 
 /** `namespace` is the match's own or its default, and undefined for all. */
-export function parseClause(id: string, match: Match, namespace: string | undefined): Clause {
+export function parseClause(id: string, match: DependentMatch, namespace: string | undefined): Clause {
   const optional = (text: string | undefined) => (text === undefined ? undefined : parseTemplate(text));
   const parts = {
     namespace: optional(namespace),

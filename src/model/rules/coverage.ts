@@ -3,11 +3,11 @@ import { FIELD_MANAGER, RELEASE } from "../marks.ts";
 import { finalizerManagers, hasFinalizer, type KubeObject } from "../object.ts";
 import { isEmptySelector, selects } from "../selector.ts";
 import { isUsableFinalizer, type Rule } from "./rule.ts";
-import type { Scope } from "./spec.ts";
+import type { TargetScope } from "./spec.ts";
 import { namespaceRef, Unknown, type View } from "./view.ts";
 
 export function inScope(
-  { selector, namespaceSelector, names }: Scope,
+  { selector, namespaceSelector, names }: TargetScope,
   object: KubeObject,
   view: View,
 ): boolean | Unknown {

@@ -14,7 +14,14 @@ import {
 } from "../template.ts";
 import { cascadeProblem, namesOneTarget } from "./cascade.ts";
 import { isMeta, parseClause, type Clause } from "./clause.ts";
-import { finalizerOf, IN_USE_PREFIX, type DependentSpec, type Match, type RuleSpec, type Scope } from "./spec.ts";
+import {
+  finalizerOf,
+  IN_USE_PREFIX,
+  type DependentSpec,
+  type DependentMatch,
+  type RuleSpec,
+  type TargetScope,
+} from "./spec.ts";
 
 /** A kind, and whether it is namespaced: undefined while the cluster does not serve it. */
 export interface ScopedKind extends Kind {
@@ -42,7 +49,7 @@ export interface RuleSource {
   /** The rule is being deleted. */
   withdrawing?: boolean;
   /** Scopes that it had before, under which objects may still carry its finalizer. */
-  covered?: readonly Scope[];
+  covered?: readonly TargetScope[];
   /** Awaited kinds that have been served. One that never was may be misspelt, so its absence proves nothing. */
   awaitedKinds?: readonly string[];
 }
@@ -171,7 +178,7 @@ function compileEntry(index: number, spec: DependentSpec, kind: ScopedKind, targ
   return { ...kind, selector, onDelete, clauses, shared };
 }
 
-function namespaceOf({ namespace }: Match, kind: ScopedKind, target: ScopedKind): string | undefined {
+function namespaceOf({ namespace }: DependentMatch, kind: ScopedKind, target: ScopedKind): string | undefined {
   if (namespace === "*") return undefined;
   check(namespace !== "", 'namespace is empty: leave it out, or write "*" for all');
   if (kind.namespaced === false) {

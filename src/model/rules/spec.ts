@@ -3,14 +3,14 @@ import { defineKind, type Ref } from "../object.ts";
 import type { LabelSelector } from "../selector.ts";
 
 /** Which objects of the target's kind a rule covers. All that is given must hold. */
-export interface Scope {
+export interface TargetScope {
   selector?: LabelSelector;
   namespaceSelector?: LabelSelector;
   names?: string[];
 }
 
 /** How a dependent points at a target. Each text can have placeholders: `$(name)`, `$(namespace)`, `$(uid)`, `$(.a.b)`. */
-export interface Match {
+export interface DependentMatch {
   /** Default: the target's namespace (for a Namespace, itself), else all. `*` is all. */
   namespace?: string;
   name?: string;
@@ -24,14 +24,14 @@ export interface DependentSpec {
   apiVersion: string;
   kind: string;
   selector?: LabelSelector;
-  match?: Match;
-  matchAny?: Match[];
+  match?: DependentMatch;
+  matchAny?: DependentMatch[];
   /** Default: `Wait`. */
   onDelete?: "Wait" | "Cascade" | "Refuse";
 }
 
 export interface RuleSpec {
-  target: { apiVersion: string; kind: string } & Scope;
+  target: { apiVersion: string; kind: string } & TargetScope;
   /** In order: an entry starts when those above it have no objects left. */
   dependents?: DependentSpec[];
   /** The target is also held until one of these is terminating or gone. */
@@ -59,7 +59,7 @@ export interface DeletionRuleStatus {
   heldTargets?: number;
   held?: HeldTarget[];
   /** The scopes under which objects may carry the finalizer, stored before the first one does. */
-  covered?: Scope[];
+  covered?: TargetScope[];
   /** The kinds in `awaitDeletionOf` that the cluster has been seen to serve. */
   awaitedKinds?: string[];
 }

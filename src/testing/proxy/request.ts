@@ -22,7 +22,13 @@ export interface ProxiedRequest {
 }
 
 /** Fields that must all be equal (to one of the values, if a list), or a predicate. `{}` matches everything. */
-export type RequestMatch = { [F in "method" | "path" | "verb" | "group" | "resource" | "subresource" | "namespace" | "name"]?: string | string[] } | ((request: ProxiedRequest) => boolean);
+export type RequestMatch =
+  | {
+      [F in "method" | "path" | "verb" | "group" | "resource" | "subresource" | "namespace" | "name"]?:
+        | string
+        | string[];
+    }
+  | ((request: ProxiedRequest) => boolean);
 
 export function matches(match: RequestMatch, request: ProxiedRequest): boolean {
   if (typeof match === "function") return match(request);
