@@ -3,8 +3,7 @@ import { describe, test } from "vitest";
 import { CRD } from "../../src/model/kinds.ts";
 import { groupOf, refOf } from "../../src/model/object.ts";
 import { editVersion, scratch, waitFor } from "../support/index.ts";
-import { base64, corner, hub, LOCAL, member, patch, SECRET, SERVICE, WRITES } from "./pair.ts";
-import { mirrored } from "./teardown.ts";
+import { base64, corner, hub, LOCAL, member, mirrored, patch, SECRET, SERVICE, WRITES } from "./pair.ts";
 
 const CLUSTER_ROLE = { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole" };
 const CLASS = { apiVersion: "scheduling.k8s.io/v1", kind: "PriorityClass" };

@@ -3,8 +3,7 @@ import { readFileSync } from "node:fs";
 import { connect, createServer, type AddressInfo, type Socket } from "node:net";
 import { describe, test } from "vitest";
 import { waitFor } from "../support/index.ts";
-import { corner, hub, LOCAL, member, patch, REMOTE, SECRET } from "./pair.ts";
-import { mirrored } from "./teardown.ts";
+import { corner, hub, LOCAL, member, mirrored, patch, REMOTE, SECRET } from "./pair.ts";
 
 const text = (path: string) => readFileSync(path, "utf8");
 

@@ -143,3 +143,12 @@ export async function corner(name: string) {
       ),
   };
 }
+
+/** A corner in which source `a` has been mirrored with its Secret `s`. */
+export async function mirrored(name: string, spec?: object, spawned = false) {
+  const c = await corner(name);
+  const [source] = await Promise.all([c.source("a", { secrets: ["s"] }), c.secret("s"), c.mirror(spec)]);
+  const kill = await (spawned ? c.spawn() : c.start());
+  await c.reason("Mirrored");
+  return { ...c, kill, a: source, copy: await c.local(LOCAL, "a"), companion: await c.local(SECRET, "s") };
+}

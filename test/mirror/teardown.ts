@@ -1,14 +1,6 @@
 import { describe, test } from "vitest";
 import { waitFor } from "../support/index.ts";
-import { corner, hub, LOCAL, member, patch, REMOTE, SECRET, WRITES } from "./pair.ts";
-
-export async function mirrored(name: string, spec?: object, spawned = false) {
-  const c = await corner(name);
-  const [source] = await Promise.all([c.source("a", { secrets: ["s"] }), c.secret("s"), c.mirror(spec)]);
-  const kill = await (spawned ? c.spawn() : c.start());
-  await c.reason("Mirrored");
-  return { ...c, kill, a: source, copy: await c.local(LOCAL, "a"), companion: await c.local(SECRET, "s") };
-}
+import { hub, LOCAL, member, mirrored, patch, REMOTE, SECRET, WRITES } from "./pair.ts";
 
 const finalizersOf = async (source: any) => (await hub.get(source))?.metadata.finalizers ?? [];
 
@@ -30,6 +22,15 @@ describe("teardown", () => {
     expect(c.home.requests({ method: "DELETE" }).map(({ body }) => JSON.parse(body).preconditions.uid)).toEqual(
       [c.copy, c.companion].map(({ metadata }) => metadata.uid),
     );
+  });
+
+  test.concurrent("deletes a copy whose status changes during every read of the hub", async ({ expect }) => {
+    const c = await mirrored("busy");
+    let beat = 0;
+    const touch = () => patch(member, c.copy, { status: { beat: beat++ } }, "status").catch(() => {});
+    c.link.before({ verb: "get", resource: "remotes" }, touch);
+    await hub.remove(c.a).then(() => hub.gone(c.a));
+    expect([beat > 0, await member.get(c.copy)]).toEqual([true, undefined]);
   });
 
   const steps = ["start", "copy", "companion", "finalizer"] as const;

@@ -1,5 +1,5 @@
 import type { Client } from "../../kube/client.ts";
-import { Hub, unlessKindGone } from "../../lifecycle/mirror/hub.ts";
+import { Hub } from "../../lifecycle/mirror/hub.ts";
 import { clientFrom, readSecret } from "../../lifecycle/mirror/kubeconfig.ts";
 import { isAbandoned, type Mirror } from "../../model/mirror.ts";
 import type { Stored } from "../../model/object.ts";
@@ -24,7 +24,7 @@ export class Hubs {
     const client = this.#clients.get(metadata.uid) ?? clientFrom(await readSecret(this.#member, ref), ref);
     this.#clients.set(metadata.uid, client);
     const hub = await Hub.open(client, uid, new AbortController().signal);
-    const sources = await unlessKindGone(client, source, hub.holding(source, source.namespace, finalizer), []);
+    const sources = await hub.holding(source, source.namespace, finalizer);
     return sources.map((object) => ({ client, object, finalizers: [finalizer], hub: metadata.name }));
   }
 

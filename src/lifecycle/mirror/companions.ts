@@ -1,7 +1,7 @@
 import { Fresh } from "../../kube/fresh.ts";
 import { hasCode } from "../../model/errors.ts";
 import { claimOf, isClaimed, listedCompanions } from "../../model/mirror/marks.ts";
-import { groupKind, identify, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { identify, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import type { Informers, Subscription } from "../../runtime/informer.ts";
 import { KeyIndex } from "../../runtime/key-index.ts";
 import { Queue } from "../../runtime/queue.ts";
@@ -13,6 +13,13 @@ import { problemOf, type Problem } from "./status-tracker.ts";
 
 /** Starts the status tracker's key for a companion. No source's key starts like this, as no name has a `%`. */
 export const COMPANION_KEY = "%";
+
+interface CompanionListener {
+  queueSource: (key: string) => void;
+  statusChanged: () => void;
+  /** A watch in the member has synced, failed or recovered. */
+  watchChanged: () => void;
+}
 
 /**
  * Tracks which source names which companion, queues the sources that a companion's event concerns, and removes the
@@ -32,24 +39,19 @@ export class Companions {
   /** The sources whose teardown waits for a companion to go. */
   readonly #waitingById = new Map<string, Set<string>>();
 
-  constructor(
-    context: SessionContext,
-    informers: { hub: Informers; member: Informers },
-    queueSource: (key: string) => void,
-    onState: () => void,
-  ) {
-    const { config, mirror, record } = context;
+  constructor(context: SessionContext, informers: { hub: Informers; member: Informers }, listener: CompanionListener) {
+    const { kinds, mirror } = context;
     this.#context = context;
     const changed = (id: string) => {
       this.#syncs.get(id)?.invalidate();
-      for (const key of [...this.#sourcesById.get(id), ...(this.#waitingById.get(id) ?? [])]) queueSource(key);
+      for (const key of [...this.#sourcesById.get(id), ...(this.#waitingById.get(id) ?? [])]) listener.queueSource(key);
       this.#waitingById.delete(id);
     };
     this.#onHub = new CompanionWatches(informers.hub, changed);
     this.removals = new Queue({
       name: `mirror/${mirror.name}/companions`,
       concurrency: 16,
-      work: (id) => this.#removeIfUnneeded(id).finally(onState),
+      work: (id) => this.#removeIfUnneeded(id).finally(listener.statusChanged),
       onError() {},
     });
     const onChange = (before: KubeObject | undefined, after: KubeObject | undefined) => {
@@ -59,17 +61,16 @@ export class Companions {
       changed(id);
       this.removals.add(id);
     };
-    const subscriber = { reads: [["metadata", "annotations"]], onChange, onState };
+    const subscriber = { reads: [["metadata", "annotations"]], onChange, onState: listener.watchChanged };
     const selector = { matchLabels: claimOf(mirror) };
-    for (const kind of [...config.companionKinds, ...(record.value.companionKinds ?? [])]) {
-      if (this.#inMember.has(groupKind(kind))) continue;
-      this.#inMember.set(groupKind(kind), informers.member.subscribe(kind, { selector }, subscriber));
+    for (const [key, kind] of kinds.companions) {
+      this.#inMember.set(key, informers.member.subscribe(kind, { selector }, subscriber));
     }
   }
 
   /** The member's watches that must work. A kind that the mirror no longer lists may be uninstalled. */
   get subscriptions(): Subscription[] {
-    const listed = new Set(this.#context.config.companionKinds.map(groupKind));
+    const listed = this.#context.config.companionKinds;
     return [...this.#inMember].flatMap(([kind, watch]) =>
       listed.has(kind) || !hasCode(watch.error, "KindNotServed") ? watch : [],
     );

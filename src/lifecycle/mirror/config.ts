@@ -6,17 +6,20 @@ import { parsePath } from "../../model/path.ts";
 import { formatSelector, isLabelValue } from "../../model/selector.ts";
 import { binder, parseTemplate, placeholdersOf, render } from "../../model/template.ts";
 import type { MirrorOptions } from "./options.ts";
+import type { ServedKinds } from "./versions.ts";
 
 /** The companions' names must fit in an annotation of the copy. */
 const MAX_COMPANIONS = 500;
+/** A longer name is no object's, and must reach neither a URL nor the status that all sources share. */
+const MAX_NAME = 253;
 
 /** A mirror's options, checked and parsed. */
 export type MirrorConfig = ReturnType<typeof parse>;
 
-/** Throws `InvalidMirror`. */
-export function configOf(options: MirrorOptions): MirrorConfig {
+/** Throws `InvalidMirror`. Without `served`, the kinds keep the versions that the options name. */
+export function configOf(options: MirrorOptions, served?: ServedKinds): MirrorConfig {
   try {
-    return parse(options);
+    return parse(options, served);
   } catch (cause) {
     throw new LastritesError("InvalidMirror", `mirror ${options.name}: ${messageOf(cause)}`, { cause });
   }
@@ -24,7 +27,7 @@ export function configOf(options: MirrorOptions): MirrorConfig {
 
 const kindOf = ({ apiVersion, kind }: Kind): Kind => ({ apiVersion, kind });
 
-function parse({ name, source, copy, companions = [], missingNamespace }: MirrorOptions) {
+function parse({ name, source, copy, companions = [], missingNamespace }: MirrorOptions, served?: ServedKinds) {
   if (!/^[a-z0-9.-]+$/.test(name) || !isLabelValue(name)) {
     throw new Error("its name must be 1 to 63 lower-case letters, digits, - and ., with a letter or digit at each end");
   }
@@ -32,7 +35,7 @@ function parse({ name, source, copy, companions = [], missingNamespace }: Mirror
     throw new Error("give source.client or source.kubeconfigSecretRef");
   formatSelector(source.selector);
   const secret = isSecret(source);
-  const copyKind = copyKindOf({ source, copy });
+  const copyKind = served?.copy ?? copyKindOf({ source, copy });
 
   /** Users see what a function throws. If the function was given a Secret, its message may quote a value. */
   const guarded =
@@ -45,17 +48,17 @@ function parse({ name, source, copy, companions = [], missingNamespace }: Mirror
       }
     };
 
-  const kinds = new Map(companions.map((companion) => [groupKind(companion), kindOf(companion)]));
   const entries = companions.map((companion) => {
     const names = typeof companion.name === "string" ? namesFrom(companion.name, secret) : companion.name;
-    return { kind: kinds.get(groupKind(companion))!, names: guarded(`name its ${companion.kind} companions`, names) };
+    const kind = served?.companions.get(groupKind(companion)) ?? kindOf(companion);
+    return { kind, names: guarded(`name its ${companion.kind} companions`, names) };
   });
   const omit = (copy?.omit ?? []).map(parsePath);
   const element = omit.findIndex((path) => typeof path.at(-1) !== "string");
   if (element >= 0) throw new Error(`omit takes fields, and ${copy?.omit?.[element]} is an element of a list`);
 
   return {
-    source: kindOf(source),
+    source: served?.source ?? kindOf(source),
     namespace: source.namespace,
     selector: source.selector,
     copy: copyKind,
@@ -63,7 +66,8 @@ function parse({ name, source, copy, companions = [], missingNamespace }: Mirror
     shape: copy?.shape && guarded("shape its copy", copy.shape),
     reportsStatus: !omit.some((path) => path.length === 1 && path[0] === "status"),
     createsNamespaces: missingNamespace === "Create",
-    companionKinds: [...kinds.values()],
+    /** As `groupKind` names them. */
+    companionKinds: new Set(companions.map(groupKind)),
     /** The companions that a source names. Throws if they cannot be worked out, which is not the same as none. */
     companionsOf(object: KubeObject): Ref[] {
       const { namespace } = object.metadata;
@@ -71,6 +75,9 @@ function parse({ name, source, copy, companions = [], missingNamespace }: Mirror
       for (const { kind, names } of entries) {
         for (const companion of [names(object)].flat()) {
           if (!companion) continue;
+          if (companion.length > MAX_NAME) {
+            throw new LastritesError("InvalidSource", `it gives a ${kind.kind} a name of over ${MAX_NAME} characters`);
+          }
           const ref = { ...kind, ...(namespace && { namespace }), name: companion };
           refs.set(identify(ref), ref);
         }

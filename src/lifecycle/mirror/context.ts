@@ -6,10 +6,14 @@ import type { MirrorConfig } from "./config.ts";
 import type { Hub } from "./hub.ts";
 import type { OpenRecord } from "./record.ts";
 import type { StatusTracker } from "./status-tracker.ts";
+import type { ServedKinds } from "./versions.ts";
 
 /** What all the work of one session shares. */
 export interface SessionContext {
   config: MirrorConfig;
+  kinds: ServedKinds;
+  /** Whether the clusters now serve other versions than those in `kinds`. */
+  kindsChanged(): Promise<boolean>;
   mirror: MirrorIdentity;
   /** The finalizer that this mirror puts on its sources. */
   finalizer: string;
@@ -20,8 +24,11 @@ export interface SessionContext {
   signal: AbortSignal;
   /** The mirror is being deleted, and its copies with it. */
   deleting: boolean;
-  /** A read of the hub that may permit a delete. Throws if the hub is another cluster, or the mirror has been edited. */
-  confirmed<T>(read: (hub: Client) => Promise<T>): Promise<T>;
+  /**
+   * A read of the sources that may permit a delete. Throws if the hub is another cluster, or the mirror was edited.
+   * If the sources' CRD is gone, it also throws, unless the mirror is being deleted: then it returns undefined.
+   */
+  readSources<T>(read: (hub: Client) => Promise<T>): Promise<T | undefined>;
 }
 
 /** Whether this source should have a copy. */

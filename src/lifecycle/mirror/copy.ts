@@ -10,6 +10,9 @@ import { problemOf } from "./status-tracker.ts";
 import { removeCopy, type SourceRun } from "./teardown.ts";
 import { staleView } from "./writer.ts";
 
+/** For one source, so that it cannot crowd the others out of the status and the Events. */
+const MAX_COMPANION_PROBLEMS = 3;
+
 /** Mirrors a wanted source, in this order: its finalizer, its companions, its copy, and the copy's status back. */
 export async function syncCopy(context: SessionContext, run: SourceRun, source: KubeObject): Promise<void> {
   const { config, mirror, member, tracker, signal } = context;
@@ -23,13 +26,15 @@ export async function syncCopy(context: SessionContext, run: SourceRun, source: 
   }
 
   const companions = config.companionsOf(source);
-  const copyMarks = marks.copyMarks(mirror, source, companions.map(marks.companionEntry));
+  // A companion kind that cannot be listed may be a misspelling of the kind that this copy's companions have.
+  const kept = local && run.companions.subscriptions.some(({ error }) => error) ? marks.companionEntries(local) : [];
+  const copyMarks = marks.copyMarks(mirror, source, [...new Set([...companions.map(marks.companionEntry), ...kept])]);
   const desired = desiredOf(source, { ...config, kind: config.copy, marks: copyMarks });
   if (!local && source.metadata.namespace) await ensureNamespace(context, source.metadata.namespace);
   if (!(ours && hasFinalizer(source, context.finalizer)) && !(await storeFinalizer(context, source))) return;
 
   const problems = await Promise.all(companions.map((ref) => run.companions.ensure(ref)));
-  run.problems.push(...problems.filter((problem) => problem !== undefined));
+  run.problems.push(...problems.filter((problem) => problem !== undefined).slice(0, MAX_COMPANION_PROBLEMS));
   if (local && isTerminating(local)) {
     const message = `${describe(local)} is being deleted in the member, and will be made again when it is gone`;
     return void run.problems.push({ reason: "CopyTerminating", message, retry: true });

@@ -80,20 +80,26 @@ export class Hub {
   }
 
   /** The metadata of the objects that carry this finalizer, whether or not the selector still matches them. */
-  async holding(kind: Kind, namespace: string | undefined, finalizer: string): Promise<KubeObject[]> {
+  async holding(named: Kind, namespace: string | undefined, finalizer: string): Promise<KubeObject[]> {
     const found: KubeObject[] = [];
     const options = { namespace, metadataOnly: true, signal: this.signal };
     const add = (page: KubeObject[]) => found.push(...page.filter((object) => hasFinalizer(object, finalizer)));
-    await this.confirmed((client) => client.scan(kind, options, add, () => found.splice(0)));
+    const scan = async (client: Client) => {
+      const [kind = named] = await client.discovery.servedVersions(named);
+      await client.scan(kind, options, add, () => found.splice(0));
+    };
+    await this.confirmed((client) => unlessKindGone(client, named, scan(client), undefined));
     return found;
   }
 
-  /** Takes this finalizer off every object that carries it. */
+  /** Takes this finalizer off every object that carries it. An object that refuses does not stop the others. */
   async release(kind: Kind, namespace: string | undefined, finalizer: string): Promise<void> {
-    for (;;) {
-      const left = await unlessKindGone(this.client, kind, this.holding(kind, namespace, finalizer), []);
-      if (left.length === 0) return this.verify();
-      await pLimit(16).map(left, (source) => this.editFinalizers(source, { remove: [finalizer] }));
+    for (let left; (left = await this.holding(kind, namespace, finalizer)).length > 0;) {
+      const errors: unknown[] = [];
+      await pLimit(16).map(left, (source) =>
+        this.editFinalizers(source, { remove: [finalizer] }).catch((error: unknown) => errors.push(error)),
+      );
+      if (errors.length > 0) throw errors[0];
     }
   }
 }

@@ -2,6 +2,7 @@
 // is a `Session`, which queues the sources: `copy.ts` mirrors a wanted source, and `teardown.ts` undoes any other.
 // `companions.ts` looks after the objects that sources share. The pure parts are in `model/mirror`.
 import { setMaxListeners } from "node:events";
+import { isDeepStrictEqual } from "node:util";
 import type { Client } from "../../kube/client.ts";
 import { Fresh } from "../../kube/fresh.ts";
 import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
@@ -13,13 +14,13 @@ import { aborted, backoff, pause } from "../../runtime/time.ts";
 import { recordAbandoned } from "./abandon.ts";
 import { configOf } from "./config.ts";
 import type { SessionContext } from "./context.ts";
-import { clusterUid, Hub } from "./hub.ts";
+import { clusterUid, Hub, unlessKindGone } from "./hub.ts";
 import { clientFrom, holdOnlySecret, readSecret, watchSecret } from "./kubeconfig.ts";
 import type { Mirroring, MirroringStatus, MirrorOptions, MirrorStore, MirrorWithdrawal } from "./options.ts";
-import { isOver } from "./prune.ts";
 import { configMapStore, OpenRecord } from "./record.ts";
 import { Session } from "./session.ts";
 import { problemOf, StatusTracker } from "./status-tracker.ts";
+import { servedKinds } from "./versions.ts";
 
 const MAX_BACKOFF_MS = 8000;
 const RESTART = new LastritesError("Restarting", "the mirror is starting afresh");
@@ -107,8 +108,8 @@ class RunningMirror implements Mirroring {
       }
       if (signal.aborted) continue;
       failures = performance.now() - started > 2 * MAX_BACKOFF_MS ? 1 : failures + 1;
-      // Superseded means that the Mirror was edited. Its controller is about to stop us and start the new generation.
-      if (!hasCode(error, "Superseded")) {
+      // These two are no failures: an edited Mirror is about to be restarted, and the next attempt picks new versions.
+      if (!hasCode(error, "Superseded", "KindsChanged")) {
         const { reason, message } = problemOf(error);
         this.#reporter.use(() => ({ connected, ready: false, reason, message }));
         if (message !== lastMessage) logger.warn({ mirror: name, error: messageOf(error) }, "not mirroring; retrying");
@@ -164,11 +165,15 @@ class RunningMirror implements Mirroring {
 
   async #mirror(hub: Hub, record: OpenRecord, cluster: string, deleting: boolean, stop: AbortController) {
     const { name } = this.#options;
-    const config = configOf(this.#options);
+    const member = this.#runtime.home.client;
+    const recordedKinds = record.value.companionKinds;
+    const lookUpKinds = () => servedKinds(hub.client, member, this.#options, recordedKinds);
+    const kinds = await lookUpKinds();
+    const config = configOf(this.#options, kinds);
     // The original would conflict with its own copy, and a user might delete the original to settle that.
     if (
       hub.uid === cluster &&
-      (groupKind(config.source) === groupKind(config.copy) || config.companionKinds.length > 0)
+      (groupKind(config.source) === groupKind(config.copy) || config.companionKinds.size > 0)
     ) {
       const message = `${hub.client.server} is this very cluster, where an object cannot be its own copy: give the hub's kubeconfig`;
       throw new LastritesError("InvalidMirror", message);
@@ -176,21 +181,24 @@ class RunningMirror implements Mirroring {
     const checks = new Fresh(() => record.check());
     const context: SessionContext = {
       config,
-      mirror: { name: name, uid: record.uid, hub: hub.uid },
+      kinds,
+      kindsChanged: async () => !isDeepStrictEqual(await lookUpKinds(), kinds),
+      mirror: { name, uid: record.uid, hub: hub.uid },
       finalizer: sourceFinalizer(name, cluster),
       hub,
-      member: this.#runtime.home.client,
+      member,
       record,
       tracker: this.#tracker,
       signal: stop.signal,
       deleting,
-      async confirmed(read) {
-        const result = await hub.confirmed(read);
+      async readSources(read) {
+        const result = await hub.confirmed((client) =>
+          deleting ? unlessKindGone(client, config.source, read(client), undefined) : read(client),
+        );
         await checks.next();
         return result;
       },
     };
-    if (deleting && (await isOver(context))) return;
     const session = new Session(this.#runtime, context, {
       changed: () => this.#reporter.changed(),
       failed: (error) => stop.abort(error),

@@ -1,7 +1,7 @@
 import { hasStatus, isGone } from "../../kube/errors.ts";
 import { isSecret } from "../../model/kinds.ts";
 import * as marks from "../../model/mirror/marks.ts";
-import { describe, groupKind, identify, refOf, type Kind, type KubeObject } from "../../model/object.ts";
+import { describe, identify, refOf, type Kind, type KubeObject } from "../../model/object.ts";
 import { companionIdsIfKnown, isWanted, type SessionContext } from "./context.ts";
 import { unlessKindGone } from "./hub.ts";
 import { deleteLocal, patchMetadata, refusal } from "./writer.ts";
@@ -19,8 +19,7 @@ export async function listLabelled(
   matchLabels: Record<string, string>,
   namespace?: string,
 ): Promise<KubeObject[]> {
-  const versions = (await member.discovery.catalog()).resources.filter((one) => groupKind(one) === groupKind(recorded));
-  const kind = versions.find(({ apiVersion }) => apiVersion === recorded.apiVersion) ?? versions[0] ?? recorded;
+  const [kind = recorded] = await member.discovery.servedVersions(recorded);
   const options = { namespace, selector: { matchLabels }, metadataOnly: true, signal };
   return unlessKindGone(member, kind, member.list(kind, options), []);
 }
@@ -33,22 +32,6 @@ export async function listCompanions(context: SessionContext, namespace?: string
   const kinds = context.record.value.companionKinds ?? [];
   const claim = marks.claimOf(context.mirror);
   return (await Promise.all(kinds.map((kind) => listLabelled(context, kind, claim, namespace)))).flat();
-}
-
-/**
- * Whether the sources' CRD has gone from the hub, and nothing of ours is left here. A kind that is not served deletes
- * nothing, so a deletion could otherwise never finish after it.
- */
-export async function isOver(context: SessionContext): Promise<boolean> {
-  const { config, mirror, signal } = context;
-  const copies = (await listCopies(context)).filter((copy) => marks.isOurCopy(copy, mirror));
-  if (![...copies, ...(await listCompanions(context))].every(marks.isKept)) return false;
-  return context.confirmed((hub) => {
-    const served = hub
-      .list(config.source, { namespace: config.namespace, metadataOnly: true, signal })
-      .then(() => false);
-    return unlessKindGone(hub, config.source, served, true);
-  });
 }
 
 /**
@@ -77,7 +60,7 @@ export async function prune(
   };
   // If the list starts again, the needs found so far only keep a companion until the next prune.
   const options = { namespace, selector: config.selector, signal };
-  await context.confirmed((hub) => hub.scan(config.source, options, addNeeds, () => {}));
+  await context.readSources((hub) => hub.scan(config.source, options, addNeeds, () => {}));
   const releases = unneeded().map(async (object) => {
     try {
       const left = await release(context, object);

@@ -23,7 +23,7 @@ const CONFLICT_RETRY_MS = 200;
 
 interface SessionListener {
   /** The status may have changed. */
-  changed(): void;
+  changed: () => void;
   /** The session cannot go on. The listener must abort the context's signal. */
   failed(error: unknown): void;
 }
@@ -49,8 +49,17 @@ export class Session {
     const name = `mirror/${mirror.name}`;
     this.#queue = new Queue({ name, concurrency: 16, observer, work: (key) => this.#reconcile(key), onError() {} });
     const informers = { hub: new Informers(hub.client, logger), member: home.informers };
-    const queueBacklog = (key: string) => this.#queue.add(key, true);
-    this.#companions = new Companions(context, informers, queueBacklog, () => listener.changed());
+    const queueSource = (key: string) => this.#queue.add(key, true);
+    const watchChanged = () => {
+      this.#checkKinds().catch((error: unknown) => listener.failed(error));
+      for (const key of this.#sources.objects.keys()) queueSource(key);
+      listener.changed();
+    };
+    this.#companions = new Companions(context, informers, {
+      queueSource,
+      watchChanged,
+      statusChanged: listener.changed,
+    });
     this.#sources = informers.hub.subscribe(config.source, config, {
       reads: "all",
       onChange: (before, after, initial) => {
@@ -58,7 +67,12 @@ export class Session {
         this.#companions.sourceChanged(key, after);
         this.#queue.add(key, initial && isWanted(context, after));
       },
-      onState: () => this.#sources.error && listener.failed(fromHub(this.#sources.error)),
+      onState: () => {
+        const { error } = this.#sources;
+        // A deletion can finish after the sources' CRD has gone. Its reads of the hub check that the CRD really has.
+        if (context.deleting && hasCode(error, "KindNotServed")) watchChanged();
+        else if (error) listener.failed(fromHub(error));
+      },
     });
     const ourCopies = { selector: { matchLabels: { [NAME_LABEL]: mirror.name } } };
     this.#copies = informers.member.subscribe(config.copy, ourCopies, {
@@ -67,11 +81,7 @@ export class Session {
         this.#companions.copyChanged(before, after);
         this.#queue.add(keyOf((after ?? before)!.metadata), initial);
       },
-      onState: () => {
-        this.#checkScope().catch((error: unknown) => listener.failed(error));
-        for (const key of this.#sources.objects.keys()) queueBacklog(key);
-        listener.changed();
-      },
+      onState: watchChanged,
     });
     context.signal.addEventListener("abort", () => {
       for (const watch of [this.#sources, this.#copies, this.#companions]) watch.close();
@@ -80,7 +90,7 @@ export class Session {
 
   /** Undefined until every source has had its first reconcile. */
   get status(): MirroringStatus | undefined {
-    const { mirror, tracker, deleting, signal } = this.#context;
+    const { mirror, kinds, tracker, deleting, signal } = this.#context;
     if (this.#unseen?.size !== 0 || signal.aborted) return undefined;
     const totals = {
       sources: this.#sources.objects.size,
@@ -89,7 +99,7 @@ export class Session {
     };
     const error = [this.#copies, ...this.#companions.subscriptions].find((watch) => watch.error)?.error;
     const blocker = error && { ...problemOf(error), message: `the member: ${problemOf(error).message}` };
-    return tracker.status(totals, blocker, deleting);
+    return tracker.status(totals, blocker ?? (deleting ? undefined : kinds.copyingPaused), deleting);
   }
 
   /** Works until the signal aborts or a deletion is complete. The caller then aborts the signal and awaits `drain`. */
@@ -99,7 +109,7 @@ export class Session {
     void this.#heartbeat();
     const watches = [this.#sources, this.#copies, ...this.#companions.subscriptions];
     await this.#until(() => watches.every(({ synced, error }) => synced || error), 10);
-    await this.#checkScope();
+    await this.#checkKinds();
     // A source that left the selector while we were away is in no cache, and may have lost its copy already.
     const holding = await hub.holding(config.source, config.namespace, finalizer);
     await record.update(() => ({ hub: hub.uid, finalizer }));
@@ -136,8 +146,8 @@ export class Session {
     let conflicted = false;
     try {
       if (source && wanted) {
-        // While the copies cannot be watched, none is made. The mirror's own status says why, once for all sources.
-        if (this.#copies.synced) await syncCopy(context, run, source);
+        // While no copy can be made, the mirror's own status says why, once for all sources.
+        if (this.#copies.synced && !context.kinds.copyingPaused) await syncCopy(context, run, source);
       } else if (!source || local || hasFinalizer(source, context.finalizer)) await teardown(context, run, this.#queue);
     } catch (error) {
       if (hasCode(error, "HubChanged", "Superseded")) this.#listener.failed(error);
@@ -157,7 +167,7 @@ export class Session {
     const { hub, signal } = this.#context;
     while (!signal.aborted) {
       await pause(HEARTBEAT_MS, signal);
-      await hub.verify().catch((error: unknown) => this.#listener.failed(error));
+      await Promise.all([hub.verify(), this.#checkKinds()]).catch((error: unknown) => this.#listener.failed(error));
     }
   }
 
@@ -169,9 +179,10 @@ export class Session {
     } while (!holds());
   }
 
-  async #checkScope(): Promise<void> {
-    const { config, hub, member } = this.#context;
-    if (!this.#copies.synced) return;
+  async #checkKinds(): Promise<void> {
+    const { config, hub, member, deleting } = this.#context;
+    if (await this.#context.kindsChanged()) throw new LastritesError("KindsChanged", "other versions are served now");
+    if (deleting || !this.#copies.synced) return;
     const from = await onHub(hub.client.discovery.resolve(config.source));
     const to = await member.discovery.resolve(config.copy);
     if (from.namespaced === to.namespaced) return;
@@ -182,9 +193,8 @@ export class Session {
   /** A kind that the mirror no longer lists stays on record, and so is watched, until its last companion is gone. */
   async #forgetUnusedKinds(): Promise<void> {
     const { config, mirror, record } = this.#context;
-    const listed = new Set(config.companionKinds.map(groupKind));
     for (const kind of record.value.companionKinds ?? []) {
-      if (listed.has(groupKind(kind))) continue;
+      if (config.companionKinds.has(groupKind(kind))) continue;
       const left = await listLabelled(this.#context, kind, claimOf(mirror)).catch(() => undefined);
       if (left?.length !== 0) continue;
       await record.update(({ companionKinds }) => ({ companionKinds: companionKinds?.filter((one) => one !== kind) }));

@@ -52,7 +52,7 @@ export async function removeCopy(context: SessionContext, run: SourceRun): Promi
   // Read the copy first, so that the hub's answer is newer than the version that the delete names.
   const reading = member.get({ ...run.ref, ...config.copy }, { signal });
   const copy = (run.local = await unlessKindGone(member, config.copy, reading, undefined));
-  const source = (run.source = await context.confirmed((hub) => hub.get(run.ref, { signal })));
+  const source = (run.source = await context.readSources((hub) => hub.get(run.ref, { signal })));
   if (!copy || marks.isKept(copy)) return true;
   // A Mirror that was restored from a backup has a new uid, but its finalizer is still on the source.
   // A Mirror that orphaned the copy would have removed that finalizer.

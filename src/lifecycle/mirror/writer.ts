@@ -1,7 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
+import { guardedDelete } from "../../kube/delete.ts";
 import { ApiError, hasStatus } from "../../kube/errors.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { isSecret } from "../../model/kinds.ts";
-import { propagationFor } from "../../model/marks.ts";
 import { fingerprint, MIRROR_MANAGER, reclaim } from "../../model/mirror/drift.ts";
 import { ADOPT } from "../../model/mirror/marks.ts";
 import { digest, removeAt, undeclaredIn, type DesiredObject } from "../../model/mirror/shape.ts";
@@ -118,16 +119,18 @@ export function patchMetadata({ member, signal }: SessionContext, local: KubeObj
   return member.patch(refOf(local), { merge: { metadata } }, options);
 }
 
-/** Deletes the version that was judged, and announces it. Returns the object if it is still terminating. */
+/** Deletes a copy or companion, and announces it. Returns the object if it is still terminating. */
 export async function deleteLocal(
   { member, tracker, signal }: SessionContext,
   subject: EventSubject & { local: KubeObject },
   note: EventNote,
 ): Promise<KubeObject | undefined> {
   const { local } = subject;
-  const outcome = await member.delete(local, { propagation: propagationFor(local), signal });
-  if (outcome === "changed") throw staleView();
-  if (outcome === "terminating") return local;
+  // A controller may write the status faster than we can ask the hub, and the status has no part in the decision.
+  const judged = ({ metadata }: KubeObject) => [metadata.generation, metadata.labels, metadata.annotations];
+  const stillApplies = (latest: KubeObject) => isDeepStrictEqual(judged(latest), judged(local));
+  const outcome = await guardedDelete(member, local, { stillApplies, signal });
+  if (outcome === "changed" || outcome === "replaced") throw staleView();
   if (outcome === "accepted") tracker.announce(subject, note);
   const left = await member.get(refOf(local), { signal });
   return left?.metadata.uid === local.metadata.uid ? left : undefined;

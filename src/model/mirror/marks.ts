@@ -60,7 +60,7 @@ export function isMadeFrom(local: KubeObject, original: KubeObject): boolean {
   return (local.metadata.annotations?.[SOURCE_UID] ?? original.metadata.uid) === original.metadata.uid;
 }
 
-function companionEntries(copy: KubeObject): string[] {
+export function companionEntries(copy: KubeObject): string[] {
   try {
     const listed: unknown = JSON.parse(copy.metadata.annotations?.[COMPANIONS] ?? "[]");
     return elementsOf(listed).filter((id) => typeof id === "string");
