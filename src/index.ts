@@ -1,6 +1,7 @@
 // Controllers
-export { Manager, type ManagerOptions } from "./lifecycle/manager.ts";
-export { notYet, type NotYet } from "./lifecycle/controller/index.ts";
+export { Manager } from "./lifecycle/manager.ts";
+export type { EndpointOptions, ManagerOptions } from "./lifecycle/manager-options.ts";
+export { notYet, PermanentError, requeueAfter, type NotYet, type Requeue } from "./lifecycle/controller/index.ts";
 export type { Cache, Controller, ControllerOptions, WatchOptions } from "./lifecycle/controller/index.ts";
 export type { ApplyContext, CleanupStep, Context } from "./lifecycle/controller/index.ts";
 export type { Children } from "./lifecycle/children/index.ts";
@@ -8,7 +9,13 @@ export type { ConditionUpdate, StatusFields } from "./lifecycle/status.ts";
 export type { LeaderElectionOptions } from "./runtime/leader.ts";
 export type { Logger } from "./runtime/logger.ts";
 export type { Observer } from "./runtime/observer.ts";
-export type { ChildList, SyncChildrenOptions, SyncChildrenResult } from "./lifecycle/children/sync.ts";
+export type {
+  ChildList,
+  LiveChild,
+  LiveChildrenResult,
+  SyncChildrenOptions,
+  SyncChildrenResult,
+} from "./lifecycle/children/sync.ts";
 export type { ObjectKey } from "./lifecycle/controller/cache.ts";
 export type { Cleanup } from "./lifecycle/controller/options.ts";
 export type { EventNote } from "./runtime/events.ts";
@@ -54,6 +61,7 @@ export type {
   Client,
   ClientOptions,
   DeleteOptions,
+  DeleteOutcome,
   ListOptions,
   Patch,
   ReadOptions,
@@ -76,4 +84,5 @@ export { ApiError, type ApiStatus } from "./kube/errors.ts";
 export { LastritesError } from "./model/errors.ts";
 export type { ConnectionOverrides } from "./kube/config/kubeconfig.ts";
 export type { KubeConfigLike } from "./kube/config/client-node.ts";
-export type { Propagation } from "./model/marks.ts";
+export type { TypedRef } from "./kube/arguments.ts";
+export type { Propagation, RequestedPropagation } from "./model/marks.ts";

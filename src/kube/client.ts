@@ -1,5 +1,5 @@
 import { LastritesError } from "../model/errors.ts";
-import { FIELD_MANAGER, type Propagation } from "../model/marks.ts";
+import { defaultPropagation, FIELD_MANAGER } from "../model/marks.ts";
 import {
   isTerminating,
   refOf,
@@ -9,8 +9,10 @@ import {
   type Ref,
   type Stored,
 } from "../model/object.ts";
-import { formatSelector, type LabelSelector } from "../model/selector.ts";
+import { formatSelector } from "../model/selector.ts";
 import { VERSION } from "../version.ts";
+import { checkList, checkOptions, checkPatch, kindOf, onlyForUid, targetOf } from "./arguments.ts";
+import type { DeleteOptions, ListOptions, Patch, ReadOptions, TypedRef, WriteOptions } from "./arguments.ts";
 import type { Connection } from "./connection.ts";
 import { Discovery } from "./discovery.ts";
 import { ApiError, errorFromResponse, hasStatus, isGone, type ApiStatus } from "./errors.ts";
@@ -27,41 +29,12 @@ export interface ClientOptions {
   timeoutMs?: number;
 }
 
-export interface ReadOptions {
-  /** Ask for metadata alone: a fifth of the bytes, and no Secret data. */
-  metadataOnly?: boolean;
-  signal?: AbortSignal;
-}
-
-export interface ListOptions extends ReadOptions {
-  /** Default: all. */
-  namespace?: string;
-  selector?: LabelSelector;
-  fieldSelector?: string;
-}
-
-export interface WriteOptions extends ReadOptions {
-  dryRun?: boolean;
-  subresource?: string;
-  /** Default: the client's. */
-  fieldManager?: string;
-  /** @internal Called in the tick in which each attempt is sent. If it throws, nothing is. */
-  beforeSend?: () => void;
-}
-
-export interface DeleteOptions {
-  propagation: Propagation;
-  gracePeriodSeconds?: number;
-  dryRun?: boolean;
-  signal?: AbortSignal;
-  /** @internal Called in the tick in which each attempt is sent. If it throws, nothing is. */
-  beforeSend?: () => void;
-}
-
-export type Patch = { merge: object } | { json: object[] };
+export type { DeleteOptions, ListOptions, Patch, ReadOptions, WriteOptions };
+export type DeleteOutcome = "accepted" | "terminating" | "changed" | "gone";
 export type WatchEvent = { type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK"; object: KubeObject };
 
 const PAGE = 1000;
+const DELETE_ATTEMPTS = 10;
 const metadataAs = (kind: string) => `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
 const accepting = ({ metadataOnly }: ReadOptions) => (metadataOnly ? metadataAs("PartialObjectMetadata") : undefined);
 
@@ -95,14 +68,19 @@ export class Client {
     this.discovery = new Discovery((path, accept) => this.request("GET", path, { accept, gzip: true }));
   }
 
-  /** Undefined only when the server says that this object does not exist. */
-  async get<T>(
-    ref: Kind<T> & Pick<Ref, "namespace" | "name">,
-    options: ReadOptions = {},
-  ): Promise<Stored<T> | undefined> {
+  /**
+   * Reads the object that a reference names. Given an object, it reads that object again, and not a new one of the
+   * same name. Undefined only when the server says that the object does not exist.
+   */
+  get<T extends Manifest & { name?: never }>(object: T, options?: ReadOptions): Promise<Stored<T> | undefined>;
+  get<T>(ref: TypedRef<T>, options?: ReadOptions): Promise<Stored<T> | undefined>;
+  async get(target: Ref | Manifest, options: ReadOptions = {}): Promise<KubeObject | undefined> {
+    checkOptions("get", options);
+    const ref = targetOf(target, this.namespace);
     const path = objectPath(await this.discovery.resolve(ref), ref);
     try {
-      return typed<T>(await this.request("GET", path, { accept: accepting(options), signal: options.signal }), ref);
+      const found = typed(await this.request("GET", path, { accept: accepting(options), signal: options.signal }), ref);
+      return ref.isObject && ref.uid && ref.uid !== found.metadata.uid ? undefined : found;
     } catch (error) {
       if (isGone(error, ref)) return undefined;
       throw error;
@@ -110,14 +88,17 @@ export class Client {
   }
 
   async list<T>(kind: Kind<T>, options: ListOptions = {}): Promise<Stored<T>[]> {
-    const pages: Stored<T>[][] = [];
+    checkList(kind, options);
+    const found: Stored<T>[] = [];
     await this.scan(
       kind,
       options,
-      (page) => void pages.push(page),
-      () => void pages.splice(0),
+      (page) => {
+        for (const object of page) found.push(object);
+      },
+      () => void found.splice(0),
     );
-    return pages.flat();
+    return found;
   }
 
   /**
@@ -132,13 +113,23 @@ export class Client {
   ): Promise<string> {
     const path = collectionPath(await this.discovery.resolve(kind), options.namespace);
     const accept = options.metadataOnly ? metadataAs("PartialObjectMetadataList") : undefined;
-    const query: Query = { ...narrowing(options), limit: PAGE };
-    return readPages<ListPage & { items: unknown[] | null }>(
-      (token) =>
-        this.request("GET", path, { query: { ...query, continue: token }, accept, gzip: true, signal: options.signal }),
-      ({ items }) => onPage((items ?? []).map((item) => typed<T>(item, kind))),
-      onRestart,
-    );
+    const { limit = Infinity, signal } = options;
+    let count = 0;
+    const getPage = async (token: string | undefined) => {
+      if (!token) count = 0;
+      const query = { ...narrowing(options), limit: Math.min(PAGE, limit - count), continue: token };
+      const page = await this.request<ListPage & { items: unknown[] | null }>("GET", path, {
+        query,
+        accept,
+        gzip: true,
+        signal,
+      });
+      // An aggregated API may ignore the limit.
+      const items = (page.items ?? []).slice(0, limit - count);
+      count += items.length;
+      return { items, metadata: count < limit ? page.metadata : { ...page.metadata, continue: undefined } };
+    };
+    return readPages(getPage, ({ items }) => onPage(items.map((item) => typed<T>(item, kind))), onRestart);
   }
 
   /** @internal One watch request. Resolves when the server ends it; an ERROR event rejects. */
@@ -162,6 +153,7 @@ export class Client {
   }
 
   async create<T extends Manifest>(manifest: T, options: WriteOptions = {}): Promise<Stored<T>> {
+    checkOptions("create", options);
     const kind = kindOf(manifest);
     const path = collectionPath(await this.discovery.resolve(kind), manifest.metadata?.namespace ?? this.namespace);
     return typed<T>(await this.#write("POST", path, "application/json", manifest, options), kind);
@@ -169,6 +161,7 @@ export class Client {
 
   /** Server-side apply. It creates what is missing, unless the manifest has a uid. `force` takes others' fields. */
   async apply<T extends Manifest>(manifest: T, options: WriteOptions & { force?: boolean } = {}): Promise<Stored<T>> {
+    checkOptions("apply", options);
     const kind = kindOf(manifest);
     const { namespace = this.namespace, name } = manifest.metadata ?? {};
     const path = objectPath(await this.discovery.resolve(kind), { namespace, name });
@@ -178,29 +171,48 @@ export class Client {
     );
   }
 
-  async patch<T>(
-    ref: Kind<T> & Pick<Ref, "namespace" | "name">,
-    patch: Patch,
-    options: WriteOptions = {},
-  ): Promise<Stored<T>> {
+  /** Patches the object that a reference names. Given an object, it fails on a new object of the same name. */
+  patch<T extends Manifest & { name?: never }>(object: T, patch: Patch, options?: WriteOptions): Promise<Stored<T>>;
+  patch<T>(ref: TypedRef<T>, patch: Patch, options?: WriteOptions): Promise<Stored<T>>;
+  async patch(target: Ref | Manifest, patch: Patch, options: WriteOptions = {}): Promise<KubeObject> {
+    checkOptions("patch", options);
+    checkPatch(patch);
+    const ref = targetOf(target, this.namespace);
     const path = objectPath(await this.discovery.resolve(ref), ref);
-    const [type, body] = "merge" in patch ? ["merge", patch.merge] : ["json", patch.json];
-    return typed<T>(await this.#write("PATCH", path, `application/${type}-patch+json`, body, options), ref);
+    const guarded = ref.isObject && ref.uid ? onlyForUid(patch, ref.uid) : patch;
+    const [type, body] = "merge" in guarded ? ["merge", guarded.merge] : ["json", guarded.json];
+    return typed(await this.#write("PATCH", path, `application/${type}-patch+json`, body, options), ref);
   }
 
   /**
-   * Deletes this very version of this very object, or answers `changed`. One that is terminating is left alone,
-   * since a second DELETE would rewrite its policy, unless the point is to shorten a Pod's grace period.
+   * Deletes exactly this version of an object, or answers `changed`. A reference or a manifest has no version, so the
+   * object is read first; if the reference has a uid, an object with another uid counts as `gone`.
+   * A terminating object is left alone, since a second DELETE would rewrite its policy, unless `gracePeriodSeconds` is
+   * given to shorten a Pod's grace period.
    */
-  async delete(object: KubeObject, options: DeleteOptions): Promise<"accepted" | "terminating" | "changed" | "gone"> {
-    const { propagation: propagationPolicy, gracePeriodSeconds, dryRun, signal, beforeSend } = options;
+  async delete(target: Ref | Manifest, options: DeleteOptions): Promise<DeleteOutcome> {
+    checkOptions("delete", options);
+    if (isStoredVersion(target)) return this.#deleteVersion(target, options);
+    const { isObject: _, ...ref } = targetOf(target, this.namespace);
+    for (let attempt = 0; attempt < DELETE_ATTEMPTS; attempt++) {
+      const current = await this.get(ref, { metadataOnly: true, signal: options?.signal });
+      if (!current || (ref.uid ??= current.metadata.uid) !== current.metadata.uid) return "gone";
+      const outcome = await this.#deleteVersion(current, options);
+      if (outcome !== "changed") return outcome;
+    }
+    return "changed";
+  }
+
+  async #deleteVersion(object: KubeObject, options: Partial<DeleteOptions> = {}): Promise<DeleteOutcome> {
+    // JavaScript can leave the policy out. The request then names the policy that the server would choose.
+    const { propagation = defaultPropagation(object), gracePeriodSeconds, dryRun, signal, beforeSend } = options;
     if (isTerminating(object) && gracePeriodSeconds === undefined) return "terminating";
     const { uid, resourceVersion } = object.metadata;
     const path = objectPath(await this.discovery.resolve(object), object.metadata);
     // With a body the server ignores the query, so a dry run asked for there would be a real delete.
     const body = {
       preconditions: { uid, resourceVersion },
-      propagationPolicy,
+      propagationPolicy: propagation === "Unset" ? undefined : propagation,
       gracePeriodSeconds,
       ...(dryRun && { dryRun: ["All"] }),
     };
@@ -283,10 +295,7 @@ function typed<T>(value: unknown, { apiVersion, kind }: Kind): Stored<T> {
   return Object.assign(value as Stored<T>, { apiVersion, kind });
 }
 
-function kindOf({ apiVersion, kind, metadata }: Manifest): Kind {
-  if (apiVersion && kind) return { apiVersion, kind };
-  throw new LastritesError(
-    "InvalidManifest",
-    `object ${metadata?.name ?? "with no name"} needs an apiVersion and a kind`,
-  );
+function isStoredVersion(target: Ref | Manifest): target is KubeObject {
+  const { apiVersion, kind, metadata } = (target ?? {}) as Partial<KubeObject>;
+  return Boolean(apiVersion && kind && metadata?.uid && metadata.resourceVersion);
 }

@@ -1,8 +1,10 @@
 import type { Client } from "../kube/client.ts";
 import { editFinalizers } from "../kube/finalizers.ts";
 import { LastritesError } from "../model/errors.ts";
-import { hasFinalizer, isTerminating, type KubeObject } from "../model/object.ts";
+import { hasFinalizer, isTerminating, refOf, type KubeObject } from "../model/object.ts";
+import { abortSignal, checkArgument, options as optionsOf, required, text } from "../model/options.ts";
 import { isQualifiedName } from "../model/selector.ts";
+import { connectedClient } from "./connect.ts";
 
 /** An object as any client returns it, `@kubernetes/client-node` included. It must have come from a cluster. */
 export interface ObjectLike {
@@ -30,6 +32,7 @@ export async function addFinalizer(
   finalizer: string,
   options: { signal?: AbortSignal } = {},
 ): Promise<boolean> {
+  checkArguments("addFinalizer", client, options);
   checkFinalizer(finalizer);
   const add = [finalizer];
   let result = await editFinalizers(client, asStored(object), { add, ...options });
@@ -42,13 +45,14 @@ export async function addFinalizer(
   return result.object !== undefined && phaseOf(result.object, add) === "active";
 }
 
-/** Removes this finalizer and changes nothing else. Call it only once cleanup has succeeded. An object that is gone counts as done. */
+/** Removes this finalizer and changes nothing else, or does nothing if the object is gone. Call it only after cleanup. */
 export async function removeFinalizer(
   client: Client,
   object: ObjectLike,
   finalizer: string,
   options: { signal?: AbortSignal } = {},
 ): Promise<void> {
+  checkArguments("removeFinalizer", client, options);
   checkRetired(finalizer);
   const given = asStored(object);
   const current = hasFinalizer(given, finalizer) ? given : await reread(client, given, options.signal);
@@ -57,14 +61,17 @@ export async function removeFinalizer(
 
 /** The object's current metadata. Undefined if the object is gone, or has been replaced by another of the same name. */
 export async function reread(client: Client, object: KubeObject, signal?: AbortSignal) {
-  const { apiVersion, kind, metadata } = object;
-  const ref = { apiVersion, kind, namespace: metadata.namespace, name: metadata.name };
-  const current: KubeObject | undefined = await client.get(ref, { metadataOnly: true, signal });
-  return current?.metadata.uid === metadata.uid ? current : undefined;
+  const current: KubeObject | undefined = await client.get(refOf(object), { metadataOnly: true, signal });
+  return current?.metadata.uid === object.metadata.uid ? current : undefined;
+}
+
+function checkArguments(where: string, client: Client, given: object): void {
+  checkArgument(where, client, required(connectedClient), "the first argument");
+  checkArgument(where, given, optionsOf({ signal: abortSignal }, { shared: true }));
 }
 
 export function asStored(object: ObjectLike): KubeObject {
-  const { apiVersion, kind, metadata } = object;
+  const { apiVersion, kind, metadata } = object ?? {};
   if (apiVersion && kind && metadata?.name && metadata.uid) return object as KubeObject;
   const missing = apiVersion && kind ? "a name and uid: read it from the cluster first" : "an apiVersion and a kind";
   throw new LastritesError("InvalidObject", `object ${metadata?.name ?? "with no name"} needs ${missing}`);
@@ -81,5 +88,6 @@ const BUILT_IN =
 
 /** A retired finalizer may have any form, since custom resources accept any name. */
 export function checkRetired(name: string): void {
+  checkArgument("finalizer", name, required(text), "the name");
   if (BUILT_IN.test(name)) throw new LastritesError("InvalidFinalizer", `finalizer ${name} is Kubernetes' own`);
 }

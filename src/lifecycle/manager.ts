@@ -1,28 +1,18 @@
 import type { Client } from "../kube/client.ts";
-import { hasCode, LastritesError } from "../model/errors.ts";
+import { LastritesError } from "../model/errors.ts";
 import type { Kind } from "../model/object.ts";
-import type { LeaderElectionOptions } from "../runtime/leader.ts";
+import { abortSignal, checkArgument } from "../model/options.ts";
+import { parseAddress, serveEndpoints } from "../runtime/endpoints.ts";
 import { stderrLogger, type Logger } from "../runtime/logger.ts";
-import type { Observer } from "../runtime/observer.ts";
+import { combineObservers, type Observer } from "../runtime/observer.ts";
 import { Runtime } from "../runtime/runtime.ts";
 import { connect } from "./connect.ts";
-import { RunningController, type Controller, type ControllerOptions } from "./controller/index.ts";
+import { checkController, RunningController, type Controller, type ControllerOptions } from "./controller/index.ts";
+import { MANAGER_OPTIONS, type EndpointOptions, type ManagerOptions } from "./manager-options.ts";
 import { mirror } from "./mirror/index.ts";
 import type { Mirroring, MirrorOptions } from "./mirror/options.ts";
 import { enforce } from "./rules/enforce.ts";
 import type { Enforcement, EnforceOptions, RuleDefinition } from "./rules/enforcement.ts";
-
-export interface ManagerOptions {
-  /** Names the Lease, the Events and the children's labels, so keep it from one release to the next. */
-  name: string;
-  /** Default: `connect()`, with `name` as the field manager. The default client is closed when `run` ends. */
-  client?: Client;
-  /** Default: lines of JSON on standard error. A pino logger fits. */
-  logger?: Logger;
-  /** Work only while holding a Lease. Default: off, which is right only if two copies never run at once. */
-  leaderElection?: boolean | LeaderElectionOptions;
-  observer?: Observer;
-}
 
 /** Runs controllers on shared caches, and stops them together. */
 export class Manager {
@@ -32,14 +22,29 @@ export class Manager {
   readonly runtime: Runtime;
   readonly #ownsClient: boolean;
   readonly #controllers = new Map<string, { ready: boolean }>();
+  readonly #endpoints: EndpointOptions | undefined;
+  readonly #observers: Observer[];
+  /** The name of the Lease, with leader election. */
+  readonly #lease: string | undefined;
+  #started = false;
 
-  constructor({ name, client, logger = stderrLogger, leaderElection, observer }: ManagerOptions) {
-    if (!name) throw new LastritesError("InvalidOptions", "a manager needs a name");
+  constructor(options: ManagerOptions) {
+    checkArgument("new Manager", options, MANAGER_OPTIONS);
+    const { name, client, logger = stderrLogger, leaderElection, endpoints, observer } = options;
     this.client = client ?? connect({}, { fieldManager: name });
     this.logger = logger;
     this.#ownsClient = !client;
+    this.#endpoints = endpoints;
+    this.#observers = observer ? [observer] : [];
     const election = leaderElection === true ? {} : leaderElection || undefined;
-    this.runtime = new Runtime({ name, client: this.client, logger, leaderElection: election, observer });
+    this.#lease = election && (election.name ?? name);
+    this.runtime = new Runtime({
+      name,
+      client: this.client,
+      logger,
+      leaderElection: election,
+      observer: combineObservers(this.#observers),
+    });
   }
 
   /** Whether it is running and, with leader election, holds the Lease. */
@@ -60,7 +65,7 @@ export class Manager {
     kind: Kind<T>,
     options: ControllerOptions<NoInfer<T>, Index>,
   ): Controller<T, Index> {
-    const name = options.name ?? kind.kind.toLowerCase();
+    const name = checkController(kind, options);
     if (this.#controllers.has(name)) {
       throw new LastritesError("InvalidOptions", `there is already a controller named ${name}: give this one a name`);
     }
@@ -84,19 +89,37 @@ export class Manager {
    * Rejects with `LeadershipLost`: exit then.
    */
   async run(signal?: AbortSignal): Promise<void> {
+    checkArgument("run", signal, abortSignal, "the argument");
+    if (this.#started) throw new LastritesError("AlreadyStarted", "a manager runs only once: make a new one");
+    this.#started = true;
     const interrupted = new AbortController();
     const stop = () => interrupted.abort();
     const names = signal ? [] : ["SIGINT", "SIGTERM"];
     for (const name of names) process.once(name, stop);
-    let alreadyRunning = false;
+    let stopServing;
     try {
+      stopServing = this.#endpoints && (await this.#serve(this.#endpoints));
       await this.runtime.run(signal ?? interrupted.signal);
-    } catch (error) {
-      alreadyRunning = hasCode(error, "AlreadyStarted");
-      throw error;
     } finally {
+      stopServing?.();
       for (const name of names) process.off(name, stop);
-      if (this.#ownsClient && !alreadyRunning) await this.client.close();
+      if (this.#ownsClient) await this.client.close();
     }
+  }
+
+  async #serve({ health, metrics: metricsAddress, whyNotReady, moreMetrics }: EndpointOptions): Promise<() => void> {
+    const metrics = metricsAddress ? new (await import("../runtime/metrics.ts")).Metrics(this.#lease) : undefined;
+    if (metrics) this.#observers.push(metrics);
+    const endpoints = {
+      health: parseAddress(health ?? ""),
+      metrics: parseAddress(metricsAddress ?? ""),
+      whyNotReady: () => {
+        // A standby is ready, or a rolling update would wait for ever for the new copy.
+        const standby = this.#lease !== undefined && !this.leading;
+        return standby || this.synced ? whyNotReady?.() : "not every kind has been listed yet: see the log";
+      },
+      scrape: async () => `${await metrics?.scrape()}${(await moreMetrics?.()) ?? ""}`,
+    };
+    return serveEndpoints(endpoints, this.logger);
   }
 }

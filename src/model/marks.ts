@@ -1,6 +1,8 @@
 import { groupKind, hasFinalizer, type Kind, type KubeObject } from "./object.ts";
 
 export type Propagation = "Background" | "Foreground" | "Orphan";
+/** The policy of a DELETE request. With `Unset` the request names none, and `defaultPropagation` applies. */
+export type RequestedPropagation = Propagation | "Unset";
 
 /** The field manager of the operator's writes. */
 export const FIELD_MANAGER = "lastrites";
@@ -50,4 +52,10 @@ export function orphansByDefault(kind: Kind): boolean {
 export function propagationFor(object: KubeObject): Propagation {
   if (hasFinalizer(object, "orphan")) return "Orphan";
   return hasFinalizer(object, "foregroundDeletion") ? "Foreground" : "Background";
+}
+
+/** The policy that the server uses for a DELETE that names none. */
+export function defaultPropagation(object: KubeObject): Propagation {
+  const carried = propagationFor(object);
+  return carried === "Background" && orphansByDefault(object) ? "Orphan" : carried;
 }

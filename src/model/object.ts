@@ -19,6 +19,7 @@ export interface ManagedFieldsEntry {
 /** Metadata as the API server returns it. */
 export interface ObjectMeta {
   name: string;
+  generateName?: string;
   namespace?: string;
   uid: string;
   resourceVersion: string;
@@ -46,6 +47,8 @@ export interface Manifest {
   kind?: string;
   metadata?: {
     name?: string;
+    /** For `client.create`, in place of `name`: a prefix to which the server adds a random suffix. */
+    generateName?: string;
     namespace?: string;
     labels?: Record<string, string>;
     annotations?: Record<string, string>;

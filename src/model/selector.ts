@@ -1,4 +1,6 @@
 import { LastritesError } from "./errors.ts";
+import { didYouMean, nearest } from "./nearest.ts";
+import { isRecord } from "./object.ts";
 
 export interface LabelSelector {
   matchLabels?: Record<string, string>;
@@ -55,12 +57,33 @@ function requirements(selector: LabelSelector | undefined): Requirement[] {
 
 /** The selector as a query parameter. Throws on a key or value that is no label, so none can add syntax of its own. */
 export function formatSelector(selector: LabelSelector | undefined): string {
+  if (selector != null) checkShape(selector);
   return requirements(selector).map(formatRequirement).join(",");
 }
 
+const invalid = (problem: string) => new LastritesError("InvalidSelector", problem);
+/** A Map is an object too, but has no entries of its own, and so would read as empty. */
+const isMapLiteral = (value: unknown) => isRecord(value) && !(Symbol.iterator in value) && !(value instanceof Promise);
+
+/** A string or a bare map of labels has no requirements, and so would select everything. */
+function checkShape(selector: LabelSelector): void {
+  const example = 'write it as {matchLabels: {app: "web"}}';
+  if (!isMapLiteral(selector)) throw invalid(`a selector must be an object: ${example}`);
+  const other = Object.keys(selector).find((key) => key !== "matchLabels" && key !== "matchExpressions");
+  if (other !== undefined) {
+    const meant = nearest(other, ["matchLabels", "matchExpressions"]);
+    throw invalid(`a selector has no field ${JSON.stringify(other)}${didYouMean(meant) || `: ${example}`}`);
+  }
+  if (!isMapLiteral(selector.matchLabels ?? {})) throw invalid(`matchLabels must be an object: ${example}`);
+  const expressions = selector.matchExpressions ?? [];
+  const isRequirement = (it: unknown) => isRecord(it) && typeof it.key === "string" && Array.isArray(it.values ?? []);
+  if (Array.isArray(expressions) && expressions.every(isRequirement)) return;
+  throw invalid("matchExpressions must be a list of {key, operator, values}, where values is a list");
+}
+
 function formatRequirement({ key, operator, values = [] }: Requirement): string {
-  const invalid = (problem: string) => new LastritesError("InvalidSelector", problem);
   if (!isQualifiedName(key)) throw invalid(`${JSON.stringify(key)} is not a valid label key`);
+  if (values.some((value) => typeof value !== "string")) throw invalid(`each value of label ${key} must be a string`);
   const bad = values.find((value) => !isLabelValue(value));
   if (bad !== undefined) throw invalid(`${JSON.stringify(bad)} is not a valid label value`);
   switch (operator) {

@@ -9,3 +9,14 @@ export interface Observer {
   requested?(server: string, method: string, status: number): void;
   leading?(leading: boolean): void;
 }
+
+/** Passes each call on to all observers in the list, including those that are added to the list later. */
+export function combineObservers(observers: readonly Observer[]): Required<Observer> {
+  return {
+    queued: (...args) => observers.forEach((observer) => observer.queued?.(...args)),
+    started: (...args) => observers.forEach((observer) => observer.started?.(...args)),
+    finished: (...args) => observers.forEach((observer) => observer.finished?.(...args)),
+    requested: (...args) => observers.forEach((observer) => observer.requested?.(...args)),
+    leading: (...args) => observers.forEach((observer) => observer.leading?.(...args)),
+  };
+}

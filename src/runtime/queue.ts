@@ -8,6 +8,8 @@ export interface QueueOptions {
   /** Returns the milliseconds after which to run this key again, if it should be. A throw is retried with backoff. */
   work(key: string, signal: AbortSignal): Promise<number | undefined | void>;
   onError(key: string, error: unknown, failures: number): void;
+  /** True for an error that is not retried until the key is added again. */
+  isPermanent?(error: unknown): boolean;
   /** Default: 15,000, so that work resumes within 30 s of the cause of a failure being fixed. */
   maxBackoffMs?: number;
   observer?: Observer;
@@ -113,17 +115,22 @@ export class Queue {
     clearTimeout(this.#timers.get(key));
     this.#timers.delete(key);
     observer?.started?.(name, this.#depth, (start - since) / 1000);
-    let again: number | undefined | void;
+    let again: number | undefined | void = undefined;
+    let failed = false;
     try {
       again = await this.#options.work(key, signal);
       this.#failures.delete(key);
     } catch (error) {
       const failures = (this.#failures.get(key) ?? 0) + 1;
-      this.#failures.set(key, failures);
-      again = backoff(failures, 50, maxBackoffMs);
+      failed = true;
+      if (this.#options.isPermanent?.(error)) this.#failures.delete(key);
+      else {
+        this.#failures.set(key, failures);
+        again = backoff(failures, 50, maxBackoffMs);
+      }
       if (!signal.aborted) this.#options.onError(key, error, failures);
     }
-    const result = this.#failures.has(key) ? "error" : typeof again === "number" ? "requeue_after" : "success";
+    const result = failed ? "error" : typeof again === "number" ? "requeue_after" : "success";
     observer?.finished?.(name, result, (performance.now() - start) / 1000);
     const dirty = this.#active.get(key);
     this.#active.delete(key);

@@ -36,7 +36,6 @@ export class Runtime {
   readonly #clusters = new WeakMap<Client, Cluster>();
   readonly #election: LeaderElectionOptions | undefined;
   #leadership: Leadership | undefined;
-  #started = false;
   readonly #waiting: Task[] = [];
   /** Set when this process starts to lead. */
   #term: { stop: AbortController; running: Set<Promise<void>>; failure?: unknown } | undefined;
@@ -81,10 +80,8 @@ export class Runtime {
     term.running.add(running);
   }
 
-  /** Resolves once the signal has aborted and all work has stopped. Rejects with `LeadershipLost`, or a task's error. */
+  /** Call it once. Resolves when the signal has aborted and all work has stopped. Rejects with `LeadershipLost`, or a task's error. */
   async run(signal: AbortSignal): Promise<void> {
-    if (this.#started) throw new LastritesError("AlreadyStarted", "a manager runs only once: make a new one");
-    this.#started = true;
     if (!this.#election) return this.#lead(signal);
     const client = new Client(this.home.client.connection, { fieldManager: this.home.client.fieldManager });
     const leadership = new Leadership(client, this.logger, {

@@ -68,6 +68,7 @@ async function setup({
   namespace,
   kind = App,
   adopt,
+  live,
   before,
   ...options
 }: any = {}) {
@@ -80,7 +81,7 @@ async function setup({
     ...options,
     async apply(owner: any, { children }) {
       await before?.(owner);
-      synced.push(await children.sync(owner.spec.children, { adopt }));
+      synced.push(await children.sync(owner.spec.children, { adopt, live }));
     },
   });
   const refTo = ({ apiVersion, kind, metadata }) => ({
@@ -141,6 +142,31 @@ describe.concurrent("near children", () => {
     await cluster.gone(child);
     expect(s.deletes()).toEqual([]);
     expect(s.errors()).toEqual([]);
+  });
+
+  test("come back whole with live: true, follow their status, and then cost no request", async ({ expect }) => {
+    const s = await setup({ live: true });
+    const owner = await s.begin([deployment("a"), false, { ...Part, metadata: { name: "p" }, spec: { size: 1 } }]);
+    const [made, skipped, part] = s.synced[0].live;
+    expect([made.spec.strategy.type, skipped, part.spec]).toEqual(["RollingUpdate", undefined, { size: 1 }]);
+    await patch(cluster, part, { status: { ready: true } }, "status");
+    await expect
+      .poll(() => s.synced.at(-1).live)
+      .toMatchObject([
+        { status: { observedGeneration: made.metadata.generation } },
+        undefined,
+        { status: { ready: true } },
+      ]);
+    await expect
+      .poll(async () => {
+        const before = s.requests().length;
+        await s.rest(owner);
+        return s.requests().length - before;
+      })
+      .toBe(0);
+    await s.want(owner, [{ ...Part, metadata: { name: "p" }, spec: { size: 2 } }]);
+    const sizes = s.synced.filter(({ live }) => live.length === 1).map(({ live }) => live[0].spec.size);
+    expect([new Set(sizes), s.errors()]).toEqual([new Set([2]), []]);
   });
 
   test("of a cluster-scoped owner are near wherever they are", async ({ expect }) => {

@@ -1,5 +1,5 @@
 import { KubeConfig } from "@kubernetes/client-node";
-import { addFinalizer, connect, notYet, removeFinalizer } from "lastrites";
+import { addFinalizer, connect, notYet, PermanentError, removeFinalizer, requeueAfter } from "lastrites";
 import { describe, test } from "vitest";
 import { editVersion, useCluster, waitFor } from "../support/index.ts";
 import { gate, patch, useManagers } from "./support.ts";
@@ -12,8 +12,11 @@ const CONFIG_MAP = { apiVersion: "v1", kind: "ConfigMap" };
 let widget;
 
 /** A controller in a namespace of its own, which notes each call of a handler. */
-async function setup(options: any = {}, kindOf = () => (widget ??= cluster.defineCrd({ kind: "Widget" }))) {
-  const [kind, namespace, run] = await Promise.all([kindOf(), cluster.namespace(), managed()]);
+async function setup(
+  { managerOptions, ...options }: any = {},
+  kindOf = () => (widget ??= cluster.defineCrd({ kind: "Widget" })),
+) {
+  const [kind, namespace, run] = await Promise.all([kindOf(), cluster.namespace(), managed(managerOptions)]);
   const calls = [];
   const noting = (handler) => (object, context) => {
     calls.push(`${handler} ${object.metadata.name}`);
@@ -445,5 +448,178 @@ describe.concurrent("status", () => {
     const s = await started({ apply: (_, { setStatus }) => setStatus({ a: 1 }) }, () => CONFIG_MAP);
     await s.make("a");
     await expect.poll(() => s.errors()[0]).toContain("ConfigMap has no status subresource");
+  });
+});
+
+const eventsIn = async (namespace) =>
+  (await cluster.client.list({ apiVersion: "v1", kind: "Event" }, { namespace })).map((event: any) => event.reason);
+
+describe.concurrent("what a handler returns", () => {
+  test("law 11: a cleanup's false, requeue or unfinished delete keeps the finalizer, and says why", async ({
+    expect,
+  }) => {
+    const cleanups = {
+      false: async () => false,
+      requeue: async () => ({ requeueAfter: 5000 }),
+      changed: ({ client }) => client.delete(stale, { propagation: "Background" }),
+    };
+    const s = await started({ cleanup: ({ metadata }, context) => cleanups[metadata.name](context) });
+    const stale = await cluster.apply({ ...CONFIG_MAP, metadata: { name: "a" } }, s.namespace);
+    await patch(cluster, stale, { data: { a: "1" } });
+    const objects = await Promise.all(Object.keys(cleanups).map((name) => s.applied(name)));
+    for (const object of objects) await cluster.remove(object);
+    await waitFor(() => Object.keys(cleanups).every((name) => s.count(`cleanup ${name}`) >= 2));
+    for (const object of objects) expect(await finalizersOf(object)).toEqual([finalizer]);
+    const problems = new Set(s.errors().map((error) => error.split(",")[0]));
+    expect(problems).toEqual(new Set(['"changed"', "false", "{requeueAfter}"].map((it) => `cleanup returned ${it}`)));
+  });
+
+  test("a cleanup may return the result of its last call, and pass its context on as options", async ({ expect }) => {
+    const mapOf = ({ metadata: { namespace, name } }) => ({ ...CONFIG_MAP, metadata: { namespace, name } });
+    const s = await started({
+      apply: (object, context) => context.client.apply(mapOf(object), context),
+      cleanup: (object, { client }) => client.delete(mapOf(object), { propagation: "Background" }),
+    });
+    const object = await s.applied("a");
+    const map = await waitFor(() => cluster.client.get(mapOf(object)));
+    await cluster.remove(object);
+    await cluster.gone(object);
+    expect([await cluster.get(map), s.errors()]).toEqual([undefined, []]);
+  });
+
+  test("requeueAfter runs apply again as a success, with no Event and no log line", async ({ expect }) => {
+    const attempts = [];
+    const s = await started({
+      retired: { finalizers: ["legacy"] },
+      apply: (_, { attempt }) => (attempts.push(attempt), requeueAfter(200)),
+    });
+    const object = await s.make("a", { finalizers: ["legacy"] });
+    await waitFor(() => attempts.length >= 8);
+    expect(new Set(attempts)).toEqual(new Set([1]));
+    expect(await finalizersOf(object)).toEqual([finalizer]);
+    expect([await eventsIn(s.namespace), s.logs.filter((line) => line.object)]).toEqual([[], []]);
+  });
+
+  test("a permanent error is tried again only when the object changes, and keeps the finalizer", async ({ expect }) => {
+    const run = ({ spec }) => {
+      if (!spec?.fixed) throw new PermanentError("no such region");
+    };
+    const s = await started({ apply: run, cleanup: [{ name: "remove", run }] });
+    const object = await s.applied("a");
+    await expect.poll(() => eventsIn(s.namespace)).toContain("ApplyFailed");
+    expect(s.count("apply a")).toBe(1);
+    await cluster.remove(object);
+    await expect.poll(() => reportOn(object)).toMatchObject({ state: "FailedPermanently" });
+    await expect.poll(() => eventsIn(s.namespace)).toContain("CleanupFailed");
+    const failures = s.logs.filter(({ msg, object }) => msg === "failed permanently" && object.endsWith("/a"));
+    expect(failures.map(({ error }) => error)).toEqual(["no such region", "step remove: no such region"]);
+    await patch(cluster, object, { spec: { fixed: true } });
+    await cluster.gone(object);
+  });
+
+  test("the context counts attempts, and the time since deletion survives a restart", async ({ expect }) => {
+    const seen = [];
+    const handler = (_, { attempt, sinceDeletionMs }) => {
+      seen.push({ attempt, sinceDeletionMs, at: Date.now() });
+      if (attempt === 1) throw new Error("once");
+      return attempt === 2 ? notYet("twice", { afterMs: 0 }) : undefined;
+    };
+    const s = await started({ apply: handler });
+    const object = await s.make("a");
+    await waitFor(() => seen.length === 3);
+    await s.stop();
+    await cluster.remove(object);
+    const deletedAt = Date.parse((await cluster.get(object)).metadata.deletionTimestamp);
+    const restartedAt = Date.now();
+    await started({ namespace: s.namespace, cleanup: handler });
+    await cluster.gone(object);
+    expect(seen.map(({ attempt }) => attempt)).toEqual([1, 2, 3, 1, 2, 3]);
+    expect(seen[0].sinceDeletionMs).toBe(0);
+    expect(seen[3].sinceDeletionMs).toBeGreaterThanOrEqual(restartedAt - deletedAt);
+    expect(seen[3].sinceDeletionMs).toBeLessThanOrEqual(seen[3].at - deletedAt);
+  });
+});
+
+async function reportOn(object) {
+  const annotations = Object.entries<string>((await cluster.get(object)).metadata.annotations ?? {});
+  const [, report] = annotations.find(([key]) => key.startsWith("cleanup.lastrites.dev/")) ?? [];
+  return report && JSON.parse(report);
+}
+
+describe.concurrent("the cleanup report", () => {
+  test("follows the latest reason, hides credentials, and does not run the cleanup again", async ({ expect }) => {
+    let outcome: () => unknown = () => notYet("3 files left", { afterMs: 600_000 });
+    const s = await started({ cleanup: () => outcome() });
+    const object = await s.applied("a");
+    await cluster.remove(object);
+    const waiting = { manager: s.name, finalizers: [finalizer], state: "Waiting", reason: "3 files left" };
+    await expect.poll(() => reportOn(object)).toMatchObject(waiting);
+    await s.settle();
+    expect(s.count("cleanup a")).toBe(1);
+    outcome = () => Promise.reject(new Error("cannot reach postgres://admin:hunter2@db"));
+    s.controller.enqueue(object.metadata);
+    const failing = { state: "Failing", reason: "cannot reach postgres://[redacted]@db" };
+    await expect.poll(() => reportOn(object)).toMatchObject(failing);
+  });
+
+  test("shows a slow cleanup as running, unless it is turned off", async ({ expect }) => {
+    const hold = gate();
+    const [quiet, s] = await Promise.all([
+      started({ reportCleanup: false, cleanup: () => notYet("draining") }),
+      started({ cleanup: () => hold.opened }),
+    ]);
+    const [unreported, object] = await Promise.all([quiet.applied("a"), s.applied("a")]);
+    for (const one of [unreported, object]) await cluster.remove(one);
+    await expect.poll(() => reportOn(object)).toMatchObject({ state: "Running" });
+    expect([quiet.count("cleanup a"), await reportOn(unreported)]).toEqual([1, undefined]);
+    hold.open();
+    await cluster.gone(object);
+  });
+});
+
+describe.concurrent("the endpoints", () => {
+  const address = "127.0.0.1:0";
+  async function asking(s) {
+    const { port } = await waitFor(() => s.logs.find(({ msg }) => msg === "listening"));
+    return async (path) => {
+      const response = await fetch(`http://127.0.0.1:${port}${path}`);
+      return `${response.status} ${await response.text()}`;
+    };
+  }
+
+  test("are ready once every kind is listed, count reconciles, and close with the manager", async ({ expect }) => {
+    let problem = "the cloud is down";
+    const endpoints = { health: address, metrics: address, whyNotReady: () => problem, moreMetrics: () => "mine 1\n" };
+    const s = await setup({ managerOptions: { endpoints } });
+    const refusal = s.proxy.fail({ verb: "list" }, { status: 403 });
+    s.start();
+    const ask = await asking(s);
+    expect([await ask("/healthz"), await ask("/readyz")]).toEqual([
+      "200 ok\n",
+      expect.stringMatching(/^503 not every kind/),
+    ]);
+    refusal.remove();
+    await expect.poll(() => ask("/readyz")).toBe("503 the cloud is down\n");
+    problem = undefined;
+    expect(await ask("/readyz")).toBe("200 ok\n");
+    await s.applied("a");
+    await expect
+      .poll(() => ask("/metrics"))
+      .toMatch(/^controller_runtime_reconcile_total{controller="widget",result="success"} 2$/m);
+    expect(await ask("/metrics")).toMatch(/^process_resident_memory_bytes [^]*\nmine 1\n$/m);
+    await s.stop();
+    await expect(ask("/healthz")).rejects.toThrow("fetch failed");
+  });
+
+  test("show a standby as ready, and as not leading", async ({ expect }) => {
+    const leaderElection = { name: cluster.unique("lease"), namespace: "default" };
+    await started({ managerOptions: { leaderElection } });
+    const standby = await setup({
+      managerOptions: { leaderElection, endpoints: { health: address, metrics: address } },
+    });
+    standby.start();
+    const ask = await asking(standby);
+    expect(await ask("/readyz")).toBe("200 ok\n");
+    expect(await ask("/metrics")).toContain(`leader_election_master_status{name="${leaderElection.name}"} 0`);
   });
 });

@@ -182,7 +182,8 @@ describe.concurrent("as users run them", () => {
       !["get", "list", "watch"].includes(verb) &&
       !["leases", "events"].includes(objectRef?.resource);
     const said = (entries) => entries.map(({ verb, objectRef }) => `${verb} ${objectRef.resource}`);
-    expect(said(log.slice(deletion).filter(writes))).toEqual([
+    const isReport = ({ requestObject }) => JSON.stringify(requestObject ?? {}).includes("cleanup.lastrites.dev");
+    expect(said(log.slice(deletion).filter((entry) => writes(entry) && !isReport(entry)))).toEqual([
       "delete clusterroles",
       "delete clusterrolebindings",
       "patch agents",

@@ -9,7 +9,7 @@ import { afterEquals } from "../flags.ts";
 import { addOutputFlag, printReport, unreadText, type Format } from "../output.ts";
 import { renderAudit, renderSuggestions, summariseSuggestions } from "../render/audit.ts";
 import { addSourceFlags, openSource, type Source } from "../source.ts";
-import { didYouMean, nearest } from "../targets/nearest.ts";
+import { didYouMean, nearest } from "../../model/nearest.ts";
 import { exitCode } from "../terminal.ts";
 
 const FAILING = { warning: ["error", "warning"], error: ["error"], never: [] } satisfies Record<string, Severity[]>;

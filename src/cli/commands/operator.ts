@@ -3,13 +3,13 @@ import { Option, type Command } from "commander";
 import { hasCode } from "../../model/errors.ts";
 import { formatSelector, parseSelector } from "../../model/selector.ts";
 import { createOperator } from "../../operator/operator.ts";
+import { serveEndpoints, type Address } from "../../runtime/endpoints.ts";
 import { VERSION } from "../../version.ts";
 import { connect } from "../connect.ts";
 import { afterEquals } from "../flags.ts";
-import { leaseNameOf, parseAddress, parseLeaseName, parseLeaseSeconds, type Address } from "../operator/flags.ts";
+import { leaseNameOf, parseAddress, parseLeaseName, parseLeaseSeconds } from "../operator/flags.ts";
 import { createLogger } from "../operator/log.ts";
 import { watchReadiness } from "../operator/readiness.ts";
-import { serve, type Routes } from "../operator/serve.ts";
 import { watchStanding } from "../operator/standing.ts";
 import { EXIT, interruption } from "../terminal.ts";
 
@@ -55,23 +55,23 @@ async function run(flags: Flags, command: Command): Promise<void> {
     "--semi-space-growth-factor=1 --heap-growing-percent=30 --no-wasm-dynamic-tiering --no-wasm-tier-up",
   );
   const logger = createLogger(flags.logLevel);
-  const metrics = flags.metricsBindAddress && (await import("../operator/metrics.ts")).createMetrics(lease);
+  const monitoring = flags.metricsBindAddress && (await import("../operator/metrics.ts")).createMetrics(lease);
   const leaderElection = lease !== undefined && { name: lease, leaseSeconds: flags.leaseDuration };
-  const operator = createOperator({ client, selector, logger, leaderElection, observer: metrics?.observer });
+  const operator = createOperator({ client, selector, logger, leaderElection, observer: monitoring?.metrics });
   logger.info({ version: VERSION, server: client.server, selector: formatSelector(selector) || undefined }, "starting");
 
-  const standing = metrics && watchStanding(operator, selector);
+  const standing = monitoring && watchStanding(operator, selector);
   let problem = (): string | undefined => "starting";
-  const probes: Routes = {
-    // A leader that cannot renew its Lease exits by itself, and a restart mends nothing else.
-    "/healthz": () => ({ status: 200, text: "ok\n" }),
-    "/readyz": () => ({ status: problem() ? 503 : 200, text: `${problem() ?? "ok"}\n` }),
-  };
-  const stopServing = await serve(
-    [
-      [flags.healthProbeBindAddress, probes],
-      [flags.metricsBindAddress, standing ? { "/metrics": () => metrics.scrape(standing()) } : {}],
-    ],
+  const stopServing = await serveEndpoints(
+    {
+      health: flags.healthProbeBindAddress,
+      metrics: flags.metricsBindAddress,
+      whyNotReady: () => problem(),
+      scrape() {
+        monitoring!.update(standing!());
+        return monitoring!.metrics.scrape();
+      },
+    },
     logger,
   );
   const readiness = watchReadiness(operator.manager, selector);

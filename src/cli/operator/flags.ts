@@ -1,22 +1,15 @@
 import { createHash } from "node:crypto";
 import { InvalidArgumentError } from "commander";
 import { formatSelector, type LabelSelector } from "../../model/selector.ts";
-
-export interface Address {
-  /** Default: every interface. */
-  host?: string;
-  port: number;
-}
+import { parseAddress as readAddress, type Address } from "../../runtime/endpoints.ts";
 
 const LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 
 /** `host:port`, `[::1]:port` or `:port`. */
 export function parseAddress(text: string): Address {
-  const [, bracketed, plain, port] = /^(?:\[([^\]]+)\]|([^:]*)):(\d{1,5})$/.exec(text) ?? [];
-  if (port === undefined || Number(port) > 65_535) {
-    throw new InvalidArgumentError("Give host:port, such as 127.0.0.1:8080, or :8080 for every interface.");
-  }
-  return { host: bracketed ?? (plain || undefined), port: Number(port) };
+  const address = readAddress(text);
+  if (address) return address;
+  throw new InvalidArgumentError("Give host:port, such as 127.0.0.1:8080, or :8080 for every interface.");
 }
 
 export function parseLeaseSeconds(text: string): number {

@@ -5,7 +5,7 @@ import { parseSelector, selects, type LabelSelector } from "../../model/selector
 import { sample } from "../../model/words.ts";
 import type { TargetFlags } from "../targets.ts";
 import type { Lookup } from "./lookup.ts";
-import { didYouMean, nearest } from "./nearest.ts";
+import { didYouMean, nearest } from "../../model/nearest.ts";
 import { kindsFor, parseArguments, usage } from "./spelling.ts";
 
 /** More names than this were not typed by hand, so they hold no slips of the finger. */

@@ -1,7 +1,7 @@
 import { LastritesError } from "../../model/errors.ts";
 import { resourceName, type ApiResource } from "../../model/kinds.ts";
 import { groupOf } from "../../model/object.ts";
-import { didYouMean, nearest } from "./nearest.ts";
+import { didYouMean, nearest } from "../../model/nearest.ts";
 
 /** A kind as typed and, unless all of that kind are meant, a name. */
 export interface Spelled {

@@ -8,4 +8,4 @@ export { deleteFar, recordOrphaning } from "./delete.ts";
 export { controllerId } from "./marks.ts";
 export { ChildrenPass } from "./pass.ts";
 export { RetiredChildWatcher, type RetiredChildren } from "./retired.ts";
-export { sync, type Children } from "./sync.ts";
+export { checkSync, sync, type ChildList, type Children, type SyncChildrenOptions } from "./sync.ts";

@@ -2,10 +2,11 @@ import { hasCode } from "../../model/errors.ts";
 import { keepMark, OWNER, OWNER_UID } from "../../model/marks.ts";
 import { isTerminating, keyOf, type Kind, type KubeObject } from "../../model/object.ts";
 import { Batcher } from "../../runtime/batcher.ts";
+import type { Subscription } from "../../runtime/informer.ts";
 import { projectionOf } from "../../runtime/projection.ts";
 import { isOlder } from "../../runtime/resource-version.ts";
 import type { Cluster } from "../../runtime/runtime.ts";
-import { APPLIED, CONTROLLER, hasDrifted } from "./marks.ts";
+import { APPLIED, CONTROLLER, hasDrifted, type ChildRef } from "./marks.ts";
 import { OwnerIndex } from "./owner-index.ts";
 
 const READS = [
@@ -35,6 +36,8 @@ export class ChildKindWatch {
   readonly #stop = new AbortController();
   /** Our writes whose events have not arrived, by the owner's uid and then by the child's key. */
   readonly #pendingWrites = new Map<string, Map<string, KubeObject>>();
+  readonly #subscribeToWholeObjects: () => Subscription;
+  #wholeObjects: Subscription | undefined;
   #newestVersion = "0";
 
   constructor({ client, informers }: Cluster, kind: Kind, options: KindWatchOptions) {
@@ -48,6 +51,7 @@ export class ChildKindWatch {
       onChange: (before, after, initial) => this.#onChange(before, after, initial),
       onState: () => this.#onState(),
     });
+    this.#subscribeToWholeObjects = () => informers.subscribe(kind, collection, { reads: "all", onChange() {} });
     this.#reads = new Batcher((uids) => {
       const narrow = uids.length <= MAX_UIDS_IN_SELECTOR;
       const matchExpressions = narrow ? [{ key: OWNER_UID, operator: "In", values: uids }] : [];
@@ -67,6 +71,17 @@ export class ChildKindWatch {
     return (await this.#reads.ask(uid)).filter((object) => ownersOf(object).includes(uid));
   }
 
+  /**
+   * A child with all its fields, if the cache has that in the version that we last wrote or a later one.
+   * The first call switches the watch from metadata to whole objects, and makes every change wake the owner.
+   */
+  whole(uid: string, ref: ChildRef): KubeObject | undefined {
+    this.#wholeObjects ??= this.#subscribeToWholeObjects();
+    const child = this.#wholeObjects.objects.get(keyOf(ref));
+    const current = child?.apiVersion === ref.apiVersion && !this.#pendingWrites.get(uid)?.has(keyOf(ref));
+    return current ? child : undefined;
+  }
+
   recordWrite(uid: string, child: KubeObject): void {
     if (!isOlder(this.#newestVersion, child.metadata.resourceVersion)) return;
     const written = this.#pendingWrites.get(uid) ?? new Map<string, KubeObject>();
@@ -76,6 +91,7 @@ export class ChildKindWatch {
   close(): void {
     this.#stop.abort();
     this.index.subscription.close();
+    this.#wholeObjects?.close();
   }
 
   #onState(): void {
@@ -106,6 +122,7 @@ export class ChildKindWatch {
   /** False for changes that `sync` would not act on, such as the frequent updates of a Deployment's status. */
   #concernsOwner(before: KubeObject | undefined, after: KubeObject | undefined): boolean {
     if (!before || !after || hasDrifted(this.#options.controller, after)) return true;
+    if (this.#wholeObjects) return before.metadata.resourceVersion !== after.metadata.resourceVersion;
     return (
       isTerminating(before) !== isTerminating(after) ||
       keepMark(before) !== keepMark(after) ||

@@ -6,8 +6,9 @@ import { addFinalizer } from "../finalizer.ts";
 import type { ChildCache } from "./cache.ts";
 import { childKindOf, formatRecord, groupKindOf, isFarKind, recordedKinds, servedKind } from "./child-kinds.ts";
 import { RECORD_PREFIX, recordOf, type ChildKind } from "./child-kinds.ts";
-import { isChild, labelsFor, type ManagedOwner } from "./marks.ts";
+import { isChild, labelsFor, wasAppliedFor, type ManagedOwner } from "./marks.ts";
 import type { RetiredChildWatcher } from "./retired.ts";
+import type { WantedChild } from "./wanted.ts";
 
 export interface PassOptions extends ManagedOwner {
   client: Client;
@@ -63,6 +64,14 @@ export class ChildrenPass implements ManagedOwner {
       found = kind && (await this.client.list(kind, { namespace, selector, metadataOnly: true, signal }));
     }
     return found?.filter((object) => childKindOf(owner, refOf(object)) === childKind) ?? [];
+  }
+
+  /** A child with all its fields, from the cache unless `consistent`. From now on, any change to it wakes the owner. */
+  async whole({ ref, childKind }: WantedChild, { consistent = false } = {}): Promise<KubeObject> {
+    const cached = this.cache?.watchOf(this.owner, childKind)?.whole(this.owner.metadata.uid, ref);
+    const child = (!consistent && cached) || (await this.client.get(ref, { signal: this.signal }));
+    if (child && wasAppliedFor(this, child)) return child;
+    throw new LastritesError("ChildGone", `child ${describe(ref)} has just been deleted, and will be created again`);
   }
 
   /** The children that an earlier version of the controller created, without our marks. */

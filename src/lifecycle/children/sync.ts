@@ -3,7 +3,8 @@ import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
 import { resourceName } from "../../model/kinds.ts";
 import { keepMark } from "../../model/marks.ts";
 import { describe, hasFinalizer, identify, isTerminating, refOf } from "../../model/object.ts";
-import type { KubeObject, Manifest, Ref } from "../../model/object.ts";
+import type { KubeObject, Manifest, Ref, Stored } from "../../model/object.ts";
+import { checkArgument, expecting, flag, options, required, type Checks } from "../../model/options.ts";
 import { applyChild, type AdoptPolicy } from "./apply.ts";
 import { isFarKind, type ChildKind } from "./child-kinds.ts";
 import { deleteChild, isNamespaceOfAny } from "./delete.ts";
@@ -17,6 +18,8 @@ export type ChildList = readonly (Manifest | false | null | undefined)[];
 export interface SyncChildrenOptions {
   /** Take over an object of the same name that no other owner has. Default: false, and such an object is an error. */
   adopt?: AdoptPolicy;
+  /** Also return the children as they are in the cluster, and run `apply` whenever one changes. Default: false. */
+  live?: boolean;
 }
 
 export interface SyncChildrenResult {
@@ -27,12 +30,36 @@ export interface SyncChildrenResult {
   terminating: Ref[];
 }
 
+/** The result with `{live: true}`. */
+export interface LiveChildrenResult<M extends ChildList> extends SyncChildrenResult {
+  /** The whole objects, status included, in the order given. A skipped entry gives undefined. */
+  live: { -readonly [K in keyof M]: LiveChild<M[K]> };
+}
+
+/** A child as it is read from the cluster, or undefined for an entry that was skipped. */
+export type LiveChild<Given> = Given extends Manifest ? Stored<Given> : undefined;
+
 export interface Children {
   /**
    * Applies these children and deletes the owner's other children, so call it once with all of them. It writes nothing
    * for an owner that is gone, terminating or has changed, and deletes nothing after a failure.
    */
+  sync<M extends ChildList | []>(
+    objects: M,
+    options: SyncChildrenOptions & { live: true },
+  ): Promise<LiveChildrenResult<M>>;
   sync<M extends ChildList>(objects: M, options?: SyncChildrenOptions): Promise<SyncChildrenResult>;
+}
+
+export const SYNC_OPTIONS: Checks<SyncChildrenOptions> = {
+  adopt: expecting("true, false or a function", (value) => ["boolean", "function"].includes(typeof value)),
+  live: flag,
+};
+const iterable = expecting("a list", (value) => typeof value === "object" && Symbol.iterator in value!);
+
+export function checkSync(where: string, objects: ChildList, given?: SyncChildrenOptions): void {
+  checkArgument(where, objects, required(iterable), "the children");
+  checkArgument(where, given, options(SYNC_OPTIONS, { shared: true }));
 }
 
 /** The objects that carry the owner's labels, by kind and then by `identify`. */
@@ -42,7 +69,7 @@ type Existing = Map<ChildKind, Map<string, KubeObject>>;
 export async function sync(
   pass: ChildrenPass,
   objects: ChildList,
-  { adopt = false, releaseFinalizer = false }: SyncChildrenOptions & { releaseFinalizer?: boolean },
+  { adopt = false, live = false, releaseFinalizer = false }: SyncChildrenOptions & { releaseFinalizer?: boolean },
 ): Promise<SyncChildrenResult> {
   const { client, finalizer, signal } = pass;
   const result: SyncChildrenResult = { applied: [], deleted: [], terminating: [] };
@@ -67,8 +94,12 @@ export async function sync(
   };
 
   const wanted = new Map<string, WantedChild>();
+  const inOrder: (WantedChild | undefined)[] = [];
   for (const object of objects) {
-    if (!object) continue;
+    if (!object) {
+      inOrder.push(undefined);
+      continue;
+    }
     const named = nameOf(object);
     await collectFailure(named, async () => {
       const child = wantedChild(pass, object, (await client.discovery.resolve(named)).namespaced, crd);
@@ -76,6 +107,7 @@ export async function sync(
       // List the kind before recording it: a recorded kind that we may not list would hold the owner for ever.
       await lookUp(child.childKind);
       wanted.set(identify(child.ref), child);
+      inOrder.push(child);
     });
   }
   const childKinds = [...[...wanted.values()].map(({ childKind }) => childKind), ...pass.childKinds()];
@@ -96,7 +128,10 @@ export async function sync(
     await pass.confirmOwner();
     await editFinalizers(client, pass.owner, { remove: [finalizer], signal });
   }
-  return result;
+  if (!live) return result;
+  const written = new Set(result.applied);
+  const children = inOrder.map(async (child) => child && pass.whole(child, { consistent: written.has(child.ref) }));
+  return Object.assign(result, { live: await Promise.all(children) });
 }
 
 /** Deletes the children that are not wanted, and adds them to `deleted`. Returns the kinds that still have children. */

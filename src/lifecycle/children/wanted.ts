@@ -23,8 +23,19 @@ export interface WantedChild {
 
 const invalid = (message: string) => new LastritesError("InvalidChild", message);
 
-export function nameOf({ apiVersion, kind, metadata }: Manifest): ChildRef {
+export function nameOf(given: Manifest): ChildRef {
+  if (given instanceof Promise || Array.isArray(given)) {
+    throw invalid(
+      `a child must be an object, not ${Array.isArray(given) ? "a list: spread it" : "a promise: await it"}`,
+    );
+  }
+  const { apiVersion, kind, metadata } = given;
   if (apiVersion && kind && metadata?.name) return { apiVersion, kind, name: metadata.name };
+  if (metadata?.generateName) {
+    throw invalid(
+      `child ${metadata.generateName} needs a metadata.name: with generateName, every sync would create another`,
+    );
+  }
   throw invalid(`child ${metadata?.name ?? kind ?? "with no name"} needs an apiVersion, a kind and a metadata.name`);
 }
 

@@ -1,10 +1,16 @@
 import { LastritesError } from "../../model/errors.ts";
-import { keyOf, type Kind, type Stored } from "../../model/object.ts";
+import { isRecord, keyOf, type Kind, type Stored } from "../../model/object.ts";
 import type { Subscription } from "../../runtime/informer.ts";
 
 export interface ObjectKey {
   namespace?: string;
   name: string;
+}
+
+/** A string or a whole object in place of a key would silently match nothing. */
+export function keyFrom(method: string, key: ObjectKey): string {
+  if (isRecord(key) && ("name" in key || !("metadata" in (key as object)))) return keyOf(key);
+  throw new LastritesError("InvalidOptions", `${method} takes {namespace, name}, such as an object's metadata`);
 }
 
 /**
@@ -37,7 +43,7 @@ export class SubscribedCache<T> implements Cache<T> {
   }
 
   get(key: ObjectKey): Stored<T> | undefined {
-    return this.objects.get(keyOf(key));
+    return this.objects.get(keyFrom("get", key));
   }
 
   list(): Stored<T>[] {

@@ -1,4 +1,5 @@
-import { describe, type KubeObject, type Stored } from "../../model/object.ts";
+import { describe, isRecord, type KubeObject, type Stored } from "../../model/object.ts";
+import { checkArgument, expecting, listOf, oneOf, options, required, text } from "../../model/options.ts";
 import type { EventNote } from "../../runtime/events.ts";
 import type { Logger } from "../../runtime/logger.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
@@ -7,6 +8,15 @@ import type { ObjectState, SentStatus } from "./object-state.ts";
 import type { Context } from "./options.ts";
 
 const MAX_SENT_STATUSES = 16;
+
+const EVENT = options<EventNote>({ type: oneOf("Normal", "Warning"), reason: text, message: text }, { shared: true });
+const conditionStatus = expecting('true, false or "Unknown"', (value) =>
+  [true, false, "True", "False", "Unknown"].includes(value as string),
+);
+const CONDITION = options<ConditionUpdate>(
+  { type: required(text), status: required(conditionStatus), reason: text, message: text },
+  { shared: true },
+);
 
 /** Writes the logs, Events and status of one object during one reconcile, and builds its handlers' context. */
 export class ObjectWriter<T> {
@@ -29,12 +39,20 @@ export class ObjectWriter<T> {
     this.log = { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
   }
 
-  context(signal: AbortSignal): Context<T> {
+  context(signal: AbortSignal, attempt: number): Context<T> {
+    const { deletionTimestamp, deletionGracePeriodSeconds = 0 } = this.#object.metadata;
+    // A Pod's deletionTimestamp is the end of its grace period.
+    const deletedAt = deletionTimestamp ? Date.parse(deletionTimestamp) - deletionGracePeriodSeconds * 1000 : Infinity;
     return {
       signal,
+      attempt,
+      sinceDeletionMs: Math.max(0, Date.now() - deletedAt),
       client: this.#runtime.home.client,
       log: this.log,
-      event: (note) => void this.event(note),
+      event: (note) => {
+        checkArgument("event", note, EVENT, "the Event");
+        this.event(note);
+      },
       setStatus: (fields, ...conditions) => this.#setStatus(fields, conditions, signal),
       setCondition: (...conditions) => this.#setStatus({}, conditions, signal),
     };
@@ -61,6 +79,8 @@ export class ObjectWriter<T> {
   }
 
   async #setStatus(fields: object, conditions: ConditionUpdate[], signal: AbortSignal): Promise<void> {
+    checkArgument("setStatus", fields, expecting("an object", isRecord), "the first argument");
+    checkArgument("a status write", conditions, listOf(CONDITION), "conditions");
     const state = this.#state;
     const change = { fields, conditions, generation: this.#object.metadata.generation };
     let sent: SentStatus | undefined;

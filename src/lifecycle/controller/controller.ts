@@ -10,19 +10,21 @@ import {
   type Stored,
 } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
-import { formatSelector, selects } from "../../model/selector.ts";
+import { selects } from "../../model/selector.ts";
 import { KeyIndex } from "../../runtime/key-index.ts";
 import { Queue } from "../../runtime/queue.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { aborted } from "../../runtime/time.ts";
 import { ChildCache, controllerId, recordOf, RetiredChildWatcher } from "../children/index.ts";
 import { reread } from "../finalizer.ts";
-import { SubscribedCache, type Cache, type ObjectKey } from "./cache.ts";
-import { differsOnlyInStatus, passes } from "./filter.ts";
+import { keyFrom, SubscribedCache, type Cache, type ObjectKey } from "./cache.ts";
+import { CleanupReporter } from "./cleanup-reporter.ts";
+import { differsOnlyInCleanupReports, differsOnlyInStatus, passes } from "./filter.ts";
 import { ObjectState } from "./object-state.ts";
-import { checkOptions, type ControllerOptions } from "./options.ts";
+import type { ControllerOptions } from "./options.ts";
 import { ReconcileRun, type ControllerParts } from "./reconcile.ts";
-import { keysFor, readsOf, type WatchOptions } from "./watch.ts";
+import { PermanentError } from "./results.ts";
+import { checkWatch, keysFor, readsOf, type WatchOptions } from "./watch.ts";
 
 /** A running controller, and the cache of its objects. */
 export interface Controller<T, Index extends string = never> extends Cache<T> {
@@ -51,7 +53,6 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
 
   constructor(runtime: Runtime, kind: Kind<T>, name: string, options: ControllerOptions<T, Index>) {
     super(kind);
-    checkOptions(name, kind, options);
     this.#runtime = runtime;
     this.#kind = kind;
     this.#name = name;
@@ -62,10 +63,11 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
       concurrency: options.concurrency ?? 16,
       observer: runtime.observer,
       work: (key, signal) => this.#work(key, signal),
+      isPermanent: (error) => error instanceof PermanentError,
       onError: (key, error, failures) => {
         const stack = error instanceof Error && !(error instanceof LastritesError) ? error.stack : undefined;
         const fields = { controller: name, object: `${kind.kind} ${key}`, error: messageOf(error), failures, stack };
-        runtime.logger.error(fields, "failed; retrying");
+        runtime.logger.error(fields, error instanceof PermanentError ? "failed permanently" : "failed; retrying");
       },
     });
     const { namespace, finalizer, retired: { finalizers = [], children = [] } = {} } = options;
@@ -76,12 +78,14 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
       if (state) this.#wake(state.key);
     };
     const retiredOptions = { name, kind, owners: this, namespace, finalizers, children, wake };
+    const allFinalizers = finalizer ? [finalizer, ...finalizers] : finalizers;
     this.#parts = {
       runtime,
       name,
       id,
       options,
-      finalizers: finalizer ? [finalizer, ...finalizers] : finalizers,
+      finalizers: allFinalizers,
+      reporter: options.reportCleanup === false ? undefined : new CleanupReporter(runtime, id, allFinalizers),
       childCache: new ChildCache(runtime.home, { controller: id, namespace, wake }),
       retiredChildren: children.length > 0 ? new RetiredChildWatcher(runtime, retiredOptions) : undefined,
     };
@@ -94,7 +98,7 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
   }
 
   enqueue(key: ObjectKey): void {
-    this.#wake(keyOf(key));
+    this.#wake(keyFrom("enqueue", key));
   }
 
   lookup(index: Index, term: string): Stored<T>[] {
@@ -103,9 +107,9 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
   }
 
   watch<W>(kind: Kind<W>, options: WatchOptions<W, Index>): Cache<W> {
+    checkWatch(kind, options);
     const { by, client, selector, filter, namespace = this.#options.namespace } = options;
     if (typeof by === "object" && "index" in by) this.#index(by.index);
-    formatSelector(selector);
     const cache = new SubscribedCache<W>(kind);
     const lookup = (index: string, term: string) => this.#index(index).get(term);
     const onChange = (before: Stored<W> | undefined, after: Stored<W> | undefined, initial: boolean) => {
@@ -148,8 +152,8 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
         onState: () => this.#onState(),
       },
     );
-    const { childCache, retiredChildren } = this.#parts;
-    await Promise.all([retiredChildren?.run(signal), this.#queue.run(signal)]);
+    const { childCache, retiredChildren, reporter } = this.#parts;
+    await Promise.all([retiredChildren?.run(signal), reporter?.run(signal), this.#queue.run(signal)]);
     childCache.close();
     this.subscription.close();
   }
@@ -159,6 +163,7 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
     const key = keyOf(object.metadata);
     if (!after) {
       this.#states.delete(object.metadata.uid);
+      this.#parts.reporter?.forget(object.metadata.uid);
       if (this.#options.forget) {
         if (!this.#forgotten.has(key)) this.#forgotten.set(key, []);
         this.#forgotten.get(key)?.push(object);
@@ -192,6 +197,7 @@ export class RunningController<T, Index extends string> extends SubscribedCache<
     const { id, finalizers } = this.#parts;
     const state = this.#states.get(after.metadata.uid);
     if (state?.waitingForCache) return true;
+    if (differsOnlyInCleanupReports(before, after)) return false;
     const ownWrite =
       state?.sentStatuses.findIndex(({ status }) => isDeepStrictEqual(status, childAt(after, "status"))) ?? -1;
     if (ownWrite >= 0) {

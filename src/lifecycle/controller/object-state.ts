@@ -26,6 +26,8 @@ export class ObjectState {
   timedOutApplies = 0;
   /** The message of the last Event, by reason. */
   lastEvents: Map<string, string> | undefined;
+  /** The calls of a handler since the last success, and the generation and phase in which they were made. */
+  #attempts: { count: number; phase: string } | undefined;
   /** The newest version that a response from the server has shown. No handler runs until the cache has it too. */
   #newestVersion: string | undefined;
 
@@ -35,6 +37,17 @@ export class ObjectState {
 
   observe({ metadata: { resourceVersion } }: KubeObject): void {
     if (!isOlder(resourceVersion, this.#newestVersion ?? "0")) this.#newestVersion = resourceVersion;
+  }
+
+  /** Counts a try of `apply` or `cleanup`, and returns its number. */
+  countAttempt(object: KubeObject): number {
+    const phase = `${object.metadata.generation} ${isTerminating(object)}`;
+    if (this.#attempts?.phase !== phase) this.#attempts = { count: 0, phase };
+    return ++this.#attempts.count;
+  }
+
+  resetAttempts(): void {
+    this.#attempts = undefined;
   }
 
   isAheadOf(cached: KubeObject): boolean {

@@ -1,23 +1,29 @@
 import type { Client } from "../../kube/client.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { groupKind, type Kind, type Stored } from "../../model/object.ts";
-import { formatSelector, type LabelSelector } from "../../model/selector.ts";
+import { anyKind, between, callback, checkArgument, flag, KIND, labelSelector, listOf } from "../../model/options.ts";
+import { mapOf, options, required, text, type Check } from "../../model/options.ts";
+import type { LabelSelector } from "../../model/selector.ts";
 import type { EventNote } from "../../runtime/events.ts";
 import type { Logger } from "../../runtime/logger.ts";
 import type { Children, RetiredChildren } from "../children/index.ts";
 import { checkFinalizer, checkRetired } from "../finalizer.ts";
 import type { ConditionUpdate, StatusFields } from "../status.ts";
-import type { UpdateFilter } from "./filter.ts";
-import { MAX_DELAY_MS, type NotYet } from "./results.ts";
+import { checkFilter, type UpdateFilter } from "./filter.ts";
+import type { NotYet } from "./results.ts";
 
 /** What every handler is given. It may be destructured. */
 export interface Context<T> {
   /** Aborts when the handler times out or the manager stops. Pass it to whatever you await. */
   readonly signal: AbortSignal;
   readonly client: Client;
+  /** 1 at first, and one more after each failure or `notYet`. A success, a new generation, deletion or a restart resets it. */
+  readonly attempt: number;
+  /** Milliseconds since the object's deletion was requested, which a restart does not reset. 0 in `apply`. */
+  readonly sinceDeletionMs: number;
   /** The manager's logger, with the controller and the object filled in. */
   readonly log: Logger;
-  /** Records a Kubernetes Event on the object, at a bounded rate. It never fails, and a repeat is dropped. */
+  /** Records a Kubernetes Event on the object, at a bounded rate. A failed write is ignored, and a repeat is dropped. */
   readonly event: (note: EventNote) => void;
   /** Sets these top-level fields of the status, and these conditions, in one write, or in none if nothing changes. */
   readonly setStatus: (fields: StatusFields<T>, ...conditions: ConditionUpdate[]) => Promise<void>;
@@ -42,7 +48,7 @@ export interface ControllerOptions<T, Index extends string = never> {
   name?: string;
   /** Such as `example.com/cleanup`. With `cleanup` it is added before the first `apply`, else only for far children. */
   finalizer?: string;
-  /** Makes the world match the object. It must be safe to repeat, and may return `notYet`. */
+  /** Makes the world match the object. It must be safe to repeat, and may return `notYet` or `requeueAfter`. */
   apply?: (object: Stored<T>, context: ApplyContext<T>) => unknown;
   /** Undoes `apply`, which may have run in part or not at all. Steps run in order, from the first on each try. */
   cleanup?: Cleanup<T> | readonly CleanupStep<T>[];
@@ -71,27 +77,49 @@ export interface ControllerOptions<T, Index extends string = never> {
   timeoutMs?: number;
   /** Run `apply` again this long after it succeeds, for drift outside the cluster. Default: never. */
   resyncMs?: number;
+  /** Annotate an object whose cleanup waits, fails or takes long, so that `why` can explain it. Default: true. */
+  reportCleanup?: boolean;
 }
 
-/** Throws now for what would otherwise fail on each object, or hang it. */
-export function checkOptions<T>(name: string, kind: Kind, options: ControllerOptions<T, string>): void {
+const step = options<CleanupStep<unknown>>({ name: text, run: required(callback) }, { shared: true });
+const handlerOrSteps: Check = (value, path) => (Array.isArray(value) ? listOf(step) : callback)(value, path);
+
+const CONTROLLER_OPTIONS = options<ControllerOptions<unknown>>({
+  name: text,
+  finalizer: text,
+  apply: callback,
+  cleanup: handlerOrSteps,
+  forget: callback,
+  namespace: text,
+  selector: labelSelector,
+  shard: labelSelector,
+  filter: checkFilter,
+  indexes: mapOf(callback),
+  retired: options<NonNullable<ControllerOptions<unknown>["retired"]>>({
+    finalizers: listOf(text),
+    children: listOf(options({ ...KIND, selector: labelSelector, namespace: text })),
+  }),
+  concurrency: between(1),
+  timeoutMs: between(1),
+  resyncMs: between(1),
+  reportCleanup: flag,
+});
+
+/** Throws now for what would otherwise be ignored, fail on each object, or hang it. Returns the controller's name. */
+export function checkController<T>(kind: Kind, given: ControllerOptions<T, string>): string {
+  checkArgument("control", kind, anyKind, "the first argument");
+  const name = given?.name ?? kind.kind.toLowerCase();
+  checkArgument(`controller ${name}`, given ?? null, CONTROLLER_OPTIONS);
   const invalid = (problem: string) => new LastritesError("InvalidOptions", `controller ${name}: ${problem}`);
-  const { finalizer, cleanup, retired } = options;
+  const { finalizer, cleanup, retired } = given;
   if (finalizer !== undefined) checkFinalizer(finalizer);
   if (cleanup && !finalizer) throw invalid("cleanup needs a finalizer, or objects would be gone before it ran");
   for (const old of retired?.finalizers ?? []) {
     checkRetired(old);
     if (old === finalizer) throw invalid(`finalizer ${old} is both in use and retired`);
   }
-  for (const child of retired?.children ?? []) {
-    formatSelector(child.selector);
-    if (groupKind(child) === groupKind(kind)) throw invalid(`${kind.kind} is its own kind, and no retired child`);
+  if (retired?.children?.some((child) => groupKind(child) === groupKind(kind))) {
+    throw invalid(`${kind.kind} is its own kind, and no retired child`);
   }
-  for (const option of ["concurrency", "timeoutMs", "resyncMs"] as const) {
-    const value = options[option];
-    if (value === undefined || (value >= 1 && value <= MAX_DELAY_MS)) continue;
-    throw invalid(`${option} must be from 1 to ${MAX_DELAY_MS}, not ${value}`);
-  }
-  formatSelector(options.selector);
-  formatSelector(options.shard);
+  return name;
 }

@@ -4,13 +4,15 @@ import { describe, isTerminating, type Stored } from "../../model/object.ts";
 import { selects } from "../../model/selector.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { withDeadline } from "../../runtime/time.ts";
-import { ChildrenPass, deleteFar, recordOrphaning, sync } from "../children/index.ts";
-import type { ChildCache, Children, RetiredChildWatcher } from "../children/index.ts";
+import { checkSync, ChildrenPass, deleteFar, recordOrphaning, sync } from "../children/index.ts";
+import type { ChildCache, ChildList, Children, SyncChildrenOptions, RetiredChildWatcher } from "../children/index.ts";
 import { phaseOf } from "../finalizer.ts";
+import type { CleanupReporter } from "./cleanup-reporter.ts";
 import { ObjectWriter } from "./context.ts";
 import type { ObjectState } from "./object-state.ts";
 import type { ControllerOptions } from "./options.ts";
-import { isNotYet, notYet, type NotYet } from "./results.ts";
+import { isNotYet, notYet, PermanentError, readApplyResult, readCleanupResult } from "./results.ts";
+import type { NotYet, Requeue } from "./results.ts";
 
 /** What all reconciles of one controller share. */
 export interface ControllerParts<T> {
@@ -21,6 +23,7 @@ export interface ControllerParts<T> {
   options: ControllerOptions<T, string>;
   /** Our finalizer and the retired ones. On a terminating object, which can take no new finalizer, any of them counts. */
   finalizers: readonly string[];
+  reporter: CleanupReporter | undefined;
   childCache: ChildCache;
   retiredChildren: RetiredChildWatcher | undefined;
 }
@@ -51,13 +54,15 @@ export class ReconcileRun<T> {
     try {
       const result = await this.#runPhase();
       writer.cancelEvent(failed);
-      if (result) {
+      if (isNotYet(result)) {
         const reason = result.notYet;
         if (writer.event({ reason: waiting, message: reason })) writer.log.info({ reason }, "waiting");
         return result.afterMs;
       }
       writer.cancelEvent(waiting);
-      return terminating ? undefined : this.#parts.options.resyncMs;
+      this.#state.resetAttempts();
+      const delay = Math.min(result?.requeueAfterMs ?? Infinity, this.#parts.options.resyncMs ?? Infinity);
+      return terminating || delay === Infinity ? undefined : delay;
     } catch (error) {
       // Not a failure: the cache is behind, and work resumes when it has caught up.
       if (this.#outOfDate && hasCode(error, "OwnerChanged", "OwnerGone")) {
@@ -71,7 +76,7 @@ export class ReconcileRun<T> {
     }
   }
 
-  async #runPhase(): Promise<NotYet | void> {
+  async #runPhase(): Promise<NotYet | Requeue | void> {
     const object = this.#object;
     const { options, finalizers, retiredChildren } = this.#parts;
     const own = options.finalizer ? [options.finalizer] : [];
@@ -83,53 +88,81 @@ export class ReconcileRun<T> {
       case "active":
         return this.#apply();
       case "finalizing":
-        return this.#finalize();
+        return this.#finalizeAndReport();
       case "released":
+        this.#parts.reporter?.forget(object.metadata.uid);
         // Even without our finalizer, a retired far child with an ownerReference can block a foreground deletion.
         return retiredChildren && this.#deleteFarChildren({ onlyRetired: true });
     }
   }
 
-  async #apply(): Promise<NotYet | void> {
+  async #apply(): Promise<NotYet | Requeue | void> {
     const state = this.#state;
-    const { apply, retired: { finalizers: retired = [] } = {} } = this.#parts.options;
-    if (apply) {
-      const result = await this.#callHandler(
-        (signal) => apply(this.#object, { ...this.#writer.context(signal), children: this.#children(signal) }),
+    const { apply, retired } = this.#parts.options;
+    const attempt = state.countAttempt(this.#object);
+    const returned =
+      apply &&
+      (await this.#callHandler(
+        (signal) => apply(this.#object, { ...this.#writer.context(signal, attempt), children: this.#children(signal) }),
         (stillRunning) => {
           state.timedOutApplies++;
           void Promise.allSettled([stillRunning]).then(() => state.timedOutApplies--);
         },
-      );
-      if (isNotYet(result)) return result;
-    }
+      ));
+    const result = readApplyResult(returned);
     // A retired finalizer guards what the earlier version created, until `apply` has taken that over.
-    if (phaseOf(this.#object, retired) === "active") await this.#editFinalizers({ remove: retired });
+    const remove = retired?.finalizers ?? [];
+    if (!isNotYet(result) && phaseOf(this.#object, remove) === "active") await this.#editFinalizers({ remove });
+    return result;
   }
 
-  async #finalize(): Promise<NotYet | void> {
-    const { runtime, finalizers, options } = this.#parts;
-    const { cleanup = [] } = options;
+  async #finalizeAndReport(): Promise<NotYet | void> {
+    const object = this.#object;
+    const { runtime, finalizers, reporter } = this.#parts;
+    reporter?.started(object);
+    try {
+      const stepWaits = await this.#runCleanup();
+      // Far children go after the steps, which may need a role or a namespace that is a far child.
+      const waiting = stepWaits ?? (await this.#deleteFarChildren());
+      if (waiting) {
+        // Far children are usually gone within a moment, which is not worth a write.
+        reporter?.update(object, { state: "Waiting", reason: waiting.notYet }, { urgent: stepWaits !== undefined });
+        return waiting;
+      }
+      await editFinalizers(runtime.home.client, object, { remove: finalizers, signal: this.#signal });
+      this.#state.released = true;
+      reporter?.forget(object.metadata.uid);
+    } catch (error) {
+      const state = error instanceof PermanentError ? "FailedPermanently" : "Failing";
+      reporter?.update(object, { state, reason: messageOf(error) });
+      throw error;
+    }
+  }
+
+  async #runCleanup(): Promise<NotYet | undefined> {
+    const { cleanup } = this.#parts.options;
     if (this.#state.orphaning) await recordOrphaning(this.#childrenPass(this.#signal));
     if (this.#state.timedOutApplies > 0) {
       return notYet("an apply that timed out is still running, and may yet make something", { afterMs: 1000 });
     }
-    for (const { name, run } of typeof cleanup === "function" ? [{ name: "", run: cleanup }] : cleanup) {
-      let result;
+    const attempt = this.#state.countAttempt(this.#object);
+    for (const { name, run } of typeof cleanup === "function" ? [{ name: "", run: cleanup }] : (cleanup ?? [])) {
+      const prefix = name ? `step ${name}: ` : "";
       try {
-        result = await this.#callHandler((signal) => run(this.#object, this.#writer.context(signal)));
+        const returned = await this.#callHandler((signal) => run(this.#object, this.#writer.context(signal, attempt)));
+        const waiting = readCleanupResult(returned);
+        if (waiting) return { ...waiting, notYet: prefix + waiting.notYet };
       } catch (cause) {
-        throw name ? new LastritesError("CleanupFailed", `step ${name}: ${messageOf(cause)}`, { cause }) : cause;
+        if (!name) throw cause;
+        const message = prefix + messageOf(cause);
+        throw cause instanceof PermanentError
+          ? new PermanentError(message, { cause })
+          : new LastritesError("CleanupFailed", message, { cause });
       }
-      if (isNotYet(result)) return name ? { ...result, notYet: `step ${name}: ${result.notYet}` } : result;
       // A handler that is told to stop may return early, as if it were done.
       this.#signal.throwIfAborted();
     }
-    // Far children go after the steps, which may need a role or a namespace that is a far child.
-    const waiting = await this.#deleteFarChildren();
-    if (waiting) return waiting;
-    await editFinalizers(runtime.home.client, this.#object, { remove: finalizers, signal: this.#signal });
-    this.#state.released = true;
+    return undefined;
   }
 
   async #editFinalizers(edit: { add?: readonly string[]; remove?: readonly string[] }): Promise<void> {
@@ -150,30 +183,30 @@ export class ReconcileRun<T> {
         return error;
       };
       const running = withDeadline(this.#signal, timeoutMs, timedOut, async (signal) => handler(signal));
-      running.then(resolve, reject);
+      // A `notYet` that is thrown can only mean the same as one that is returned.
+      running.then(resolve, (error: unknown) => (isNotYet(error) ? resolve(error) : reject(error)));
     });
   }
 
   #children(signal: AbortSignal): Children {
     let called = false;
-    return {
-      sync: async (objects, { adopt } = {}) => {
-        if (called) {
-          const message =
-            "children.sync was called twice in one apply, and each call would delete the other's children";
-          throw new LastritesError("InvalidChild", message);
-        }
-        called = true;
-        try {
-          const releaseFinalizer = !this.#parts.options.cleanup;
-          return await sync(this.#childrenPass(signal), objects, { adopt, releaseFinalizer });
-        } catch (error) {
-          called = false;
-          this.#outOfDate = hasCode(error, "OwnerChanged", "OwnerGone");
-          throw error;
-        }
-      },
+    const syncOnce = async (objects: ChildList, options?: SyncChildrenOptions) => {
+      checkSync("children.sync", objects, options);
+      if (called) {
+        const message = "children.sync was called twice in one apply, and each call would delete the other's children";
+        throw new LastritesError("InvalidChild", message);
+      }
+      called = true;
+      try {
+        const releaseFinalizer = !this.#parts.options.cleanup;
+        return await sync(this.#childrenPass(signal), objects, { ...options, releaseFinalizer });
+      } catch (error) {
+        called = false;
+        this.#outOfDate = hasCode(error, "OwnerChanged", "OwnerGone");
+        throw error;
+      }
     };
+    return { sync: syncOnce as Children["sync"] };
   }
 
   async #deleteFarChildren(options?: { onlyRetired: boolean }): Promise<NotYet | undefined> {

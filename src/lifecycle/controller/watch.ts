@@ -1,9 +1,12 @@
 import type { Client } from "../../kube/client.ts";
-import { groupKind, keyOf, type Kind, type KubeObject, type Stored } from "../../model/object.ts";
+import { groupKind, isRecord, keyOf, type Kind, type KubeObject, type Stored } from "../../model/object.ts";
+import { anyKind, callback, checkArgument, flag, labelSelector, oneOf, options } from "../../model/options.ts";
+import { required, text, type Check } from "../../model/options.ts";
 import { labelOf, type LabelSelector } from "../../model/selector.ts";
 import type { Reads } from "../../runtime/projection.ts";
+import { connectedClient } from "../connect.ts";
 import type { ObjectKey } from "./cache.ts";
-import type { UpdateFilter } from "./filter.ts";
+import { checkFilter, type UpdateFilter } from "./filter.ts";
 
 export interface WatchOptions<W, Index extends string = never> {
   /**
@@ -27,6 +30,27 @@ export interface WatchOptions<W, Index extends string = never> {
   filter?: UpdateFilter<W>;
   /** Load only metadata, and keep only the annotations that `by` and `filter` may read. Default: false. */
   metadataOnly?: boolean;
+}
+
+const checkBy: Check = (by, path) => {
+  if (typeof by === "function") return;
+  if (!isRecord(by)) return oneOf("owner")(by, `${path}, unless a function, {annotation} or {index},`);
+  const fields = "annotation" in by ? { annotation: required(text) } : { index: required(text), term: callback };
+  options<object>(fields)(by, path);
+};
+
+const WATCH_OPTIONS = options<WatchOptions<unknown>>({
+  by: required(checkBy),
+  client: connectedClient,
+  namespace: text,
+  selector: labelSelector,
+  filter: checkFilter,
+  metadataOnly: flag,
+});
+
+export function checkWatch<W>(kind: Kind, given: WatchOptions<W, string>): void {
+  checkArgument("watch", kind, anyKind, "the first argument");
+  checkArgument(`watch of ${kind.kind}`, given, WATCH_OPTIONS);
 }
 
 /** Annotations are kept only where they may be read: an annotation can hold a copy of a Secret. */

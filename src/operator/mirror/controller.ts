@@ -48,6 +48,8 @@ export function controlMirrors(manager: Manager, { selector }: { selector?: Labe
   const controller = manager.control(MIRROR, {
     finalizer: MIRROR_FINALIZER,
     shard: selector,
+    // A Mirror says in its status why it stays.
+    reportCleanup: false,
     async apply(object, context) {
       await report(object, (await run(object)).mirroring.status, context);
     },

@@ -35,6 +35,8 @@ export function controlRules(
   const controller = manager.control(DELETION_RULE, {
     finalizer: RULE_FINALIZER,
     shard: options.selector,
+    // A rule says in its status why it stays.
+    reportCleanup: false,
 
     async apply(rule, context) {
       const senior = await displacer(rule, context);

@@ -1,6 +1,16 @@
 // Checked by `npm run typecheck`, and never run.
 import type { KubeConfig, V1ConfigMap, V1Deployment, V1DeploymentSpec, V1Secret } from "@kubernetes/client-node";
-import { addFinalizer, connect, defineKind, Manager, notYet, syncChildren, type Stored } from "lastrites";
+import {
+  addFinalizer,
+  connect,
+  defineKind,
+  Manager,
+  notYet,
+  requeueAfter,
+  syncChildren,
+  type Manifest,
+  type Stored,
+} from "lastrites";
 import { expectTypeOf } from "vitest";
 
 declare const config: KubeConfig;
@@ -70,3 +80,39 @@ manager.control(Bucket, { finalizer: "a/b", cleanup: async () => false });
 await addFinalizer(client, model, "example.com/a");
 await syncChildren(client, workload, [model], { controller: "types" });
 expectTypeOf((await client.get({ ...Secret, name: "a" }))?.data).toEqualTypeOf<Record<string, string> | undefined>();
+
+manager.control(Bucket, {
+  finalizer: "a/b",
+  async apply(bucket, { children, attempt }) {
+    const { live } = await children.sync([workload, attempt > 1 && model], { live: true });
+    expectTypeOf(live).toEqualTypeOf<[Stored<V1Deployment>, Stored<V1ConfigMap> | undefined]>();
+    expectTypeOf(
+      (
+        await children.sync(
+          [model].map((it) => it),
+          { live: true },
+        )
+      ).live,
+    ).toEqualTypeOf<Stored<V1ConfigMap>[]>();
+    // @ts-expect-error The live children have to be asked for.
+    expectTypeOf((await children.sync([workload])).live);
+
+    const ref = { ...Bucket, namespace: "a", name: "b" };
+    expectTypeOf((await client.get(ref))?.spec).toEqualTypeOf<Bucket["spec"] | undefined>();
+    expectTypeOf((await client.get(bucket))?.spec).toEqualTypeOf<Bucket["spec"] | undefined>();
+    expectTypeOf((await client.patch(ref, { merge: {} })).spec).toEqualTypeOf<Bucket["spec"]>();
+    expectTypeOf((await client.patch(bucket, { merge: {} })).spec).toEqualTypeOf<Bucket["spec"]>();
+    for (const target of [ref, bucket, model]) await client.delete(target, { propagation: "Unset" });
+    // @ts-expect-error A delete has to choose its policy.
+    await client.delete(ref, {});
+    return requeueAfter(1000);
+  },
+  cleanup: (_, { sinceDeletionMs }) => (sinceDeletionMs < 60_000 ? notYet("cooling off") : undefined),
+});
+// @ts-expect-error A cleanup that is not done returns notYet.
+manager.control(Bucket, { finalizer: "a/b", cleanup: () => requeueAfter(1000) });
+
+await client.create({ apiVersion: "v1", kind: "Secret", metadata: { generateName: "key-" } } satisfies Manifest);
+await client.list(Bucket, { limit: 1 });
+// @ts-expect-error A bare map of labels is no selector.
+await client.list(Bucket, { selector: { app: "web" } });

@@ -4,7 +4,9 @@ export function nearest(word: string, candidates: Iterable<string>): string[] {
   const scored: [string, number][] = [];
   for (const candidate of new Set(candidates)) {
     const slips =
-      Math.abs(candidate.length - word.length) <= limit ? distance(word.toLowerCase(), candidate) : Infinity;
+      Math.abs(candidate.length - word.length) <= limit
+        ? distance(word.toLowerCase(), candidate.toLowerCase())
+        : Infinity;
     if (slips <= limit) scored.push([candidate, slips]);
     // People type the name that they gave, and forget the suffix that a controller added.
     else if (word.length >= 3 && candidate.startsWith(word)) scored.push([candidate, limit + 1]);
