@@ -20,7 +20,7 @@ beforeAll(async () => {
 });
 
 const start = (args, kubeconfig = cluster.kubeconfig, cwd = ".") =>
-  spawnProgram(process.execPath, args, { cwd: join(project, cwd), kubeconfig });
+  spawnProgram(process.execPath, args, { cwd: join(project, cwd), kubeconfig, env: { ADDRESS: "127.0.0.1:0" } });
 const condition = (object, wanted) =>
   waitFor(async () => {
     const current = await cluster.get(object);
@@ -69,6 +69,16 @@ describe.concurrent("as users run them", () => {
       fs.rmSync(file);
       await cluster.gone(logs);
       await cluster.remove(key);
+    });
+
+    program("served", async (expect, running) => {
+      const [, port] = /"port":(\d+)/.exec(running.output);
+      const dotted = await bucket("a.b", {});
+      await running.waitForOutput("failed permanently");
+      expect((await fetch(`http://127.0.0.1:${port}/readyz`)).status).toBe(200);
+      const metrics = await (await fetch(`http://127.0.0.1:${port}/metrics`)).text();
+      expect(metrics).toContain('controller_runtime_reconcile_errors_total{controller="bucket"} 1');
+      await cluster.remove(dotted);
     });
 
     program("upgrade", async (expect) => {

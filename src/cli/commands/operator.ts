@@ -10,7 +10,7 @@ import { afterEquals } from "../flags.ts";
 import { leaseNameOf, parseAddress, parseLeaseName, parseLeaseSeconds } from "../operator/flags.ts";
 import { createLogger } from "../operator/log.ts";
 import { watchReadiness } from "../operator/readiness.ts";
-import { watchStanding } from "../operator/standing.ts";
+import { watchStatuses } from "../operator/statuses.ts";
 import { EXIT, interruption } from "../terminal.ts";
 
 interface Flags {
@@ -60,7 +60,7 @@ async function run(flags: Flags, command: Command): Promise<void> {
   const operator = createOperator({ client, selector, logger, leaderElection, observer: monitoring?.metrics });
   logger.info({ version: VERSION, server: client.server, selector: formatSelector(selector) || undefined }, "starting");
 
-  const standing = monitoring && watchStanding(operator, selector);
+  const statuses = monitoring && watchStatuses(operator, selector);
   let problem = (): string | undefined => "starting";
   const stopServing = await serveEndpoints(
     {
@@ -68,7 +68,7 @@ async function run(flags: Flags, command: Command): Promise<void> {
       metrics: flags.metricsBindAddress,
       whyNotReady: () => problem(),
       scrape() {
-        monitoring!.update(standing!());
+        monitoring!.update(statuses!());
         return monitoring!.metrics.scrape();
       },
     },

@@ -1,20 +1,20 @@
 import { conditionOf } from "../../model/conditions.ts";
 import { Metrics } from "../../runtime/metrics.ts";
-import type { Standing } from "./standing.ts";
+import type { Statuses } from "./statuses.ts";
 
 const secondsSince = (time: string | undefined) => (time ? Math.max(0, (Date.now() - Date.parse(time)) / 1000) : 0);
 
 type Gauges<T> = [name: string, help: string, value: (subject: T) => number][];
 type ValueOf<M> = M extends Map<string, infer T> ? T : never;
 
-const MIRROR_GAUGES: Gauges<ValueOf<Standing["mirrors"]>> = [
+const MIRROR_GAUGES: Gauges<ValueOf<Statuses["mirrors"]>> = [
   ["ready", "1 if the Mirror is ready", (mirror) => Number(conditionOf(mirror, "Ready")?.status === "True")],
   ["sources", "Objects on the hub that it mirrors", ({ status }) => status?.sources ?? 0],
   ["held_sources", "Sources whose teardown is waiting", ({ status }) => status?.heldSources ?? 0],
   ["failing_sources", "Sources that are not mirrored in full", ({ status }) => status?.failingSources ?? 0],
 ];
 
-const RULE_GAUGES: Gauges<ValueOf<Standing["rules"]>> = [
+const RULE_GAUGES: Gauges<ValueOf<Statuses["rules"]>> = [
   ["ready", "1 if the rule's Ready condition is true", ({ ready }) => Number(ready)],
   ["targets", "Objects that carry the rule's finalizer", ({ targets }) => targets],
   ["held_objects", "Objects that are being deleted, and that the rule holds", ({ heldTargets }) => heldTargets],
@@ -26,7 +26,7 @@ const RULE_GAUGES: Gauges<ValueOf<Standing["rules"]>> = [
 ];
 
 /** The library's metrics, with gauges for each rule and Mirror. Call `update` before each scrape. */
-export function createMetrics(lease: string | undefined): { metrics: Metrics; update(standing: Standing): void } {
+export function createMetrics(lease: string | undefined): { metrics: Metrics; update(statuses: Statuses): void } {
   const metrics = new Metrics(lease);
 
   /** Returns a function that sets these gauges for the subjects that exist, and for no others. */
@@ -44,7 +44,7 @@ export function createMetrics(lease: string | undefined): { metrics: Metrics; up
   const showRules = perSubject("rule", RULE_GAUGES);
   const showMirrors = perSubject("mirror", MIRROR_GAUGES);
 
-  function update({ rules, mirrors }: Standing): void {
+  function update({ rules, mirrors }: Statuses): void {
     showRules(rules);
     showMirrors(mirrors);
     metrics.dropControllers((controller) => {

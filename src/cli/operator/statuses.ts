@@ -8,14 +8,14 @@ import type { Operator } from "../../operator/operator.ts";
 import type { Subscription } from "../../runtime/informer.ts";
 import { aborted } from "../../runtime/time.ts";
 
-/** How each rule and Mirror of this operator stands, by name. Empty on a standby. */
-export interface Standing {
+/** The status of each rule and Mirror of this operator, by name. Empty on a standby. */
+export interface Statuses {
   rules: Map<string, Pick<RuleStatus, "ready" | "targets" | "heldTargets" | "held">>;
   mirrors: Map<string, Stored<Mirror>>;
 }
 
 /** Shares the controllers' watches, so it costs no request. */
-export function watchStanding(operator: Operator, selector: LabelSelector): () => Standing {
+export function watchStatuses(operator: Operator, selector: LabelSelector): () => Statuses {
   const { runtime } = operator.manager;
   function watch<T>(kind: Kind<T>): () => Map<string, Stored<T>> {
     let subscription: Subscription<T> | undefined;
@@ -28,7 +28,7 @@ export function watchStanding(operator: Operator, selector: LabelSelector): () =
   }
   const [rules, mirrors] = [watch(DELETION_RULE), watch(MIRROR)];
   return () => {
-    // A rule that is displaced, or is starting, has no enforcement to ask. Its stored status stands in.
+    // A rule that is displaced, or is starting, has no enforcement to ask. Its stored status is used instead.
     const stored = [...rules()].map(([name, rule]) => {
       const { targets = 0, heldTargets = 0, held = [] } = rule.status ?? {};
       return [name, { ready: conditionOf(rule, "Ready")?.status === "True", targets, heldTargets, held }] as const;
