@@ -7,8 +7,8 @@ const DEFINITION = defineKind<{ spec: { names: { kind: string } } }>(CRD.apiVers
 
 /**
  * Whether a kind that is not served can have no objects, because no definition of it exists.
- * False for one that is served in another version, defined but not served, or behind an API that is down.
- * It is for a kind that is known to have been served.
+ * False for a kind that is served in another version, defined but not served, or behind an API that is down.
+ * Use it only for a kind that is known to have been served once.
  */
 export async function isKindGone(client: Client, kind: Kind, signal?: AbortSignal): Promise<boolean> {
   const group = groupOf(kind.apiVersion);
@@ -34,12 +34,12 @@ export async function isKindGone(client: Client, kind: Kind, signal?: AbortSigna
   return versions.every(({ groupVersion }) => served.some(({ apiVersion }) => apiVersion === groupVersion));
 }
 
-/** The same for a kind that someone typed. In Kubernetes' own groups an unknown one is likelier misspelt than removed. */
+/** `isKindGone` for a kind that a user typed. In a built-in group, an unknown kind is taken for a misspelling. */
 export async function isTypedKindGone(client: Client, kind: Kind, signal?: AbortSignal): Promise<boolean> {
   return !isBuiltIn(kind) && isKindGone(client, kind, signal);
 }
 
-/** The same for a kind that is on record as `Kind.group`, with no version. */
+/** `isKindGone` for a kind that is on record as `Kind.group`, with no version. */
 export function isNamedKindGone(client: Client, name: string, signal?: AbortSignal): Promise<boolean> {
   const [kind = "", ...domain] = name.split(".");
   return isKindGone(client, { apiVersion: `${domain.join(".")}/v1`, kind }, signal);

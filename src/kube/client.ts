@@ -17,7 +17,7 @@ import type { Connection } from "./connection.ts";
 import { Discovery } from "./discovery.ts";
 import { ApiError, errorFromResponse, hasStatus, isGone, type ApiStatus } from "./errors.ts";
 import { readPages, type ListPage } from "./paging.ts";
-import { Transport } from "./transport.ts";
+import { Transport, type HttpRequest } from "./transport.ts";
 import { collectionPath, objectPath, withQuery, type Query } from "./url.ts";
 
 export interface ClientOptions {
@@ -230,36 +230,14 @@ export class Client {
   async request<T = unknown>(
     method: string,
     path: string,
-    options: {
-      query?: Query;
-      body?: unknown;
-      contentType?: string;
-      accept?: string;
-      gzip?: boolean;
-      maxRetries?: number;
-      beforeSend?: () => void;
-      signal?: AbortSignal;
-    } = {},
+    { query, body, ...options }: Omit<HttpRequest, "method" | "path" | "body"> & { query?: Query; body?: unknown } = {},
   ): Promise<T> {
-    const {
-      query,
-      body,
-      contentType = "application/json",
-      accept = "application/json",
-      gzip,
-      maxRetries,
-      signal,
-    } = options;
-    const content = body === undefined ? undefined : { body: JSON.stringify(body), contentType };
+    const json = body === undefined ? undefined : JSON.stringify(body);
     const { status, text } = await this.#transport.send({
+      ...options,
       method,
       path: withQuery(path, query),
-      accept,
-      gzip,
-      maxRetries,
-      signal,
-      beforeSend: options.beforeSend,
-      ...content,
+      body: json,
     });
     if (status < 200 || status > 299) throw errorFromResponse(status, text);
     return parse(text);

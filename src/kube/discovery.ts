@@ -3,6 +3,7 @@ import type { ApiResource } from "../model/kinds.ts";
 import { groupKind, type Kind } from "../model/object.ts";
 import { Fresh } from "./fresh.ts";
 
+/** The API resources that a cluster serves. */
 export interface Catalog {
   /** Every served version of every kind, in the server's order of priority. */
   resources: ApiResource[];
@@ -12,10 +13,13 @@ export interface Catalog {
 
 interface GroupList {
   kind: string;
-  items?: { metadata?: { name?: string }; versions?: { version: string; freshness?: string; resources?: Entry[] }[] }[];
+  items?: {
+    metadata?: { name?: string };
+    versions?: { version: string; freshness?: string; resources?: DiscoveredResource[] }[];
+  }[];
 }
 
-interface Entry {
+interface DiscoveredResource {
   resource: string;
   responseKind?: { kind?: string };
   scope: string;
@@ -32,37 +36,31 @@ const AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDisco
 export class Discovery {
   readonly #reads: Fresh<Catalog>;
   #catalog: Catalog | undefined;
-  #byKind = new Map<string, ApiResource>();
 
   constructor(get: (path: string, accept: string) => Promise<unknown>) {
     this.#reads = new Fresh(async () => {
       const lists = await Promise.all(["/api", "/apis"].map((path) => get(path, AGGREGATED)));
-      this.#catalog = catalogOf(lists as GroupList[]);
-      this.#byKind = new Map(this.#catalog.resources.map((r) => [`${r.apiVersion}/${r.kind}`, r]));
-      return this.#catalog;
+      return (this.#catalog = catalogOf(lists as GroupList[]));
     });
   }
 
-  /** The last answer, or the first. */
+  /** What the server last said that it serves. The server is asked only if it never has been. */
   async catalog(): Promise<Catalog> {
     return this.#catalog ?? this.#reads.any();
   }
 
-  /** An answer no older than this call. */
+  /** Asks the server again. The answer is no older than this call. */
   refresh(): Promise<Catalog> {
     return this.#reads.next();
   }
 
   /** Throws `KindNotServed` or `ApiUnavailable`, and only after asking the server again. */
   async resolve(kind: Kind): Promise<ApiResource> {
-    const key = `${kind.apiVersion}/${kind.kind}`;
-    if (!this.#catalog) await this.catalog();
-    const known = this.#byKind.get(key);
-    if (known) return known;
-    const catalog = await this.refresh();
-    const found = this.#byKind.get(key);
-    if (found) return found;
-    throw notServed(kind, catalog);
+    const findIn = ({ resources }: Catalog) =>
+      resources.find((resource) => resource.kind === kind.kind && resource.apiVersion === kind.apiVersion);
+    const found = findIn(await this.catalog()) ?? findIn(await this.refresh());
+    if (!found) throw notServed(kind, await this.catalog());
+    return found;
   }
 
   /**
@@ -78,7 +76,7 @@ export class Discovery {
     return [...versions.filter(isNamed), ...versions.filter((resource) => !isNamed(resource))];
   }
 
-  /** False only after asking the server again, since a CRD can gain the subresource. */
+  /** Whether the kind has a status subresource. False only after asking the server again, since a CRD can gain the subresource. */
   async hasStatus(kind: Kind): Promise<boolean> {
     const has = async () => (await this.resolve(kind)).subresources.includes("status");
     return (await has()) || this.refresh().then(has);

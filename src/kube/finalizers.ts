@@ -4,7 +4,7 @@ import type { Client } from "./client.ts";
 import { hasStatus, isGone } from "./errors.ts";
 
 export interface FinalizerEdit {
-  /** Skipped on a terminating object, which can take no more. */
+  /** Skipped on a terminating object, to which the server lets nobody add a finalizer. */
   add?: readonly string[];
   remove?: readonly string[];
   /** Write only to the version given, because the decision rests on more than the object's identity. */
@@ -15,7 +15,7 @@ export interface FinalizerEdit {
   beforeSend?: () => void;
 }
 
-/** `gone` covers a namesake with a new uid. `changed` comes only with `exact`. `object` may be metadata alone. */
+/** `gone` includes an object that was replaced by another of the same name. `changed` comes only with `exact`. `object` may be metadata alone. */
 export type FinalizerOutcome =
   | { outcome: "written" | "unchanged"; object: KubeObject }
   | { outcome: "gone" | "changed"; object?: undefined };
@@ -24,7 +24,7 @@ const ATTEMPTS = 20;
 
 /**
  * Adds and removes the named finalizers and no others, in one request unless another writer gets in between.
- * It cannot recreate the object, touch a namesake, or lose somebody else's change.
+ * It cannot recreate the object, touch another object of the same name, or lose somebody else's change.
  */
 export async function editFinalizers(
   client: Client,

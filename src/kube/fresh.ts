@@ -1,4 +1,4 @@
-/** Shares a read among callers, without ever giving one of them an answer that is older than its call. */
+/** Lets concurrent callers share one read. With `next`, no caller gets an answer that is older than its call. */
 export class Fresh<T> {
   readonly #read: () => Promise<T>;
   #running: Promise<T> | undefined;

@@ -15,7 +15,7 @@ export function objectPath(resource: ApiResource, { namespace, name }: { namespa
   return `${collectionPath(resource, namespace)}/${segment(name ?? "")}`;
 }
 
-/** Whether an object could have this name. Any other would address something else, such as the whole collection. */
+/** Whether an object could have this name. In a URL, any other name would address something else, such as the whole collection. */
 export function isAddressable(name: string): boolean {
   return name !== "" && name !== "." && name !== ".." && !/[/%]/.test(name) && name.isWellFormed();
 }

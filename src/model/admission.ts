@@ -138,7 +138,7 @@ export function foreignGates(graph: Graph, object: KubeObject, operation: Operat
 
 /** A Service that the API server calls, and whether any endpoint is ready to answer. */
 export interface Backend {
-  /** With a uid if it exists. */
+  /** Has a uid if the Service exists. */
   service: Ref;
   state: "ready" | "no-service" | "no-endpoints" | "unknown";
 }
@@ -155,7 +155,7 @@ const readiness = perGraph((graph) => {
 export function backendOf(graph: Graph, { namespace, name = "" }: ServiceReference): Backend {
   const ref = { ...SERVICE, namespace, name };
   const found = graph.find(ref);
-  // Manifests show neither endpoints nor what a cluster has already.
+  // Manifests have no endpoints, and the Service may exist in the cluster although they lack it.
   if (graph.snapshot.origin === "manifests") return { service: found ? refOf(found) : ref, state: "unknown" };
   if (!found) return { service: ref, state: graph.isComplete(SERVICE, namespace) ? "no-service" : "unknown" };
   const service = refOf(found);
@@ -168,7 +168,7 @@ export function isDead({ state }: Backend): boolean {
   return state === "no-service" || state === "no-endpoints";
 }
 
-/** Whether this gate refuses everything that it is asked, because nobody answers for it. */
+/** Whether this gate is a webhook that refuses every request, because its Service is missing or has no endpoints. */
 export function isDeadGate(graph: Graph, gate: Gate): boolean {
   return gate.type === "webhook" && gate.failsClosed && !!gate.service && isDead(backendOf(graph, gate.service));
 }

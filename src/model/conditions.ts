@@ -1,7 +1,7 @@
 import { isRecord, type KubeObject } from "./object.ts";
 import { childAt, elementsOf, textOf } from "./path.ts";
 
-/** A status condition. What the object leaves out is `""`. */
+/** A status condition. A field that the object leaves out is `""`. */
 export interface Condition {
   type: string;
   status: string;

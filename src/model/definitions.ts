@@ -14,19 +14,19 @@ export interface DefinitionShape {
 }
 export type Definition = Stored<DefinitionShape>;
 
-/** The CustomResourceDefinition of a kind, if it has one that was read. */
+/** The CustomResourceDefinition of a kind, if the snapshot has it. */
 export function definitionOf(graph: Graph, kind: Kind): KubeObject | undefined {
   const resource = graph.resource(kind);
   return resource && graph.find({ ...CRD, name: resourceName(resource) });
 }
 
-/** In the version in which it is stored. */
+/** The kind that a CRD defines, in its storage version. */
 export function kindDefinedBy({ spec }: Definition): Kind {
   const version = spec?.versions?.find(({ storage }) => storage)?.name;
   return { apiVersion: `${spec?.group}/${version}`, kind: spec?.names?.kind ?? "" };
 }
 
-/** Whether the server turned its names down. It then has no instances: the objects of its kind are another CRD's. */
+/** Whether the server rejected this CRD's names. The CRD then has no instances: the objects of its kind are another CRD's. */
 export function isRejected(definition: KubeObject): boolean {
   const established = conditionOf(definition, "Established")?.status;
   return established !== "True" && conditionOf(definition, "NamesAccepted")?.status === "False";

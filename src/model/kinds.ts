@@ -24,7 +24,7 @@ export const NAMESPACE: Kind = { apiVersion: "v1", kind: "Namespace" };
 export const SECRET: Kind = { apiVersion: "v1", kind: "Secret" };
 export const CRD: Kind = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" };
 
-/** The API server refuses to delete these. */
+/** The API server refuses to delete these namespaces. */
 export const IMMORTAL_NAMESPACES = ["default", "kube-system", "kube-public"];
 
 export function isNamespace({ apiVersion, kind }: Kind): boolean {
@@ -47,6 +47,13 @@ export function isContainer(kind: Kind): boolean {
 /** Whether Kubernetes creates this object in every namespace. */
 export function isAutoCreated({ apiVersion, kind, name }: Ref): boolean {
   return apiVersion === "v1" && ["ServiceAccount/default", "ConfigMap/kube-root-ca.crt"].includes(`${kind}/${name}`);
+}
+
+/** Kubernetes' own guess at the resource name of a kind, for when discovery does not give it. */
+export function guessPlural(kind: string): string {
+  const singular = kind.toLowerCase();
+  if (singular === "endpoints") return singular;
+  return `${singular.replace(/(?<![aeiou])y$/, "ie").replace(/(s|x|ch|sh)$/, "$1e")}s`;
 }
 
 /** As kubectl and RBAC errors spell a resource: `deployments.apps`, `pods`. */

@@ -41,7 +41,7 @@ export interface KubeObject {
   metadata: ObjectMeta;
 }
 
-/** An object to write. As loose as the models of `@kubernetes/client-node`, so that those fit. */
+/** An object to write. Every field is optional, so that the models of `@kubernetes/client-node` fit. */
 export interface Manifest {
   apiVersion?: string;
   kind?: string;
@@ -76,7 +76,7 @@ export function defineKind<T>(apiVersion: string, kind: string): Kind<T> {
   return { apiVersion, kind };
 }
 
-/** Names an object. Without a uid, it is one that is missing or not yet made. */
+/** Names an object. A Ref without a uid names an object that is missing or not yet created. */
 export interface Ref {
   apiVersion: string;
   kind: string;
@@ -89,7 +89,7 @@ export function refOf({ apiVersion, kind, metadata: { namespace, name, uid } }: 
   return { apiVersion, kind, ...(namespace && { namespace }), name, ...(uid && { uid }) };
 }
 
-/** The API group, which is `""` for the core one. */
+/** The API group, which is `""` for the core group. */
 export function groupOf(apiVersion: string): string {
   const slash = apiVersion.indexOf("/");
   return slash < 0 ? "" : apiVersion.slice(0, slash);

@@ -5,8 +5,8 @@ import { isRecord } from "./object.ts";
 export const EACH = -1;
 
 /** A field's name, a list index, or `EACH`. */
-export type Step = string | number;
-export type Path = readonly Step[];
+export type PathStep = string | number;
+export type Path = readonly PathStep[];
 
 const MAX_STEPS = 32;
 const STEP = /\.((?:\\.|[^.[\]\\\s(){}*?@$'"])+)|\[(\*|\d{1,6})\]|\.?\['([^']+)'\]/y;
@@ -16,7 +16,7 @@ export function parsePath(text: string): Path {
   const invalid = (problem: string) =>
     new LastritesError("InvalidPath", `path ${JSON.stringify(text)} ${problem}; write it like .spec.items[*].name`);
   if (!text.startsWith(".")) throw invalid("must start with a dot");
-  const steps: Step[] = [];
+  const steps: PathStep[] = [];
   for (STEP.lastIndex = 0; STEP.lastIndex < text.length;) {
     const at = STEP.lastIndex;
     const [whole, field, index, quoted] = STEP.exec(text) ?? [];
@@ -27,13 +27,13 @@ export function parsePath(text: string): Path {
   return steps;
 }
 
-/** One step down. Inherited properties such as `constructor` are no fields. */
-export function childAt(value: unknown, step: Step): unknown {
+/** The field or list element that one step names. Inherited properties such as `constructor` are not fields. */
+export function childAt(value: unknown, step: PathStep): unknown {
   if (typeof step === "number") return Array.isArray(value) ? value[step] : undefined;
   return isRecord(value) && Object.hasOwn(value, step) ? value[step] : undefined;
 }
 
-/** What `[*]` runs over. An absent or empty list has no elements. */
+/** The elements of a list. Any other value has none. */
 export function elementsOf(value: unknown): readonly unknown[] {
   return Array.isArray(value) ? value : [];
 }
@@ -46,18 +46,18 @@ export function valuesAt(root: unknown, path: Path): unknown[] {
   return values.filter((value) => value != null);
 }
 
-/** A field as text: `""` if it is absent, and undefined for a list or map, which equals no text. */
+/** A field as text: `""` if it is absent, and undefined for a list or map, which no text can equal. */
 export function textOf(value: unknown): string | undefined {
   if (value == null) return "";
   if (typeof value === "string") return value;
   return typeof value === "number" || typeof value === "boolean" ? String(value) : undefined;
 }
 
-/** Paths merged where they start alike, so that those under one `[*]` see the same element. */
+/** Paths merged by their common prefixes, so that the paths under one `[*]` see the same element. */
 export interface PathTree {
   /** Positions, in the list that the tree was made from, of the paths that end here. */
   ends: number[];
-  children: Map<Step, PathTree>;
+  children: Map<PathStep, PathTree>;
 }
 
 export function pathTree(paths: readonly Path[]): PathTree {
@@ -79,10 +79,11 @@ export function pick(value: unknown, tree: PathTree): unknown {
   return pickAll(value, [tree]);
 }
 
-// Several trees, since `[0]` and `[*]` can both reach one element.
+// It takes several trees, since `[0]` and `[*]` can both reach one element.
 function pickAll(value: unknown, trees: PathTree[]): unknown {
   if (typeof value !== "object" || value === null || trees.some((tree) => tree.ends.length > 0)) return value;
-  const below = (...steps: Step[]) => trees.flatMap((tree) => steps.flatMap((step) => tree.children.get(step) ?? []));
+  const below = (...steps: PathStep[]) =>
+    trees.flatMap((tree) => steps.flatMap((step) => tree.children.get(step) ?? []));
   if (Array.isArray(value)) return value.map((element, index) => pickAll(element, below(EACH, index)));
   const read = Object.entries(value).filter(([key]) => trees.some((tree) => tree.children.has(key)));
   return Object.fromEntries(read.map(([key, child]) => [key, pickAll(child, below(key))]));

@@ -14,7 +14,7 @@ export const ORPHAN_FINALIZER = "orphan";
 export const FOREGROUND_FINALIZER = "foregroundDeletion";
 /** In a Namespace's `spec.finalizers`, until its contents are gone. */
 export const SWEEP_FINALIZER = "kubernetes";
-/** Validation accepts that name in any object's `metadata.finalizers` too. */
+/** The cause to report when `kubernetes` is in `metadata.finalizers`: the server accepts it there, and nothing removes it. */
 export const MISPLACED_SWEEP = {
   code: "ControllerMissing",
   summary: "Kubernetes removes it only from a Namespace's spec.finalizers, and this one is in metadata.finalizers",
@@ -23,8 +23,8 @@ export const MISPLACED_SWEEP = {
 } as const;
 export const CRD_FINALIZER = "customresourcecleanup.apiextensions.k8s.io";
 
-/** The policy that an object's finalizers state. */
-function carried(object: KubeObject): Propagation | undefined {
+/** The propagation policy that an `orphan` or `foregroundDeletion` finalizer on the object stands for. */
+function policyOfFinalizers(object: KubeObject): Propagation | undefined {
   if (hasFinalizer(object, ORPHAN_FINALIZER)) return "Orphan";
   return hasFinalizer(object, FOREGROUND_FINALIZER) ? "Foreground" : undefined;
 }
@@ -49,12 +49,12 @@ function ignoresPolicy(object: KubeObject): boolean {
 export function policyAfterDelete(object: KubeObject, options: PropagationOptions = {}): Propagation {
   const { propagationPolicy, orphanDependents } = options;
   if (!isCollectable(object)) return "Background";
-  if (ignoresPolicy(object)) return carried(object) ?? "Background";
+  if (ignoresPolicy(object)) return policyOfFinalizers(object) ?? "Background";
   if (orphanDependents !== undefined) {
     if (orphanDependents) return "Orphan";
     return isNamespace(object) && !isTerminating(object) ? "Foreground" : "Background";
   }
-  return propagationPolicy ?? carried(object) ?? (orphansByDefault(object) ? "Orphan" : "Background");
+  return propagationPolicy ?? policyOfFinalizers(object) ?? (orphansByDefault(object) ? "Orphan" : "Background");
 }
 
 /** Whether Kubernetes is to empty this object and then let it go, by a write that admission sees as `FINALIZE`. */

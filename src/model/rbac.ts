@@ -1,3 +1,4 @@
+import { guessPlural } from "./kinds.ts";
 import { append, type Graph } from "./graph.ts";
 import { perGraph, perKey } from "./memo.ts";
 import { defineKind, groupKind, groupOf, keyOf, type Kind, type Ref, type Stored } from "./object.ts";
@@ -93,13 +94,7 @@ function rulesOf(graph: Graph, role: Role): PolicyRule[] {
 
 /** The kind's name in RBAC and admission rules. For a kind that discovery lacks, it is the usual English plural. */
 export function pluralOf(graph: Graph, kind: Kind): string {
-  return (
-    graph.resource(kind)?.plural ??
-    `${kind.kind
-      .toLowerCase()
-      .replace(/(?<![aeiou])y$/, "ie")
-      .replace(/(s|x|ch|sh)$/, "$1e")}s`
-  );
+  return graph.resource(kind)?.plural ?? guessPlural(kind.kind);
 }
 
 const covers = (list: string[] | undefined, value: string) => list?.includes(value) || list?.includes("*") || false;

@@ -1,7 +1,7 @@
 import { isRecord } from "./object.ts";
 import { childAt } from "./path.ts";
 
-/** Whether `actual` says all that `wanted` does. The server adds defaults, and leaves out what is empty. */
+/** Whether `actual` has every value of `wanted`. Equality would fail, since the server adds defaults and drops empty lists. */
 export function satisfies(actual: unknown, wanted: unknown): boolean {
   if (Array.isArray(wanted)) {
     const list = actual ?? [];

@@ -28,7 +28,7 @@ export function labelOf(labels: Record<string, string> | undefined, key: string)
   return labels && Object.hasOwn(labels, key) ? labels[key] : undefined;
 }
 
-/** No selector, like an empty one, selects everything. */
+/** An absent or empty selector selects everything. */
 export function selects(selector: LabelSelector | undefined, labels: Record<string, string> | undefined): boolean {
   if (!selector) return true;
   for (const key in selector.matchLabels) {
@@ -55,7 +55,7 @@ function requirements(selector: LabelSelector | undefined): Requirement[] {
   ];
 }
 
-/** The selector as a query parameter. Throws on a key or value that is no label, so none can add syntax of its own. */
+/** The selector as a query parameter. Throws on an invalid key or value, which could otherwise change the query's syntax. */
 export function formatSelector(selector: LabelSelector | undefined): string {
   if (selector != null) checkShape(selector);
   return requirements(selector).map(formatRequirement).join(",");

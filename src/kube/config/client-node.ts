@@ -1,4 +1,5 @@
 import type { RequestOptions } from "node:https";
+import { invalidKubeconfig } from "./kubeconfig.ts";
 import { LastritesError } from "../../model/errors.ts";
 import type { Connection } from "../connection.ts";
 import { pem } from "./credentials.ts";
@@ -43,7 +44,7 @@ export function connectionFromKubeConfig(config: KubeConfigLike): Connection {
     ...renewable(async () => {
       if (config.getCurrentContext() !== context) {
         const message = `the KubeConfig was switched away from the context ${JSON.stringify(context)}: use one KubeConfig for each cluster`;
-        throw new LastritesError("InvalidKubeconfig", message);
+        throw invalidKubeconfig(message);
       }
       const headers: Record<string, string> = {};
       const options: RequestOptions = { headers };

@@ -2,21 +2,19 @@ import { LastritesError } from "../../model/errors.ts";
 import type { Credentials } from "../connection.ts";
 import { execSource } from "./exec.ts";
 import { readText, showPath } from "./files.ts";
-import { USER_FILES, type Cluster, type Environment, type User } from "./kubeconfig.ts";
+import { invalidKubeconfig, USER_FILES, type Cluster, type Environment, type User } from "./kubeconfig.ts";
 import { bearer, REREAD_MS, type CredentialSource } from "./renewable.ts";
 
-const invalid = (message: string) => new LastritesError("InvalidKubeconfig", message);
-
-/** How `user` proves who it is. As in kubectl, a token, password or certificate wins over an exec plugin. */
+/** The source of the credentials of `user`. As in kubectl, a token, password or certificate wins over an exec plugin. */
 export function credentialSource(
   user: User,
   cluster: Cluster,
   ca: string | undefined,
   env: Environment,
 ): CredentialSource {
-  if (user.exec && user["auth-provider"]) throw invalid("the user has both exec and auth-provider: keep one");
+  if (user.exec && user["auth-provider"]) throw invalidKubeconfig("the user has both exec and auth-provider: keep one");
   if ((user.token || user.tokenFile) && (user.username || user.password)) {
-    throw invalid("the user has both a token and a password: keep one");
+    throw invalidKubeconfig("the user has both a token and a password: keep one");
   }
   let current = read(user);
   if (user.exec && !current.authorization && !current.cert) return execSource(user.exec, cluster, ca, env);
@@ -28,7 +26,7 @@ export function credentialSource(
     try {
       current = read(user);
     } catch {
-      // A file can be missing or empty for a moment while it is rotated. What we hold may well still be good.
+      // A file can be missing or empty for a moment while it is rotated. The credentials read before may still be valid.
     }
   };
   return {
@@ -46,7 +44,7 @@ export function credentialSource(
 function read(user: User): Credentials {
   const cert = pem("client-certificate", user["client-certificate"], user["client-certificate-data"]);
   const key = cert && pem("client-key", user["client-key"], user["client-key-data"]);
-  if (cert && !key) throw invalid("the user has a client-certificate but no client-key");
+  if (cert && !key) throw invalidKubeconfig("the user has a client-certificate but no client-key");
   return { authorization: authorization(user), cert, key };
 }
 
@@ -71,7 +69,7 @@ function authorization(user: User): string | undefined {
       "the oidc id-token in the kubeconfig is missing or has expired: run kubectl version to refresh it, or use an exec plugin such as kubelogin",
     );
   }
-  throw invalid(
+  throw invalidKubeconfig(
     `the auth-provider ${JSON.stringify(provider.name ?? "")} is not supported, by kubectl either: use an exec plugin (gke-gcloud-auth-plugin for GKE, kubelogin for AKS)`,
   );
 }
@@ -83,8 +81,8 @@ function hasExpired(jwt: string): boolean {
 
 /** A certificate or key, which a kubeconfig gives as `field` (a path) or as `field-data` (base64). */
 export function pem(field: string, path: string | undefined, data: string | undefined): string | undefined {
-  if (path && data) throw invalid(`the kubeconfig has both ${field} and ${field}-data: keep one`);
+  if (path && data) throw invalidKubeconfig(`the kubeconfig has both ${field} and ${field}-data: keep one`);
   const text = path ? readText(path, `the ${field}`) : data && Buffer.from(data, "base64").toString();
   if (text === undefined || /-----BEGIN [^]*-----END /.test(text)) return text;
-  throw invalid(path ? `the ${field} ${showPath(path)} is not PEM` : `${field}-data is not PEM in base64`);
+  throw invalidKubeconfig(path ? `the ${field} ${showPath(path)} is not PEM` : `${field}-data is not PEM in base64`);
 }

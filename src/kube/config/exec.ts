@@ -2,8 +2,8 @@ import { spawn } from "node:child_process";
 import { isatty } from "node:tty";
 import { parse } from "yaml";
 import { LastritesError } from "../../model/errors.ts";
-import type { Cluster, Environment, Exec } from "./kubeconfig.ts";
-import { bearer, renewable, type CredentialSource, type Issued } from "./renewable.ts";
+import { invalidKubeconfig, type Cluster, type Environment, type Exec } from "./kubeconfig.ts";
+import { bearer, renewable, type CredentialSource, type IssuedCredentials } from "./renewable.ts";
 
 const V1 = "client.authentication.k8s.io/v1";
 const V1BETA1 = "client.authentication.k8s.io/v1beta1";
@@ -20,7 +20,7 @@ interface ExecCredential {
 /** Credentials from a plugin such as `aws eks get-token`, which runs when they are first needed. */
 export function execSource(exec: Exec, cluster: Cluster, ca: string | undefined, env: Environment): CredentialSource {
   const { command, apiVersion } = exec;
-  const invalid = (problem: string) => new LastritesError("InvalidKubeconfig", `the user's exec plugin ${problem}`);
+  const invalid = (problem: string) => invalidKubeconfig(`the user's exec plugin ${problem}`);
   if (!command) throw invalid("has no command");
   if (apiVersion !== V1 && apiVersion !== V1BETA1) throw invalid(`needs apiVersion ${V1} or ${V1BETA1}`);
   const mode = exec.interactiveMode ?? (apiVersion === V1BETA1 ? "IfAvailable" : "");
@@ -60,7 +60,7 @@ function clusterInfo(cluster: Cluster, ca: string | undefined) {
 
 function run(command: string, exec: Exec, interactive: boolean, env: Environment): Promise<string> {
   return new Promise((resolve, reject) => {
-    // Its standard error is the user's: that is where plugins print sign-in links and their own failures.
+    // The plugin shares our standard error, where plugins print sign-in links and their own failures.
     const child = spawn(command, exec.args ?? [], {
       env,
       stdio: [interactive ? "inherit" : "ignore", "pipe", "inherit"],
@@ -92,8 +92,8 @@ function run(command: string, exec: Exec, interactive: boolean, env: Environment
   });
 }
 
-/** No error here quotes the output, nor keeps the parser's error, which does. */
-function readCredential(output: string, command: string, apiVersion: string): Issued {
+/** The output holds a credential, so no error quotes it or keeps the parser's error as its cause. */
+function readCredential(output: string, command: string, apiVersion: string): IssuedCredentials {
   let reply: ExecCredential | null;
   try {
     // kubectl takes YAML as well as JSON.

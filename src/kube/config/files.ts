@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, join, resolve } from "node:path";
-import { LastritesError, messageOf } from "../../model/errors.ts";
-import { USER_FILES, type Environment, type Kubeconfig } from "./kubeconfig.ts";
+import { messageOf } from "../../model/errors.ts";
+import { invalidKubeconfig, USER_FILES, type Environment, type Kubeconfig } from "./kubeconfig.ts";
 import { parseKubeconfig } from "./parse.ts";
 
 const READ_FAILURES: Record<string, string> = {
@@ -13,17 +13,17 @@ const READ_FAILURES: Record<string, string> = {
   ERR_ENCODING_INVALID_ENCODED_DATA: "it is not UTF-8 text; save it as UTF-8",
 };
 
-/** `what` is the file's part in the configuration, for the error. */
+/** `what` names the file in an error, such as "the token file". */
 export function readText(path: string, what: string): string {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path));
   } catch (error) {
     const reason = READ_FAILURES[(error as NodeJS.ErrnoException).code ?? ""] ?? messageOf(error);
-    throw new LastritesError("InvalidKubeconfig", `cannot read ${what} ${showPath(path)}: ${reason}`);
+    throw invalidKubeconfig(`cannot read ${what} ${showPath(path)}: ${reason}`);
   }
 }
 
-/** People paste a key, or a whole kubeconfig, where its path belongs. */
+/** The path for an error message, unless it looks like a key or a kubeconfig that was pasted in place of a path. */
 export function showPath(path: string): string {
   return /\n|LS0tLS1CRUdJT|eyJ[\w-]+\.|[^/]{256}/.test(path) ? "(the value given is content, not a path)" : path;
 }

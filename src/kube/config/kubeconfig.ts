@@ -1,4 +1,6 @@
-/** A kubeconfig's entries, under the names that the file uses. An empty value is left out, as Go cannot tell it from none. */
+import { LastritesError } from "../../model/errors.ts";
+
+/** A kubeconfig's entries, under the names that the file uses. An empty value is left out, since kubectl treats it as absent. */
 export interface Kubeconfig {
   currentContext: string | undefined;
   clusters: Map<string, Cluster>;
@@ -6,48 +8,74 @@ export interface Kubeconfig {
   contexts: Map<string, Context>;
 }
 
-export interface Cluster {
-  server?: string;
-  "tls-server-name"?: string;
-  "insecure-skip-tls-verify"?: boolean;
-  "certificate-authority"?: string;
-  "certificate-authority-data"?: string;
-  "proxy-url"?: string;
-  "disable-compression"?: boolean;
-  extensions?: { name?: string; extension?: unknown }[];
-}
+/** The type that a value must have. A list holds the schema of its elements, and the key `*` stands for any key. */
+export type Schema = "text" | "boolean" | "any" | readonly [Schema] | { readonly [key: string]: Schema };
 
-export interface User {
-  "client-certificate"?: string;
-  "client-certificate-data"?: string;
-  "client-key"?: string;
-  "client-key-data"?: string;
-  token?: string;
-  tokenFile?: string;
-  username?: string;
-  password?: string;
-  as?: string;
-  "as-uid"?: string;
-  "as-groups"?: string[];
-  "as-user-extra"?: Record<string, string[]>;
-  "auth-provider"?: { name?: string; config?: Record<string, unknown> };
-  exec?: Exec;
-}
+/** The TypeScript type of a value that fits a schema. Every field is optional. */
+export type ValueOf<S> = S extends keyof Scalars
+  ? Scalars[S]
+  : S extends readonly [infer Element]
+    ? ValueOf<Element>[]
+    : S extends { "*": infer Field }
+      ? Record<string, ValueOf<Field>>
+      : { -readonly [Key in keyof S]?: ValueOf<S[Key]> };
+type Scalars = { text: string; boolean: boolean; any: unknown };
 
-export interface Exec {
-  apiVersion?: string;
-  command?: string;
-  args?: string[];
-  env?: { name?: string; value?: string }[];
-  installHint?: string;
-  provideClusterInfo?: boolean;
-  interactiveMode?: string;
-}
+const CLUSTER = {
+  server: "text",
+  "tls-server-name": "text",
+  "insecure-skip-tls-verify": "boolean",
+  "certificate-authority": "text",
+  "certificate-authority-data": "text",
+  "proxy-url": "text",
+  "disable-compression": "boolean",
+  extensions: [{ name: "text", extension: "any" }],
+} as const;
 
-export interface Context {
-  cluster?: string;
-  user?: string;
-  namespace?: string;
+const EXEC = {
+  apiVersion: "text",
+  command: "text",
+  args: ["text"],
+  env: [{ name: "text", value: "text" }],
+  installHint: "text",
+  provideClusterInfo: "boolean",
+  interactiveMode: "text",
+} as const;
+
+const USER = {
+  "client-certificate": "text",
+  "client-certificate-data": "text",
+  "client-key": "text",
+  "client-key-data": "text",
+  token: "text",
+  tokenFile: "text",
+  username: "text",
+  password: "text",
+  as: "text",
+  "as-uid": "text",
+  "as-groups": ["text"],
+  "as-user-extra": { "*": ["text"] },
+  "auth-provider": { name: "text", config: { "*": "any" } },
+  exec: EXEC,
+} as const;
+
+const CONTEXT = { cluster: "text", user: "text", namespace: "text" } as const;
+
+export const FILE = {
+  kind: "text",
+  "current-context": "text",
+  clusters: [{ name: "text", cluster: CLUSTER }],
+  users: [{ name: "text", user: USER }],
+  contexts: [{ name: "text", context: CONTEXT }],
+} as const;
+
+export type Cluster = ValueOf<typeof CLUSTER>;
+export type User = ValueOf<typeof USER>;
+export type Exec = ValueOf<typeof EXEC>;
+type Context = ValueOf<typeof CONTEXT>;
+
+export function invalidKubeconfig(message: string): LastritesError {
+  return new LastritesError("InvalidKubeconfig", message);
 }
 
 /** kubectl's connection flags. Each wins over the kubeconfig. */

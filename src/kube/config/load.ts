@@ -1,7 +1,13 @@
 import { LastritesError } from "../../model/errors.ts";
 import type { Connection } from "../connection.ts";
 import { readKubeconfigs, searchPath, showPath } from "./files.ts";
-import { USER_FILES, type ConnectionOverrides, type Environment, type Kubeconfig } from "./kubeconfig.ts";
+import {
+  invalidKubeconfig,
+  USER_FILES,
+  type ConnectionOverrides,
+  type Environment,
+  type Kubeconfig,
+} from "./kubeconfig.ts";
 import { parseKubeconfig } from "./parse.ts";
 import { podSelection, SERVICE_ACCOUNT_FOLDER } from "./pod.ts";
 import { resolveConnection } from "./resolve.ts";
@@ -51,7 +57,7 @@ export function connectionFromData(text: string): Connection {
     const message = `the kubeconfig must hold its credentials itself, as token and *-data fields: ${unsafe.join("; ")}`;
     throw new LastritesError("UnsafeKubeconfig", message);
   }
-  if (!config.currentContext) throw new LastritesError("InvalidKubeconfig", "the kubeconfig has no current-context");
+  if (!config.currentContext) throw invalidKubeconfig("the kubeconfig has no current-context");
   return resolveConnection(select(config, {}), process.env);
 }
 

@@ -1,71 +1,14 @@
 import { isNode, LineCounter, parseDocument } from "yaml";
-import { LastritesError } from "../../model/errors.ts";
-import type { Cluster, Context, Exec, Kubeconfig, User } from "./kubeconfig.ts";
+import { FILE, invalidKubeconfig, type Kubeconfig, type Schema, type ValueOf } from "./kubeconfig.ts";
 
 type Path = (string | number)[];
-/** A one-element list is a list of that shape. The key `*` stands for any key. */
-type Shape = "text" | "boolean" | "any" | [Shape] | { [key: string]: Shape };
 type Refuse = (path: Path, problem: string) => never;
-
-const CLUSTER: Record<keyof Cluster, Shape> = {
-  server: "text",
-  "tls-server-name": "text",
-  "insecure-skip-tls-verify": "boolean",
-  "certificate-authority": "text",
-  "certificate-authority-data": "text",
-  "proxy-url": "text",
-  "disable-compression": "boolean",
-  extensions: [{ name: "text", extension: "any" }],
-};
-
-const EXEC: Record<keyof Exec, Shape> = {
-  apiVersion: "text",
-  command: "text",
-  args: ["text"],
-  env: [{ name: "text", value: "text" }],
-  installHint: "text",
-  provideClusterInfo: "boolean",
-  interactiveMode: "text",
-};
-
-const USER: Record<keyof User, Shape> = {
-  "client-certificate": "text",
-  "client-certificate-data": "text",
-  "client-key": "text",
-  "client-key-data": "text",
-  token: "text",
-  tokenFile: "text",
-  username: "text",
-  password: "text",
-  as: "text",
-  "as-uid": "text",
-  "as-groups": ["text"],
-  "as-user-extra": { "*": ["text"] },
-  "auth-provider": { name: "text", config: { "*": "any" } },
-  exec: EXEC,
-};
-
-const FILE: Shape = {
-  kind: "text",
-  "current-context": "text",
-  clusters: [{ name: "text", cluster: CLUSTER }],
-  users: [{ name: "text", user: USER }],
-  contexts: [{ name: "text", context: { cluster: "text", user: "text", namespace: "text" } }],
-};
-
-interface File {
-  kind?: string;
-  "current-context"?: string;
-  clusters?: { name?: string; cluster?: Cluster }[];
-  users?: { name?: string; user?: User }[];
-  contexts?: { name?: string; context?: Context }[];
-}
 
 /** Reads one kubeconfig. An error gives `source` and the line, and never the text there, which may be a credential. */
 export function parseKubeconfig(text: string, source: string): Kubeconfig {
   const lineCounter = new LineCounter();
   const invalid = (offset: number, problem: string) =>
-    new LastritesError("InvalidKubeconfig", `${source}, line ${lineCounter.linePos(offset).line || 1}: ${problem}`);
+    invalidKubeconfig(`${source}, line ${lineCounter.linePos(offset).line || 1}: ${problem}`);
 
   // kubectl reads YAML 1.1, where `yes` is true, but leaves dates as text, lets a key repeat, and stops at `---`.
   const document = parseDocument(text, {
@@ -88,9 +31,9 @@ export function parseKubeconfig(text: string, source: string): Kubeconfig {
   try {
     data = document.toJS();
   } catch {
-    throw new LastritesError("InvalidKubeconfig", `${source}: a YAML alias has no anchor, or expands too far`);
+    throw invalidKubeconfig(`${source}: a YAML alias has no anchor, or expands too far`);
   }
-  const file = conform(data, FILE, [], refuse) as File;
+  const file = conform(data, FILE, [], refuse) as ValueOf<typeof FILE>;
   if (file.kind && file.kind !== "Config") refuse(["kind"], "must be Config: this is not a kubeconfig");
 
   const byName = <E extends { name?: string }, T>(list: string, entries: E[] | undefined, pick: (entry: E) => T) => {
@@ -110,26 +53,30 @@ export function parseKubeconfig(text: string, source: string): Kubeconfig {
   };
 }
 
+function isListSchema(schema: Schema): schema is readonly [Schema] {
+  return Array.isArray(schema);
+}
+
 function isTime({ tag, format }: { tag: string; format?: string }): boolean {
   return tag.endsWith(":timestamp") || format === "TIME";
 }
 
-/** Checks `value` against `shape`, and returns it without unknown or empty fields. */
-function conform(value: unknown, shape: Shape, path: Path, refuse: Refuse): unknown {
-  if (shape === "any") return value;
-  if (shape === "boolean") return typeof value === "boolean" ? value : refuse(path, "must be true or false");
-  if (shape === "text") {
+/** Checks `value` against `schema`, and returns it without unknown or empty fields. */
+function conform(value: unknown, schema: Schema, path: Path, refuse: Refuse): unknown {
+  if (schema === "any") return value;
+  if (schema === "boolean") return typeof value === "boolean" ? value : refuse(path, "must be true or false");
+  if (schema === "text") {
     if (value === null || typeof value === "string") return value ?? "";
     return refuse(path, typeof value === "object" ? "must be text" : "must be text: put it in quotes");
   }
-  if (Array.isArray(shape)) {
+  if (isListSchema(schema)) {
     if (!Array.isArray(value)) return refuse(path, "must be a list");
-    return value.map((item, index) => conform(item, shape[0], [...path, index], refuse));
+    return value.map((item, index) => conform(item, schema[0], [...path, index], refuse));
   }
   if (typeof value !== "object" || Array.isArray(value)) return refuse(path, "must be a mapping of keys to values");
   return Object.fromEntries(
     Object.entries(value ?? {}).flatMap(([key, field]) => {
-      const inner = Object.hasOwn(shape, key) ? shape[key] : shape["*"];
+      const inner = Object.hasOwn(schema, key) ? schema[key] : schema["*"];
       if (!inner || field === null || (field === "" && inner === "text")) return [];
       return [[key, conform(field, inner, [...path, key], refuse)]];
     }),

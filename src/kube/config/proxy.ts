@@ -1,7 +1,6 @@
 import { BlockList, isIP } from "node:net";
-import { LastritesError } from "../../model/errors.ts";
 import { addressOf } from "../url.ts";
-import type { Environment } from "./kubeconfig.ts";
+import { invalidKubeconfig, type Environment } from "./kubeconfig.ts";
 
 const SCHEMES = ["http:", "https:", "socks5:", "socks5h:"];
 
@@ -21,8 +20,8 @@ export function proxyFor(server: URL, configured: string | undefined, env: Envir
 function checked(proxy: string, setting: string): string {
   const url = URL.canParse(proxy) ? new URL(proxy) : undefined;
   if (url?.hostname && SCHEMES.includes(url.protocol)) return proxy;
-  // Not quoted: it can hold a password.
-  throw new LastritesError("InvalidKubeconfig", `${setting} must be an http://, https:// or socks5:// URL`);
+  // The error leaves out the URL, which can hold a password.
+  throw invalidKubeconfig(`${setting} must be an http://, https:// or socks5:// URL`);
 }
 
 function covers(entry: string, host: string, port: number): boolean {

@@ -3,18 +3,18 @@ import type { Connection, Credentials } from "../connection.ts";
 
 export type CredentialSource = Pick<Connection, "credentials" | "rejected">;
 
-/** How long credentials that are kept elsewhere, and may be rotated there, are used before we look again. */
+/** How long credentials from a file or another library are used before they are read again. */
 export const REREAD_MS = 60_000;
 
-export interface Issued {
+export interface IssuedCredentials {
   credentials: Credentials;
   /** Milliseconds since the epoch. */
   expires: number;
 }
 
 /** Keeps what `issue` gives until it expires or is rejected. Callers share one run, and a failure is not kept. */
-export function renewable(issue: () => Promise<Issued>): CredentialSource {
-  let current: Issued | undefined;
+export function renewable(issue: () => Promise<IssuedCredentials>): CredentialSource {
+  let current: IssuedCredentials | undefined;
   let running: Promise<Credentials> | undefined;
   return {
     credentials() {
@@ -24,7 +24,7 @@ export function renewable(issue: () => Promise<Issued>): CredentialSource {
         .finally(() => (running = undefined)));
     },
     rejected(credentials) {
-      // Many requests fail with the same credentials: the late ones must not discard their successor.
+      // Many requests fail with the same credentials: a late failure must not discard the new credentials.
       if (current?.credentials === credentials) current = undefined;
       return true;
     },

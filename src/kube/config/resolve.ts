@@ -1,14 +1,11 @@
-import { LastritesError } from "../../model/errors.ts";
 import type { Connection } from "../connection.ts";
 import { credentialSource, pem } from "./credentials.ts";
-import type { Environment, User } from "./kubeconfig.ts";
+import { invalidKubeconfig, type Environment, type User } from "./kubeconfig.ts";
 import { proxyFor } from "./proxy.ts";
-import type { Selection } from "./select.ts";
-
-const invalid = (message: string) => new LastritesError("InvalidKubeconfig", message);
+import type { SelectedContext } from "./select.ts";
 
 /** Checks a cluster and a user, and reads the files that they name. */
-export function resolveConnection({ cluster, user, namespace }: Selection, env: Environment): Connection {
+export function resolveConnection({ cluster, user, namespace }: SelectedContext, env: Environment): Connection {
   const url = serverUrl(cluster.server ?? "");
   const route = {
     server: baseOf(url),
@@ -23,7 +20,7 @@ export function resolveConnection({ cluster, user, namespace }: Selection, env: 
   const ca = pem("certificate-authority", cluster["certificate-authority"], cluster["certificate-authority-data"]);
   const insecureSkipTlsVerify = cluster["insecure-skip-tls-verify"];
   if (ca && insecureSkipTlsVerify)
-    throw invalid("certificate-authority and insecure-skip-tls-verify are both set: keep one");
+    throw invalidKubeconfig("certificate-authority and insecure-skip-tls-verify are both set: keep one");
   const tlsServerName = cluster["tls-server-name"];
   return { ...route, ca, insecureSkipTlsVerify, tlsServerName, ...credentialSource(user, cluster, ca, env) };
 }
@@ -31,10 +28,10 @@ export function resolveConnection({ cluster, user, namespace }: Selection, env: 
 export function serverUrl(server: string): URL {
   const text = server.includes("://") ? server : `http://${server}`;
   if (/^https?:/i.test(text) && URL.canParse(text)) return new URL(text);
-  throw invalid("the cluster's server must be an https:// or http:// URL");
+  throw invalidKubeconfig("the cluster's server must be an https:// or http:// URL");
 }
 
-/** Without a password or query, so that it can be shown. */
+/** The server's URL without a password or query, so that it can be shown. */
 export function baseOf(url: URL): string {
   return url.origin + url.pathname.replace(/\/+$/, "");
 }
@@ -48,6 +45,7 @@ function impersonation(user: User): Connection["headers"] {
     headers[`Impersonate-Extra-${escaped}`] = values;
   }
   if (user.as) return { "Impersonate-User": user.as, ...headers };
-  if (Object.keys(headers).length > 0) throw invalid("impersonating a group, uid or extra needs a user too: add --as");
+  if (Object.keys(headers).length > 0)
+    throw invalidKubeconfig("impersonating a group, uid or extra needs a user too: add --as");
   return undefined;
 }

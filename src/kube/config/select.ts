@@ -1,15 +1,14 @@
-import { LastritesError } from "../../model/errors.ts";
 import { sample } from "../../model/words.ts";
-import type { Cluster, ConnectionOverrides, Kubeconfig, User } from "./kubeconfig.ts";
+import { invalidKubeconfig, type Cluster, type ConnectionOverrides, type Kubeconfig, type User } from "./kubeconfig.ts";
 
-export interface Selection {
+export interface SelectedContext {
   cluster: Cluster;
   user: User;
   namespace: string | undefined;
 }
 
 /** Picks the context's cluster and user, and lays the flags over them. With nothing chosen, the cluster has no server. */
-export function select(config: Kubeconfig, flags: ConnectionOverrides): Selection {
+export function select(config: Kubeconfig, flags: ConnectionOverrides): SelectedContext {
   const context = named("context", config.contexts, flags.context || config.currentContext) ?? {};
   // kubectl lets a context name a user that does not exist, and a missing cluster if --server stands in for it.
   const user = flags.user ? named("user", config.users, flags.user) : config.users.get(context.user ?? "");
@@ -18,7 +17,7 @@ export function select(config: Kubeconfig, flags: ConnectionOverrides): Selectio
       ? config.clusters.get(context.cluster ?? "")
       : named("cluster", config.clusters, flags.cluster || context.cluster);
   if (!flags.server && !cluster?.server && (cluster || flags.context || config.currentContext)) {
-    throw new LastritesError("InvalidKubeconfig", "the chosen context of the kubeconfig leads to no server address");
+    throw invalidKubeconfig("the chosen context of the kubeconfig leads to no server address");
   }
   return {
     cluster: overrideCluster(cluster ?? {}, flags),
@@ -32,14 +31,14 @@ function named<T>(what: string, entries: Map<string, T>, name: string | undefine
   if (entries.has(name)) return entries.get(name);
   const names = [...entries.keys()].map((other) => JSON.stringify(other));
   const message = `the kubeconfig has no ${what} ${JSON.stringify(name)}; it has ${sample(names, 10) || "none"}`;
-  throw new LastritesError("InvalidKubeconfig", message);
+  throw invalidKubeconfig(message);
 }
 
 export function overrideCluster(cluster: Cluster, flags: ConnectionOverrides): Cluster {
   const result = { ...cluster };
   if (flags.server) result.server = flags.server;
   if (flags.disableCompression) result["disable-compression"] = true;
-  // The name in the file belongs to the server in the file.
+  // The kubeconfig's tls-server-name is for the kubeconfig's server, so --server drops it.
   if (flags.server || flags.tlsServerName) result["tls-server-name"] = flags.tlsServerName || undefined;
   if (flags.insecureSkipTlsVerify || flags.certificateAuthority) {
     result["insecure-skip-tls-verify"] = flags.insecureSkipTlsVerify;
@@ -74,8 +73,7 @@ function extrasOf(pairs: string[]): Record<string, string[]> {
   const extras = new Map<string, string[]>();
   for (const pair of pairs) {
     const [, key, value] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
-    if (!key)
-      throw new LastritesError("InvalidKubeconfig", `--as-user-extra takes key=value, not ${JSON.stringify(pair)}`);
+    if (!key) throw invalidKubeconfig(`--as-user-extra takes key=value, not ${JSON.stringify(pair)}`);
     extras.set(key, [...(extras.get(key) ?? []), value!]);
   }
   return Object.fromEntries(extras);

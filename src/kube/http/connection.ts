@@ -88,6 +88,7 @@ async function createDispatcher(
     // The agent would send a proxy's IP address as the TLS server name, which Node refuses.
     clientFactory: (origin) =>
       new Client(origin, {
+        headersTimeout: CONNECT_TIMEOUT_MS,
         connect: (options, done) => onSocket(connectProxy({ ...options, servername: undefined }, done)),
       }),
   });

@@ -50,7 +50,7 @@ function reasonOf(error: unknown): string {
 }
 
 export function unreachable({ server, proxyUrl }: Connection, cause: unknown): LastritesError {
-  // Hosts only: a URL can hold a password.
+  // Only hosts are shown, since a URL can hold a password.
   const { protocol, host } = new URL(server);
   const route = proxyUrl ? ` through the proxy ${new URL(proxyUrl).host}` : "";
   return new LastritesError(

@@ -1,7 +1,7 @@
 import { LastritesError } from "../../model/errors.ts";
 
 /** One YAML document or JSON value of a file. */
-export interface Parsed {
+export interface ParsedDocument {
   value: unknown;
   line: number;
   /** Where each element of its `items` starts, if it has any. */
@@ -31,7 +31,7 @@ export function faultAt(file: string, line: number, problem: string, code = "Inv
   return new LastritesError(code, `${file}:${line}: ${problem}`);
 }
 
-/** Turns offsets into line numbers. Each call costs the distance from the call before. */
+/** Turns offsets into line numbers. Each call takes time in proportion to the distance from the previous offset. */
 export function lineFinder(text: string): (offset: number) => number {
   let line = 1;
   let start = 0;

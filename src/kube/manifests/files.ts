@@ -8,7 +8,7 @@ import { LIMITS, mebibytes } from "./document.ts";
 export interface ReadManifestsOptions {
   /** Also read the folders inside a folder. Default: false, as with kubectl. */
   recursive?: boolean;
-  /** Told of each folder that was passed over for want of `recursive`. */
+  /** Told of each folder that was passed over because `recursive` is off. */
   onSkipped?: (folder: string) => void;
 }
 
@@ -40,7 +40,7 @@ async function* filesAt(path: string, options: ReadManifestsOptions, seen: Set<s
     return yield path;
   }
   for (const name of (await attempt(path, readdir(path))).sort()) {
-    // Hidden entries are .git, editors' droppings, and the second copy of everything in a mounted ConfigMap.
+    // Hidden entries are .git, editors' temporary files, and the second copy of everything in a mounted ConfigMap.
     if (name.startsWith(".")) continue;
     const child = join(path, name);
     if ((await attempt(child, stat(child))).isDirectory()) {

@@ -1,13 +1,13 @@
 import { messageOf } from "../../model/errors.ts";
-import { faultAt, LIMITS, lineFinder, TOO_DEEP, type Parsed } from "./document.ts";
+import { faultAt, LIMITS, lineFinder, TOO_DEEP, type ParsedDocument } from "./document.ts";
 
 /**
  * The objects of a JSON file, which may follow one another as `jq` prints them. Undefined if the text may be YAML,
  * which can start with a brace too.
  */
-export function parseJson(text: string, file: string): Parsed[] | undefined {
+export function parseJson(text: string, file: string): ParsedDocument[] | undefined {
   const lineOf = lineFinder(text);
-  const documents: Parsed[] = [];
+  const documents: ParsedDocument[] = [];
   const nonBlank = /\S|$/g;
   for (let start = text.search(nonBlank); start < text.length; start = nonBlank.exec(text)?.index ?? text.length) {
     if (text[start] !== "{") {

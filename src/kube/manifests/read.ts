@@ -1,12 +1,12 @@
 import { isRecord, type Manifest } from "../../model/object.ts";
-import { faultAt, lineFinder, type Parsed } from "./document.ts";
+import { faultAt, lineFinder, type ParsedDocument } from "./document.ts";
 import { readFiles, type ReadManifestsOptions } from "./files.ts";
 import { parseJson } from "./json.ts";
 
 export type { ReadManifestsOptions };
 
 /** A YAML document or JSON value, whatever it holds. */
-export interface RawDocument extends Parsed {
+export interface RawDocument extends ParsedDocument {
   file: string;
 }
 
@@ -53,7 +53,7 @@ export function manifestsIn({ value, file, line, itemLines }: RawDocument): Load
   }
   const { apiVersion, kind, items } = value;
   if (typeof kind !== "string" || kind === "") throw fault('this object has no "kind"');
-  // A custom resource may be called AllowList, or have items; one that does both still has a name.
+  // A custom resource may be called AllowList, or have items; a resource that does both still has a name, which a list lacks.
   if (kind === "List" || (kind.endsWith("List") && "items" in value && !isNamed(value))) {
     if (items != null && !Array.isArray(items)) throw fault('the "items" of this List are not a list');
     // The server leaves the kind off the items of a PodList.

@@ -12,12 +12,13 @@ const TAGGED: Record<string, (value: unknown) => boolean> = {
 };
 
 /** Turns the YAML nodes of one file into the JSON that kubectl would send. */
-export class Values {
+export class YamlConverter {
   readonly #fault: (offset: number, problem: string, code?: string) => Error;
   /** An anchor whose node is still being read has no entry, so nothing can contain itself. */
-  readonly #anchors = new Map<string, { value: unknown; weight: number; height: number }>();
-  /** Roughly the length, as JSON, of all that was read, and of what aliases repeated. */
-  #weight = 0;
+  readonly #anchors = new Map<string, { value: unknown; size: number; height: number }>();
+  /** Roughly the length, as JSON, of all that was read. */
+  #size = 0;
+  /** The part of that length that aliases repeated. */
   #repeated = 0;
   #deepest = 0;
 
@@ -33,16 +34,16 @@ export class Values {
   #read(node: ParsedNode | null, depth: number): unknown {
     if (!node) return null;
     if (isAlias(node)) return this.#repeat(node.source, node.range[0], depth);
-    const [weight, deepest] = [this.#weight, this.#deepest];
+    const [size, deepest] = [this.#size, this.#deepest];
     this.#deepest = depth;
     if (depth > LIMITS.depth) throw this.#fault(node.range[0], TOO_DEEP, "LimitExceeded");
     if (node.anchor) this.#anchors.delete(node.anchor);
-    this.#weight += 4 + (isScalar(node) ? node.source.length : 0);
+    this.#size += 4 + (isScalar(node) ? node.source.length : 0);
     let value: unknown;
     if (isMap(node)) value = this.#map(node, depth);
     else value = isSeq(node) ? node.items.map((item) => this.#read(item, depth + 1)) : this.#scalar(node);
     if (node.anchor) {
-      this.#anchors.set(node.anchor, { value, weight: this.#weight - weight, height: this.#deepest - depth });
+      this.#anchors.set(node.anchor, { value, size: this.#size - size, height: this.#deepest - depth });
     }
     this.#deepest = Math.max(deepest, this.#deepest);
     return value;
@@ -52,8 +53,8 @@ export class Values {
     const anchor = this.#anchors.get(name);
     if (!anchor)
       throw this.#fault(offset, "this alias names no anchor that ends before it; quote text that starts with *");
-    this.#weight += anchor.weight;
-    this.#repeated += anchor.weight;
+    this.#size += anchor.size;
+    this.#repeated += anchor.size;
     this.#deepest = Math.max(this.#deepest, depth + anchor.height);
     if (this.#deepest > LIMITS.depth) throw this.#fault(offset, TOO_DEEP, "LimitExceeded");
     if (this.#repeated > LIMITS.aliasChars + 10 * offset) {
@@ -100,7 +101,7 @@ export class Values {
 
   #key(node: ParsedNode | null, offset: number, depth: number): string {
     if (isScalar(node) && node.type === "PLAIN" && !node.tag && !node.anchor) {
-      this.#weight += node.source.length;
+      this.#size += node.source.length;
       const name = plainKey(node.source);
       if (name !== undefined) return name;
     }

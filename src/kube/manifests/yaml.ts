@@ -1,9 +1,9 @@
 import { Composer, isMap, isSeq, Lexer, Parser, type CST, type ErrorCode, type ParsedNode } from "yaml";
 import { isRecord } from "../../model/object.ts";
-import { faultAt, LIMITS, lineFinder, mebibytes, TOO_DEEP, type Parsed } from "./document.ts";
-import { Values } from "./values.ts";
+import { faultAt, LIMITS, lineFinder, mebibytes, TOO_DEEP, type ParsedDocument } from "./document.ts";
+import { YamlConverter } from "./values.ts";
 
-/** The parser's own messages quote the text, which may be a Secret. */
+/** Our wording of the parser's errors, since its own messages quote the text, which may be a Secret. */
 const PROBLEMS: Partial<Record<ErrorCode, string>> = {
   BAD_DQ_ESCAPE: "a backslash in double quotes starts no escape; use single quotes",
   BAD_INDENT: "the indentation does not line up, or a bracket is not closed",
@@ -16,14 +16,14 @@ const PROBLEMS: Partial<Record<ErrorCode, string>> = {
   TAB_AS_INDENT: "a tab is used for indentation, where only spaces are allowed",
 };
 
-/** What comes along with pasted text, and explains a fault on its line better than the parser can. */
+/** Typical leftovers of pasted text. On the line of a fault, they explain it better than the parser can. */
 const PASTED: [RegExp, string][] = [
   [/^ *```/, "this is a Markdown code fence; remove it"],
   [/^ *\/[/*]/, "a comment starts with # in YAML, and JSON has none"],
   [/\u00a0/, "this line has a no-break space; retype its spaces"],
 ];
 
-/** The library only finds the structure. What a scalar or a tag means is ours to say. */
+/** The library reads only the structure. `YamlConverter` gives scalars and tags the meaning that kubectl does. */
 const AS_TEXT = { schema: "failsafe", resolveKnownTags: false, uniqueKeys: false };
 
 /** Items of a List that are turned into values at once. */
@@ -33,13 +33,13 @@ const BATCH = 32;
  * The documents of a YAML file. A syntax tree takes a hundred times the memory of its text, so the items of a List
  * are taken out of the tree as they end, and limits are checked while it grows.
  */
-export function parseYaml(text: string, file: string): Parsed[] {
+export function parseYaml(text: string, file: string): ParsedDocument[] {
   const lineOf = lineFinder(text);
   const fault = (offset: number, problem: string, code?: string) => faultAt(file, lineOf(offset), problem, code);
-  const values = new Values(fault);
+  const converter = new YamlConverter(fault);
   const parser = new Parser();
-  const documents: Parsed[] = [];
-  let early = { items: [] as unknown[], lines: [] as number[] };
+  const documents: ParsedDocument[] = [];
+  let takenOut = { items: [] as unknown[], lines: [] as number[] };
   let treeStart = 0;
   let anchored = false;
 
@@ -59,13 +59,13 @@ export function parseYaml(text: string, file: string): Parsed[] {
   const finish = (token: CST.Token) => {
     if (token.type !== "document" && token.type !== "error") return;
     const node = compose(token);
-    const value = values.ofDocument(node);
+    const value = converter.ofDocument(node);
     if (node && value !== null) {
-      if (isRecord(value) && Array.isArray(value.items)) value.items = early.items.concat(value.items);
-      const itemLines = early.lines.concat(linesOf(isMap(node) && node.get("items")));
+      if (isRecord(value) && Array.isArray(value.items)) value.items = takenOut.items.concat(value.items);
+      const itemLines = takenOut.lines.concat(linesOf(isMap(node) && node.get("items")));
       documents.push({ value, line: lineOf(node.range[0]), itemLines });
     }
-    [early, treeStart, anchored] = [{ items: [], lines: [] }, parser.offset, false];
+    [takenOut, treeStart, anchored] = [{ items: [], lines: [] }, parser.offset, false];
   };
 
   for (const lexeme of new Lexer().lex(text)) {
@@ -79,8 +79,8 @@ export function parseYaml(text: string, file: string): Parsed[] {
       // The parser may still move comments between the last two.
       const value = { ...list, items: list.items.splice(0, ended) };
       const node = compose({ type: "document", offset: list.offset, start: [], value });
-      for (const item of values.ofDocument(node) as unknown[]) early.items.push(item);
-      for (const line of linesOf(node)) early.lines.push(line);
+      for (const item of converter.ofDocument(node) as unknown[]) takenOut.items.push(item);
+      for (const line of linesOf(node)) takenOut.lines.push(line);
       treeStart = list.offset = node?.range[2] ?? list.offset;
     }
     if (parser.offset - treeStart > LIMITS.yamlObjectChars) {

@@ -1,8 +1,8 @@
-import type { ApiResource } from "../../model/kinds.ts";
+import { guessPlural, type ApiResource } from "../../model/kinds.ts";
 
 /**
  * The kinds that every cluster serves, for input that comes without discovery: by API version, each as
- * `Kind` or `Kind:shortName`. A `*` marks one that is cluster-scoped.
+ * `Kind` or `Kind:shortName`. A `*` marks a kind that is cluster-scoped.
  */
 const KINDS: Record<string, string> = {
   v1: `ConfigMap:cm Endpoints:ep Event:ev LimitRange:limits *Namespace:ns *Node:no PersistentVolumeClaim:pvc
@@ -29,6 +29,7 @@ const KINDS: Record<string, string> = {
   "resource.k8s.io/v1": "*DeviceClass ResourceClaim ResourceClaimTemplate *ResourceSlice",
   "flowcontrol.apiserver.k8s.io/v1": "*FlowSchema *PriorityLevelConfiguration",
 };
+/** The kinds that `kubectl get all` lists. */
 const IN_ALL = new Set(
   "Pod ReplicationController Service DaemonSet Deployment ReplicaSet StatefulSet HorizontalPodAutoscaler CronJob Job".split(
     " ",
@@ -49,22 +50,10 @@ export function builtInResources(): ApiResource[] {
   );
 }
 
-/** A kind of which little but its name is known. The plural is Kubernetes' own guess. */
+const VERBS = ["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
+
+/** The API resource to assume for a kind of which only the name and scope are known. */
 export function assumedResource(apiVersion: string, kind: string, namespaced: boolean): ApiResource {
-  const singular = kind.toLowerCase();
-  const plural =
-    singular === "endpoints" ? singular : `${singular.replace(/(?<![aeiou])y$/, "ie").replace(/(s|x|ch|sh)$/, "$1e")}s`;
-  const verbs = ["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
-  return {
-    apiVersion,
-    kind,
-    plural,
-    singular,
-    shortNames: [],
-    categories: [],
-    namespaced,
-    verbs,
-    subresources: [],
-    preferred: true,
-  };
+  const names = { plural: guessPlural(kind), singular: kind.toLowerCase(), shortNames: [], categories: [] };
+  return { apiVersion, kind, ...names, namespaced, verbs: VERBS, subresources: [], preferred: true };
 }

@@ -32,7 +32,7 @@ export function snapshotOfFiles(
   for (const [index, { file, line }] of loaded.entries()) {
     const given = all[index]!;
     const kind = groupKind(given);
-    // The same Events again, under other field names.
+    // `events.k8s.io` repeats the core Events, of which only warnings are kept.
     if (kind === "Event.events.k8s.io" || (kind === "Event" && childAt(given, "type") !== "Warning")) continue;
     const prefix = textOf(childAt(given.metadata, "generateName"));
     const name = given.metadata.name || (prefix && `${prefix}${index}`);
@@ -54,7 +54,7 @@ export function snapshotOfFiles(
     if (misshapen) throw faultAt(file, line, misshapen);
     // The server gives every Namespace this finalizer.
     if (isNamespace(object) && !given.metadata.uid) Object.assign(object, { spec: { finalizers: [SWEEP_FINALIZER] } });
-    // Of two with one name, the later wins, as it would if the files were applied.
+    // Of two objects with one name, the later wins, as it would if the files were applied.
     objects.delete(names.get(key) ?? "");
     objects.set(uid, object);
     names.set(key, uid);

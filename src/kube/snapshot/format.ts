@@ -20,7 +20,7 @@ export function* formatSnapshot({ objects, ...rest }: Snapshot): Generator<strin
   yield "\n]}\n";
 }
 
-/** Safe on a terminal, and half the memory to read: one wide character makes V8 widen the whole text. */
+/** ASCII is safe on a terminal and takes half the memory to read, since one wide character makes V8 widen the whole text. */
 function ascii(json: string): string {
   return json.replace(/[\x7f-\uffff]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }

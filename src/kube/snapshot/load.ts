@@ -47,7 +47,7 @@ export async function loadSnapshot(paths: readonly string[], options: LoadOption
     );
   }
   if (first) return first.snapshot;
-  // More often a failed `helm template` than an empty cluster, and it must not pass for a clean result.
+  // Empty input usually comes from a failed `helm template`, and must not pass for a clean result.
   if (loaded.every((objects) => objects.length === 0)) {
     const where = paths.map((path) => (path === "-" ? "standard input" : path)).join(", ");
     throw new LastritesError("NoObjects", `there are no objects in ${where}`);
@@ -55,7 +55,7 @@ export async function loadSnapshot(paths: readonly string[], options: LoadOption
   return snapshotOfFiles(loaded.flat(), { namespace: options.namespace, takenAt: new Date(writtenAt).toISOString() });
 }
 
-/** Such a file can be read in one call. Reading it as a stream, like a pipe, holds three copies at once. */
+/** A snapshot in a regular file is read in one call. Reading it as a stream would hold three copies of it in memory. */
 async function isSnapshotFile(path: string): Promise<boolean> {
   const info = path === "-" ? undefined : await stat(path).catch(() => undefined);
   if (!info?.isFile() || info.size > LIMITS.fileBytes) return false;

@@ -47,7 +47,7 @@ async function dryRun(
     if (edited.outcome !== "written") return undefined;
     return hasFinalizer(edited.object, finalizer) ? { restored: true } : {};
   }
-  // `client.delete` sends nothing for an object that is terminating, and those are the ones most asked about.
+  // `client.delete` sends nothing for an object that is terminating, and most dry runs are for such objects.
   await client.request("DELETE", objectPath(await client.discovery.resolve(object), object.metadata), {
     body: { dryRun: ["All"], preconditions: { uid: object.metadata.uid }, propagationPolicy: propagation },
     accept: "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",

@@ -1,4 +1,4 @@
-// No server has checked a file that somebody wrote or edited, and the judges rely on the shapes that a server ensures.
+// No server has checked a file that somebody wrote or edited, and the analyses rely on the shapes that a server ensures.
 import { groupKind, isRecord, type KubeObject } from "../../model/object.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 import { builtInResources } from "./built-in.ts";
@@ -11,10 +11,10 @@ const LISTS =
   rules webhooks versions conditions verbs apiGroups resourceNames operations matchExpressions tls paths finalizers taints`);
 const TEXTS = words(`name namespace kind apiVersion group type reason message phase image nodeName serviceAccountName
   secretName claimName volumeName holderIdentity`);
-/** The keys of these are the user's own words. */
+/** Users choose the keys of these maps, so the keys imply no type. */
 const FREE = words("metadata labels matchLabels selector");
 
-/** Past this, no date can be worked out from it. */
+/** A longer grace period would overflow a date. */
 const MAX_GRACE_SECONDS = 1e12;
 const SPELLINGS = new Map(
   builtInResources().map(({ apiVersion, kind }) => [`${apiVersion}/${kind.toLowerCase()}`, kind]),

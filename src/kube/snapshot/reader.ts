@@ -22,7 +22,7 @@ interface Page extends ListPage {
 
 const as = (kind: string) => `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
 const ACCEPT = { metadata: as("PartialObjectMetadataList"), typed: as("Table"), full: "application/json" };
-const PAGE = { metadata: 5000, typed: 5000, full: 1000 };
+const PAGE_SIZE = { metadata: 5000, typed: 5000, full: 1000 };
 
 /** Lists a kind, passing each object through `map` as it arrives, so that only a page is ever held whole. */
 export async function listAll<T>(
@@ -32,7 +32,7 @@ export async function listAll<T>(
   map: (object: KubeObject) => T,
 ): Promise<T[]> {
   const path = collectionPath(resource, namespace);
-  const query: Query = { labelSelector, fieldSelector, limit: PAGE[detail] };
+  const query: Query = { labelSelector, fieldSelector, limit: PAGE_SIZE[detail] };
   let results: T[] = [];
   await readPages(
     (token) =>
@@ -40,14 +40,14 @@ export async function listAll<T>(
     (page) => {
       const column = page.columnDefinitions?.findIndex(({ name }) => name === "Type") ?? -1;
       const items = page.rows?.map(({ object, cells }) => Object.assign(object, { type: cells[column] })) ?? page.items;
-      for (const item of items ?? []) results.push(map(adopt(item, resource)));
+      for (const item of items ?? []) results.push(map(withKindAndUid(item, resource)));
     },
     () => (results = []),
   );
   return results;
 }
 
-/** A busy server is worth waiting for. A dead conversion webhook answers 429 as well, and for ever. */
+/** Waits out a busy server's 429, but not the 429 that a dead conversion webhook causes, which never ends. */
 async function getPage(client: Client, path: string, options: Parameters<Client["request"]>[2]): Promise<Page> {
   try {
     return await client.request<Page>("GET", path, { ...options, maxRetries: 1 });
@@ -57,7 +57,7 @@ async function getPage(client: Client, path: string, options: Parameters<Client[
   }
 }
 
-/** One object, by a get or else by a list: rights to one do not imply rights to the other. */
+/** Reads one object by a get, or else by a list, since a user may have the right to only one of the two. */
 export async function readOne(
   client: Client,
   resource: ApiResource,
@@ -67,7 +67,7 @@ export async function readOne(
   const { apiVersion, kind } = resource;
   try {
     const object = await client.get({ apiVersion, kind, namespace, name }, { metadataOnly: detail !== "full", signal });
-    return object && adopt(object, resource);
+    return object && withKindAndUid(object, resource);
   } catch (error) {
     if (!hasStatus(error, 403, 404, 405)) throw error;
     const request = { namespace, detail, signal, fieldSelector: named(name) };
@@ -77,8 +77,8 @@ export async function readOne(
 }
 
 /**
- * Reads in the given version or, when its conversion webhook fails, in another: the one that objects are stored in
- * needs no webhook. `failure` is what the first attempt met.
+ * Reads in the given version or, when its conversion webhook fails, in any other that works: the storage version
+ * needs no webhook. `failure` is the error of the first attempt.
  */
 export async function inAnyVersion<T>(
   resource: ApiResource,
@@ -99,8 +99,8 @@ export function isConversionFailure(error: unknown): error is ApiError {
   return error instanceof ApiError && /conversion webhook/.test(error.message);
 }
 
-/** Items come without their kind, and those of some aggregated APIs without a uid. */
-function adopt(object: KubeObject, { apiVersion, kind }: ApiResource): KubeObject {
+/** Items come without their kind, and some aggregated APIs give no uid. */
+function withKindAndUid(object: KubeObject, { apiVersion, kind }: ApiResource): KubeObject {
   object.apiVersion = apiVersion;
   object.kind = kind;
   object.metadata.uid ||= `${groupKind(object)}/${object.metadata.namespace ?? ""}/${object.metadata.name}`;

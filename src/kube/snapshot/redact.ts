@@ -13,7 +13,7 @@ export function needsDetail(object: KubeObject): boolean {
   return held && groupOf(object.apiVersion) !== "" && !Object.hasOwn(FIELDS, groupKind(object));
 }
 
-/** A custom resource whose controller keeps it while others name it. Those are usually of its own API group. */
+/** Whether a terminating custom resource is held while other objects refer to it. They are usually in its API group. */
 export function awaitsUsers(object: KubeObject): boolean {
   const guarded = isTerminating(object) && (object.metadata.finalizers?.some(soundsLikeGuard) ?? false);
   return guarded && !isBuiltIn(object);
@@ -63,7 +63,7 @@ function managerOf(from: ManagedFieldsEntry): ManagedFieldsEntry {
   return finalizers ? { ...entry, apiVersion, fieldsV1: { "f:metadata": { "f:finalizers": finalizers } } } : entry;
 }
 
-/** Both are parts of one object, so where both have a field they differ only in how much of it they kept. */
+/** Merges two partial copies of one object. Where both have a field, they differ only in how much of it they kept. */
 function merge(into: unknown, from: unknown): unknown {
   if (Array.isArray(into) && Array.isArray(from)) return from.map((element, index) => merge(into[index], element));
   if (!isRecord(into) || !isRecord(from)) return from ?? into;

@@ -12,104 +12,104 @@ import { needsDetail, redact } from "./redact.ts";
 import { ruleNeeds, type RuleNeeds } from "./rule-fields.ts";
 import { scrub } from "./shape.ts";
 
-const ALL = "";
+const ALL_NAMESPACES = "";
 /** Up to this many objects that need more than metadata are fetched one by one, in place of a second list. */
-const FEW = 8;
+const MAX_SINGLE_GETS = 8;
 
-/** All that is known of one kind. */
-interface Shelf {
+/** What has been read of one kind, and what could not be. */
+interface KindReads {
   resource: ApiResource;
-  /** By namespace. Under `ALL` is whatever the others lack. */
+  /** By namespace. The list under `ALL_NAMESPACES` leaves out the namespaces that have a list of their own. */
   lists: Map<string, KubeObject[]>;
-  /** Fetched by name, so their neighbours are unknown. */
-  singles: KubeObject[];
+  /** Objects that were fetched by name, where the kind was not listed. */
+  fetched: KubeObject[];
   tried: Set<string>;
   forbidden: Set<string>;
   problems: Set<string>;
 }
 
-/** One reading of a cluster, under way. It keeps what it could read apart from what it could not. */
-export class Scan {
+/** The state of a snapshot while it is taken: the objects read so far, and the reads that failed. */
+export class ClusterScan {
   needs: RuleNeeds = ruleNeeds([]);
   /** API groups whose objects are all read with their references. */
   readonly users = new Set<string>();
   readonly #client: Client;
   readonly #resources: readonly ApiResource[];
   readonly #signal: AbortSignal;
-  readonly #shelves = new Map<string, Shelf>();
+  readonly #byKind = new Map<string, KindReads>();
 
   constructor(client: Client, resources: readonly ApiResource[], signal: AbortSignal) {
     this.#client = client;
     this.#resources = resources;
     this.#signal = signal;
     // In the server's order, so that of two kinds that serve one object, the original comes first.
-    for (const resource of resources) if (resource.preferred) this.#shelf(resource);
+    for (const resource of resources) if (resource.preferred) this.#readsOf(resource);
   }
 
-  hasTried(resource: ApiResource, namespace = ALL): boolean {
-    const { tried, lists } = this.#shelf(resource);
-    return tried.has(namespace) || lists.has(ALL);
+  hasTried(resource: ApiResource, namespace = ALL_NAMESPACES): boolean {
+    const { tried, lists } = this.#readsOf(resource);
+    return tried.has(namespace) || lists.has(ALL_NAMESPACES);
   }
 
-  hasListed(resource: ApiResource, namespace = ALL): boolean {
-    const { lists } = this.#shelf(resource);
-    return lists.has(namespace) || lists.has(ALL);
+  hasListed(resource: ApiResource, namespace = ALL_NAMESPACES): boolean {
+    const { lists } = this.#readsOf(resource);
+    return lists.has(namespace) || lists.has(ALL_NAMESPACES);
   }
 
   isForbidden(resource: ApiResource): boolean {
-    return this.#shelf(resource).forbidden.has(ALL);
+    return this.#readsOf(resource).forbidden.has(ALL_NAMESPACES);
   }
 
   async list(resource: ApiResource, namespace?: string): Promise<readonly KubeObject[]> {
-    const shelf = this.#shelf(resource);
-    shelf.tried.add(namespace ?? ALL);
+    const reads = this.#readsOf(resource);
+    reads.tried.add(namespace ?? ALL_NAMESPACES);
     try {
       // A namespace that was read is not read again with the rest. An aggregated API may not know that selector.
-      const read = !namespace && isBuiltIn(resource) ? [...shelf.lists.keys()] : [];
-      const objects = await this.#inAnyVersion(shelf, (version) => this.#read(version, namespace, read));
-      if (!namespace && read.length === 0) shelf.lists.clear();
-      shelf.lists.set(namespace ?? ALL, objects);
+      const read = !namespace && isBuiltIn(resource) ? [...reads.lists.keys()] : [];
+      const objects = await this.#inAnyVersion(reads, (version) => this.#read(version, namespace, read));
+      if (!namespace && read.length === 0) reads.lists.clear();
+      reads.lists.set(namespace ?? ALL_NAMESPACES, objects);
       return objects;
     } catch (error) {
-      if (hasStatus(error, 403)) shelf.forbidden.add(namespace ?? ALL);
-      else if (hasStatus(error, 404) && (await this.#isWithdrawn(resource))) shelf.lists.set(ALL, []);
-      else shelf.problems.add(this.#reason(error));
+      if (hasStatus(error, 403)) reads.forbidden.add(namespace ?? ALL_NAMESPACES);
+      else if (hasStatus(error, 404) && (await this.#isWithdrawn(resource))) reads.lists.set(ALL_NAMESPACES, []);
+      else reads.problems.add(this.#reason(error));
       return [];
     }
   }
 
   async get(resource: ApiResource, name: { namespace?: string; name: string }): Promise<void> {
-    const shelf = this.#shelf(resource);
+    const reads = this.#readsOf(resource);
     const request = { detail: isSecret(resource) ? "metadata" : "full", signal: this.#signal } as const;
     try {
-      const object = await this.#inAnyVersion(shelf, (version) => readOne(this.#client, version, name, request));
-      if (object) shelf.singles.push(this.#redact(object));
+      const object = await this.#inAnyVersion(reads, (version) => readOne(this.#client, version, name, request));
+      if (object) reads.fetched.push(this.#redact(object));
     } catch (error) {
-      if (hasStatus(error, 403)) shelf.forbidden.add(name.namespace ?? ALL);
-      else shelf.problems.add(this.#reason(error));
+      if (hasStatus(error, 403)) reads.forbidden.add(name.namespace ?? ALL_NAMESPACES);
+      else reads.problems.add(this.#reason(error));
     }
   }
 
   objects(): KubeObject[] {
-    return [...this.#shelves.values()].flatMap(({ lists, singles }) => [...lists.values(), singles]).flat();
+    return [...this.#byKind.values()].flatMap(({ lists, fetched }) => [...lists.values(), fetched]).flat();
   }
 
   result(): Pick<Snapshot, "objects" | "listed" | "unread"> {
     const objects = new Map<string, KubeObject>();
     const listed: Snapshot["listed"] = {};
     const unread: Unread[] = [];
-    for (const [kind, shelf] of this.#shelves) {
-      // Only warnings are read of Events. An alias loses its objects to the kind that came first.
+    for (const [kind, reads] of this.#byKind) {
+      // Events are incomplete because only warnings are read. So is a kind whose objects an earlier kind also serves.
       let complete = kind !== "Event";
-      for (const object of [...shelf.lists.values(), shelf.singles].flat()) {
+      for (const object of [...reads.lists.values(), reads.fetched].flat()) {
         const first = objects.get(object.metadata.uid);
         if (!first) objects.set(object.metadata.uid, object);
         else if (groupKind(first) !== kind) complete = false;
       }
-      if (complete && shelf.lists.size > 0)
-        listed[kind] = shelf.lists.has(ALL) ? "all" : [...shelf.lists.keys()].sort();
-      for (const reason of [...refusals(shelf), ...shelf.problems]) {
-        unread.push({ resource: resourceName(shelf.resource), reason });
+      if (complete && reads.lists.size > 0)
+        listed[kind] = reads.lists.has(ALL_NAMESPACES) ? "all" : [...reads.lists.keys()].sort();
+      for (const reason of [...refusals(reads), ...reads.problems]) {
+        unread.push({ resource: resourceName(reads.resource), reason });
       }
     }
     return { objects: [...objects.values()], listed, unread: [...unread, ...this.needs.withheld] };
@@ -131,7 +131,7 @@ export class Scan {
     if (this.users.has(groupOf(resource.apiVersion))) return list("full");
     const objects = await list("metadata");
     const held = objects.filter(needsDetail);
-    if (held.length > FEW) return list("full");
+    if (held.length > MAX_SINGLE_GETS) return list("full");
     const details = new Map<string, KubeObject | undefined>();
     await Promise.all(
       held.map(async ({ metadata }) => {
@@ -143,10 +143,10 @@ export class Scan {
     return objects.flatMap((o) => (details.has(keyOf(o.metadata)) ? (details.get(keyOf(o.metadata)) ?? []) : o));
   }
 
-  async #inAnyVersion<T>(shelf: Shelf, read: (version: ApiResource) => Promise<T>): Promise<T> {
-    const { result, version, failure } = await inAnyVersion(shelf.resource, this.#resources, read);
-    if (failure && shelf.problems.size === 0) {
-      shelf.problems.add(`${scrub(failure.message)} (read as ${version.apiVersion} instead)`);
+  async #inAnyVersion<T>(reads: KindReads, read: (version: ApiResource) => Promise<T>): Promise<T> {
+    const { result, version, failure } = await inAnyVersion(reads.resource, this.#resources, read);
+    if (failure && reads.problems.size === 0) {
+      reads.problems.add(`${scrub(failure.message)} (read as ${version.apiVersion} instead)`);
     }
     return result;
   }
@@ -173,24 +173,24 @@ export class Scan {
     return scrub(error.message);
   }
 
-  #shelf(resource: ApiResource): Shelf {
+  #readsOf(resource: ApiResource): KindReads {
     const kind = groupKind(resource);
-    let shelf = this.#shelves.get(kind);
-    if (!shelf) {
-      shelf = { resource, lists: new Map(), singles: [], tried: new Set(), forbidden: new Set(), problems: new Set() };
-      this.#shelves.set(kind, shelf);
+    let reads = this.#byKind.get(kind);
+    if (!reads) {
+      reads = { resource, lists: new Map(), fetched: [], tried: new Set(), forbidden: new Set(), problems: new Set() };
+      this.#byKind.set(kind, reads);
     }
-    return shelf;
+    return reads;
   }
 }
 
-/** Worded alike for every kind, so that a report can give them as one line. */
-function refusals({ forbidden, lists }: Shelf): string[] {
-  if (forbidden.size === 0 || lists.has(ALL)) return [];
+/** Where the kind is forbidden. The wording is the same for every kind, so that a report can merge the lines. */
+function refusals({ forbidden, lists }: KindReads): string[] {
+  if (forbidden.size === 0 || lists.has(ALL_NAMESPACES)) return [];
   const where = (names: Iterable<string>) => {
     const sorted = [...names].sort();
     return `${sorted.length === 1 ? "namespace" : "namespaces"} ${sample(sorted, 3)}`;
   };
-  if (!forbidden.has(ALL)) return [`forbidden in ${where(forbidden)}`];
+  if (!forbidden.has(ALL_NAMESPACES)) return [`forbidden in ${where(forbidden)}`];
   return [lists.size > 0 ? `forbidden outside ${where(lists.keys())}` : "forbidden"];
 }

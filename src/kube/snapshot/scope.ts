@@ -14,12 +14,12 @@ import { FIELDS } from "./fields.ts";
 import type { RuleNeeds } from "./rule-fields.ts";
 
 /** A kind to list, in one namespace or everywhere. */
-export interface Want {
+export interface WantedList {
   resource: ApiResource;
   namespace?: string;
 }
 
-/** What tells who removes a finalizer, whether it runs, and whether it has its rights and credentials. */
+/** The kinds that show which controller removes a finalizer, whether it runs, and whether it has rights and credentials. */
 const CONTROLLER_KINDS = [
   ..."Pod ServiceAccount Secret ConfigMap Service EndpointSlice.discovery.k8s.io Lease.coordination.k8s.io".split(" "),
   ..."Deployment.apps ReplicaSet.apps StatefulSet.apps DaemonSet.apps".split(" "),
@@ -32,7 +32,7 @@ const BACKEND_PATHS: Record<string, string> = {
   MutatingWebhookConfiguration: ".webhooks[*].clientConfig.service.namespace",
   ValidatingWebhookConfiguration: ".webhooks[*].clientConfig.service.namespace",
 };
-/** The control plane removes these, so there is no controller to look for. */
+/** The control plane removes these finalizers, so there is no controller to look for. */
 const BUILT_IN = new Set([
   "foregroundDeletion",
   "orphan",
@@ -45,8 +45,8 @@ export function namespacesOf(focus: readonly Ref[]): Set<string> {
 }
 
 /**
- * What can matter to the focus, given the objects read so far. Ask again with what that brings, until nothing is new.
- * No focus is the whole cluster.
+ * The lists that can matter to the focus, given the objects read so far. The caller reads them and asks again, until
+ * no list is new. Without a focus, the whole cluster matters.
  */
 export function scopeOf(
   focus: readonly Ref[] | undefined,
@@ -54,7 +54,7 @@ export function scopeOf(
   seen: readonly KubeObject[],
   { rules }: RuleNeeds,
   preview = true,
-): Want[] {
+): WantedList[] {
   const everything = resources.map((resource) => ({ resource }));
   // A cluster-scoped object can own objects in any namespace.
   if (!focus || focus.some((ref) => !ref.namespace && !isNamespace(ref))) return everything;
@@ -84,11 +84,11 @@ export function scopeOf(
     const held = seen.some(isScaledDown) ? near.filter((one) => isTerminating(one) && !isBuiltIn(one)) : [];
     for (const one of held) everywhere.add(groupKind(one));
   }
-  // The likes of a PriorityClass matter only as owners, or as dependents while the collector has work to do.
+  // Kinds such as PriorityClass matter only as owners, or as dependents while the collector has work to do.
   for (const { metadata } of near) for (const owner of metadata.ownerReferences ?? []) owners.add(groupKind(owner));
   const collecting = previewed.length > 0 || near.some(awaitsCollector);
   const backends = new Set(seen.flatMap(backendNamespaces));
-  return resources.flatMap((resource): Want[] => {
+  return resources.flatMap((resource): WantedList[] => {
     const kind = groupKind(resource);
     if (everywhere.has(kind)) return [{ resource }];
     if (!resource.namespaced) {
@@ -96,7 +96,7 @@ export function scopeOf(
       return !minor || collecting || owners.has(kind) ? [{ resource }] : [];
     }
     const namespaces = new Set([...homes, ...(BACKEND_KINDS.includes(kind) ? backends : [])]);
-    // Events about cluster-scoped objects are filed there.
+    // Events about cluster-scoped objects are stored in `default`.
     if (kind === "Event") namespaces.add("default");
     return namespaces.size > 8 ? [{ resource }] : [...namespaces].map((namespace) => ({ resource, namespace }));
   });

@@ -1,14 +1,14 @@
-import { isNamespace, type ApiResource } from "../../model/kinds.ts";
+import { isBuiltIn, isNamespace, type ApiResource } from "../../model/kinds.ts";
 import { groupKind, groupOf, identify, type KubeObject, type Ref } from "../../model/object.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import type { Client } from "../client.ts";
 import { isAddressable } from "../url.ts";
-import { createLanes } from "./lanes.ts";
+import { createListLimiter } from "./list-limiter.ts";
 import { awaitsUsers } from "./redact.ts";
 import { ruleNeeds } from "./rule-fields.ts";
-import { Scan } from "./scan.ts";
-import { namespacesOf, scopeOf, type Want } from "./scope.ts";
+import { ClusterScan } from "./scan.ts";
+import { namespacesOf, scopeOf, type WantedList } from "./scope.ts";
 
 export interface SnapshotProgress {
   /** Lists finished, of those known to be needed so far. */
@@ -31,7 +31,7 @@ const MAX_NAMESPACES = 40;
 const MAX_OWNER_CHECKS = 100;
 
 /**
- * Reads a cluster with GET requests only, as many at once as the client allows. What cannot be read is in `unread`.
+ * Reads a cluster with GET requests only, several at once. What cannot be read is in `unread`.
  * Each kind is from one moment, but not all from the same one.
  */
 export async function takeSnapshot(client: Client, options: SnapshotOptions = {}): Promise<Snapshot> {
@@ -45,7 +45,7 @@ export async function takeSnapshot(client: Client, options: SnapshotOptions = {}
   }
 }
 
-/** Clients whose catalog an earlier snapshot used. The first can share the one that resolved its names. */
+/** Clients that have taken a snapshot. A client's first snapshot reuses the discovery that resolved the command's names. */
 const scanned = new WeakSet<Client>();
 
 async function read(
@@ -58,19 +58,19 @@ async function read(
     : client.discovery.catalog());
   scanned.add(client);
   const kinds = new Map(resources.filter(isStored).map((resource) => [groupKind(resource), resource]));
-  const scan = new Scan(client, resources, signal);
-  const inLane = createLanes();
+  const scan = new ClusterScan(client, resources, signal);
+  const limited = createListLimiter();
   const progress = { done: 0, total: 0, objects: 0 };
-  const list = async ({ resource, namespace }: Want) => {
+  const list = async ({ resource, namespace }: WantedList) => {
     progress.total++;
-    const objects = await inLane(() => scan.list(resource, namespace));
+    const objects = await limited(() => scan.list(resource, namespace));
     progress.done++;
     progress.objects += objects.length;
     onProgress?.({ ...progress });
     return objects;
   };
 
-  const release = inLane(() => releaseOf(client, signal));
+  const release = limited(() => releaseOf(client, signal));
 
   // Rules come first, since they say which fields to keep of everything else.
   const rules = kinds.get(groupKind(DELETION_RULE));
@@ -82,17 +82,19 @@ async function read(
     const scope = scopeOf(focus, [...kinds.values()], seen, scan.needs, preview);
     partial = scope.filter(({ namespace }) => !namespace).length < kinds.size;
     const wants = scope
-      .flatMap(({ resource, namespace }): Want[] =>
+      .flatMap(({ resource, namespace }): WantedList[] =>
         resource.namespaced && !namespace && scan.isForbidden(resource)
           ? homes.map((home) => ({ resource, namespace: home }))
           : [{ resource, namespace }],
       )
       .filter(({ resource, namespace }) => !scan.hasTried(resource, namespace));
     if (wants.length > 0) {
+      // The server takes far longer over a custom resource than over a built-in one, so those lists start first.
+      wants.sort((a, b) => Number(isBuiltIn(a.resource)) - Number(isBuiltIn(b.resource)));
       await Promise.all(wants.map(list));
       continue;
     }
-    const singles = [...unlisted(focus, kinds, scan), ...lateOwners(seen, kinds, scan)];
+    const singles = [...unlisted(focus, kinds, scan), ...ownersToRecheck(seen, kinds, scan)];
     await Promise.all(singles.map((ref) => scan.get(kinds.get(groupKind(ref))!, ref)));
     break;
   }
@@ -121,11 +123,11 @@ async function releaseOf(client: Client, signal: AbortSignal): Promise<string | 
   return /^v(\d+\.\d+)/.exec(info?.gitVersion ?? "")?.[1];
 }
 
-/** What may keep a guarded object in use. So far only its metadata was read, which does not show what it names. */
-function usersToRead(scan: Scan, resources: readonly ApiResource[]): Want[] {
+/** The kinds whose objects may keep a guarded object in use. Their references have to be read, not just their metadata. */
+function usersToRead(scan: ClusterScan, resources: readonly ApiResource[]): WantedList[] {
   const guarded = scan.objects().filter(awaitsUsers);
   for (const { apiVersion } of guarded) scan.users.add(groupOf(apiVersion));
-  return resources.flatMap((resource): Want[] => {
+  return resources.flatMap((resource): WantedList[] => {
     const group = groupOf(resource.apiVersion);
     if (!scan.users.has(group)) return [];
     if (scan.hasListed(resource)) return [{ resource }];
@@ -135,7 +137,7 @@ function usersToRead(scan: Scan, resources: readonly ApiResource[]): Want[] {
   });
 }
 
-/** Metrics and reviews cannot be deleted, and `events.k8s.io` is the core Events again. */
+/** Whether to read this resource. Metrics and reviews cannot be deleted, and `events.k8s.io` repeats the core Events. */
 function isStored(resource: ApiResource): boolean {
   const { preferred, verbs } = resource;
   return (
@@ -151,7 +153,7 @@ function fallbackNamespaces(client: Client, focus: readonly Ref[] | undefined, s
 }
 
 /** The focus and its Namespaces, where they could not be listed: a user may still have the right to get them. */
-function unlisted(focus: readonly Ref[] = [], kinds: ReadonlyMap<string, ApiResource>, scan: Scan): Ref[] {
+function unlisted(focus: readonly Ref[] = [], kinds: ReadonlyMap<string, ApiResource>, scan: ClusterScan): Ref[] {
   const homes = [...namespacesOf(focus)].map((name): Ref => ({ apiVersion: "v1", kind: "Namespace", name }));
   return [...focus.filter((ref) => !isNamespace(ref)), ...homes].filter((ref) => {
     const resource = kinds.get(groupKind(ref));
@@ -159,8 +161,12 @@ function unlisted(focus: readonly Ref[] = [], kinds: ReadonlyMap<string, ApiReso
   });
 }
 
-/** Owners that seem absent. One made after its kind was listed, and before its dependent was, only seems so. */
-function lateOwners(objects: readonly KubeObject[], kinds: ReadonlyMap<string, ApiResource>, scan: Scan): Ref[] {
+/** Owners to look up again. An owner that was created after its kind was listed would otherwise pass for absent. */
+function ownersToRecheck(
+  objects: readonly KubeObject[],
+  kinds: ReadonlyMap<string, ApiResource>,
+  scan: ClusterScan,
+): Ref[] {
   const uids = new Set(objects.map(({ metadata }) => metadata.uid));
   const owners = new Map<string, Ref & { since: number }>();
   for (const { metadata } of objects) {
