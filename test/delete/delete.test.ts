@@ -1,14 +1,17 @@
+import { mkdtempSync, readFileSync } from "node:fs";
 import { beforeAll, describe, test } from "vitest";
 import crd from "../../examples/monitoring-agent/crd.yaml";
 import rbac from "../../examples/monitoring-agent/rbac.yaml";
 import { Kubelet } from "../../src/cli/demo/kubelet.ts";
 import { monitoringIn, OPERATOR, RUN_OPERATOR } from "../../src/cli/demo/monitoring.ts";
+import { CRD } from "../../src/model/kinds.ts";
 import { refOf } from "../../src/model/object.ts";
 import { ADMISSION, argumentsOf, kit, object, ownerReference, RBAC } from "../support/cases-kit.ts";
-import { isOlderThan, cliPath, scratch, useCluster, waitFor } from "../support/index.ts";
+import { isOlderThan, cliPath, scratch, spawnProgram, useCluster, waitFor } from "../support/index.ts";
+import { atTerminal } from "../support/terminal.ts";
 
 const cluster = useCluster();
-const { patch, marked, operated, refused } = kit(cluster);
+const { patch, marked, operated, refused, storage, namespace: place } = kit(cluster);
 const USER = "deleter";
 let kubeconfig;
 
@@ -271,6 +274,75 @@ describe.concurrent("delete", () => {
       code: 0,
       sent: [refOf(hooks), refOf(one)],
     });
+  });
+
+  test("it is not done until its volumes are reclaimed", async ({ expect }) => {
+    const [stuck, reclaimed] = await Promise.all([1, 2].map(async () => storage(await place("disks"))));
+    const running = await start(...argumentsOf(reclaimed.claim));
+    await cluster.gone(reclaimed.claim);
+    expect(await report([...argumentsOf(stuck.claim), "--yes", "--timeout=20s"])).toMatchObject({
+      code: 2,
+      outcome: "unreclaimed",
+      remaining: [refOf(stuck.volume)],
+    });
+    expect(running.done).toBe(false);
+    // As the provisioner would.
+    await cluster.remove(reclaimed.volume);
+    expect(await running.exited).toMatchObject({ code: 0, stdout: expect.stringContaining("all of it is gone") });
+  });
+
+  test("--fail-on data-loss changes nothing, and --retain-volumes meets it", async ({ expect }) => {
+    const { claim, volume } = await storage(await place("disks"));
+    // The last test looks at what USER wrote.
+    const run = (...more) =>
+      report([...argumentsOf(claim), "--fail-on=data-loss", ...more], { kubeconfig: cluster.kubeconfig });
+    const policy = async () => (await cluster.get(volume)).spec.persistentVolumeReclaimPolicy;
+    expect(await run("--yes", "--force")).toMatchObject({ code: 2, outcome: "blocked", failedOn: ["data-loss"] });
+    expect(await run("--retain-volumes", "--dry-run")).toMatchObject({ code: 0, retains: [refOf(volume)] });
+    expect([await isLive(claim), await policy()]).toEqual([true, "Delete"]);
+
+    const proxy = await cluster.proxy();
+    const revert = () => patch(volume, { spec: { persistentVolumeReclaimPolicy: "Delete" } });
+    proxy.after({ method: "PATCH", resource: "persistentvolumes" }, revert);
+    const reverted = await report([...argumentsOf(claim), "--retain-volumes", "--yes"], {
+      kubeconfig: proxy.kubeconfig,
+    });
+    expect(reverted).toMatchObject({ code: 2, outcome: "changed", sent: [] });
+
+    expect(await run("--retain-volumes", "--yes")).toMatchObject({ code: 0, dataLoss: [], retained: [refOf(volume)] });
+    expect([await cluster.get(claim), await policy()]).toEqual([undefined, "Retain"]);
+  });
+
+  test("where data would be destroyed it names the data, and y is not enough", async ({ expect }) => {
+    const namespace = await cluster.namespace();
+    const kept = await configMap(namespace, "kept", { annotations: { "lastrites.dev/keep": "true" } });
+    const refusing = await atTerminal(words(argumentsOf(kept)), kubeconfig);
+    expect(refusing.question).toMatch(new RegExp(`destroyed for good.*\n  ConfigMap ${namespace}/kept\n.*"destroy"`));
+    expect([(await refusing.answer("y")).code, await isLive(kept)]).toEqual([1, true]);
+    const agreeing = await atTerminal(words(argumentsOf(kept)), kubeconfig);
+    expect([(await agreeing.answer("destroy")).code, await isLive(kept)]).toEqual([0, false]);
+  });
+
+  test("the manual's recipes stop where they should", async ({ expect }) => {
+    const [namespace, Database] = await Promise.all([cluster.namespace(), cluster.defineCrd({ kind: "Database" })]);
+    const database = await cluster.apply({ ...Database, metadata: { namespace, name: "orders" } });
+    const settings = await configMap(namespace, "settings");
+    const definition = await cluster.get({ ...CRD, name: `databases.${Database.apiVersion.split("/")[0]}` });
+    await patch(definition, { metadata: { annotations: { "helm.sh/resource-policy": "keep" } } });
+    async function follow(page, manifests) {
+      const blocks = readFileSync(`docs/${page}.md`, "utf8").match(/(?<=```sh\n)[^`]*--fail-on[^`]*/g);
+      // Helm's part is only to print the manifests.
+      const script = `helm() { cat "${manifests}"; }; kubectl() { shift; "${process.execPath}" "${await cliPath()}" "$@"; }
+        ${blocks[0].replaceAll("-n shop", `-n ${namespace}`).replace("old/", manifests)}`;
+      const cwd = mkdtempSync(`${scratch().dir}/recipe`);
+      return (await spawnProgram("sh", ["-c", script], { kubeconfig, cwd }).exited).code;
+    }
+    const [risky, safe] = [fileOf(settings, definition), fileOf(settings)];
+    const codes = await Promise.all([risky, "/no/such/file", safe].map((manifests) => follow("plan", manifests)));
+    expect(codes).toEqual([2, 1, 0]);
+    expect([await follow("delete", risky), await follow("delete", "/no/such/file")]).toEqual([2, 1]);
+    expect([await isLive(database), await isLive(settings)]).toEqual([true, true]);
+    expect([await follow("delete", safe), await isLive(settings)]).toEqual([0, false]);
   });
 
   test("it waits by watch, through a lost connection", async ({ expect }) => {

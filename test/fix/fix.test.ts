@@ -412,8 +412,19 @@ describe("dead servers", () => {
     await cluster.gone(target);
   });
 
-  test.concurrent("a dead APIService goes only by force", async () => {
-    const { target, parts } = await broken("apiDead");
+  test.concurrent("a dead APIService goes only by force, and not by the command for another cause", async () => {
+    const { target, parts, trigger } = await CASES.apiDead(cluster);
+    const metadata = { name: "held", namespace: target.metadata.name, finalizers: ["example.com/hold"] };
+    const content = await cluster.apply(object("v1", "ConfigMap", metadata));
+    await trigger();
+    await kit(cluster).marked(content);
+    const { stdout } = await cluster.runCli(["why", ...argumentsOf(target)]);
+    const offers = stdout.match(/(?<=lastrites )fix .*/g);
+    expect(offers).toContainEqual(expect.stringContaining("--cause APIUnavailable"));
+    const cheap = offers.find((offer) => offer.includes("--cause Controller"));
+    await cluster.runCli([...cheap.split(" "), "--timeout=1s"], { env: home() });
+    expect(await cluster.get(content)).toBeUndefined();
+
     expect(await fix(target, ["--apply"])).toMatchObject({
       exit: 2,
       done: [],

@@ -72,6 +72,8 @@ export function dyingNamespace(graph: Graph, name: string | undefined): KubeObje
 /** `kubectl <verb> <object> <rest>`, ready to paste. */
 export function kubectl(graph: Graph, verb: string, object: KubeObject | Ref, ...rest: string[]): string {
   const ref = "metadata" in object ? refOf(object) : object;
+  // `taint` does not take the form TYPE/NAME.
+  if (verb === "taint") return shellCommand("kubectl", verb, "node", ref.name, ...rest);
   return shellCommand("kubectl", verb, ...argumentsFor(graph, ref), ...rest);
 }
 

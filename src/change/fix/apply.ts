@@ -36,7 +36,11 @@ const MAX_CONFLICTS = 5;
 /** Faults that Kubernetes gets over by itself. */
 const PASSING: Code[] = ["KubernetesBehind", "SweepFailing", "NodeMissing"];
 
-const keysOf = (step: PlannedStep) => step.changes.map((change) => keyOfChange(step, change));
+/** The writes that the user has to be shown and to allow. Taking a temporary change back needs no permission. */
+function keysOf(step: PlannedStep): string[] {
+  const { changes, afterwards = [], temporary } = step;
+  return [...changes, ...(temporary ? [] : afterwards)].map((change) => keyOfChange(step, change));
+}
 
 function waitStep(waits: readonly Wait[], timeoutMs: number): ChangeStep {
   const byUid = groupBy(waits, ({ object }) => object.uid);
@@ -67,7 +71,7 @@ export async function applyFix(first: Plan, options: ApplyOptions): Promise<FixR
     const todo = step.changes.filter((change) => !made.has(keyOfChange(step, change)));
     const listed = todo.filter((change) => covered.has(keyOfChange(step, change)));
     // A step with a second half is all or nothing.
-    if (step.afterwards?.length) return todo.length > 0 ? step : { ...step, changes: [] };
+    if (step.afterwards?.length) return keysOf(step).some((key) => !made.has(key)) ? step : { ...step, changes: [] };
     return { ...step, changes: step.force && listed.length > 0 ? listed : todo };
   }
   const pending = () => plan.steps.map(narrowed).filter(({ changes }) => changes.length > 0);
@@ -88,7 +92,7 @@ export async function applyFix(first: Plan, options: ApplyOptions): Promise<FixR
     throw new LastritesError("Forbidden", `${state}: you may not ${sample([...new Set(missing)], 5)}`);
   }
 
-  /** Whether its first half met no object that had changed. */
+  /** False if it met an object that had changed. What is left of the step is then planned anew. */
   async function take(step: PlannedStep): Promise<boolean> {
     const { action, changes, waits = [], afterwards = [] } = step;
     const { ofChange } = commandsFor(plan.graph, kubectlFlags);
@@ -104,25 +108,20 @@ export async function applyFix(first: Plan, options: ApplyOptions): Promise<FixR
       made.add(keyOfChange(step, change));
       lastWrite = Date.now();
       if (executor.written.at(-1) === change && !begun.includes(report)) {
+        const resumed = begun.findIndex(({ summary, status }) => summary === step.summary && status === "unfinished");
+        if (resumed >= 0 && action === "RebindClaim") begun.splice(resumed, 1);
         begun.push(Object.assign(report, { status: "unfinished" }));
       }
       return true;
     }
     try {
-      const halted = (code: string, what: string) =>
-        new LastritesError(code, `${what}, and the rest of the step was not done: finish it with the commands shown`);
-      const twofold = afterwards.length > 0 && !step.temporary;
-      for (const change of changes) {
-        if (await make(change)) continue;
-        if (twofold && begun.includes(report)) throw halted("Changed", `${describe(change.object)} has changed`);
-        return false;
-      }
+      for (const change of changes) if (!(await make(change))) return false;
       const ms = step.brief ? Math.min(CHANCE_MS, timeoutMs) : timeoutMs;
       const over = await options.onWait(waits, waitFor(waits, ms));
       overdue ||= !over && !step.brief;
-      if (twofold && !over) throw halted("TimedOut", `${describe(waits[0]!.object)} has not gone in time`);
-      for (const change of twofold ? afterwards : []) {
-        if (!(await make(change))) throw halted("Changed", `${describe(change.object)} has changed`);
+      for (const change of step.temporary ? [] : afterwards) {
+        if (!over) throw new LastritesError("TimedOut", `${describe(waits[0]!.object)} has not gone in time`);
+        if (!(await make(change))) return false;
       }
     } finally {
       if (step.temporary) for (const change of afterwards) await make(change, true);

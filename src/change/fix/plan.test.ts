@@ -1,5 +1,5 @@
 import { readFile } from "node:fs/promises";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { condition, deleted, dyingNamespace, graphOf, held, make } from "../../../test/support/cases-offline.ts";
 import { operator, owned, withMeta } from "../../../test/support/cases-offline.ts";
 import { STUCK } from "../../../test/support/cases-stuck.ts";
@@ -240,6 +240,50 @@ test("thousands of objects that are held alike make one step", () => {
   const kilns = Array.from({ length: 2000 }, (_, i) => withMeta(kiln, { name: `k${i}`, uid: `k${i}` }));
   const { steps } = planOf([dyingNamespace("studio"), ...kilns]);
   expect(steps.map(({ changes }) => changes.length)).toEqual([2000]);
+});
+
+test("--cause and --culprit leave the other causes alone", () => {
+  const hooks = ["a", "b"].map((name) =>
+    make("ValidatingWebhookConfiguration", name, { webhooks: [webhook(`${name}.io`, "gone")] }),
+  );
+  const stuck = deleted(held(note, "a.io/x"));
+  const graph = graphOf([stuck, ...hooks]);
+  const touched = (options) =>
+    planFix(graph, [refOf(stuck)], options).steps.map(({ changes }) => changes[0].object.name);
+  expect(touched({ cause: "WebhookUnavailable" })).toEqual(["a", "b"]);
+  expect(touched({ cause: "WebhookUnavailable", culprit: refOf(hooks[1]) })).toEqual(["b"]);
+  expect(touched({ cause: "APIUnavailable" })).toEqual([]);
+});
+
+describe("a rebinding that an earlier run began", () => {
+  const record = { replaces: claim.metadata.uid, claim: { ownerReferences: [], spec: {} }, replicas: { web: 2 } };
+  const disk = (uid, text = JSON.stringify(record)) => ({
+    ...withMeta(volume, { annotations: { "lastrites.dev/rebinding": text } }),
+    spec: { claimRef: { ...volume.spec.claimRef, uid }, persistentVolumeReclaimPolicy: "Retain" },
+  });
+  const web = (replicas) => make("Deployment", "studio/web", { spec: { replicas } });
+  const second = withMeta(claim, { uid: "second" });
+  const { replaces: old } = record;
+
+  test.each([
+    ["nothing is stopped yet", [disk(old), protectedClaim("clay"), web(2)], "record stop reserve claim start forget"],
+    ["the old claim is still there", [disk(old), protectedClaim("clay"), web(0)], "record reserve claim start forget"],
+    ["the old claim is gone", [disk(old), web(0)], "reserve claim start forget"],
+    ["the volume is reserved", [disk(undefined), web(0)], "claim start forget"],
+    ["the new claim is bound", [disk("second"), second, web(0)], "start forget"],
+    ["someone has scaled it up", [disk("second"), second, web(5)], "forget"],
+    ["someone has made an empty claim", [disk(old), { ...second, spec: { volumeName: "new" } }, web(0)], "stops"],
+    ["the namespace is going", [disk(old), dyingNamespace("studio"), web(0)], "stops"],
+    ["a later claim was deleted on purpose", [disk("second"), web(0)], ""],
+    ["the record is not ours", [disk(old, '{"replaces":"x"}'), web(0)], ""],
+  ])("%s", (_, objects, expected) => {
+    const ref = { ...refOf(claim), uid: undefined };
+    const { steps, stops } = planFix(graphOf(objects), [ref], { cause: "UnintendedDeletion" });
+    const writes = steps.flatMap(({ changes, afterwards = [] }) => [...changes, ...afterwards]);
+    expect([...writes.map(({ purpose = "stop" }) => purpose), ...stops.map(() => "stops")].join(" ")).toBe(expected);
+    for (const { patch } of writes.filter(({ purpose }) => purpose === "start"))
+      expect(patch.json.at(-1).value).toBe(2);
+  });
 });
 
 test("the manual has every action and every cause", async () => {

@@ -1,7 +1,7 @@
 import { gatesFor } from "../../model/admission.ts";
 import type { Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";
-import { identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { describe, identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { sweptFrom } from "../../analysis/why/causes/namespace.ts";
 import type { Code } from "../../analysis/why/codes.ts";
 import { dyingNamespace, type Finding } from "../../analysis/why/finding.ts";
@@ -11,7 +11,8 @@ import { below, claimsFreedBy, secured, volumesAtStake } from "./data.ts";
 import { finishRecreated, recreatedNamespace } from "./repairs/forced-namespace.ts";
 import { REPAIRS } from "./repairs/index.ts";
 import { hurry, isBackingOff, wakeNamespace } from "./repairs/kubernetes.ts";
-import { loansLeft } from "./repairs/loan.ts";
+import { loansHeldIn, loansLentFor, withLentFor } from "./repairs/loan.ts";
+import { claimRefOf, resumeRebinding, volumesBeingRebound } from "./repairs/rebind.ts";
 import { ACTIONS, keyOfChange, release, type Change, type PlannedStep, type Step } from "./step.ts";
 
 /** Where `fix` goes no further, with or without `--force`. */
@@ -32,10 +33,17 @@ export interface Plan {
   dataLoss: Ref[];
 }
 
+export interface FixOptions {
+  /** Repair only this cause. What an earlier run lent is taken back all the same. */
+  cause?: Code;
+  /** With `cause`: only where this object is the culprit. */
+  culprit?: Ref;
+  /** After a repair. Kubernetes has been failing, so a step that it has not taken yet may be far off. */
+  impatient?: boolean;
+}
+
 /** The repair of one finding, with the data that it endangers secured first. */
-export function repairOf(graph: Graph, finding: Finding, impatient = false): (Step | string)[] {
-  const loans = loansLeft(graph, finding);
-  if (loans.length > 0) return loans;
+function repairOf(graph: Graph, finding: Finding, impatient = false): (Step | string)[] {
   const outcomes =
     impatient && finding.code === "InProgress"
       ? hurry(graph, finding).filter(
@@ -47,33 +55,44 @@ export function repairOf(graph: Graph, finding: Finding, impatient = false): (St
   );
 }
 
-/** `impatient` is for after a repair: Kubernetes has been failing, so a step that it has not taken may be far off. */
-export function planFix(graph: Graph, refs: readonly Ref[], impatient = false): Plan {
+/** The steps that repair what holds these objects, and that finish or take back what earlier runs left undone. */
+export function planFix(graph: Graph, refs: readonly Ref[], options: FixOptions = {}): Plan {
+  const { impatient } = options;
+  const isChosen = (cause: Code, culprit: Ref) =>
+    (options.cause ?? cause) === cause && identify(options.culprit ?? culprit) === identify(culprit);
   const homes = new Set(refs.map((ref) => (isNamespace(ref) ? ref.name : ref.namespace)));
   const recreated = [...homes].flatMap((name) => recreatedNamespace(graph, name) ?? []);
   const { targets } = why(graph, withRecreated(graph, refs, recreated));
-  const steps: PlannedStep[] = [];
+  const steps = loansLentFor(graph, refs).map((step): PlannedStep => ({ ...step, cause: "RightsMissing" }));
   const stops = new Map<string, Stop>();
-  function add(outcomes: (Step | string)[], object: KubeObject, cause: Code, remedy: string) {
+  function add(outcomes: (Step | string)[], object: Ref, cause: Code, remedy: string) {
     for (const outcome of outcomes) {
-      if (typeof outcome !== "string") steps.push({ ...outcome, cause });
+      if (typeof outcome !== "string") steps.push({ ...withLentFor(outcome, refs), cause });
       else {
         const key = `${cause} ${outcome}`;
         if (!stops.has(key)) stops.set(key, { cause, objects: [], reason: outcome, remedy });
-        stops.get(key)!.objects.push(refOf(object));
+        stops.get(key)!.objects.push(object);
       }
     }
   }
 
   const causes = targets.flatMap((target) => target.causes);
   for (const finding of new Set(causes.flatMap(findingsOf))) {
-    add(repairOf(graph, finding, impatient), finding.object, finding.code, finding.remedy);
+    const { object, code, culprit, remedy } = finding;
+    const loans = loansHeldIn(graph, finding);
+    if (loans.length > 0) add(loans, refOf(object), code, remedy);
+    else if (isChosen(code, culprit)) add(repairOf(graph, finding, impatient), refOf(object), code, remedy);
+  }
+  for (const volume of volumesBeingRebound(graph, refs)) {
+    const claim = claimRefOf(volume);
+    const remedy = `Bind a claim to ${describe(volume)}, which has the data, and scale its Deployments up again.`;
+    if (isChosen("UnintendedDeletion", claim)) add(resumeRebinding(graph, volume), claim, "UnintendedDeletion", remedy);
   }
   const releases = steps.filter(({ action }) => action === "RemoveFinalizer").flatMap(({ changes }) => changes);
   const released = new Set(releases.map(({ object }) => object.uid!));
-  for (const namespace of recreated.filter((one) => !isTerminating(one))) {
+  for (const namespace of recreated.filter((one) => !isTerminating(one) && isChosen("NamespaceForced", refOf(one)))) {
     const remedy = "Let those finish or repair them, then run fix on the namespace.";
-    add(finishRecreated(graph, namespace, released), namespace, "NamespaceForced", remedy);
+    add(finishRecreated(graph, namespace, released), refOf(namespace), "NamespaceForced", remedy);
   }
   if (impatient || steps.some(({ action }) => action !== "RetainVolume")) {
     for (const one of sweeping(graph, causes)) steps.push({ ...wakeNamespace(graph, one), cause: "KubernetesBehind" });

@@ -32,7 +32,11 @@ export const ACTIONS = [
 export type Action = (typeof ACTIONS)[number];
 
 /** A write that can be printed as a kubectl command. */
-export type Change = Write & { verb: Exclude<Write["verb"], "custom"> };
+export type Change = Write & {
+  verb: Exclude<Write["verb"], "custom">;
+  /** Tells apart the writes of one step to one object. */
+  purpose?: string;
+};
 
 /** Over once the object is gone, or has lost this finalizer. */
 export interface Wait {
@@ -73,10 +77,10 @@ export type Repair = (graph: Graph, finding: Finding) => (Step | string)[];
 const WOKEN = "lastrites.dev/woken";
 
 /** What makes a change the one that was shown: the same thing, to the same object, for the same reason. */
-export function keyOfChange({ action, cause, summary }: PlannedStep, { verb, object }: Change): string {
+export function keyOfChange({ action, cause, summary }: PlannedStep, { verb, object, purpose }: Change): string {
   // That namespace is listed before it has been made, and so before it has a uid.
   const uid = action === "DeleteNamespace" ? "" : object.uid;
-  return JSON.stringify([action, cause, summary, verb, identify(object), uid]);
+  return JSON.stringify([action, cause, summary, verb, identify(object), uid, purpose]);
 }
 
 export const judged = (object: KubeObject) => ({ object: refOf(object), judged: object });

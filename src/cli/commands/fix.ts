@@ -1,22 +1,26 @@
-import type { Command } from "commander";
+import { InvalidArgumentError, type Command } from "commander";
 import type { Client } from "../../kube/client.ts";
-import { planFix, type Plan } from "../../change/fix/plan.ts";
+import { CODES, type Code } from "../../analysis/why/codes.ts";
+import { planFix, type FixOptions, type Plan } from "../../change/fix/plan.ts";
 import { reportPlan, type FixReport } from "../../change/fix/report.ts";
 import { diagnose } from "../../inspect/diagnose.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { describe } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
-import { timeoutMs } from "../flags.ts";
+import { afterEquals, timeoutMs } from "../flags.ts";
 import { addOutputFlag, printReport } from "../output.ts";
 import { startProgress } from "../progress.ts";
 import { renderEnding, renderPlan, renderProgress } from "../render/fix.ts";
 import { openSource } from "../source.ts";
 import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
+import { culpritNamed } from "../targets/culprit.ts";
 import { exitCode, interruption } from "../terminal.ts";
 
 interface Flags extends TargetFlags {
   apply?: boolean;
   force?: boolean;
+  cause?: Code;
+  culprit?: string;
   timeout?: number;
   output: string;
 }
@@ -29,9 +33,17 @@ export function define(command: Command): void {
     .argument("[object...]", "what is stuck, such as ns/shop")
     .option("--apply", "take the steps, up to the first that needs --force")
     .option("--force", "with --apply, also take the listed steps that can leak or lose something")
+    .option("--cause <code>", "repair only this cause, such as WebhookUnavailable, and leave the others", causeCode)
+    .option("--culprit <object>", "with --cause, only where this is the culprit: KIND/NAME or KIND/NAMESPACE/NAME")
     .option("--timeout <duration>", "how long to wait for a step to take effect (default: 1m)", timeoutMs)
     .option("-y, --yes", "has no effect: --apply does not ask");
   addOutputFlag(addTargetFlags(command)).action(run);
+}
+
+function causeCode(value: string): Code {
+  const code = CODES.find((known) => known.toLowerCase() === afterEquals(value).toLowerCase());
+  if (!code) throw new InvalidArgumentError(`Choose from ${CODES.join(", ")}.`);
+  return code;
 }
 
 async function run(args: string[], _: unknown, command: Command): Promise<void> {
@@ -39,14 +51,21 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
   if (!namesTargets(args, flags)) {
     throw new LastritesError("Usage", "name what to fix, such as ns/shop; why lists all that is stuck");
   }
+  if (flags.culprit !== undefined && !flags.cause) throw new LastritesError("Usage", "--culprit needs --cause");
   const kubectlFlags = REPEATED.flatMap((name) => (typeof flags[name] === "string" ? `--${name}=${flags[name]}` : []));
   const source = await openSource(command);
   try {
     const refs = await source.resolve(args, flags);
     if (refs.length === 0) throw new LastritesError("NoMatch", "no objects match");
+    let chosen: FixOptions | undefined;
     const look = async (impatient = false, signal?: AbortSignal) => {
       const snapshot = await source.snapshot(refs, { preview: false, signal });
-      return planFix((await diagnose(snapshot, refs, source.client)).graph, refs, impatient);
+      const { graph, report } = await diagnose(snapshot, refs, source.client);
+      chosen ??= {
+        cause: flags.cause,
+        culprit: flags.culprit === undefined ? undefined : culpritNamed(graph, report, flags.culprit),
+      };
+      return planFix(graph, refs, { ...chosen, impatient });
     };
     const plan = await look();
     const shown = reportPlan(plan, kubectlFlags);

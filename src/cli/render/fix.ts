@@ -93,12 +93,18 @@ const likeness = ({ summary, cost, objects }: StepReport) =>
   JSON.stringify([summary, cost, objects.map(({ kind, namespace, name }) => [kind, namespace, name])]);
 
 /** How it ended. After a change that is with what holds the objects now, less what `shown` has said already. */
-export function renderEnding(graph: Graph, report: FixReport, shown: FixReport, flags: { force?: boolean }): string {
+export function renderEnding(
+  graph: Graph,
+  report: FixReport,
+  shown: FixReport,
+  flags: { force?: boolean; cause?: string },
+): string {
   const { outcome, steps, journal, error } = report;
   const acted = steps.some(({ status }) => status !== "planned");
   const todo = steps.filter(({ status }) => status === "planned");
   const forced = todo.findIndex(({ force }) => force);
   const unchanged = acted ? "" : "Nothing was changed. ";
+  const more = acted ? "more " : "";
   const verdict = {
     NotStuck: "Nothing to repair.",
     Planned:
@@ -109,7 +115,9 @@ export function renderEnding(graph: Graph, report: FixReport, shown: FixReport, 
     NeedsForce: flags.force
       ? `${unchanged}--force covers only what was listed at the start. To accept this too, run it again: ${todo[forced]?.summary}`
       : `${unchanged}The next step needs --force: ${todo[forced]?.summary}`,
-    Held: `${unchanged}There is nothing ${acted ? "more " : ""}that fix can safely do.`,
+    Held: flags.cause
+      ? `${unchanged}There is nothing ${more}to do about ${flags.cause}. For the other causes, run it without --cause.`
+      : `${unchanged}There is nothing ${more}that fix can safely do.`,
     Changed: "Stopped, because the cluster has changed since the plan was shown.",
     TimedOut: "It has not gone in time. To wait longer, run it again with --timeout.",
     Failed: "",
@@ -118,7 +126,9 @@ export function renderEnding(graph: Graph, report: FixReport, shown: FixReport, 
   const isNews = todo.some((step) => !said.has(likeness(step)));
   const now = { ...report, steps: isNews ? todo : [], dataLoss: isNews ? report.dataLoss : [] };
   const lines = [
-    ...steps.filter(({ status }) => status === "unfinished").map(({ summary }) => `Begun and not finished: ${summary}`),
+    ...steps
+      .filter(({ status }) => status === "unfinished")
+      .map(({ summary }) => `Not finished, so run the same command again: ${summary}`),
     error && outcome !== "Failed" ? `Stopped: ${error.message}.` : verdict,
     journal && `The objects as they were are in ${journal}`,
   ];

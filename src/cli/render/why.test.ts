@@ -23,8 +23,8 @@ test("a cause is a tree, then what to do", () => {
 
        Evidence  ClusterRoleBinding studio-kiln-operator names ServiceAccount studio/kiln-operator, which no longer exists
        Do this   Run kiln-operator from another namespace until it has cleaned up.
-       Or        lastrites fix namespace/studio --apply --force
-                 its cleanup is skipped: whatever was made for it elsewhere will leak"
+       Or        lastrites fix namespace/studio --cause ControllerMissing --apply --force
+                 Remove the finalizer example.com/cool. Cost: its cleanup is skipped: whatever was made for it elsewhere will leak"
   `);
 });
 

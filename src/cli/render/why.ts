@@ -1,13 +1,12 @@
-import { repairOf } from "../../change/fix/plan.ts";
 import { CODES, isFault, type Code } from "../../analysis/why/codes.ts";
 import { argumentsFor } from "../../analysis/why/finding.ts";
 import type { WhyCause, WhyReport, WhyTarget } from "../../analysis/why/index.ts";
-import { findingsOf } from "../../analysis/why/walk.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { resourceName } from "../../model/kinds.ts";
 import { finalizerManagers, groupKind, identify, keyOf, type Ref } from "../../model/object.ts";
-import { count, duration, sample, shellCommand } from "../../model/words.ts";
+import { count, duration, sample } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
+import { fixOffer } from "./fix-offer.ts";
 import type { Picture } from "./picture.ts";
 
 // What fits on a screen. The JSON has everything.
@@ -64,9 +63,6 @@ function urgency({ stuck, causes: [first] }: WhyTarget): number {
   return stuck && first ? CODES.indexOf(first.code) : CODES.length;
 }
 
-/** The causes that a folded one stands for begin with this one. */
-const originals = new WeakMap<WhyCause, WhyCause>();
-
 /** Several users of one object are one story: it is told of the first, and the others are named. */
 function folded(causes: WhyCause[]): WhyCause[] {
   const stories = new Map<string | WhyCause, WhyCause[]>();
@@ -77,9 +73,7 @@ function folded(causes: WhyCause[]): WhyCause[] {
   return [...stories.values()].map(([first, ...others]) => {
     if (others.length === 0) return first!;
     const culprits = others.flatMap(({ culprit, otherCulprits = [] }) => [culprit, ...otherCulprits]);
-    const story = { ...first!, otherCulprits: [...(first!.otherCulprits ?? []), ...culprits] };
-    originals.set(story, first!);
-    return story;
+    return { ...first!, otherCulprits: [...(first!.otherCulprits ?? []), ...culprits] };
   });
 }
 
@@ -160,19 +154,13 @@ function advice(graph: Graph, target: WhyTarget, cause: WhyCause, program: strin
     lines.flatMap(wrap).map((line, i) => `   ${paint("cyan", (i === 0 ? label : "").padEnd(LABEL))}${printable(line)}`);
   // A command gets a line of its own, to be copied whole.
   const withCommand = (text: string) => text.split(/(?<=:) (?=kubectl )/);
-  // What is offered here is what `fix` would plan, so the two cannot disagree.
-  const steps = findingsOf(originals.get(cause) ?? cause)
-    .slice(0, 1)
-    .flatMap((finding) => repairOf(graph, finding))
-    .filter((step) => typeof step !== "string");
-  const forced = steps.find(({ force }) => force);
-  const fix = shellCommand("fix", ...argumentsFor(graph, target.object), "--apply", ...(forced ? ["--force"] : []));
+  const offer = fixOffer(graph, target, cause, program);
   const lines = [
     ...rows("Evidence", evidence.filter((line) => line !== summary).slice(0, MAX_EVIDENCE)),
     ...rows("Likewise", otherCulprits ? [namesOf(graph, otherCulprits, homeOf(target))] : []),
     ...rows("Do this", withCommand(remedy)),
-    ...rows("Or", steps[0] ? [`${program} ${fix}`, forced ? forced.cost : steps[0].summary] : []),
-    ...rows("If forced", forcing && !forced ? withCommand(forcing) : []),
+    ...rows("Or", offer.lines),
+    ...rows("If forced", forcing && !offer.isForced ? withCommand(forcing) : []),
   ];
   return ["", ...lines];
 }

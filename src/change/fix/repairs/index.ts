@@ -11,7 +11,7 @@ import { lendRole } from "./loan.ts";
 import { removeSpecFinalizer, resumeSweep } from "./namespace-finalizers.ts";
 import { mendReferences } from "./reference.ts";
 import { releaseFromJob, skip } from "./skip.ts";
-import { rescue } from "./unintended.ts";
+import { saveUnintended } from "./rebind.ts";
 import { removeWebhook } from "./webhook.ts";
 
 const stop =
@@ -23,7 +23,7 @@ const MAY_BE_ALIVE = "the machine may be alive, and removing its pod could leave
 
 /** What `fix` does about each cause. */
 export const REPAIRS: Record<Code, Repair> = {
-  UnintendedDeletion: rescue,
+  UnintendedDeletion: saveUnintended,
   NamespaceForced: recreateNamespace,
   WebhookUnavailable: removeWebhook,
   ConversionUnavailable: avoidConversion,

@@ -1,5 +1,5 @@
 import type { Graph } from "../../../model/graph.ts";
-import { describe, groupOf, keyOf, refOf, type KubeObject } from "../../../model/object.ts";
+import { describe, groupOf, identify, keyOf, refOf, type KubeObject, type Ref } from "../../../model/object.ts";
 import { isAwaitingDependents } from "../../../model/ownership.ts";
 import { bindingsNaming, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING } from "../../../model/rbac.ts";
 import type { Role } from "../../../model/rbac.ts";
@@ -11,6 +11,9 @@ import { create, remove, touch, type Repair, type Step } from "../step.ts";
 
 /** On a binding that `fix` made and must take away again. */
 const LOAN = "lastrites.dev/loan";
+/** An annotation on a loan: a JSON list of the objects that `fix` was asked about. */
+const LENT_FOR = "lastrites.dev/lent-for";
+const MAX_LENT_FOR = 100;
 const isLoan = ({ metadata }: KubeObject) => metadata.labels?.[LOAN] !== undefined;
 
 const RBAC_GROUP = groupOf(ROLE.apiVersion);
@@ -83,14 +86,38 @@ function isTooMuch({ rules = [] }: Role, everywhere: boolean): boolean {
   });
 }
 
-/** A loan that an earlier run was killed before it could end. It hides the real cause, so nothing else is planned. */
-export function loansLeft(graph: Graph, { object, finalizer, controller }: Finding): Step[] {
+/** Notes on each loan of this step which objects `fix` was asked about, so that a later run about them finds the loan. */
+export function withLentFor<T extends Step>(step: T, refs: readonly Ref[]): T {
+  if (step.action !== "LendRole") return step;
+  const annotations = { [LENT_FOR]: JSON.stringify(refs.slice(0, MAX_LENT_FOR).map(identify)) };
+  const changes = step.changes.map((change) =>
+    change.verb === "create"
+      ? { ...change, manifest: { ...change.manifest, metadata: { ...change.manifest.metadata, annotations } } }
+      : change,
+  );
+  return { ...step, changes };
+}
+
+/** The loans that earlier runs about these objects were killed before they could end. */
+export function loansLentFor(graph: Graph, refs: readonly Ref[]): Step[] {
+  const isAboutThese = ({ metadata }: KubeObject) =>
+    refs.some((ref) => metadata.annotations?.[LENT_FOR]?.includes(JSON.stringify(identify(ref))));
+  const loans = [...graph.ofKind(CLUSTER_ROLE_BINDING), ...graph.ofKind(ROLE_BINDING)].filter(isLoan);
+  return loans.filter(isAboutThese).map(endLoan);
+}
+
+/** The loans that the controller in this finding still has. A loan hides the real cause, so nothing else is planned. */
+export function loansHeldIn(graph: Graph, { object, finalizer, controller }: Finding): Step[] {
   const account = finalizer && controller && controllerOf(graph, object, finalizer).account;
-  return (account ? bindingsNaming(graph, account) : []).filter(isLoan).map((binding) => ({
+  return (account ? bindingsNaming(graph, account) : []).filter(isLoan).map(endLoan);
+}
+
+function endLoan(binding: KubeObject): Step {
+  return {
     action: "EndLoan",
     summary: "Take away a binding that an earlier fix lent",
     cost: "nothing: the controller is left with the rights that it had",
     force: false,
     changes: [remove(binding)],
-  }));
+  };
 }

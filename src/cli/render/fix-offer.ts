@@ -1,0 +1,34 @@
+import { argumentsFor } from "../../analysis/why/finding.ts";
+import type { WhyCause, WhyTarget } from "../../analysis/why/index.ts";
+import { planFix } from "../../change/fix/plan.ts";
+import type { Graph } from "../../model/graph.ts";
+import { describe, identify } from "../../model/object.ts";
+import { sample, shellCommand } from "../../model/words.ts";
+import { spellCulprit } from "../targets/culprit.ts";
+
+/** With more different costs than this, the command that is offered only shows its steps. */
+const MAX_COSTS = 4;
+
+/**
+ * The `fix` command that `why` offers for one cause, and then what it costs. The costs come from the plan of that very
+ * command, so the command does nothing that they leave out.
+ */
+export function fixOffer(graph: Graph, target: WhyTarget, cause: WhyCause, program: string) {
+  const { code, otherCulprits } = cause;
+  const hasRival = target.causes.some((one) => one.code === code && identify(one.culprit) !== identify(cause.culprit));
+  const culprit = hasRival && !otherCulprits ? cause.culprit : undefined;
+  const plan = planFix(graph, [target.object], { cause: code, culprit });
+  const steps = plan.steps.filter(
+    ({ optional }) => !optional || code === "KubernetesBehind" || code === "SweepFailing",
+  );
+  const isForced = steps.some(({ force }) => force);
+  if (steps.length === 0) return { lines: [], isForced };
+
+  const choice = ["--cause", code, ...(culprit ? ["--culprit", spellCulprit(graph, culprit)] : [])];
+  const command = `${program} ${shellCommand("fix", ...argumentsFor(graph, target.object), ...choice)}`;
+  const costs = new Set(steps.map(({ summary, cost }) => (cost === "nothing" ? summary : `${summary}. Cost: ${cost}`)));
+  if (costs.size > MAX_COSTS) return { lines: [command, `shows ${costs.size} steps, each with its cost`], isForced };
+  const volumes = sample(plan.dataLoss.map(describe), 3);
+  const loss = volumes ? [`When the deletion finishes, the data on ${volumes} is destroyed.`] : [];
+  return { lines: [...loss, `${command} --apply${isForced ? " --force" : ""}`, ...costs], isForced };
+}
