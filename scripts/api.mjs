@@ -5,6 +5,7 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
+import "./catalog.mjs";
 import { codes } from "./api/codes.mjs";
 import { commands, exitCodes } from "./api/commands.mjs";
 import { customResourceFields } from "./api/custom-resources.mjs";

@@ -1,6 +1,7 @@
 import { build } from "esbuild";
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import "./catalog.mjs";
 
 const OPTIONS = {
   bundle: true,

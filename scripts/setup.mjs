@@ -25,3 +25,5 @@ if (!installed) {
   const { status } = spawnSync(command, { shell: true, stdio: ["ignore", 2, 2] });
   if (status !== 0) process.exit(status ?? 1);
 }
+
+await import("./catalog.mjs");

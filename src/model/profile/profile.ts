@@ -1,0 +1,106 @@
+import { groupOf, isRecord, type Kind } from "../object.ts";
+import type { Path } from "../path.ts";
+import type { Condition } from "../rules/condition.ts";
+import { ProfileFault } from "./fault.ts";
+import { checkApiVersion, groupPattern, parseAt, parseFilter, parseRelated, type Related } from "./related.ts";
+import type { DestroySpec, EntrySpec, NeedSpec, PauseSpec, ProfileSpec, SpareSpec, TakeSpec, WaitSpec } from "./spec.ts";
+import { fitsWildcard } from "./wildcard.ts";
+
+export interface Entry<Spec extends EntrySpec = EntrySpec> extends Related {
+  spec: Spec;
+  /** The entry's `if`. */
+  applies: Condition | undefined;
+  via: Related | undefined;
+}
+
+export interface Pause {
+  spec: PauseSpec;
+  filter: Condition;
+  annotation: { key: string; value: string } | undefined;
+  via: Related | undefined;
+}
+
+/** A profile's `spec`, parsed. */
+export interface Profile {
+  spec: ProfileSpec;
+  waitsFor: Entry<WaitSpec>[];
+  takes: Entry<TakeSpec>[];
+  needs: Entry<NeedSpec>[];
+  spares: Entry<SpareSpec>[];
+  destroys: { spec: DestroySpec; filter: Condition }[];
+  pauses: Pause[];
+}
+
+/** Parses a `spec` that has passed the schema. Throws a `ProfileFault` for what the schema cannot see. */
+export function parseProfile(spec: ProfileSpec): Profile {
+  checkHead(spec);
+  const { target } = spec;
+  const parseVia = ({ via }: Pick<EntrySpec, "via">, field: Path) => via && parseRelated(via, target, [...field, "via"]);
+  const entries = <Spec extends EntrySpec>(key: string, specs: Spec[] = []) =>
+    specs.map((entry, index): Entry<Spec> => {
+      const field = ["spec", key, index];
+      const related = parseRelated(entry, entry.via ?? target, field);
+      return { ...related, spec: entry, applies: parseAt(entry.if, target, [...field, "if"]), via: parseVia(entry, field) };
+    });
+  return {
+    spec,
+    waitsFor: entries("waitsFor", spec.waitsFor),
+    takes: entries("takes", spec.takes),
+    needs: entries("needs", spec.needs),
+    spares: entries("spares", spec.spares),
+    destroys: (spec.destroys ?? []).map((one, index) => ({
+      spec: one,
+      filter: parseFilter(one, target, ["spec", "destroys", index]),
+    })),
+    pauses: [spec.paused ?? []].flat().map((pause, index) => {
+      const field = Array.isArray(spec.paused) ? ["spec", "paused", index] : ["spec", "paused"];
+      if (!pause.when && !pause.unless && !pause.annotation) throw new ProfileFault(field, "needs when, unless or annotation");
+      const annotation = pause.annotation ? parseAnnotation(pause.annotation, [...field, "annotation"]) : undefined;
+      return { spec: pause, filter: parseFilter(pause, pause.via ?? target, field), annotation, via: parseVia(pause, field) };
+    }),
+  };
+}
+
+export function finalizersOf({ finalizer = [] }: ProfileSpec): string[] {
+  return [finalizer].flat();
+}
+
+/** Whether the profile's target is this kind, in any version. */
+export function describesKind({ target }: ProfileSpec, { apiVersion, kind }: Kind): boolean {
+  if (!fitsWildcard(groupPattern(target.apiVersion), groupOf(apiVersion))) return false;
+  return [target.kind].flat().some((pattern) => fitsWildcard(pattern, kind));
+}
+
+/** The names under which the garbage collector, the API server and this product hold objects. */
+const RESERVED = ["foregroundDeletion", "orphan", "kubernetes", "kubernetes.io/*", "*lastrites.dev/*"];
+
+function checkHead(spec: ProfileSpec): void {
+  const refuse = (problem: string, ...field: string[]) => new ProfileFault(["spec", ...field], problem);
+  const { apiVersion, kind } = spec.target;
+  checkApiVersion(apiVersion, ["spec", "target", "apiVersion"]);
+  if ([apiVersion, kind].flat().some((text) => text.includes("$("))) throw refuse("cannot have a placeholder", "target");
+  if ([kind].flat().some((name) => !/^[A-Za-z\d*-]+$/.test(name))) {
+    throw refuse("must be a kind as manifests spell it, such as Bucket, or a list of kinds", "target", "kind");
+  }
+  for (const name of finalizersOf(spec)) {
+    if (!/^[\w*./-]+$/.test(name)) throw refuse("must be a finalizer's name, or a list of names", "finalizer");
+    if (RESERVED.some((reserved) => fitsWildcard(reserved, name))) {
+      throw refuse("belongs to Kubernetes or to lastrites, and no profile can describe it", "finalizer");
+    }
+  }
+  if (spec.finalizer === undefined) {
+    if (groupPattern(apiVersion) === "*") throw refuse("is required when the target is in any group", "finalizer");
+    const holding = (["waitsFor", "role", "forcing", "wayOut"] as const).find((key) => spec[key]);
+    if (holding) throw refuse("means nothing without a finalizer, since nothing then holds the target", holding);
+  }
+  const { metadata = {} } = spec.wayOut?.patch ?? {};
+  if (!isRecord(metadata) || Object.keys(metadata).some((key) => key !== "annotations" && key !== "labels")) {
+    throw refuse("can change only annotations and labels", "wayOut", "patch", "metadata");
+  }
+}
+
+function parseAnnotation(text: string, field: Path): Pause["annotation"] {
+  const [, key, value = "*"] = /^([\w.-]+(?:\/[\w*.-]+)?)(?:=(.*))?$/.exec(text) ?? [];
+  if (!key) throw new ProfileFault(field, "must be KEY or KEY=VALUE, and KEY can have a * only after its /");
+  return { key, value };
+}

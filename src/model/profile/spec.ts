@@ -1,0 +1,122 @@
+import type { ConditionSpec } from "../rules/condition.ts";
+import type { Match } from "../rules/spec.ts";
+import type { LabelSelector } from "../selector.ts";
+
+export const DELETION_PROFILE = { apiVersion: "lastrites.dev/v1alpha1", kind: "DeletionProfile" } as const;
+
+/** On a CRD: the `spec` of a profile for that CRD's kind as JSON, or a list of them. */
+export const PROFILE_ANNOTATION = "lastrites.dev/profile";
+
+/** What someone else's controller does when one of its objects is deleted. docs/profiles.md describes each field. */
+export interface DeletionProfile {
+  apiVersion: string;
+  kind: string;
+  metadata: { name: string };
+  spec: ProfileSpec;
+}
+
+export interface ProfileSpec {
+  target: { apiVersion: string; kind: string | string[] };
+  /** `*` stands for any text. Absent for a controller that acts on a deletion without holding the object. */
+  finalizer?: string | string[];
+  /** Default: `Cleanup`. A `Guard` only waits for the object's users, and a `Record` only takes note of the object. */
+  role?: "Cleanup" | "Guard" | "Record";
+  controller?: {
+    name: string;
+    /** Parts of the names that its workloads or images usually have. */
+    programs?: string[];
+    /** It often runs where the cluster cannot see it, so its absence proves nothing. */
+    outside?: boolean;
+  };
+  /** What follows if the finalizer is removed by hand. `destroys`: more than a leak. */
+  forcing?: { cost: string; destroys?: boolean };
+  waitsFor?: WaitSpec[];
+  /** In order, once `waitsFor` has no objects left. */
+  takes?: TakeSpec[];
+  needs?: NeedSpec[];
+  /** What stays, though users may expect it to go. */
+  spares?: SpareSpec[];
+  destroys?: DestroySpec[];
+  /** What to do before the delete to keep what it takes or destroys, as an instruction. */
+  keep?: string;
+  paused?: PauseSpec | PauseSpec[];
+  /** How the controller itself can be made to let go. With `patch`, a merge patch of the target, `fix` can do it. */
+  wayOut?: { how: string; cost: string; patch?: Record<string, unknown> };
+  /** What a preview should also say. */
+  note?: string;
+  source?: {
+    project: string;
+    repository?: string;
+    commit?: string;
+    files?: string[];
+    /** `Run`: compared with what the real controller does. `Read`: compared with its source or docs. */
+    checked: "Read" | "Run";
+  };
+  /** What in this profile the source did not show. */
+  unconfirmed?: string;
+}
+
+/** Some objects, named from the target's point of view as a rule names its dependents. */
+export interface RelatedSpec {
+  /** Default: the target's API group, or the nearest parent of that group which has the kind. */
+  apiVersion?: string;
+  kind: string | string[];
+  selector?: LabelSelector;
+  match?: Match;
+  matchAny?: Match[];
+  /** Matched against each of these objects. */
+  when?: ConditionSpec;
+  unless?: ConditionSpec;
+}
+
+export interface EntrySpec extends RelatedSpec {
+  /** Matched against the target. */
+  if?: ConditionSpec;
+  /** An object in between. The entry's placeholders then read that object in place of the target. */
+  via?: RelatedSpec;
+}
+
+export interface WaitSpec extends EntrySpec {
+  /** Default: `Gone`. */
+  until?: "Gone" | "Terminating";
+  /** How to end the wait other than by deleting the object that is waited for. */
+  remedy?: string;
+}
+
+export interface TakeSpec extends EntrySpec {
+  /** Whether the controller waits for these objects to go. Default: true. */
+  wait?: boolean;
+  /** The pods are evicted, so a PodDisruptionBudget can stop them from going. */
+  evicts?: boolean;
+}
+
+export interface NeedSpec extends EntrySpec {
+  /** Default: `Hang`. */
+  otherwise?: "Hang" | "Skip";
+}
+
+export interface SpareSpec extends EntrySpec {
+  reason: string;
+}
+
+export interface DestroySpec {
+  what: string;
+  when?: ConditionSpec;
+  unless?: ConditionSpec;
+  /** False for what can be made again, such as a load balancer. Default: true. */
+  data?: boolean;
+}
+
+export interface PauseSpec {
+  when?: ConditionSpec;
+  unless?: ConditionSpec;
+  /** `key`, or `key=value`. Both can have `*`. Unlike `when`, this tells an empty annotation from an absent one. */
+  annotation?: string;
+  /** The object that is tested in place of the target. */
+  via?: RelatedSpec;
+  /** Default: `Hang`. */
+  outcome?: "Hang" | "Skip";
+  /** Why the controller stops, where that is not a plain pause. */
+  reason?: string;
+  remedy?: string;
+}
