@@ -4,7 +4,8 @@ import type { DeletionProfile } from "../model/profile/spec.ts";
 import { repeated } from "./flags.ts";
 
 export function addProfilesFlag(command: Command): Command {
-  const description = "DeletionProfiles to add to the catalog: a file or a folder; can be repeated (default: $LASTRITES_PROFILES)";
+  const description =
+    "DeletionProfiles to add to the catalog: a file or a folder; can be repeated (default: $LASTRITES_PROFILES)";
   return command.option("--profiles <path>", description, repeated);
 }
 

@@ -2,9 +2,11 @@ import type { Command } from "commander";
 import type { Client } from "../kube/client.ts";
 import type { SnapshotOptions } from "../kube/snapshot/take.ts";
 import type { Ref } from "../model/object.ts";
+import type { DeletionProfile } from "../model/profile/spec.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { count, sample } from "../model/words.ts";
 import { repeated } from "./flags.ts";
+import { addProfilesFlag, userProfiles } from "./profiles.ts";
 import { startProgress } from "./progress.ts";
 import { addRecursiveFlag, type TargetFlags } from "./targets.ts";
 import { clusterLookup, snapshotLookup, type Lookup } from "./targets/lookup.ts";
@@ -34,7 +36,7 @@ type SourceFlags = TargetFlags & { from?: string[] };
 export function addSourceFlags(command: Command): Command {
   const description =
     "read a snapshot, kubectl dumps or manifests in place of a cluster: a file, a folder or -; can be repeated";
-  return addRecursiveFlag(command.option("--from <path>", description, repeated));
+  return addProfilesFlag(addRecursiveFlag(command.option("--from <path>", description, repeated)));
 }
 
 export async function openSource(command: Command): Promise<Source> {
@@ -42,10 +44,11 @@ export async function openSource(command: Command): Promise<Source> {
   const resolver = (lookup: () => Lookup | Promise<Lookup>): Source["resolve"] => {
     return async (args, given) => resolveTargets(await lookup(), args, { ...flags, ...given }, note);
   };
+  const profiles = await userProfiles(command);
   if (flags.from) {
     const namespace = flags.namespace || "default";
     const { reusedFor } = await import("../kube/snapshot/load.ts");
-    const snapshot = await readSaved(flags.from, flags, namespace);
+    const snapshot = await readSaved(flags.from, flags, namespace, profiles);
     const resolve = resolver(() => snapshotLookup(snapshot, namespace));
     return { namespace, resolve, snapshot: async (focus) => reusedFor(snapshot, focus), close: async () => {} };
   }
@@ -54,7 +57,7 @@ export async function openSource(command: Command): Promise<Source> {
     client,
     namespace: client.namespace,
     resolve: resolver(() => clusterLookup(client)),
-    snapshot: (focus, options) => readCluster(client, focus, options),
+    snapshot: (focus, options) => readCluster(client, focus, { ...options, profiles }),
     close: () => client.close(),
   };
 }
@@ -62,7 +65,7 @@ export async function openSource(command: Command): Promise<Source> {
 async function readCluster(
   client: Client,
   focus: readonly Ref[] | undefined,
-  options?: ReadOptions,
+  options: SnapshotOptions,
 ): Promise<Snapshot> {
   const { takeSnapshot } = await import("../kube/snapshot/take.ts");
   const progress = startProgress("Reading the cluster");
@@ -79,15 +82,22 @@ async function readCluster(
   }
 }
 
-async function readSaved(paths: string[], flags: SourceFlags, namespace: string): Promise<Snapshot> {
+async function readSaved(
+  paths: string[],
+  flags: SourceFlags,
+  namespace: string,
+  profiles: DeletionProfile[],
+): Promise<Snapshot> {
   if (paths.includes("-") && flags.filename?.includes("-"))
     throw usage("--from and -f cannot both read standard input");
   const { loadSnapshot } = await import("../kube/snapshot/load.ts");
   const skipped: string[] = [];
   const onSkipped = (folder: string) => void skipped.push(folder);
-  const snapshot = await loadSnapshot(paths, { namespace, recursive: flags.recursive, onSkipped }).finally(() => {
-    if (skipped.length > 0) note(`${sample(skipped)} not read: pass -R to read folders inside a folder`);
-  });
+  const snapshot = await loadSnapshot(paths, { namespace, profiles, recursive: flags.recursive, onSkipped }).finally(
+    () => {
+      if (skipped.length > 0) note(`${sample(skipped)} not read: pass -R to read folders inside a folder`);
+    },
+  );
   if (snapshot.origin === "manifests") {
     const what = count(snapshot.objects.length, "object");
     note(`${what} never applied: what a cluster would add, such as pods and finalizers, is not known`);

@@ -1,6 +1,7 @@
 import type { ApiResource, Unread } from "./kinds.ts";
 import type { Propagation } from "./marks.ts";
 import type { KubeObject, Ref } from "./object.ts";
+import type { DeletionProfile } from "./profile/spec.ts";
 
 /** What the inspecting commands know of a cluster. They judge this and nothing else, so it is also a bug report. */
 export interface Snapshot {
@@ -20,6 +21,8 @@ export interface Snapshot {
   listed: Record<string, "all" | string[]>;
   /** Present if only part of the cluster was asked for: the objects whose deletion that part shows in full. */
   focus?: Ref[];
+  /** The user's DeletionProfiles. Absent from a snapshot that was taken without the fields that profiles read. */
+  profiles?: DeletionProfile[];
   unread: Unread[];
   probes: Probe[];
 }

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { catalog } from "../../graph/catalog/index.ts";
+import { withCatalog } from "../../graph/profiles/index.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { finalizersOf, fitsWildcard, groupPattern, type DeletionProfile } from "../../model/profile/index.ts";
 import { addOutputFlag } from "../output.ts";
@@ -10,9 +10,7 @@ import { printable } from "../terminal.ts";
 export function define(command: Command): void {
   command.argument("[kind]", "a kind such as cluster or clusters.cluster.x-k8s.io, a finalizer, or a project");
   addOutputFlag(addProfilesFlag(command), ["yaml", "json", "text"]).action(async (word: string | undefined) => {
-    const own = await userProfiles(command);
-    const names = new Set(own.map(({ metadata }) => metadata.name));
-    const all = [...own, ...catalog().filter(({ metadata }) => !names.has(metadata.name))];
+    const all = withCatalog(await userProfiles(command));
     const profiles = word === undefined ? all : all.filter((profile) => isAbout(profile, word.toLowerCase()));
     if (profiles.length === 0) {
       const hint = '"catalog -o text" lists them all, and "catalog queue" prints one to start from';
@@ -43,9 +41,19 @@ function table(profiles: readonly DeletionProfile[]): string {
   const rows = [
     ["NAME", "KIND", "CHECKED", "FINALIZER"],
     ...profiles.map(({ metadata, spec }) =>
-      [metadata.name, first([spec.target.kind].flat()), spec.source?.checked ?? "-", first(finalizersOf(spec))].map(printable),
+      [metadata.name, first([spec.target.kind].flat()), spec.source?.checked ?? "-", first(finalizersOf(spec))].map(
+        printable,
+      ),
     ),
   ];
   const widths = rows[0]!.map((_, column) => rows.reduce((width, row) => Math.max(width, row[column]!.length), 0));
-  return rows.map((row) => `${row.map((cell, column) => cell.padEnd(widths[column]! + 3)).join("").trimEnd()}\n`).join("");
+  return rows
+    .map(
+      (row) =>
+        `${row
+          .map((cell, column) => cell.padEnd(widths[column]! + 3))
+          .join("")
+          .trimEnd()}\n`,
+    )
+    .join("");
 }

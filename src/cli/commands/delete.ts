@@ -23,6 +23,7 @@ import { addOutputFlag, printReport, unreadText } from "../output.ts";
 import { startProgress, type Progress } from "../progress.ts";
 import { deletePlanText, outcomeText, waitingText, waveText } from "../render/delete.ts";
 import { renderWhy } from "../render/why.ts";
+import { addProfilesFlag } from "../profiles.ts";
 import { openSource, type Source } from "../source.ts";
 import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
 import { canAsk, confirm, EXIT, exitCode, interruption, printable } from "../terminal.ts";
@@ -54,6 +55,7 @@ const NOTHING: Snapshot = {
 };
 
 export function define(command: Command): void {
+  addProfilesFlag(command);
   command.argument("[objects...]", "as for kubectl delete: ns/shop, deploy web api, or a kind with -l or --all");
   addOutputFlag(addRetainVolumesFlag(addFailOnFlag(addCascadeFlag(addTargetFlags(command)))))
     .option("--timeout <duration>", "how long to wait in all, or 0 for no limit (default: 5m)", timeoutMs)

@@ -11,6 +11,7 @@ import { afterEquals, timeoutMs } from "../flags.ts";
 import { addOutputFlag, printReport } from "../output.ts";
 import { startProgress } from "../progress.ts";
 import { renderEnding, renderPlan, renderProgress } from "../render/fix.ts";
+import { addProfilesFlag } from "../profiles.ts";
 import { openSource } from "../source.ts";
 import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
 import { culpritNamed } from "../targets/culprit.ts";
@@ -29,6 +30,7 @@ interface Flags extends TargetFlags {
 const REPEATED = ["kubeconfig", "context", "cluster", "user", "server", "as"];
 
 export function define(command: Command): void {
+  addProfilesFlag(command);
   command
     .argument("[object...]", "what is stuck, such as ns/shop")
     .option("--apply", "take the steps, up to the first that needs --force")

@@ -31,4 +31,4 @@ items:
           match: {name: $(.status.installedCSV)}
           reason: without its Subscription the operator keeps running, and only stops being upgraded
       source: *source
-      unconfirmed: This is what OLM's docs say of uninstalling. The controller for Subscriptions was not read.
+      unconfirmed: The controller for Subscriptions was not read.

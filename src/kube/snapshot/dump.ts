@@ -1,6 +1,7 @@
 import { isCrd, isNamespace, type ApiResource, type Unread } from "../../model/kinds.ts";
 import { groupKind, groupOf, keyOf, type Kind, type KubeObject } from "../../model/object.ts";
 import { childAt, elementsOf, textOf } from "../../model/path.ts";
+import type { DeletionProfile } from "../../model/profile/spec.ts";
 import { SWEEP_FINALIZER } from "../../model/propagation.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
@@ -9,17 +10,30 @@ import type { LoadedManifest } from "../manifests/read.ts";
 import { assumedResource, builtInResources } from "./built-in.ts";
 import { FIELDS } from "./fields.ts";
 import { fieldProblem, kindProblem, metadataProblem } from "./problems.ts";
+import { ProfileNeeds } from "./profile-needs.ts";
 import { awaitsUsers, redact } from "./redact.ts";
 import { ruleNeeds } from "./rule-fields.ts";
+
+interface FilesContext {
+  namespace: string;
+  takenAt: string;
+  profiles?: DeletionProfile[];
+}
 
 /**
  * A snapshot of objects that another tool saved, or that were never applied. Nothing counts as listed in full, since
  * files do not say what was left out of them.
  */
-export function snapshotOfFiles(
-  loaded: readonly LoadedManifest[],
-  context: { namespace: string; takenAt: string },
-): Snapshot {
+export function snapshotOfFiles(loaded: readonly LoadedManifest[], context: FilesContext): Snapshot {
+  const profiles = new ProfileNeeds(context.profiles);
+  // Which fields the profiles read shows only once the objects are known, and those fields can lead to more objects.
+  for (;;) {
+    const snapshot = redactedSnapshot(loaded, context, profiles);
+    if (!profiles.learn(snapshot.objects, () => snapshot)?.stale.length) return snapshot;
+  }
+}
+
+function redactedSnapshot(loaded: readonly LoadedManifest[], context: FilesContext, profiles: ProfileNeeds): Snapshot {
   const all = loaded.map(({ manifest }) => manifest as KubeObject);
   const origin = all.some(({ metadata }) => metadata.uid) ? "dump" : "manifests";
   const resources = resourcesOf(all, origin);
@@ -49,7 +63,12 @@ export function snapshotOfFiles(
       uid,
       resourceVersion: textOf(given.metadata.resourceVersion) ?? "",
     };
-    const object = redact({ ...given, metadata }, needs.fields.get(kind), users.has(groupOf(given.apiVersion)));
+    const placed = { ...given, metadata };
+    const object = redact(
+      placed,
+      [needs.fields.get(kind), profiles.shapeFor(placed)],
+      users.has(groupOf(given.apiVersion)),
+    );
     const misshapen = Object.hasOwn(FIELDS, kind) && fieldProblem(object);
     if (misshapen) throw faultAt(file, line, misshapen);
     // The server gives every Namespace this finalizer.
@@ -60,7 +79,7 @@ export function snapshotOfFiles(
     names.set(key, uid);
   }
   const kept = [...objects.values()];
-  const unread = [...(origin === "dump" ? gapsOfDump(kept) : []), ...needs.withheld];
+  const unread = [...(origin === "dump" ? gapsOfDump(kept) : []), ...needs.withheld, ...profiles.withheld];
   return {
     origin,
     takenAt: context.takenAt,
@@ -68,6 +87,7 @@ export function snapshotOfFiles(
     unavailable: [],
     objects: kept,
     listed: {},
+    profiles: context.profiles ?? [],
     unread,
     probes: [],
   };

@@ -107,6 +107,10 @@ export const FIELDS: Readonly<Record<string, Fields>> = {
   "Job.batch": { spec: jobSpec, status: { ...whole("active succeeded failed completionTime"), conditions } },
   "CronJob.batch": { spec: { suspend: "all", jobTemplate: { spec: jobSpec } } },
   "HorizontalPodAutoscaler.autoscaling": { spec: whole("scaleTargetRef") },
+  "PodDisruptionBudget.policy": {
+    spec: whole("selector unhealthyPodEvictionPolicy"),
+    status: whole("disruptionsAllowed currentHealthy desiredHealthy"),
+  },
   ServiceAccount: whole("secrets imagePullSecrets automountServiceAccountToken"),
   Secret: whole("type"),
   Service: {

@@ -1,5 +1,7 @@
 import { LastritesError } from "../../model/errors.ts";
 import { isRecord } from "../../model/object.ts";
+import { childAt } from "../../model/path.ts";
+import { checkProfile, parseProfile, ProfileFault } from "../../model/profile/index.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { VERSION } from "../../version.ts";
 
@@ -11,7 +13,14 @@ export const SNAPSHOT_START = `{"format":"${FORMAT}"`;
 
 /** One JSON object, in pieces, with a line for each Kubernetes object so that `grep` and `diff` work on it. */
 export function* formatSnapshot({ objects, ...rest }: Snapshot): Generator<string> {
-  const head = JSON.stringify({ format: FORMAT, version: FORMAT_VERSION, writtenBy: `lastrites/${VERSION}`, ...rest });
+  // In a fixed order, so that a snapshot that is opened and saved again is the same text.
+  const fields = Object.fromEntries(Object.keys(CHECKS).map((field) => [field, childAt(rest, field)]));
+  const head = JSON.stringify({
+    format: FORMAT,
+    version: FORMAT_VERSION,
+    writtenBy: `lastrites/${VERSION}`,
+    ...fields,
+  });
   yield `${ascii(head.slice(0, -1))},"objects":[`;
   for (let start = 0; start < objects.length; start += 1000) {
     const lines = objects.slice(start, start + 1000).map((object) => JSON.stringify(object));
@@ -44,6 +53,15 @@ const isKind = withTexts("apiVersion", "kind");
 const isNamed = withTexts("name", "uid");
 const isOwners = listOf(withTexts("apiVersion", "kind", "name", "uid"));
 
+function isProfile(value: unknown): boolean {
+  try {
+    return Boolean(parseProfile(checkProfile(value).spec));
+  } catch (error) {
+    if (error instanceof ProfileFault) return false;
+    throw error;
+  }
+}
+
 const CHECKS: Record<keyof Snapshot, (value: unknown) => boolean> = {
   origin: (value) => value === "cluster" || value === "dump" || value === "manifests",
   takenAt: (value) => isText(value) && !Number.isNaN(Date.parse(value)),
@@ -53,6 +71,7 @@ const CHECKS: Record<keyof Snapshot, (value: unknown) => boolean> = {
   objects: Array.isArray,
   listed: (value) => isRecord(value) && Object.values(value).every((where) => where === "all" || isTexts(where)),
   focus: (value) => value === undefined || listOf(withTexts("apiVersion", "kind", "name"))(value),
+  profiles: (value) => value === undefined || listOf(isProfile)(value),
   unread: listOf(withTexts("resource", "reason")),
   probes: listOf(withTexts("uid", "operation")),
 };

@@ -1,8 +1,10 @@
 import { createReadStream, readFileSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { text as textOf } from "node:stream/consumers";
+import { ProfileSet, withCatalog } from "../../graph/profiles/index.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { describe, identify, type Ref } from "../../model/object.ts";
+import type { DeletionProfile } from "../../model/profile/spec.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { sample } from "../../model/words.ts";
 import { LIMITS } from "../manifests/document.ts";
@@ -14,13 +16,15 @@ import { damaged, isSavedSnapshot, openSnapshot, SNAPSHOT_START } from "./format
 export interface LoadOptions extends ReadManifestsOptions {
   /** For objects that name none. */
   namespace: string;
+  /** The user's DeletionProfiles. Default for a saved snapshot: those that it was taken with. */
+  profiles?: DeletionProfile[];
 }
 
 /** One saved snapshot, or any number of dumps and manifests, from files, folders or `-`. */
 export async function loadSnapshot(paths: readonly string[], options: LoadOptions): Promise<Snapshot> {
   const [only] = paths;
   if (only && paths.length === 1 && (await isSnapshotFile(only))) {
-    return openSnapshot(parseSnapshot(readFileSync(only, "utf8"), only), only);
+    return withProfiles(openSnapshot(parseSnapshot(readFileSync(only, "utf8"), only), only), options.profiles);
   }
   const saved: { snapshot: Snapshot; file: string }[] = [];
   const loaded: LoadedManifest[][] = [];
@@ -46,13 +50,34 @@ export async function loadSnapshot(paths: readonly string[], options: LoadOption
       `${first.file} is a snapshot, which cannot be combined with other input`,
     );
   }
-  if (first) return first.snapshot;
+  if (first) return withProfiles(first.snapshot, options.profiles);
   // Empty input usually comes from a failed `helm template`, and must not pass for a clean result.
   if (loaded.every((objects) => objects.length === 0)) {
     const where = paths.map((path) => (path === "-" ? "standard input" : path)).join(", ");
     throw new LastritesError("NoObjects", `there are no objects in ${where}`);
   }
-  return snapshotOfFiles(loaded.flat(), { namespace: options.namespace, takenAt: new Date(writtenAt).toISOString() });
+  return snapshotOfFiles(loaded.flat(), { ...options, takenAt: new Date(writtenAt).toISOString() });
+}
+
+/** A saved snapshot has only the fields that its own profiles read, so another profile that reads any is a gap. */
+function withProfiles(snapshot: Snapshot, given: DeletionProfile[] = []): Snapshot {
+  if (snapshot.profiles && given.length === 0) return snapshot;
+  const saved = new Set(snapshot.profiles && withCatalog(snapshot.profiles).map(({ spec }) => JSON.stringify(spec)));
+  const profiles = new ProfileSet(given);
+  const applied = new Set(snapshot.objects.flatMap((object) => profiles.of(object).map(({ profile }) => profile)));
+  const blind = [...applied].some(
+    ({ spec, related, targetPaths, pauses }) =>
+      related.length + targetPaths.length + pauses.length > 0 && !saved.has(JSON.stringify(spec)),
+  );
+  const gap = {
+    resource: "fields that DeletionProfiles read",
+    reason: "the snapshot was taken without these profiles",
+  };
+  return {
+    ...snapshot,
+    ...(given.length > 0 && { profiles: given }),
+    unread: [...snapshot.unread, ...(blind ? [gap] : [])],
+  };
 }
 
 /** A snapshot in a regular file is read in one call. Reading it as a stream would hold three copies of it in memory. */

@@ -85,7 +85,7 @@ test("keeps the fields that rules read, and no more of them", () => {
     { spec: { tiers: [{ name: "a", key: "k" }], settings: { key: "k" } } },
     { annotations: { team: "t", other: "o" } },
   );
-  expect(redact(space, needs.fields.get("Space.example.com"))).toEqual(
+  expect(redact(space, [needs.fields.get("Space.example.com")])).toEqual(
     custom({ spec: { tiers: [{ name: "a" }], settings: {} } }, { annotations: { team: "t" } }),
   );
   expect(needs.fields.get("Tier.example.com")).toEqual({ spec: { team: "scalar" } });

@@ -20,10 +20,10 @@ export function awaitsUsers(object: KubeObject): boolean {
 }
 
 /**
- * The only way into a snapshot: a copy with the allowed fields and those in `extra`, which rules read. `mayUse` keeps
+ * The only way into a snapshot: a copy with the allowed fields and those in `extra`, which rules and profiles read. `mayUse` keeps
  * the references of an object that has no finalizer of its own.
  */
-export function redact(object: KubeObject, extra?: Shape, mayUse = false): KubeObject {
+export function redact(object: KubeObject, extra: (Shape | undefined)[] = [], mayUse = false): KubeObject {
   const kind = groupKind(object);
   const kept = { apiVersion: object.apiVersion, kind: object.kind, metadata: metadataOf(object.metadata) };
   if (Object.hasOwn(FIELDS, kind)) Object.assign(kept, keep(object, FIELDS[kind]!));
@@ -33,7 +33,7 @@ export function redact(object: KubeObject, extra?: Shape, mayUse = false): KubeO
     merge(kept, referencesIn({ ...body, status: undefined }));
     merge(kept, keep(object, { status: REPORTED }));
   }
-  if (extra) merge(kept, keep(object, extra));
+  for (const shape of extra) if (shape) merge(kept, keep(object, shape));
   return kept;
 }
 

@@ -15,7 +15,8 @@ export interface RuleNeeds {
 
 const PRIVATE = /last-applied|original|last-handled|\/applied$|^(password|token|clientSecret|privateKey|apiKey)$/;
 
-function isPrivate(kind: string, path: Path): boolean {
+/** Whether the field can hold a secret, so that no snapshot may keep it. `kind` is a group and kind. */
+export function isPrivate(kind: string, path: Path): boolean {
   if (kind === "Secret" && path[0] !== "metadata" && path[0] !== "type") return true;
   if (path.includes("env") && path.at(-1) === "value") return true;
   if (path.includes("args") || path.includes("command")) return true;

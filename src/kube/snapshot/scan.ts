@@ -1,12 +1,13 @@
 import { setTimeout } from "node:timers/promises";
 import { LastritesError } from "../../model/errors.ts";
 import { isBuiltIn, isSecret, resourceName, type ApiResource, type Unread } from "../../model/kinds.ts";
-import { groupKind, groupOf, keyOf, type KubeObject } from "../../model/object.ts";
+import { groupKind, groupOf, keyOf, type Kind, type KubeObject } from "../../model/object.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { sample } from "../../model/words.ts";
 import type { Client } from "../client.ts";
 import { ApiError, hasStatus } from "../errors.ts";
 import { FIELDS } from "./fields.ts";
+import type { ProfileNeeds } from "./profile-needs.ts";
 import { inAnyVersion, listAll, readOne, type ListRequest } from "./reader.ts";
 import { needsDetail, redact } from "./redact.ts";
 import { ruleNeeds, type RuleNeeds } from "./rule-fields.ts";
@@ -33,12 +34,14 @@ export class ClusterScan {
   needs: RuleNeeds = ruleNeeds([]);
   /** API groups whose objects are all read with their references. */
   readonly users = new Set<string>();
+  readonly profiles: ProfileNeeds;
   readonly #client: Client;
   readonly #resources: readonly ApiResource[];
   readonly #signal: AbortSignal;
   readonly #byKind = new Map<string, KindReads>();
 
-  constructor(client: Client, resources: readonly ApiResource[], signal: AbortSignal) {
+  constructor(client: Client, resources: readonly ApiResource[], profiles: ProfileNeeds, signal: AbortSignal) {
+    this.profiles = profiles;
     this.#client = client;
     this.#resources = resources;
     this.#signal = signal;
@@ -58,6 +61,13 @@ export class ClusterScan {
 
   isForbidden(resource: ApiResource): boolean {
     return this.#readsOf(resource).forbidden.has(ALL_NAMESPACES);
+  }
+
+  /** Drops what was listed of a kind, so that it is listed again with more fields. */
+  forget(kind: Kind): void {
+    const reads = this.#byKind.get(groupKind(kind));
+    for (const namespace of reads?.lists.keys() ?? []) reads?.tried.delete(namespace);
+    reads?.lists.clear();
   }
 
   async list(resource: ApiResource, namespace?: string): Promise<readonly KubeObject[]> {
@@ -112,7 +122,11 @@ export class ClusterScan {
         unread.push({ resource: resourceName(reads.resource), reason });
       }
     }
-    return { objects: [...objects.values()], listed, unread: [...unread, ...this.needs.withheld] };
+    return {
+      objects: [...objects.values()],
+      listed,
+      unread: [...unread, ...this.needs.withheld, ...this.profiles.withheld],
+    };
   }
 
   async #read(resource: ApiResource, namespace: string | undefined, except: string[]): Promise<KubeObject[]> {
@@ -128,9 +142,9 @@ export class ClusterScan {
     };
     if (isSecret(resource)) return list("typed");
     if (Object.hasOwn(FIELDS, kind) || this.needs.fields.has(kind)) return list("full");
-    if (this.users.has(groupOf(resource.apiVersion))) return list("full");
+    if (this.users.has(groupOf(resource.apiVersion)) || this.profiles.readsBodies(resource)) return list("full");
     const objects = await list("metadata");
-    const held = objects.filter(needsDetail);
+    const held = objects.filter((object) => needsDetail(object) || this.profiles.readsBody(object));
     if (held.length > MAX_SINGLE_GETS) return list("full");
     const details = new Map<string, KubeObject | undefined>();
     await Promise.all(
@@ -152,7 +166,8 @@ export class ClusterScan {
   }
 
   #redact(object: KubeObject): KubeObject {
-    return redact(object, this.needs.fields.get(groupKind(object)), this.users.has(groupOf(object.apiVersion)));
+    const extra = [this.needs.fields.get(groupKind(object)), this.profiles.shapeFor(object)];
+    return redact(object, extra, this.users.has(groupOf(object.apiVersion)));
   }
 
   /** Whether the kind's CRD went during the scan. Discovery can lag a moment behind. */

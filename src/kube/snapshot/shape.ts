@@ -46,6 +46,13 @@ export function shapeOf(path: Path): Shape {
   return path.reduceRight<Shape>((below, step) => (typeof step === "string" ? { [step]: below } : below), "scalar");
 }
 
+/** Whether the shape keeps the value at this path as it is. */
+export function keeps(shape: Shape | undefined, [step, ...rest]: Path): boolean {
+  if (typeof shape !== "object") return shape === "all" || (shape === "scalar" && step === undefined);
+  if (typeof step === "number") return keeps(shape, rest);
+  return step !== undefined && Object.hasOwn(shape, step) && keeps(shape[step], rest);
+}
+
 const MAX_PROSE = 2000;
 const CREDENTIALS: [RegExp, string][] = [
   [/-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*/g, "[redacted]"],

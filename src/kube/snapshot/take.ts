@@ -1,10 +1,12 @@
 import { isBuiltIn, isNamespace, type ApiResource } from "../../model/kinds.ts";
 import { groupKind, groupOf, identify, type KubeObject, type Ref } from "../../model/object.ts";
+import type { DeletionProfile } from "../../model/profile/spec.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import type { Client } from "../client.ts";
 import { isAddressable } from "../url.ts";
 import { createListLimiter } from "./list-limiter.ts";
+import { ProfileNeeds } from "./profile-needs.ts";
 import { awaitsUsers } from "./redact.ts";
 import { ruleNeeds } from "./rule-fields.ts";
 import { ClusterScan } from "./scan.ts";
@@ -22,6 +24,8 @@ export interface SnapshotOptions {
   focus?: readonly Ref[];
   /** Also read what deleting the live objects of the focus would reach. Default: true. */
   preview?: boolean;
+  /** The user's DeletionProfiles, which add to the catalog. */
+  profiles?: DeletionProfile[];
   onProgress?: (progress: SnapshotProgress) => void;
   signal?: AbortSignal;
 }
@@ -50,7 +54,7 @@ const scanned = new WeakSet<Client>();
 
 async function read(
   client: Client,
-  { focus, preview = true, onProgress }: SnapshotOptions,
+  { focus, preview = true, profiles = [], onProgress }: SnapshotOptions,
   signal: AbortSignal,
 ): Promise<Snapshot> {
   const { resources, unavailable } = await (scanned.has(client)
@@ -58,7 +62,7 @@ async function read(
     : client.discovery.catalog());
   scanned.add(client);
   const kinds = new Map(resources.filter(isStored).map((resource) => [groupKind(resource), resource]));
-  const scan = new ClusterScan(client, resources, signal);
+  const scan = new ClusterScan(client, resources, new ProfileNeeds(profiles, resources), signal);
   const limited = createListLimiter();
   const progress = { done: 0, total: 0, objects: 0 };
   const list = async ({ resource, namespace }: WantedList) => {
@@ -76,12 +80,19 @@ async function read(
   const rules = kinds.get(groupKind(DELETION_RULE));
   if (rules) scan.needs = ruleNeeds(await list({ resource: rules }));
 
+  const snapshotSoFar = (): Snapshot => {
+    const { objects, listed, unread } = scan.result();
+    const dead = unavailable.map((resource) => ({ resource, reason: "the API is registered but does not answer" }));
+    const known = { resources, unavailable, objects, listed, profiles, unread: [...dead, ...unread], probes: [] };
+    return { origin: "cluster", takenAt: new Date().toISOString(), ...known };
+  };
+
   let partial = false;
   for (let seen: KubeObject[] = []; ; seen = scan.objects()) {
     const homes = fallbackNamespaces(client, focus, seen);
-    const scope = scopeOf(focus, [...kinds.values()], seen, scan.needs, preview);
+    const scope = scopeOf(scan.profiles.spreads ? undefined : focus, [...kinds.values()], seen, scan.needs, preview);
     partial = scope.filter(({ namespace }) => !namespace).length < kinds.size;
-    const wants = scope
+    const wants = distinct([...scope, ...scan.profiles.wanted.filter(({ resource }) => isStored(resource))])
       .flatMap(({ resource, namespace }): WantedList[] =>
         resource.namespaced && !namespace && scan.isForbidden(resource)
           ? homes.map((home) => ({ resource, namespace: home }))
@@ -94,27 +105,23 @@ async function read(
       await Promise.all(wants.map(list));
       continue;
     }
+    const more = scan.profiles.learn(seen, snapshotSoFar, partial ? focus : undefined);
+    for (const kind of more?.stale ?? []) scan.forget(kind);
+    if (more) continue;
     const singles = [...unlisted(focus, kinds, scan), ...ownersToRecheck(seen, kinds, scan)];
     await Promise.all(singles.map((ref) => scan.get(kinds.get(groupKind(ref))!, ref)));
     break;
   }
   await Promise.all(usersToRead(scan, [...kinds.values()]).map(list));
 
-  const { objects, listed, unread } = scan.result();
-  const dead = unavailable.map((resource) => ({ resource, reason: "the API is registered but does not answer" }));
-  const takenAt = new Date().toISOString();
-  return {
-    origin: "cluster",
-    takenAt,
-    release: await release,
-    resources,
-    unavailable,
-    objects,
-    listed,
-    ...(partial && { focus: preview ? [...(focus ?? [])] : [] }),
-    unread: [...dead, ...unread],
-    probes: [],
-  };
+  return { ...snapshotSoFar(), release: await release, ...(partial && { focus: preview ? [...(focus ?? [])] : [] }) };
+}
+
+/** Each list once, and no namespace of a kind that is wanted everywhere. */
+function distinct(wants: readonly WantedList[]): WantedList[] {
+  const key = ({ resource, namespace = "" }: WantedList) => `${groupKind(resource)} ${namespace}`;
+  const all = new Map(wants.map((want) => [key(want), want]));
+  return [...all.values()].filter(({ resource, namespace }) => !namespace || !all.has(key({ resource })));
 }
 
 /** Vendors add to the version, as in `v1.30.4-eks-a737599`. A server that does not tell is no gap in the snapshot. */

@@ -15,7 +15,11 @@ export function parseProfileAnnotation(text: string, kind: Kind): ProfileSpec[] 
     parseProfile(spec);
     // Whoever can annotate a CRD must not choose what `fix` writes with a user's rights, nor make a guess certain.
     const { wayOut, source } = spec;
-    return { ...spec, wayOut: wayOut && { ...wayOut, patch: undefined }, source: source && { ...source, checked: "Read" } };
+    return {
+      ...spec,
+      wayOut: wayOut && { ...wayOut, patch: undefined },
+      source: source && { ...source, checked: "Read" },
+    };
   });
 }
 

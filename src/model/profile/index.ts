@@ -2,7 +2,15 @@
 // fields, `schema.ts` checks their shape, and `profile.ts` parses them. src/graph/profiles applies them to a cluster.
 export { parseProfileAnnotation } from "./annotation.ts";
 export { ProfileFault } from "./fault.ts";
-export { describesKind, finalizersOf, parseProfile, type Entry, type Pause, type Profile } from "./profile.ts";
+export {
+  describesKind,
+  finalizersOf,
+  isReservedFinalizer,
+  parseProfile,
+  type Entry,
+  type Pause,
+  type Profile,
+} from "./profile.ts";
 export { groupPattern, type Related } from "./related.ts";
 export { checkProfile } from "./schema.ts";
 export { DELETION_PROFILE, PROFILE_ANNOTATION, type DeletionProfile, type ProfileSpec } from "./spec.ts";

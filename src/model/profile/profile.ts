@@ -3,7 +3,16 @@ import type { Path } from "../path.ts";
 import type { Condition } from "../rules/condition.ts";
 import { ProfileFault } from "./fault.ts";
 import { checkApiVersion, groupPattern, parseAt, parseFilter, parseRelated, type Related } from "./related.ts";
-import type { DestroySpec, EntrySpec, NeedSpec, PauseSpec, ProfileSpec, SpareSpec, TakeSpec, WaitSpec } from "./spec.ts";
+import type {
+  DestroySpec,
+  EntrySpec,
+  NeedSpec,
+  PauseSpec,
+  ProfileSpec,
+  SpareSpec,
+  TakeSpec,
+  WaitSpec,
+} from "./spec.ts";
 import { fitsWildcard } from "./wildcard.ts";
 
 export interface Entry<Spec extends EntrySpec = EntrySpec> extends Related {
@@ -29,21 +38,30 @@ export interface Profile {
   spares: Entry<SpareSpec>[];
   destroys: { spec: DestroySpec; filter: Condition }[];
   pauses: Pause[];
+  /** Every entry and every `via`. */
+  related: Related[];
+  /** The fields of the target that the profile reads. */
+  targetPaths: Path[];
 }
 
 /** Parses a `spec` that has passed the schema. Throws a `ProfileFault` for what the schema cannot see. */
 export function parseProfile(spec: ProfileSpec): Profile {
   checkHead(spec);
   const { target } = spec;
-  const parseVia = ({ via }: Pick<EntrySpec, "via">, field: Path) => via && parseRelated(via, target, [...field, "via"]);
+  const parseVia = ({ via }: Pick<EntrySpec, "via">, field: Path) =>
+    via && parseRelated(via, target, [...field, "via"]);
   const entries = <Spec extends EntrySpec>(key: string, specs: Spec[] = []) =>
     specs.map((entry, index): Entry<Spec> => {
       const field = ["spec", key, index];
       const related = parseRelated(entry, entry.via ?? target, field);
-      return { ...related, spec: entry, applies: parseAt(entry.if, target, [...field, "if"]), via: parseVia(entry, field) };
+      return {
+        ...related,
+        spec: entry,
+        applies: parseAt(entry.if, target, [...field, "if"]),
+        via: parseVia(entry, field),
+      };
     });
-  return {
-    spec,
+  const parts = {
     waitsFor: entries("waitsFor", spec.waitsFor),
     takes: entries("takes", spec.takes),
     needs: entries("needs", spec.needs),
@@ -54,11 +72,25 @@ export function parseProfile(spec: ProfileSpec): Profile {
     })),
     pauses: [spec.paused ?? []].flat().map((pause, index) => {
       const field = Array.isArray(spec.paused) ? ["spec", "paused", index] : ["spec", "paused"];
-      if (!pause.when && !pause.unless && !pause.annotation) throw new ProfileFault(field, "needs when, unless or annotation");
+      if (!pause.when && !pause.unless && !pause.annotation)
+        throw new ProfileFault(field, "needs when, unless or annotation");
       const annotation = pause.annotation ? parseAnnotation(pause.annotation, [...field, "annotation"]) : undefined;
-      return { spec: pause, filter: parseFilter(pause, pause.via ?? target, field), annotation, via: parseVia(pause, field) };
+      return {
+        spec: pause,
+        filter: parseFilter(pause, pause.via ?? target, field),
+        annotation,
+        via: parseVia(pause, field),
+      };
     }),
   };
+  const all: Entry[] = [...parts.waitsFor, ...parts.takes, ...parts.needs, ...parts.spares];
+  const vias = [...all, ...parts.pauses].flatMap(({ via }) => via ?? []);
+  const targetPaths = [
+    ...[...all.filter(({ via }) => !via), ...vias].flatMap(({ subjectPaths }) => subjectPaths),
+    ...all.flatMap(({ applies }) => applies?.paths ?? []),
+    ...[...parts.destroys, ...parts.pauses.filter(({ via }) => !via)].flatMap(({ filter }) => filter.paths),
+  ];
+  return { spec, ...parts, related: [...all, ...vias], targetPaths };
 }
 
 export function finalizersOf({ finalizer = [] }: ProfileSpec): string[] {
@@ -71,20 +103,23 @@ export function describesKind({ target }: ProfileSpec, { apiVersion, kind }: Kin
   return [target.kind].flat().some((pattern) => fitsWildcard(pattern, kind));
 }
 
-/** The names under which the garbage collector, the API server and this product hold objects. */
-const RESERVED = ["foregroundDeletion", "orphan", "kubernetes", "kubernetes.io/*", "*lastrites.dev/*"];
+/** Whether the garbage collector, the controller manager's volume protection or this product removes this finalizer. */
+export function isReservedFinalizer(name: string): boolean {
+  return /^(foregroundDeletion|orphan|kubernetes|(kubernetes\.io|([^/]*\.)?lastrites\.dev)\/.*)$/.test(name);
+}
 
 function checkHead(spec: ProfileSpec): void {
   const refuse = (problem: string, ...field: string[]) => new ProfileFault(["spec", ...field], problem);
   const { apiVersion, kind } = spec.target;
   checkApiVersion(apiVersion, ["spec", "target", "apiVersion"]);
-  if ([apiVersion, kind].flat().some((text) => text.includes("$("))) throw refuse("cannot have a placeholder", "target");
+  if ([apiVersion, kind].flat().some((text) => text.includes("$(")))
+    throw refuse("cannot have a placeholder", "target");
   if ([kind].flat().some((name) => !/^[A-Za-z\d*-]+$/.test(name))) {
     throw refuse("must be a kind as manifests spell it, such as Bucket, or a list of kinds", "target", "kind");
   }
   for (const name of finalizersOf(spec)) {
     if (!/^[\w*./-]+$/.test(name)) throw refuse("must be a finalizer's name, or a list of names", "finalizer");
-    if (RESERVED.some((reserved) => fitsWildcard(reserved, name))) {
+    if (isReservedFinalizer(name)) {
       throw refuse("belongs to Kubernetes or to lastrites, and no profile can describe it", "finalizer");
     }
   }

@@ -54,7 +54,9 @@ export function parseRelated(spec: RelatedSpec, subject: KindSpec, field: Path):
     clauses,
     filter,
     paths: [...filter.paths, ...clauses.flatMap(({ clause }) => clause.fields.map(({ path }) => path))],
-    subjectPaths: [...kindPlaceholders, ...clauses.flatMap(({ clause }) => clause.placeholders)].map(({ path }) => path),
+    subjectPaths: [...kindPlaceholders, ...clauses.flatMap(({ clause }) => clause.placeholders)].map(
+      ({ path }) => path,
+    ),
   };
 }
 

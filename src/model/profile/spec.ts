@@ -1,5 +1,5 @@
 import type { ConditionSpec } from "../rules/condition.ts";
-import type { Match } from "../rules/spec.ts";
+import type { DependentMatch } from "../rules/spec.ts";
 import type { LabelSelector } from "../selector.ts";
 
 export const DELETION_PROFILE = { apiVersion: "lastrites.dev/v1alpha1", kind: "DeletionProfile" } as const;
@@ -62,8 +62,8 @@ export interface RelatedSpec {
   apiVersion?: string;
   kind: string | string[];
   selector?: LabelSelector;
-  match?: Match;
-  matchAny?: Match[];
+  match?: DependentMatch;
+  matchAny?: DependentMatch[];
   /** Matched against each of these objects. */
   when?: ConditionSpec;
   unless?: ConditionSpec;

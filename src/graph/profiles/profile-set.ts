@@ -1,0 +1,91 @@
+import { CRD } from "../../model/kinds.ts";
+import { perGraph } from "../../model/memo.ts";
+import { groupKind, type Kind, type KubeObject } from "../../model/object.ts";
+import { childAt, textOf } from "../../model/path.ts";
+import { describesKind, finalizersOf, fitsWildcard, isReservedFinalizer } from "../../model/profile/index.ts";
+import { parseProfile, parseProfileAnnotation, PROFILE_ANNOTATION, ProfileFault } from "../../model/profile/index.ts";
+import type { DeletionProfile, Profile, ProfileSpec } from "../../model/profile/index.ts";
+import { catalog } from "../catalog/index.ts";
+
+/** A profile that describes an object, and the finalizer that it is about, if any. */
+export interface Applied {
+  profile: Profile;
+  finalizer: string | undefined;
+}
+
+const NONE: readonly never[] = [];
+
+/**
+ * All known profiles. For a kind and a finalizer the first that fits counts: the user's, then the catalog's, then those
+ * in CRDs' annotations. A profile is parsed only when an object needs it.
+ */
+export class ProfileSet {
+  readonly specs: ProfileSpec[];
+  /** The kinds that their CRD describes. */
+  readonly annotated: Kind[] = [];
+  /** CRDs whose annotation is ignored. */
+  readonly broken: { crd: KubeObject; problem: string }[] = [];
+  readonly #byKind = new Map<string, { unheld: ProfileSpec | undefined; held: ProfileSpec[] }>();
+  readonly #parsed = new Map<ProfileSpec, Profile>();
+
+  constructor(own: readonly DeletionProfile[] = [], crds: readonly KubeObject[] = []) {
+    this.specs = withCatalog(own).map(({ spec }) => spec);
+    for (const crd of crds) {
+      const text = crd.metadata.annotations?.[PROFILE_ANNOTATION];
+      if (text === undefined) continue;
+      const spec = childAt(crd, "spec");
+      const kind = {
+        apiVersion: `${textOf(childAt(spec, "group"))}/*`,
+        kind: textOf(childAt(childAt(spec, "names"), "kind")) ?? "",
+      };
+      try {
+        this.specs.push(...parseProfileAnnotation(text, kind));
+        this.annotated.push(kind);
+      } catch (error) {
+        if (!(error instanceof ProfileFault)) throw error;
+        this.broken.push({ crd, problem: error.message });
+      }
+    }
+  }
+
+  forFinalizer(kind: Kind, finalizer: string): Profile | undefined {
+    const fits = (spec: ProfileSpec) => finalizersOf(spec).some((pattern) => fitsWildcard(pattern, finalizer));
+    const spec = this.#forKind(kind).held.find(fits);
+    return spec && !isReservedFinalizer(finalizer) ? this.parse(spec) : undefined;
+  }
+
+  /** One for each finalizer of the object that has a profile, and one for its kind if that needs no finalizer. */
+  of(object: KubeObject): readonly Applied[] {
+    const { unheld } = this.#forKind(object);
+    if (!unheld && !object.metadata.finalizers) return NONE;
+    const held = (object.metadata.finalizers ?? []).flatMap((finalizer) => {
+      const profile = this.forFinalizer(object, finalizer);
+      return profile ? [{ profile, finalizer }] : [];
+    });
+    return unheld ? [...held, { profile: this.parse(unheld), finalizer: undefined }] : held;
+  }
+
+  parse(spec: ProfileSpec): Profile {
+    if (!this.#parsed.has(spec)) this.#parsed.set(spec, parseProfile(spec));
+    return this.#parsed.get(spec)!;
+  }
+
+  #forKind(kind: Kind) {
+    const key = groupKind(kind);
+    let found = this.#byKind.get(key);
+    if (!found) {
+      const specs = this.specs.filter((spec) => describesKind(spec, kind));
+      found = { unheld: specs.find((spec) => !spec.finalizer), held: specs.filter((spec) => spec.finalizer) };
+      this.#byKind.set(key, found);
+    }
+    return found;
+  }
+}
+
+/** The user's profiles, and then the catalog's. A user's profile replaces the catalog's of the same name. */
+export function withCatalog(own: readonly DeletionProfile[]): DeletionProfile[] {
+  const names = new Set(own.map(({ metadata }) => metadata.name));
+  return [...own, ...catalog().filter(({ metadata }) => !names.has(metadata.name))];
+}
+
+export const profilesIn = perGraph((graph) => new ProfileSet(graph.snapshot.profiles, graph.ofKind(CRD)));
