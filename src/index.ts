@@ -49,7 +49,8 @@ export type {
   MirrorStore,
   MirrorWithdrawal,
 } from "./lifecycle/mirror/options.ts";
-export type { MirrorCounts, MirrorRecord, SecretKeyRef, SourceNote } from "./model/mirror.ts";
+export type { ConditionSpec } from "./model/rules/condition.ts";
+export type { CompanionState, MirrorCounts, MirrorRecord, SecretKeyRef, SourceNote } from "./model/mirror.ts";
 
 // With no manager
 export { deleteFarChildren, syncChildren, type ChildrenOptions } from "./lifecycle/children/standalone.ts";

@@ -10,6 +10,8 @@ export interface FinalizerEdit {
   /** Write only to the version given, because the decision rests on more than the object's identity. */
   exact?: boolean;
   dryRun?: boolean;
+  /** @internal Default: the client's. */
+  fieldManager?: string;
   signal?: AbortSignal;
   /** @internal Called in the tick in which each attempt is sent. If it throws, nothing is. */
   beforeSend?: () => void;
@@ -32,7 +34,8 @@ export async function editFinalizers(
   edit: FinalizerEdit,
 ): Promise<FinalizerOutcome> {
   const ref = refOf(object);
-  const options = { metadataOnly: true, dryRun: edit.dryRun, signal: edit.signal, beforeSend: edit.beforeSend };
+  const { dryRun, fieldManager, signal, beforeSend } = edit;
+  const options = { metadataOnly: true, dryRun, fieldManager, signal, beforeSend };
   let current = object;
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     const json = finalizerPatch(current, edit);

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { WrittenCondition } from "./conditions.ts";
 import { defineKind, type Kind, type KubeObject, type Ref, type Stored } from "./object.ts";
+import type { ConditionSpec } from "./rules/condition.ts";
 import type { LabelSelector } from "./selector.ts";
 
 export interface SecretKeyRef {
@@ -21,8 +22,12 @@ export interface MirrorSpec {
   };
   /** Default: the source's kind. `omit` lists paths that are left to this cluster. */
   copy?: { apiVersion?: string; kind?: string; omit?: string[] };
-  /** From the source's namespace. `name` can have placeholders. */
-  companions?: { apiVersion: string; kind: string; name: string }[];
+  /** From the source's namespace. `name` can have placeholders. `if` and `ifNot` are matched against the source. */
+  companions?: { apiVersion: string; kind: string; name: string; if?: ConditionSpec; ifNot?: ConditionSpec }[];
+  /** An older agent's finalizers, which come off a source together with ours. */
+  retiredFinalizers?: string[];
+  /** Selects, by label or annotation, the copies and companions that an older agent made. */
+  adopt?: LabelSelector;
   /** Default: `Wait`. */
   missingNamespace?: "Wait" | "Create";
   /** What deleting the Mirror does to the copies. Default: `Orphan`. */
@@ -49,10 +54,20 @@ export interface SourceNote {
   heldBy?: Ref[];
 }
 
+/** How one companion stands. */
+export interface CompanionState {
+  object: Ref;
+  /** `Mirrored`, `Pending`, `Kept`, `Unneeded`, or the reason of a problem, such as `CompanionMissing`. */
+  reason: string;
+  message?: string;
+}
+
 export interface MirrorCounts {
   sources: number;
   copies: number;
   companions: number;
+  /** Up to 50 companions, starting with those that are not `Mirrored`. */
+  companionStates?: CompanionState[];
   /** Sources whose teardown is waiting, and a sample of them. */
   heldSources: number;
   held: SourceNote[];
@@ -63,6 +78,8 @@ export interface MirrorCounts {
 
 export interface MirrorStatus extends MirrorRecord, Partial<MirrorCounts> {
   observedGeneration?: number;
+  /** Parts of the Mirror that cannot mean what they seem to, each with how to write it. */
+  warnings?: string[];
   /** `Connected` and `Ready`. */
   conditions?: WrittenCondition[];
 }

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { groupOf, type Kind } from "../model/object.ts";
+import { RESERVED_FINALIZER } from "../model/rules/rule.ts";
 
 export interface CrdOptions {
   kind: Kind;
@@ -110,3 +111,19 @@ export const readyColumns = (["status", "reason"] as const).map((field) => ({
   type: "string" as const,
   jsonPath: `.status.conditions[?(@.type=="Ready")].${field}`,
 }));
+
+/** A `when`, `unless` or `if`. A structural schema cannot say "a value or a list", so the operator checks the values. */
+export const fieldCondition = z.object({
+  fields: z
+    .record(z.string(), z.unknown().meta({ "x-kubernetes-preserve-unknown-fields": true }))
+    .meta({ minProperties: 1, maxProperties: 16 })
+    .describe(
+      'Path in the object to a value, or to a list of which any value will do. All paths must hold. "" matches an absent field.',
+    ),
+});
+
+/** CEL, for the name of a finalizer that a user hands over to us. */
+export const NOT_RESERVED: [rule: string, message: string] = [
+  `!self.matches('${RESERVED_FINALIZER.source.replace("\\/", "/")}')`,
+  "this finalizer is Kubernetes' own, or lastrites', and cannot be taken over",
+];

@@ -4,6 +4,7 @@ import { usePair } from "./pair.ts";
 import "./copies.ts";
 import "./teardown.ts";
 import "./kinds.ts";
+import "./move-over.ts";
 // These two run together, since the first mostly waits for a silent hub to be noticed.
 import "./hubs.ts";
 import "./edges.ts";

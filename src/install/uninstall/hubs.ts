@@ -1,8 +1,9 @@
 import type { Client } from "../../kube/client.ts";
+import { retiredFinalizersOf } from "../../lifecycle/mirror/config.ts";
 import { Hub } from "../../lifecycle/mirror/hub.ts";
 import { clientFrom, readSecret } from "../../lifecycle/mirror/kubeconfig.ts";
 import { isAbandoned, type Mirror } from "../../model/mirror.ts";
-import type { Stored } from "../../model/object.ts";
+import { hasFinalizer, type KubeObject, type Stored } from "../../model/object.ts";
 
 /** Reaches each Mirror's hub with that Mirror's own credentials. */
 export class Hubs {
@@ -25,7 +26,14 @@ export class Hubs {
     this.#clients.set(metadata.uid, client);
     const hub = await Hub.open(client, uid, new AbortController().signal);
     const sources = await hub.holding(source, source.namespace, finalizer);
-    return sources.map((object) => ({ client, object, finalizers: [finalizer], hub: metadata.name }));
+    const retiredOn = (object: KubeObject) =>
+      retiredFinalizersOf(mirror.spec).filter((name) => hasFinalizer(object, name));
+    return sources.map((object) => ({
+      client,
+      object,
+      finalizers: [finalizer, ...retiredOn(object)],
+      hub: metadata.name,
+    }));
   }
 
   async close(): Promise<void> {

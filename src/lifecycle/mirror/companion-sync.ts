@@ -2,25 +2,44 @@ import { hasStatus } from "../../kube/errors.ts";
 import { Fresh } from "../../kube/fresh.ts";
 import { hasCode, LastritesError } from "../../model/errors.ts";
 import { isSecret } from "../../model/kinds.ts";
+import type { CompanionState } from "../../model/mirror.ts";
 import * as marks from "../../model/mirror/marks.ts";
-import { allocatedPaths, desiredOf, mustBeRemade, type DesiredObject } from "../../model/mirror/shape.ts";
+import {
+  allocatedPaths,
+  desiredOf,
+  keptAddressPaths,
+  mustBeRemade,
+  removeAt,
+  type DesiredObject,
+} from "../../model/mirror/shape.ts";
 import { describe, identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import type { CompanionWatches } from "./companion-watches.ts";
 import type { SessionContext } from "./context.ts";
 import { fromHub, onHub } from "./hub.ts";
 import { problemOf, type Problem } from "./status-tracker.ts";
-import { ObjectWriter, patchMetadata, writing } from "./writer.ts";
+import { claim } from "./takeover.ts";
+import { ObjectWriter, writing } from "./writer.ts";
 
 /** How long a failure is reused, so that the many sources of one companion do not each try again. */
 const REUSE_FAILURE_MS = 200;
 
 /** Keeps one companion as the hub has it, for all the sources that name it. */
 export class CompanionSync {
+  /** How the last sync ended. Undefined before the first one has. */
+  state: CompanionState | undefined;
   readonly #context: SessionContext;
   readonly #ref: Ref;
   readonly #watches: CompanionWatches;
   readonly #writer: ObjectWriter;
-  readonly #runs = new Fresh(() => this.#run());
+  readonly #runs = new Fresh(async () => {
+    const problem = await this.#run();
+    this.state = {
+      object: this.#ref,
+      reason: problem?.reason ?? "Mirrored",
+      ...(problem && { message: problem.message }),
+    };
+    return problem;
+  });
   #result: Promise<Problem | undefined> | undefined;
 
   constructor(context: SessionContext, ref: Ref, watches: CompanionWatches) {
@@ -72,10 +91,8 @@ export class CompanionSync {
     await hub.verify();
     const companion = local && marks.isCompanion(local, mirror) ? local : undefined;
     if (!original) {
-      if (companion && !marks.isClaimed(companion, mirror)) {
-        const claiming = patchMetadata(this.#context, companion, { labels: marks.claimOf(mirror) });
-        await writing(`claim ${name}`, isSecret(ref), claiming);
-      }
+      if (local && (companion ? !marks.isClaimed(local, mirror) : !marks.isMarked(local)))
+        await claim(this.#context, local);
       return { reason: "CompanionMissing", message: `companion ${name} does not exist on the hub` };
     }
     if (local && isTerminating(local)) {
@@ -89,7 +106,10 @@ export class CompanionSync {
       await this.#deleteToReplace(companion, desired);
       local = undefined;
     }
-    await this.#writer.put(desired, { ref: refOf(original), source: original, local }, allocatedPaths(original));
+    const kept = local ? keptAddressPaths(local, original) : [];
+    for (const path of kept) removeAt(desired, path);
+    const subject = { ref: refOf(original), source: original, local };
+    await this.#writer.put(desired, subject, [...allocatedPaths(original), ...kept]);
     return undefined;
   }
 

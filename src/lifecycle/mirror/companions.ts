@@ -1,18 +1,20 @@
 import { Fresh } from "../../kube/fresh.ts";
 import { hasCode } from "../../model/errors.ts";
-import { claimOf, isClaimed, listedCompanions } from "../../model/mirror/marks.ts";
+import type { CompanionState } from "../../model/mirror.ts";
+import { claimOf, isClaimed, isKept, listedCompanions } from "../../model/mirror/marks.ts";
 import { identify, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import type { Informers, Subscription } from "../../runtime/informer.ts";
 import { KeyIndex } from "../../runtime/key-index.ts";
 import { Queue } from "../../runtime/queue.ts";
 import { CompanionSync } from "./companion-sync.ts";
 import { CompanionWatches } from "./companion-watches.ts";
-import { companionIdsIfKnown, isWanted, type SessionContext } from "./context.ts";
+import { companionsIfKnown, isWanted, type SessionContext } from "./context.ts";
 import { prune, type Unremoved } from "./prune.ts";
 import { problemOf, type Problem } from "./status-tracker.ts";
 
 /** Starts the status tracker's key for a companion. No source's key starts like this, as no name has a `%`. */
 export const COMPANION_KEY = "%";
+const MAX_STATES = 50;
 
 interface CompanionListener {
   queueSource: (key: string) => void;
@@ -80,9 +82,23 @@ export class Companions {
     return this.#claimed.size;
   }
 
+  states(): CompanionState[] {
+    const states = new Map<string, CompanionState>();
+    for (const [id, local] of this.#claimed) {
+      const { uid: _uid, ...object } = refOf(local);
+      states.set(id, { object, reason: this.#isNamed(id) ? "Pending" : isKept(local) ? "Kept" : "Unneeded" });
+    }
+    for (const [id, { state }] of this.#syncs) if (state) states.set(id, state);
+    const sorted = [...states.keys()].toSorted().map((id) => states.get(id)!);
+    return sorted
+      .toSorted((a, b) => Number(a.reason === "Mirrored") - Number(b.reason === "Mirrored"))
+      .slice(0, MAX_STATES);
+  }
+
   sourceChanged(key: string, source: KubeObject | undefined): void {
     const before = this.#idsBySource.get(key) ?? [];
-    const after = source && isWanted(this.#context, source) ? companionIdsIfKnown(this.#context, source) : [];
+    const after =
+      source && isWanted(this.#context, source) ? companionsIfKnown(this.#context, source).map(identify) : [];
     if (after.length > 0) this.#idsBySource.set(key, after);
     else this.#idsBySource.delete(key);
     this.#sourcesById.move(key, before, after);

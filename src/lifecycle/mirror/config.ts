@@ -3,7 +3,9 @@ import { isSecret } from "../../model/kinds.ts";
 import { copyKindOf } from "../../model/mirror.ts";
 import { groupKind, identify, type Kind, type KubeObject, type Ref } from "../../model/object.ts";
 import { parsePath } from "../../model/path.ts";
-import { formatSelector, isLabelValue } from "../../model/selector.ts";
+import { parseCondition } from "../../model/rules/condition.ts";
+import { RESERVED_FINALIZER } from "../../model/rules/rule.ts";
+import { formatSelector, isLabelValue, isQualifiedName } from "../../model/selector.ts";
 import { binder, parseTemplate, placeholdersOf, render } from "../../model/template.ts";
 import type { MirrorOptions } from "./options.ts";
 import type { ServedKinds } from "./versions.ts";
@@ -27,13 +29,24 @@ export function configOf(options: MirrorOptions, served?: ServedKinds): MirrorCo
 
 const kindOf = ({ apiVersion, kind }: Kind): Kind => ({ apiVersion, kind });
 
-function parse({ name, source, copy, companions = [], missingNamespace }: MirrorOptions, served?: ServedKinds) {
+/** Throws `InvalidMirror` for a finalizer that no mirror may remove. */
+export function retiredFinalizersOf({
+  retiredFinalizers = [],
+}: Pick<MirrorOptions, "retiredFinalizers">): readonly string[] {
+  const bad = retiredFinalizers.find((name) => !isQualifiedName(name) || RESERVED_FINALIZER.test(name));
+  if (bad === undefined) return retiredFinalizers;
+  const message = `retiredFinalizers: ${JSON.stringify(bad)} is not a valid name, or is Kubernetes' own or ours`;
+  throw new LastritesError("InvalidMirror", message);
+}
+
+function parse(options: MirrorOptions, served?: ServedKinds) {
+  const { name, source, copy, companions = [], missingNamespace } = options;
   if (!/^[a-z0-9.-]+$/.test(name) || !isLabelValue(name)) {
     throw new Error("its name must be 1 to 63 lower-case letters, digits, - and ., with a letter or digit at each end");
   }
   if (!source.client === !source.kubeconfigSecretRef)
     throw new Error("give source.client or source.kubeconfigSecretRef");
-  formatSelector(source.selector);
+  for (const selector of [source.selector, options.adopt]) formatSelector(selector);
   const secret = isSecret(source);
   const copyKind = served?.copy ?? copyKindOf({ source, copy });
 
@@ -48,10 +61,18 @@ function parse({ name, source, copy, companions = [], missingNamespace }: Mirror
       }
     };
 
-  const entries = companions.map((companion) => {
+  const entries = companions.map((companion, index) => {
     const names = typeof companion.name === "string" ? namesFrom(companion.name, secret) : companion.name;
     const kind = served?.companions.get(groupKind(companion)) ?? kindOf(companion);
-    return { kind, names: guarded(`name its ${companion.kind} companions`, names) };
+    const [required, excluded] = (["if", "ifNot"] as const).map((key) => {
+      try {
+        return companion[key] && parseCondition(companion[key]);
+      } catch (cause) {
+        throw new Error(`companions[${index}].${key}: ${messageOf(cause)}`, { cause });
+      }
+    });
+    const applies = (object: KubeObject) => (required?.holds(object) ?? true) && !excluded?.holds(object);
+    return { kind, applies, names: guarded(`name its ${companion.kind} companions`, names) };
   });
   const omit = (copy?.omit ?? []).map(parsePath);
   const element = omit.findIndex((path) => typeof path.at(-1) !== "string");
@@ -63,6 +84,7 @@ function parse({ name, source, copy, companions = [], missingNamespace }: Mirror
     selector: source.selector,
     copy: copyKind,
     omit,
+    retiredFinalizers: retiredFinalizersOf(options),
     shape: copy?.shape && guarded("shape its copy", copy.shape),
     reportsStatus: !omit.some((path) => path.length === 1 && path[0] === "status"),
     createsNamespaces: missingNamespace === "Create",
@@ -72,7 +94,7 @@ function parse({ name, source, copy, companions = [], missingNamespace }: Mirror
     companionsOf(object: KubeObject): Ref[] {
       const { namespace } = object.metadata;
       const refs = new Map<string, Ref>();
-      for (const { kind, names } of entries) {
+      for (const { kind, names } of entries.filter(({ applies }) => applies(object))) {
         for (const companion of [names(object)].flat()) {
           if (!companion) continue;
           if (companion.length > MAX_NAME) {

@@ -1,6 +1,6 @@
 import type { Client } from "../../kube/client.ts";
 import type { MirrorIdentity } from "../../model/mirror/marks.ts";
-import { identify, isTerminating, type KubeObject } from "../../model/object.ts";
+import { hasFinalizer, isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
 import { selects } from "../../model/selector.ts";
 import type { MirrorConfig } from "./config.ts";
 import type { Hub } from "./hub.ts";
@@ -37,10 +37,25 @@ export function isWanted({ config, deleting }: SessionContext, source: KubeObjec
   return !isTerminating(source) && selects(config.selector, source.metadata.labels);
 }
 
-/** The ids of a source's companions. If they cannot be worked out, the list on its copy keeps the existing ones. */
-export function companionIdsIfKnown({ config }: SessionContext, source: KubeObject): string[] {
+/**
+ * The retired finalizers that are this mirror's to remove from a source. Another member's old agent uses the same
+ * names, so they are ours only next to our own finalizer, or on a terminating source that the selector matches.
+ */
+export function retiredFinalizersOn({ config, finalizer }: SessionContext, source: KubeObject): string[] {
+  const selected = isTerminating(source) && selects(config.selector, source.metadata.labels);
+  if (!selected && !hasFinalizer(source, finalizer)) return [];
+  return config.retiredFinalizers.filter((retired) => hasFinalizer(source, retired));
+}
+
+/** Whether the source has a finalizer that this mirror removes at the end of a teardown. */
+export function isHeld(context: SessionContext, source: KubeObject): boolean {
+  return hasFinalizer(source, context.finalizer) || retiredFinalizersOn(context, source).length > 0;
+}
+
+/** A source's companions. If they cannot be worked out, the list on its copy keeps the existing ones. */
+export function companionsIfKnown({ config }: SessionContext, source: KubeObject): Ref[] {
   try {
-    return config.companionsOf(source).map(identify);
+    return config.companionsOf(source);
   } catch {
     return [];
   }

@@ -42,7 +42,8 @@ export async function syncCopy(context: SessionContext, run: SourceRun, source: 
   let upToDate = true;
   try {
     run.local = await run.writer.put(desired, run, [...allocatedPaths(source), ...config.omit]);
-    if (!local) tracker.announce(run, { reason: "Copied", message: `created ${describe(run.local)} in the member` });
+    const [reason, verb] = local ? ["Adopted", "took over"] : ["Copied", "created"];
+    if (!ours) tracker.announce(run, { reason, message: `${verb} ${describe(run.local)} in the member` });
   } catch (error) {
     if (hasStatus(error, 409)) throw error;
     // A copy that refuses a change still has a status worth reporting.

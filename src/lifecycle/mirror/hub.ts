@@ -5,6 +5,7 @@ import { editFinalizers, type FinalizerEdit, type FinalizerOutcome } from "../..
 import { Fresh } from "../../kube/fresh.ts";
 import { hasCode, LastritesError } from "../../model/errors.ts";
 import { isSecret, NAMESPACE } from "../../model/kinds.ts";
+import { MIRROR_MANAGER } from "../../model/mirror/drift.ts";
 import { describe, hasFinalizer, type Kind, type KubeObject } from "../../model/object.ts";
 import { withDeadline } from "../../runtime/time.ts";
 import { writing } from "./writer.ts";
@@ -75,7 +76,7 @@ export class Hub {
   }
 
   editFinalizers(source: KubeObject, edit: FinalizerEdit): Promise<FinalizerOutcome> {
-    const editing = editFinalizers(this.client, source, { ...edit, signal: this.signal });
+    const editing = editFinalizers(this.client, source, { ...edit, fieldManager: MIRROR_MANAGER, signal: this.signal });
     return onHub(writing(`write the finalizer of ${describe(source)}`, isSecret(source), editing));
   }
 
@@ -92,12 +93,17 @@ export class Hub {
     return found;
   }
 
-  /** Takes this finalizer off every object that carries it. An object that refuses does not stop the others. */
-  async release(kind: Kind, namespace: string | undefined, finalizer: string): Promise<void> {
+  /** Takes `finalizer`, and the retired ones with it, off every object that has it. A refusal does not stop the rest. */
+  async release(
+    kind: Kind,
+    namespace: string | undefined,
+    finalizer: string,
+    retired: readonly string[],
+  ): Promise<void> {
     for (let left; (left = await this.holding(kind, namespace, finalizer)).length > 0;) {
       const errors: unknown[] = [];
       await pLimit(16).map(left, (source) =>
-        this.editFinalizers(source, { remove: [finalizer] }).catch((error: unknown) => errors.push(error)),
+        this.editFinalizers(source, { remove: [finalizer, ...retired] }).catch((error: unknown) => errors.push(error)),
       );
       if (errors.length > 0) throw errors[0];
     }

@@ -12,7 +12,7 @@ import { Reporter } from "../../runtime/reporter.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { aborted, backoff, pause } from "../../runtime/time.ts";
 import { recordAbandoned } from "./abandon.ts";
-import { configOf } from "./config.ts";
+import { configOf, retiredFinalizersOf } from "./config.ts";
 import type { SessionContext } from "./context.ts";
 import { clusterUid, Hub, unlessKindGone } from "./hub.ts";
 import { clientFrom, holdOnlySecret, readSecret, watchSecret } from "./kubeconfig.ts";
@@ -148,7 +148,8 @@ class RunningMirror implements Mirroring {
         this.#tracker.hubEvents = this.#runtime.cluster(client).events;
         hub = await Hub.open(client, record.value.hub, signal);
         const cluster = await clusterUid(member, signal);
-        if (how === "Orphan") await hub.release(source, source.namespace, sourceFinalizer(name, cluster));
+        const retired = retiredFinalizersOf(this.#options);
+        if (how === "Orphan") await hub.release(source, source.namespace, sourceFinalizer(name, cluster), retired);
         else await this.#mirror(hub, record, cluster, how === "Delete", inner);
       } else if (record.value.hub) await recordAbandoned(this.#runtime, this.#options, record.value, signal);
       await this.#finish(outer);
@@ -183,7 +184,7 @@ class RunningMirror implements Mirroring {
       config,
       kinds,
       kindsChanged: async () => !isDeepStrictEqual(await lookUpKinds(), kinds),
-      mirror: { name, uid: record.uid, hub: hub.uid },
+      mirror: { name, uid: record.uid, hub: hub.uid, adopt: this.#options.adopt },
       finalizer: sourceFinalizer(name, cluster),
       hub,
       member,

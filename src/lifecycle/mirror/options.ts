@@ -1,6 +1,7 @@
 import type { Client } from "../../kube/client.ts";
 import type { MirrorCounts, MirrorRecord, SecretKeyRef } from "../../model/mirror.ts";
 import type { Kind, KubeObject, Manifest, Stored } from "../../model/object.ts";
+import type { ConditionSpec } from "../../model/rules/condition.ts";
 import type { LabelSelector } from "../../model/selector.ts";
 
 /** A Mirror's spec, with functions allowed in some places. `S` is the type of the sources, and `C` that of the copies. */
@@ -25,7 +26,15 @@ export interface MirrorOptions<S = unknown, C = S> {
   /** From the source's namespace. `name` is text with placeholders, or a function that gives any number of names. */
   companions?: readonly (Kind & {
     name: string | ((source: Stored<NoInfer<S>>) => string | undefined | readonly (string | undefined)[]);
+    /** Only for sources that match. */
+    if?: ConditionSpec;
+    /** Only for sources that do not match. */
+    ifNot?: ConditionSpec;
   })[];
+  /** An older agent's finalizers, which come off a source together with ours. */
+  retiredFinalizers?: readonly string[];
+  /** Selects, by label or annotation, the copies and companions that an older agent made. Default: none. */
+  adopt?: LabelSelector;
   /** What to do when this cluster lacks a source's namespace. A created namespace is never deleted. Default: `Wait`. */
   missingNamespace?: "Wait" | "Create";
   /** Called when the status changes, at most twice a second. */

@@ -1,8 +1,8 @@
 import { hasStatus, isGone } from "../../kube/errors.ts";
 import { isSecret } from "../../model/kinds.ts";
 import * as marks from "../../model/mirror/marks.ts";
-import { describe, identify, refOf, type Kind, type KubeObject } from "../../model/object.ts";
-import { companionIdsIfKnown, isWanted, type SessionContext } from "./context.ts";
+import { describe, hasFinalizer, identify, refOf, type Kind, type KubeObject } from "../../model/object.ts";
+import { companionsIfKnown, isHeld, isWanted, type SessionContext } from "./context.ts";
 import { unlessKindGone } from "./hub.ts";
 import { deleteLocal, patchMetadata, refusal } from "./writer.ts";
 
@@ -43,7 +43,7 @@ export async function prune(
   namespace: string | undefined,
   isNamedInCache: (id: string) => boolean,
 ): Promise<Map<string, Unremoved>> {
-  const { mirror, config, signal } = context;
+  const { mirror, config, finalizer, member, signal } = context;
   const unremoved = new Map<string, Unremoved>();
   const needed = new Set<string>();
   const claimed = (await listCompanions(context, namespace)).filter((one) => marks.isClaimed(one, mirror));
@@ -54,13 +54,23 @@ export async function prune(
   for (const id of (await listCopies(context, namespace)).flatMap(marks.listedCompanions)) needed.add(id);
   if (unneeded().length === 0) return unremoved;
 
-  const addNeeds = (page: KubeObject[]) => {
-    const wanted = page.filter((source) => isWanted(context, source));
-    for (const id of wanted.flatMap((source) => companionIdsIfKnown(context, source))) needed.add(id);
+  const notTakenOver: KubeObject[] = [];
+  const addNeeds = (source: KubeObject) => {
+    for (const ref of companionsIfKnown(context, source)) needed.add(identify(ref));
+  };
+  const onPage = (page: KubeObject[]) => {
+    for (const source of page) {
+      if (isWanted(context, source)) addNeeds(source);
+      else if (isHeld(context, source) && !hasFinalizer(source, finalizer)) notTakenOver.push(source);
+    }
   };
   // If the list starts again, the needs found so far only keep a companion until the next prune.
   const options = { namespace, selector: config.selector, signal };
-  await context.readSources((hub) => hub.scan(config.source, options, addNeeds, () => {}));
+  await context.readSources((hub) => hub.scan(config.source, options, onPage, () => {}));
+  // An old agent's copy does not list its companions, so its source speaks for it until the copy has gone.
+  for (const source of notTakenOver) {
+    if (await member.get({ ...refOf(source), ...config.copy }, { metadataOnly: true, signal })) addNeeds(source);
+  }
   const releases = unneeded().map(async (object) => {
     try {
       const left = await release(context, object);

@@ -1,13 +1,13 @@
 import { hasStatus } from "../../kube/errors.ts";
 import { hasCode, LastritesError } from "../../model/errors.ts";
 import { claimOf, isKept, isOurCopy, NAME_LABEL } from "../../model/mirror/marks.ts";
-import { groupKind, hasFinalizer, keyOf, refOf, type KubeObject } from "../../model/object.ts";
+import { groupKind, keyOf, refOf, type KubeObject } from "../../model/object.ts";
 import { Informers, type Subscription } from "../../runtime/informer.ts";
 import { Queue } from "../../runtime/queue.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { pause } from "../../runtime/time.ts";
 import { COMPANION_KEY, Companions } from "./companions.ts";
-import { isWanted, type SessionContext } from "./context.ts";
+import { isHeld, isWanted, type SessionContext } from "./context.ts";
 import { syncCopy } from "./copy.ts";
 import { fromHub, onHub } from "./hub.ts";
 import type { MirroringStatus } from "./options.ts";
@@ -96,6 +96,7 @@ export class Session {
       sources: this.#sources.objects.size,
       copies: [...this.#copies.objects.values()].filter((copy) => isOurCopy(copy, mirror)).length,
       companions: this.#companions.count,
+      companionStates: this.#companions.states(),
     };
     const error = [this.#copies, ...this.#companions.subscriptions].find((watch) => watch.error)?.error;
     const blocker = error && { ...problemOf(error), message: `the member: ${problemOf(error).message}` };
@@ -148,7 +149,7 @@ export class Session {
       if (source && wanted) {
         // While no copy can be made, the mirror's own status says why, once for all sources.
         if (this.#copies.synced && !context.kinds.copyingPaused) await syncCopy(context, run, source);
-      } else if (!source || local || hasFinalizer(source, context.finalizer)) await teardown(context, run, this.#queue);
+      } else if (!source || local || isHeld(context, source)) await teardown(context, run, this.#queue);
     } catch (error) {
       if (hasCode(error, "HubChanged", "Superseded")) this.#listener.failed(error);
       conflicted = hasStatus(error, 409);

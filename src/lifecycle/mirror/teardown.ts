@@ -1,13 +1,14 @@
 import { isSecret } from "../../model/kinds.ts";
 import * as marks from "../../model/mirror/marks.ts";
-import { describe, hasFinalizer, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
+import { describe, identify, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
 import type { Queue } from "../../runtime/queue.ts";
 import type { Companions } from "./companions.ts";
-import { companionIdsIfKnown, isWanted, type SessionContext } from "./context.ts";
+import { companionsIfKnown, isHeld, isWanted, retiredFinalizersOn, type SessionContext } from "./context.ts";
 import { unlessKindGone } from "./hub.ts";
 import type { StatusSync } from "./status-sync.ts";
 import type { EventSubject, Problem } from "./status-tracker.ts";
+import { adoptCompanions, adoptCopy } from "./takeover.ts";
 import { deleteLocal, staleView, writing, type ObjectWriter } from "./writer.ts";
 
 /** One reconcile of a source and its copy. `source` and `local` start from the caches, and follow later reads. */
@@ -28,11 +29,16 @@ export async function teardown(context: SessionContext, run: SourceRun, queue: Q
   const { source } = run;
   if (isWanted(context, source)) throw staleView();
   // With no finalizer there is no order to keep, and the companions' own queue removes them.
-  if (!source || !hasFinalizer(source, context.finalizer)) return;
+  if (!source || !isHeld(context, source)) return;
 
+  const retired = retiredFinalizersOn(context, source);
+  // A copy that stays keeps the old agent's companions with it.
+  if (retired.length > 0 && !run.local) await adoptCompanions(context, source);
   const unremoved = await queue.park(run.companions.prune(run.ref.namespace));
   // Only this source's own companions hold it.
-  const ids = companionIdsIfKnown(context, source).filter((id) => unremoved.has(id));
+  const ids = companionsIfKnown(context, source)
+    .map(identify)
+    .filter((id) => unremoved.has(id));
   if (ids.length > 0) {
     for (const id of ids) run.companions.queueOnChange(id, run.key);
     const left = ids.map((id) => unremoved.get(id)!);
@@ -42,7 +48,10 @@ export async function teardown(context: SessionContext, run: SourceRun, queue: Q
     return void run.problems.push({ reason: "WaitingForCompanions", message, heldBy, retry: true });
   }
   // `exact`, because the source may have come back into the selector since we read it.
-  const { outcome } = await context.hub.editFinalizers(source, { remove: [context.finalizer], exact: true });
+  const { outcome } = await context.hub.editFinalizers(source, {
+    remove: [context.finalizer, ...retired],
+    exact: true,
+  });
   if (outcome === "changed") throw staleView();
 }
 
@@ -51,12 +60,15 @@ export async function removeCopy(context: SessionContext, run: SourceRun): Promi
   const { config, mirror, member, signal } = context;
   // Read the copy first, so that the hub's answer is newer than the version that the delete names.
   const reading = member.get({ ...run.ref, ...config.copy }, { signal });
-  const copy = (run.local = await unlessKindGone(member, config.copy, reading, undefined));
+  run.local = await unlessKindGone(member, config.copy, reading, undefined);
   const source = (run.source = await context.readSources((hub) => hub.get(run.ref, { signal })));
+  const releasing = source && !isWanted(context, source) && isHeld(context, source);
+  if (releasing) run.local = await adoptCopy(context, source, run.local);
+  const copy = run.local;
   if (!copy || marks.isKept(copy)) return true;
   // A Mirror that was restored from a backup has a new uid, but its finalizer is still on the source.
   // A Mirror that orphaned the copy would have removed that finalizer.
-  const held = source && isTerminating(source) && hasFinalizer(source, context.finalizer);
+  const held = releasing && isTerminating(source);
   if (!marks.isOurCopy(copy, mirror) && !(held && marks.isCopyOf(copy, mirror, source))) return true;
   const origin = source && marks.isMadeFrom(copy, source) ? source : undefined;
   if (isWanted(context, origin)) throw staleView();

@@ -3,7 +3,7 @@ import { guardedDelete } from "../../kube/delete.ts";
 import { ApiError, hasStatus } from "../../kube/errors.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { isSecret } from "../../model/kinds.ts";
-import { fingerprint, MIRROR_MANAGER, reclaim } from "../../model/mirror/drift.ts";
+import { fingerprint, inherit, MIRROR_MANAGER, reclaim } from "../../model/mirror/drift.ts";
 import { ADOPT } from "../../model/mirror/marks.ts";
 import { digest, removeAt, undeclaredIn, type DesiredObject } from "../../model/mirror/shape.ts";
 import { describe, refOf, type KubeObject } from "../../model/object.ts";
@@ -59,7 +59,8 @@ export class ObjectWriter {
     const { local } = subject;
     const wanted = digest(desired);
     const previous = this.#last?.wanted === wanted ? this.#last : undefined;
-    const managedFields = local && reclaim(local, spared);
+    const managedFields =
+      local && ((context.mirror.adopt && inherit(local, desired, spared)) ?? reclaim(local, spared));
     if (local && !managedFields) {
       const stored = fingerprint(local, desired);
       if (previous ? previous.stored === stored : satisfies(local, desired)) {

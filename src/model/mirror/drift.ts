@@ -1,5 +1,5 @@
-import { groupKind, type KubeObject, type ManagedFieldsEntry } from "../object.ts";
-import { EACH, type Path } from "../path.ts";
+import { groupKind, isRecord, type KubeObject, type ManagedFieldsEntry } from "../object.ts";
+import { childAt, EACH, type Path } from "../path.ts";
 import { digest, type DesiredObject } from "./shape.ts";
 
 /** The field manager of every Mirror in every process. They need the same one, since they share companions. */
@@ -13,7 +13,8 @@ export function fingerprint(actual: KubeObject, { metadata: wanted }: DesiredObj
   return digest([metadata.uid, body, values("labels"), values("annotations")]);
 }
 
-type Fields = { [key: string]: Fields };
+/** The `fieldsV1` of a `managedFields` entry. */
+export type FieldSet = { [key: string]: FieldSet };
 
 /**
  * An apply removes only the fields that we alone own. This returns `managedFields` in which we own the added fields that
@@ -21,25 +22,61 @@ type Fields = { [key: string]: Fields };
  * ConfigMap. A field that a controller added stays, since it may be that controller's only record of what it made.
  */
 export function reclaim(actual: KubeObject, spared: readonly Path[]): ManagedFieldsEntry[] | undefined {
-  const entries = actual.metadata.managedFields ?? [];
-  const ours = entries.find(({ manager, operation }) => manager === MIRROR_MANAGER && operation === "Apply");
-  if (!ours) return undefined;
+  const ours = actual.metadata.managedFields?.find(isOurs);
   const holdsData = ["Secret", "ConfigMap"].includes(groupKind(actual));
-  let reclaimed: Fields | undefined;
-  const others = entries.flatMap((entry) => {
+  const isDrift = ({ manager }: ManagedFieldsEntry) => holdsData || manager?.startsWith("kubectl") === true;
+  return ours && takeFields(actual, ours, isDrift, [["metadata"], ...spared]);
+}
+
+/**
+ * Before our first apply to an adopted object: returns `managedFields` in which we own what the old agent did, or
+ * else a field that the hub drops would stay for ever. The old agent is any writer of a field that we copy.
+ */
+export function inherit(actual: KubeObject, desired: DesiredObject, spared: readonly Path[]) {
+  const { metadata, ...body } = desired;
+  const entries = actual.metadata.managedFields ?? [];
+  const isOldAgent = (entry: ManagedFieldsEntry) => !entry.subresource && overlaps(entry.fieldsV1 as FieldSet, body);
+  const oldAgent = entries.find(isOldAgent);
+  if (!oldAgent || entries.some(isOurs)) return undefined;
+  const localMetadata = (["labels", "annotations"] as const).flatMap((field) =>
+    Object.keys(actual.metadata[field] ?? {}).flatMap((key) =>
+      key in metadata[field] ? [] : [["metadata", field, key]],
+    ),
+  );
+  const ours = { ...oldAgent, manager: MIRROR_MANAGER, operation: "Apply", fieldsV1: {} };
+  const left = [["metadata", "finalizers"], ["metadata", "ownerReferences"], ...localMetadata, ...spared];
+  return takeFields(actual, ours, isOldAgent, left);
+}
+
+const isOurs = ({ manager, operation }: ManagedFieldsEntry) => manager === MIRROR_MANAGER && operation === "Apply";
+
+function overlaps(fields: FieldSet = {}, value: unknown): boolean {
+  if (!isRecord(value) || Object.keys(fields).length === 0) return value !== undefined;
+  return Object.entries(fields).some(([key, child]) => overlaps(child, childAt(value, key.replace(/^f:/, ""))));
+}
+
+/** Moves the fields of the chosen entries, except the spared ones, to our entry. Undefined if that moves none. */
+function takeFields(
+  actual: KubeObject,
+  ours: ManagedFieldsEntry,
+  isChosen: (entry: ManagedFieldsEntry) => boolean,
+  spared: readonly Path[],
+): ManagedFieldsEntry[] | undefined {
+  let allTaken: FieldSet | undefined;
+  const others = (actual.metadata.managedFields ?? []).flatMap((entry) => {
     if (entry === ours) return [];
-    if (entry.subresource || !(holdsData || entry.manager?.startsWith("kubectl"))) return [entry];
-    const [taken, left] = split((entry.fieldsV1 ?? {}) as Fields, [["metadata"], ["status"], ...spared]);
+    if (entry.subresource || !isChosen(entry)) return [entry];
+    const [taken, left] = split((entry.fieldsV1 ?? {}) as FieldSet, [["status"], ...spared]);
     if (!taken) return [entry];
-    reclaimed = union(reclaimed, taken);
+    allTaken = union(allTaken, taken);
     return left ? [{ ...entry, fieldsV1: left }] : [];
   });
-  return reclaimed && [{ ...ours, fieldsV1: union(ours.fieldsV1 as Fields, reclaimed) }, ...others];
+  return allTaken && [{ ...ours, fieldsV1: union(ours.fieldsV1 as FieldSet, allTaken) }, ...others];
 }
 
 /** The fields outside the spared paths, and those within. */
-function split(fields: Fields, spared: readonly Path[]): [Fields | undefined, Fields | undefined] {
-  const parts: [Fields | undefined, Fields | undefined] = [undefined, undefined];
+function split(fields: FieldSet, spared: readonly Path[]): [FieldSet | undefined, FieldSet | undefined] {
+  const parts: [FieldSet | undefined, FieldSet | undefined] = [undefined, undefined];
   for (const [key, child] of Object.entries(fields)) {
     const below = spared.filter(([step]) => (step === EACH ? key.startsWith("k:") : key === `f:${step}`));
     const rests = below.map((path) => path.slice(1));
@@ -52,6 +89,6 @@ function split(fields: Fields, spared: readonly Path[]): [Fields | undefined, Fi
   return parts;
 }
 
-function union(a: Fields = {}, b: Fields = {}): Fields {
+export function union(a: FieldSet = {}, b: FieldSet = {}): FieldSet {
   return Object.fromEntries(Object.keys({ ...a, ...b }).map((key) => [key, union(a[key], b[key])]));
 }

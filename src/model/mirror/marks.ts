@@ -2,6 +2,8 @@ import { KEEP } from "../marks.ts";
 import { MIRROR_PREFIX } from "../mirror.ts";
 import { describe, groupKind, keyOf, type KubeObject, type Ref } from "../object.ts";
 import { elementsOf } from "../path.ts";
+import type { LabelSelector } from "../selector.ts";
+import { matchesAdopt, reasonNotToAdopt } from "./adopt.ts";
 
 /** Label on copies and companions: the uid of the hub that they come from. */
 export const HUB_LABEL = `${MIRROR_PREFIX}hub`;
@@ -23,6 +25,8 @@ export interface MirrorIdentity {
   name: string;
   uid: string;
   hub: string;
+  /** Selects an older agent's objects. */
+  adopt?: LabelSelector;
 }
 
 export interface Marks {
@@ -81,6 +85,14 @@ export function claimOf(mirror: MirrorIdentity): Record<string, string> {
   return { [CLAIM_PREFIX + mirror.name]: mirror.uid };
 }
 
+/** A merge patch of metadata that makes an object this Mirror's companion. */
+export function claimMarks(mirror: MirrorIdentity, local: KubeObject) {
+  return {
+    labels: { [HUB_LABEL]: mirror.hub, ...claimOf(mirror) },
+    annotations: { [SOURCE]: keyOf(local.metadata), [ADOPT]: null },
+  };
+}
+
 /** The labels by which Mirrors say that they need this companion. */
 export function claimsOn(companion: KubeObject): Record<string, string> {
   return Object.fromEntries(
@@ -93,7 +105,8 @@ export function isKept({ metadata }: KubeObject): boolean {
   return metadata.annotations?.[KEEP] === "true" || metadata.labels?.[KEEP] === "true";
 }
 
-const isMarked = ({ metadata }: KubeObject) => metadata.annotations?.[SOURCE] === keyOf(metadata);
+/** Whether any Mirror has marked this object as its copy or companion. */
+export const isMarked = ({ metadata }: KubeObject) => metadata.annotations?.[SOURCE] === keyOf(metadata);
 
 /** A missing label is drift, and the copy is still ours. A label that names another hub or Mirror means that it is not. */
 export function isOurCopy(local: KubeObject, mirror: MirrorIdentity): boolean {
@@ -125,20 +138,27 @@ function isHandedOver(local: KubeObject, mirror: MirrorIdentity): boolean {
   return local.metadata.annotations?.[ADOPT] === mirror.name && !isOurCopy(local, mirror) && !isClaimed(local, mirror);
 }
 
+/** The selector never takes another Mirror's object, which has the same copied labels as the old agent's. */
+function isAdopted(local: KubeObject, { adopt }: MirrorIdentity): boolean {
+  return !isMarked(local) && matchesAdopt(adopt, local) && !reasonNotToAdopt(local);
+}
+
 /** Whether a local object may be written as this source's copy. That includes a copy that a namesake Mirror orphaned. */
 export function mayBeCopy(local: KubeObject, mirror: MirrorIdentity, source: KubeObject): boolean {
-  return isCopyOf(local, mirror, source) || isHandedOver(local, mirror);
+  return isCopyOf(local, mirror, source) || isHandedOver(local, mirror) || isAdopted(local, mirror);
 }
 
 export function mayBeCompanion(local: KubeObject, mirror: MirrorIdentity): boolean {
-  return isCompanion(local, mirror) || isHandedOver(local, mirror);
+  return isCompanion(local, mirror) || isHandedOver(local, mirror) || isAdopted(local, mirror);
 }
 
 /** Why a local object is in the way, and what to do about it. */
 export function describeConflict(local: KubeObject, mirror: MirrorIdentity): string {
   const { [HUB_LABEL]: hub, [NAME_LABEL]: owner } = local.metadata.labels ?? {};
   let whose = "is another Mirror's companion";
-  if (!hub || !isMarked(local)) whose = "was not made by a Mirror";
+  if (!isMarked(local) && matchesAdopt(mirror.adopt, local)) whose = `is not adopted, as ${reasonNotToAdopt(local)}`;
+  else if (!hub || !isMarked(local))
+    whose = `was not made by a Mirror${mirror.adopt ? ", and adopt does not match it" : ""}`;
   else if (hub !== mirror.hub) whose = `comes from another hub (${hub})`;
   else if (owner === mirror.name) whose = "was left by an earlier source of that name";
   else if (owner) whose = `belongs to Mirror ${owner}`;

@@ -74,6 +74,15 @@ export function mustBeRemade(local: KubeObject, original: KubeObject): boolean {
   return frozen.some((field) => !isDeepStrictEqual(childAt(local, field), childAt(original, field)));
 }
 
+/**
+ * An older agent may have given an address to a Service that is headless on the hub. No update can take the address
+ * away, and clients may be using it, so these fields stay as the member has them.
+ */
+export function keptAddressPaths(local: KubeObject, original: KubeObject): Path[] {
+  if (groupKind(local) !== "Service" || !mustBeRemade(local, original)) return [];
+  return [".spec.clusterIP", ".spec.clusterIPs", ".spec.ipFamilyPolicy"].map(parsePath);
+}
+
 /** Takes a field out, in place. */
 export function removeAt(root: unknown, path: Path): void {
   const last = path.at(-1);

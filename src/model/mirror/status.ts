@@ -1,5 +1,7 @@
 import { isRecord, type KubeObject } from "../object.ts";
 import { childAt, elementsOf } from "../path.ts";
+import { satisfies } from "../satisfies.ts";
+import { union, type FieldSet } from "./drift.ts";
 
 /**
  * The copy's status as its source should show it. Generations are counted for each object, so an `observedGeneration`
@@ -15,4 +17,43 @@ export function statusForSource(copy: KubeObject, source: KubeObject, upToDate: 
     part.observedGeneration = Math.max(0, to - behind);
   }
   return status;
+}
+
+/**
+ * The source's status with the copied status laid over it. A field that the copy lacks is removed only if it came
+ * from the copy: `ourManagers` wrote it, or it is in `copiedBefore`. A list is one field, unless its schema gives its
+ * elements keys.
+ */
+export function mergedStatus(
+  source: KubeObject,
+  copied: unknown,
+  copiedBefore: unknown,
+  ourManagers: string[],
+): unknown {
+  const fieldsOf = (ours: boolean) =>
+    (source.metadata.managedFields ?? [])
+      .filter(({ manager = "" }) => ourManagers.includes(manager) === ours)
+      .reduce<FieldSet>((all, { fieldsV1 }) => union(all, fieldsV1 as FieldSet), {})["f:status"];
+  return merge(childAt(source, "status"), copied, copiedBefore, fieldsOf(true), fieldsOf(false));
+}
+
+function merge(present: unknown, copied: unknown, before: unknown, ours?: FieldSet, theirs?: FieldSet): unknown {
+  if (present === undefined || (ours && !theirs)) return copied;
+  const cameFromCopy = copied !== undefined || before !== undefined || ours !== undefined;
+  if (isRecord(present) && (copied === undefined || isRecord(copied))) {
+    const fields = Object.keys({ ...copied, ...present }).flatMap((key) => {
+      const [was, is] = [childAt(before, key), childAt(copied, key)];
+      const value = merge(childAt(present, key), is, was, ours?.[`f:${key}`], theirs?.[`f:${key}`]);
+      return value === undefined ? [] : [[key, value]];
+    });
+    return fields.length === 0 && cameFromCopy && !copied ? undefined : Object.fromEntries(fields);
+  }
+  const copiedElements = [...elementsOf(copied), ...elementsOf(before)];
+  const theirKeys = Object.keys(theirs ?? {})
+    .filter((key) => key.startsWith("k:") && !ours?.[key])
+    .map((key): unknown => JSON.parse(key.slice(2)))
+    .filter((key) => !copiedElements.some((element) => satisfies(element, key)));
+  const theirElements = elementsOf(present).filter((element) => theirKeys.some((key) => satisfies(element, key)));
+  if (!cameFromCopy) return present;
+  return theirElements.length > 0 ? [...elementsOf(copied), ...theirElements] : copied;
 }

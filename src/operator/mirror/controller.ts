@@ -9,6 +9,7 @@ import {
 import { releaseSecrets } from "../../lifecycle/mirror/kubeconfig.ts";
 import { conditionOf } from "../../model/conditions.ts";
 import { ABANDON_HUB, isAbandoned, MIRROR, MIRROR_FINALIZER, type Mirror } from "../../model/mirror.ts";
+import { mirrorWarnings } from "../../model/mirror/warnings.ts";
 import { isTerminating, type Stored } from "../../model/object.ts";
 import type { LabelSelector } from "../../model/selector.ts";
 import { statusStore } from "./store.ts";
@@ -29,10 +30,9 @@ export function controlMirrors(manager: Manager, { selector }: { selector?: Labe
     const known = byUid.get(uid);
     if (known && known.generation === generation) return known;
     await known?.mirroring.stop();
-    const { source, copy, companions, missingNamespace } = object.spec;
     const store = statusStore(manager.client, object);
     const onStatus = () => controller.enqueue({ name });
-    const mirroring = manager.mirror({ name, source, copy, companions, missingNamespace, store, onStatus });
+    const mirroring = manager.mirror({ ...object.spec, name, store, onStatus });
     const running: Running = { generation, mirroring };
     // Withdraw in the same tick, so that a Mirror that is being deleted copies nothing more.
     if (isTerminating(object)) {
@@ -94,11 +94,15 @@ async function report(object: Stored<Mirror>, status: MirroringStatus | undefine
   const message = status.message + (isTerminating(object) && !connected && hub ? wayOut : "");
   const link = connected ? { reason: "Connected", message: "the hub answers" } : { reason, message };
   const before = conditionOf(object, "Connected");
+  const warnings = mirrorWarnings(object.spec);
   await context.setStatus(
-    { observedGeneration: generation, ...counts },
+    { observedGeneration: generation, ...counts, warnings: warnings.length > 0 ? warnings : undefined },
     { type: "Connected", status: connected, ...link },
     { type: "Ready", status: ready, reason, message },
   );
+  for (const warning of warnings.filter((text) => !object.status?.warnings?.includes(text))) {
+    context.event({ type: "Warning", reason: "SuspectSpec", message: warning });
+  }
   if (link.reason !== (before?.reason ?? "Connected"))
     context.event({ type: connected ? "Normal" : "Warning", ...link });
 }

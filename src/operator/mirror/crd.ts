@@ -4,8 +4,10 @@ import {
   conditions,
   crdOf,
   documented,
+  fieldCondition,
   kindFields,
   labelSelector,
+  NOT_RESERVED,
   objectRef,
   readyColumns,
   SAME_KIND,
@@ -69,6 +71,8 @@ const companion = z.object({
     .describe(
       "Its name. Placeholders: $(name), $(namespace), $(uid), or a path in the source such as $(.spec.secrets[*].name), which names one for each element. An empty value names none.",
     ),
+  if: fieldCondition.optional().describe("Only for sources whose fields match."),
+  ifNot: fieldCondition.optional().describe("Only for sources whose fields do not match."),
 });
 
 const ofCopy = (spec: string, field: string) =>
@@ -84,6 +88,16 @@ const spec = z
       .optional()
       .describe(
         "Objects that are copied from a source's namespace, and live as long as any source of any Mirror needs them.",
+      ),
+    retiredFinalizers: z
+      .array(z.string().min(1).max(317).meta(documented("A finalizer's name.", NOT_RESERVED)))
+      .max(16)
+      .optional()
+      .describe("An older agent's finalizers. They come off a source together with ours, after its teardown."),
+    adopt: labelSelector
+      .optional()
+      .describe(
+        "Selects, by label or annotation, the copies and companions that an older agent made. Only an object that a source names is taken over, and none that has a controller or whose deletion would destroy data.",
       ),
     missingNamespace: z
       .enum(["Wait", "Create"])
@@ -120,6 +134,11 @@ const status = z.object({
   sources: z.int().optional().describe("Objects on the hub that match the selector."),
   copies: z.int().optional().describe("Copies in this cluster."),
   companions: z.int().optional().describe("Companions in this cluster that this Mirror needs."),
+  companionStates: z
+    .array(z.object({ object: objectRef, reason: z.string(), message: z.string().optional() }))
+    .optional()
+    .describe("How each companion stands: up to 50, starting with those that are not Mirrored."),
+  warnings: z.array(z.string()).optional().describe("Parts of the spec that cannot mean what they seem to."),
   heldSources: z.int().optional().describe("Sources whose teardown is waiting."),
   held: notes.optional().describe("Up to ten of them, with what each waits for."),
   failingSources: z.int().optional().describe("Sources that are not mirrored in full."),
