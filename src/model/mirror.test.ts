@@ -11,7 +11,8 @@ import {
   mayBeCopy,
 } from "./mirror/marks.ts";
 import { desiredOf, mustBeRemade, undeclaredIn } from "./mirror/shape.ts";
-import { statusForSource } from "./mirror/status.ts";
+import { mergedStatus, statusForSource } from "./mirror/status.ts";
+import { mirrorWarnings } from "./mirror/warnings.ts";
 import { isQualifiedName } from "./selector.ts";
 import { satisfies } from "./satisfies.ts";
 
@@ -109,4 +110,88 @@ test.each([
   const copy = object("X", { status: { conditions: [{ observedGeneration }] } }, { generation: 3 });
   const status = statusForSource(copy, object("X", {}, { generation: 7 }), upToDate);
   expect(status).toEqual({ conditions: [{ observedGeneration: wanted }] });
+});
+
+const ownedBy = (manager: string, fields?: object) => (fields ? [{ manager, fieldsV1: { "f:status": fields } }] : []);
+const keyed = (type: string) => ({ "f:list": { [`k:{"type":"${type}"}`]: {} } });
+
+test.each([
+  ["a field of ours that the copy dropped goes", { a: 1, b: 1 }, { "f:a": {} }, { "f:b": {} }, {}, undefined, { b: 1 }],
+  ["a field that nobody is known to own stays", { b: 1 }, undefined, undefined, { a: 1 }, undefined, { a: 1, b: 1 }],
+  [
+    "a field that we copied without changing it goes",
+    { a: { x: 1 } },
+    undefined,
+    { "f:a": { "f:x": {} } },
+    {},
+    { a: { x: 1 } },
+    {},
+  ],
+  ["an empty map of theirs stays", { b: {} }, undefined, { "f:b": {} }, { a: 1 }, undefined, { a: 1, b: {} }],
+  [
+    "the copy wins a field that both have",
+    { a: { x: 1 } },
+    undefined,
+    { "f:a": {} },
+    { a: false },
+    undefined,
+    { a: false },
+  ],
+  [
+    "a list with no keys is one field",
+    { list: [1] },
+    undefined,
+    { "f:list": {} },
+    { list: [2] },
+    undefined,
+    { list: [2] },
+  ],
+  [
+    "their element of a keyed list outlives ours",
+    { list: [{ type: "A" }, { type: "B" }] },
+    keyed("A"),
+    keyed("B"),
+    {},
+    undefined,
+    { list: [{ type: "B" }] },
+  ],
+])("in the source's status, %s", (_, status, ours, theirs, copied, copiedBefore, wanted) => {
+  const source = object("X", { status }, { managedFields: [...ownedBy("us", ours), ...ownedBy("them", theirs)] });
+  expect(mergedStatus(source, copied, copiedBefore, ["us"])).toEqual(wanted);
+});
+
+const BY_AGENT = { labels: { by: "agent" } };
+const whenDeleted = (policy: string) => ({
+  apiVersion: "apps/v1",
+  spec: { persistentVolumeClaimRetentionPolicy: { whenDeleted: policy } },
+});
+
+test.each([
+  ["a label", object("Secret", {}, BY_AGENT), true],
+  ["an annotation", object("Secret", {}, { annotations: { by: "agent" } }), true],
+  ["an owner that is no controller", object("Secret", {}, { ...BY_AGENT, ownerReferences: [{ name: "o" }] }), true],
+  ["a StatefulSet that retains its claims", object("StatefulSet", whenDeleted("Retain"), BY_AGENT), true],
+  ["a StatefulSet that deletes its claims", object("StatefulSet", whenDeleted("Delete"), BY_AGENT), false],
+  ["a Namespace", object("Namespace", {}, BY_AGENT), false],
+  ["another Mirror's copy", copyOf(object("Secret", {}, BY_AGENT)), false],
+])("adopt, given %s", (_, local, wanted) => {
+  const other = { name: "other", uid: "other", hub: CLUSTER, adopt: { matchLabels: BY_AGENT.labels } };
+  expect([mayBeCopy(local, other, local), mayBeCompanion(local, other)]).toEqual([wanted, wanted]);
+});
+
+const secretNamed = (name: string, more = {}) => ({
+  companions: [{ apiVersion: "v1", kind: "Secret", name, ...more }],
+});
+
+test.each([
+  [{ copy: { omit: [".status", ".metadata.labels.app"] }, ...secretNamed("$(.spec.all[*].name)-tls") }, undefined],
+  [{ copy: { omit: [".status.conditions"] } }, "Only .status as a whole"],
+  [{ copy: { omit: [".metadata.name"] } }, "cannot be omitted"],
+  [secretNamed("login-*"), "one plain name"],
+  [secretNamed("${name}"), "one plain name"],
+  [{ copy: { kind: "Secret" }, ...secretNamed("$(name)") }, "the copy itself"],
+  [{ adopt: { matchExpressions: [{ key: "a", operator: "DoesNotExist" }] } }, "adopts nothing"],
+])("the warning for %j is %s", (spec: object, words) => {
+  const warnings = mirrorWarnings({ source: { apiVersion: "v1", kind: "ConfigMap" }, ...spec } as any);
+  expect(warnings).toEqual(words ? [expect.stringContaining(words)] : []);
 });

@@ -30,9 +30,10 @@ export function controlMirrors(manager: Manager, { selector }: { selector?: Labe
     const known = byUid.get(uid);
     if (known && known.generation === generation) return known;
     await known?.mirroring.stop();
+    const { deletionPolicy: _policy, ...options } = object.spec;
     const store = statusStore(manager.client, object);
     const onStatus = () => controller.enqueue({ name });
-    const mirroring = manager.mirror({ ...object.spec, name, store, onStatus });
+    const mirroring = manager.mirror({ ...options, name, store, onStatus });
     const running: Running = { generation, mirroring };
     // Withdraw in the same tick, so that a Mirror that is being deleted copies nothing more.
     if (isTerminating(object)) {
