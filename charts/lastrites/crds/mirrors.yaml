@@ -182,10 +182,82 @@ spec:
                         maxLength: 512
                         pattern: ^([^$]|\$+[^$(]|\$+\((name|namespace|uid|\.[^)]+)\))*\$*$
                         description: "Its name. Placeholders: $(name), $(namespace), $(uid), or a path in the source such as $(.spec.secrets[*].name), which names one for each element. An empty value names none."
+                      if:
+                        description: Only for sources whose fields match.
+                        type: object
+                        properties:
+                          fields:
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                            minProperties: 1
+                            maxProperties: 16
+                            description: Path in the object to a value, or to a list of which any value will do. All paths must hold. "" matches an absent field.
+                        required:
+                          - fields
+                      ifNot:
+                        description: Only for sources whose fields do not match.
+                        type: object
+                        properties:
+                          fields:
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                            minProperties: 1
+                            maxProperties: 16
+                            description: Path in the object to a value, or to a list of which any value will do. All paths must hold. "" matches an absent field.
+                        required:
+                          - fields
                     required:
                       - apiVersion
                       - kind
                       - name
+                retiredFinalizers:
+                  description: An older agent's finalizers. They come off a source together with ours, after its teardown.
+                  maxItems: 16
+                  type: array
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 317
+                    description: A finalizer's name.
+                    x-kubernetes-validations:
+                      - rule: "!self.matches('^(kubernetes|orphan|foregroundDeletion|([^/]*[.])?(kubernetes[.]io|k8s[.]io|lastrites[.]dev)(/.*)?)$')"
+                        message: this finalizer is Kubernetes' own, or lastrites', and cannot be taken over
+                adopt:
+                  description: Selects, by label or annotation, the copies and companions that an older agent made. Only an object that a source names is taken over, and none that has a controller or whose deletion would destroy data.
+                  type: object
+                  properties:
+                    matchLabels:
+                      description: Labels that must all be present with these values.
+                      type: object
+                      additionalProperties:
+                        type: string
+                        maxLength: 63
+                    matchExpressions:
+                      description: Requirements that must all hold.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          key:
+                            type: string
+                            maxLength: 317
+                          operator:
+                            type: string
+                            enum:
+                              - In
+                              - NotIn
+                              - Exists
+                              - DoesNotExist
+                          values:
+                            type: array
+                            items:
+                              type: string
+                              maxLength: 63
+                        required:
+                          - key
+                          - operator
                 missingNamespace:
                   default: Wait
                   description: "When this cluster lacks a source's namespace. Wait: report it. Create: create it; it is never deleted."
@@ -269,6 +341,41 @@ spec:
                   type: integer
                   minimum: -9007199254740991
                   maximum: 9007199254740991
+                companionStates:
+                  description: "How each companion stands: up to 50, starting with those that are not Mirrored."
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      object:
+                        type: object
+                        properties:
+                          apiVersion:
+                            type: string
+                          kind:
+                            type: string
+                          namespace:
+                            type: string
+                          name:
+                            type: string
+                          uid:
+                            type: string
+                        required:
+                          - apiVersion
+                          - kind
+                          - name
+                      reason:
+                        type: string
+                      message:
+                        type: string
+                    required:
+                      - object
+                      - reason
+                warnings:
+                  description: Parts of the spec that cannot mean what they seem to.
+                  type: array
+                  items:
+                    type: string
                 heldSources:
                   description: Sources whose teardown is waiting.
                   type: integer
