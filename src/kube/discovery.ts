@@ -1,7 +1,7 @@
 import { LastritesError } from "../model/errors.ts";
 import type { ApiResource } from "../model/kinds.ts";
 import { groupKind, type Kind } from "../model/object.ts";
-import { Fresh } from "./fresh.ts";
+import { SharedTask } from "./shared-task.ts";
 
 /** The API resources that a cluster serves. */
 export interface Catalog {
@@ -34,11 +34,11 @@ const AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDisco
 
 /** What the cluster serves, from two requests that succeed even while an API group is down. */
 export class Discovery {
-  readonly #reads: Fresh<Catalog>;
+  readonly #reads: SharedTask<Catalog>;
   #catalog: Catalog | undefined;
 
   constructor(get: (path: string, accept: string) => Promise<unknown>) {
-    this.#reads = new Fresh(async () => {
+    this.#reads = new SharedTask(async () => {
       const lists = await Promise.all(["/api", "/apis"].map((path) => get(path, AGGREGATED)));
       return (this.#catalog = catalogOf(lists as GroupList[]));
     });

@@ -73,6 +73,13 @@ test.each([
     message,
   ]),
   [["# nothing\n"], /there are no objects in/],
+  ...["apiVersions", "resources"].map((field): any => {
+    const webhooks = [{ rules: [{ apiGroups: [""], [field]: "*" }] }];
+    return [
+      [yaml(object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", { name: "w" }, { webhooks }))],
+      new RegExp(`${field} of this ValidatingWebhookConfiguration is not a list`),
+    ];
+  }),
   [[yaml(object("v1", "Pod", {}))], /:1: this Pod has no metadata.name/],
   [
     [yaml(object("v1", "Pod", { name: "p" }, { spec: { containers: { name: "c" } } }))],

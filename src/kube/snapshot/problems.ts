@@ -8,7 +8,8 @@ const words = (text: string) => new Set(text.split(/\s+/));
 /** Kept fields that have one type wherever they stand. */
 const LISTS =
   words(`containers initContainers volumes env envFrom sources imagePullSecrets volumeClaimTemplates subjects
-  rules webhooks versions conditions verbs apiGroups resourceNames operations matchExpressions tls paths finalizers taints`);
+  rules webhooks versions conditions verbs apiGroups resourceNames operations matchExpressions tls paths finalizers taints
+  apiVersions resourceRules excludeResourceRules`);
 const TEXTS = words(`name namespace kind apiVersion group type reason message phase image nodeName serviceAccountName
   secretName claimName volumeName holderIdentity`);
 /** Users choose the keys of these maps, so the keys imply no type. */
@@ -52,8 +53,8 @@ export function fieldProblem(object: KubeObject): string | undefined {
       if (FREE.has(field) || child == null) continue;
       const at = Array.isArray(value) ? `${path}[${field}]` : `${path}.${field}`;
       const is = (problem: string) => `${at.slice(1)} of this ${object.kind} is ${problem}`;
-      // An EndpointSlice's conditions are a map.
-      const list = LISTS.has(field) && object.kind !== "EndpointSlice";
+      // An EndpointSlice's conditions are a map, and so is `resources` outside of a rule.
+      const list = field === "resources" ? "apiGroups" in value : LISTS.has(field) && object.kind !== "EndpointSlice";
       if (list && (!Array.isArray(child) || child.includes(null))) return is("not a list, or has an empty entry");
       if (TEXTS.has(field) && typeof child !== "string") return is("not text: quote it");
       const below = check(child, at);

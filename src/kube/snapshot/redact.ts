@@ -60,7 +60,9 @@ function managerOf(from: ManagedFieldsEntry): ManagedFieldsEntry {
   if (subresource) entry.subresource = subresource;
   if (time) entry.time = time;
   const finalizers = childAt(childAt(fieldsV1, "f:metadata"), "f:finalizers");
-  return finalizers ? { ...entry, apiVersion, fieldsV1: { "f:metadata": { "f:finalizers": finalizers } } } : entry;
+  if (!finalizers) return entry;
+  if (typeof apiVersion === "string") entry.apiVersion = apiVersion;
+  return { ...entry, fieldsV1: { "f:metadata": { "f:finalizers": finalizers } } };
 }
 
 /** Merges two partial copies of one object. Where both have a field, they differ only in how much of it they kept. */

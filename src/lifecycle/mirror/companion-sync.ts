@@ -1,5 +1,5 @@
 import { hasStatus } from "../../kube/errors.ts";
-import { Fresh } from "../../kube/fresh.ts";
+import { SharedTask } from "../../kube/shared-task.ts";
 import { hasCode, LastritesError } from "../../model/errors.ts";
 import { isSecret } from "../../model/kinds.ts";
 import type { CompanionState } from "../../model/mirror.ts";
@@ -31,7 +31,7 @@ export class CompanionSync {
   readonly #ref: Ref;
   readonly #watches: CompanionWatches;
   readonly #writer: ObjectWriter;
-  readonly #runs = new Fresh(async () => {
+  readonly #runs = new SharedTask(async () => {
     const problem = await this.#run();
     this.state = {
       object: this.#ref,

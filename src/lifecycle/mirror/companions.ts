@@ -1,4 +1,4 @@
-import { Fresh } from "../../kube/fresh.ts";
+import { SharedTask } from "../../kube/shared-task.ts";
 import { hasCode } from "../../model/errors.ts";
 import type { CompanionState } from "../../model/mirror.ts";
 import { claimOf, isClaimed, isKept, listedCompanions } from "../../model/mirror/marks.ts";
@@ -35,7 +35,7 @@ export class Companions {
   readonly #inMember = new Map<string, Subscription>();
   readonly #claimed = new Map<string, KubeObject>();
   readonly #syncs = new Map<string, CompanionSync>();
-  readonly #prunes = new Map<string | undefined, Fresh<Map<string, Unremoved>>>();
+  readonly #prunes = new Map<string | undefined, SharedTask<Map<string, Unremoved>>>();
   readonly #idsBySource = new Map<string, string[]>();
   readonly #sourcesById = new KeyIndex();
   /** The sources whose teardown waits for a companion to go. */
@@ -125,7 +125,7 @@ export class Companions {
   /** Runs a `prune` that starts after this call. Callers who ask for the same namespace meanwhile share it. */
   prune(namespace: string | undefined): Promise<Map<string, Unremoved>> {
     const prunes =
-      this.#prunes.get(namespace) ?? new Fresh(() => prune(this.#context, namespace, (id) => this.#isNamed(id)));
+      this.#prunes.get(namespace) ?? new SharedTask(() => prune(this.#context, namespace, (id) => this.#isNamed(id)));
     this.#prunes.set(namespace, prunes);
     return prunes.next();
   }

@@ -2,7 +2,7 @@ import pLimit from "p-limit";
 import { isKindGone } from "../../kube/absence.ts";
 import type { Client } from "../../kube/client.ts";
 import { editFinalizers, type FinalizerEdit, type FinalizerOutcome } from "../../kube/finalizers.ts";
-import { Fresh } from "../../kube/fresh.ts";
+import { SharedTask } from "../../kube/shared-task.ts";
 import { hasCode, LastritesError } from "../../model/errors.ts";
 import { isSecret, NAMESPACE } from "../../model/kinds.ts";
 import { MIRROR_MANAGER } from "../../model/mirror/drift.ts";
@@ -45,7 +45,7 @@ export class Hub {
   readonly client: Client;
   readonly uid: string;
   readonly signal: AbortSignal;
-  readonly #identity: Fresh<string>;
+  readonly #identity: SharedTask<string>;
 
   /** `recorded` is the uid that the cluster must have, if one is on record. */
   static async open(client: Client, recorded: string | undefined, signal: AbortSignal): Promise<Hub> {
@@ -58,7 +58,7 @@ export class Hub {
     this.client = client;
     this.uid = uid;
     this.signal = signal;
-    this.#identity = new Fresh(() => clusterUidInTime(client, signal));
+    this.#identity = new SharedTask(() => clusterUidInTime(client, signal));
   }
 
   /** Throws unless a read that starts after this call finds the same cluster. Callers share reads. */

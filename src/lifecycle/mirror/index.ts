@@ -4,7 +4,7 @@
 import { setMaxListeners } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import type { Client } from "../../kube/client.ts";
-import { Fresh } from "../../kube/fresh.ts";
+import { SharedTask } from "../../kube/shared-task.ts";
 import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
 import { sourceFinalizer } from "../../model/mirror.ts";
 import { groupKind } from "../../model/object.ts";
@@ -179,7 +179,7 @@ class RunningMirror implements Mirroring {
       const message = `${hub.client.server} is this very cluster, where an object cannot be its own copy: give the hub's kubeconfig`;
       throw new LastritesError("InvalidMirror", message);
     }
-    const checks = new Fresh(() => record.check());
+    const checks = new SharedTask(() => record.check());
     const context: SessionContext = {
       config,
       kinds,
