@@ -35,8 +35,7 @@ export type {
 export type { DependentMatch, DependentSpec, HeldTarget, RuleSpec, TargetScope } from "./model/rules/spec.ts";
 
 // Bundles
-export { syncBundle, type BundleOptions } from "./lifecycle/bundle/sync.ts";
-export { BundleError, type BundleEntry, type BundleReport } from "./lifecycle/bundle/report.ts";
+export { BundleError, syncBundle, type BundleEntry, type BundleOptions, type BundleReport } from "./lifecycle/bundle/index.ts";
 export { readManifests, type LoadedManifest, type ReadManifestsOptions } from "./kube/manifests/read.ts";
 export type { BundleInput } from "./lifecycle/bundle/shipped.ts";
 export type { Unread } from "./model/kinds.ts";

@@ -14,15 +14,17 @@ export const OWNER_UID = "lastrites.dev/owner-uid";
 /** An annotation on such a child: `Kind.group/namespace/name`. */
 export const OWNER = "lastrites.dev/owner";
 
-const listing = (option: string) => (value: string) => value.split(",").some((part) => part.trim() === option);
-
 /** Annotations or labels by which a user tells a tool not to delete an object. */
 const KEEP_MARKS: { key: string; keeps: (value: string) => boolean }[] = [
   { key: KEEP, keeps: (value) => value === "true" },
   { key: "helm.sh/resource-policy", keeps: (value) => value.trim().toLowerCase() === "keep" },
   { key: "kustomize.toolkit.fluxcd.io/prune", keeps: (value) => value.toLowerCase() === "disabled" },
-  { key: "argocd.argoproj.io/sync-options", keeps: listing("Delete=false") },
-  { key: "argocd.argoproj.io/sync-options", keeps: listing("Prune=false") },
+  { key: "kustomize.toolkit.fluxcd.io/reconcile", keeps: (value) => value.toLowerCase() === "disabled" },
+  // `confirm` asks for a person's approval in Argo CD, which no other tool can get.
+  {
+    key: "argocd.argoproj.io/sync-options",
+    keeps: (value) => value.split(",").some((option) => /^(Delete|Prune)=(false|confirm)$/.test(option.trim())),
+  },
 ];
 
 /** The annotations that deletion reads. Others can hold a copy of a Secret, so caches drop them. */

@@ -101,8 +101,8 @@ function formatRequirement({ key, operator, values = [] }: Requirement): string 
   }
 }
 
-/** Reads what follows kubectl's `-l`. */
-export function parseSelector(text: string): LabelSelector {
+/** Reads what follows kubectl's `-l`. `anyValue` also accepts values that only an annotation can have. */
+export function parseSelector(text: string, { anyValue = false } = {}): LabelSelector {
   if (text.trim() === "") return {};
   const parts: string[] = [];
   let open = false;
@@ -111,7 +111,8 @@ export function parseSelector(text: string): LabelSelector {
     open = (open || piece.includes("(")) && !piece.includes(")");
   }
   const selector = { matchExpressions: parts.map((part) => parseRequirement(part.trim())) };
-  formatSelector(selector);
+  const withoutValues = ({ key }: Requirement) => ({ key, operator: "Exists" });
+  formatSelector(anyValue ? { matchExpressions: selector.matchExpressions.map(withoutValues) } : selector);
   return selector;
 }
 

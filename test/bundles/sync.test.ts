@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { syncBundle, type BundleOptions } from "../../src/lifecycle/bundle/sync.ts";
+import { syncBundle, type BundleOptions } from "../../src/lifecycle/bundle/index.ts";
 import { scratch, spawnProgram, useCluster, waitFor } from "../support/index.ts";
 import {
   account,

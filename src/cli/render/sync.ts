@@ -1,7 +1,11 @@
-import type { BundleEntry, BundleReport } from "../../lifecycle/bundle/report.ts";
+import { stripVTControlCharacters } from "node:util";
+import type { PlanReport } from "../../analysis/plan/index.ts";
+import type { BundleEntry, BundleReport } from "../../lifecycle/bundle/index.ts";
 import { describe, groupKind } from "../../model/object.ts";
 import { count, sample, shellCommand } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
+import { retainText } from "./gates.ts";
+import { planText } from "./plan.ts";
 
 type Style = Parameters<typeof paint>[0];
 
@@ -14,7 +18,7 @@ const STYLES: Record<BundleEntry["action"], Style> = {
   none: "dim",
 };
 
-/** Whether this is something that the user has to come back to. */
+/** Whether the user has to come back to this object. */
 export function isUnfinished({ status }: BundleEntry): boolean {
   return ["held", "waiting", "refused", "conflict", "failed"].includes(status);
 }
@@ -25,8 +29,9 @@ function wordFor({ action, status }: BundleEntry, dryRun: boolean): string {
   return status === "planned" ? "not done" : status;
 }
 
-function noteFor({ status, reason, fields }: BundleEntry, dryRun: boolean): string {
+function noteFor({ action, status, reason, fields }: BundleEntry, dryRun: boolean): string {
   if (dryRun && status === "refused") return `refused in a dry run: ${reason}`;
+  if (action === "adopt" && fields && status !== "failed") return `${reason}; removes or resets ${sample(fields, 3)}`;
   return reason ?? sample(fields ?? [], 3);
 }
 
@@ -50,7 +55,19 @@ export function renderSync(report: BundleReport, stream: NodeJS.WriteStream, aft
   const totals = [...tally].map(([word, n]) => (word === "conflict" ? count(n, word) : count(n, word, word)));
   const title = `${dryRun ? "Plan for bundle" : "Bundle"} ${parent.name} in namespace ${parent.namespace}`;
   const summary = `${paint("bold", `${title}:`, stream)} ${totals.join(", ") || "no objects"}`;
-  return [summary, ...lines, ...(dryRun ? [] : advice(objects))].join("\n");
+  const details = dryRun ? (afterPlan ? [] : deletionText(report, stream)) : advice(objects);
+  return [summary, ...lines, ...details].join("\n");
+}
+
+/** The text of `plan`, unless the deletions do nothing more than remove the objects that are listed already. */
+function deletionText(report: BundleReport, stream: NodeJS.WriteStream): string[] {
+  if (!report.deleted) return [];
+  // A refusal is shown on the object's own line.
+  const plan = { ...report, refused: [] } as PlanReport;
+  const consequences = [plan.deleted.filter(({ via }) => via), plan.stuck, plan.dataLoss, plan.broken, plan.orphaned];
+  if (consequences.every((list) => list.length === 0)) return [];
+  const text = [planText(plan), retainText(report.retains)].filter(Boolean).join("\n\n");
+  return ["", stream.isTTY ? text : stripVTControlCharacters(text)];
 }
 
 function advice(objects: readonly BundleEntry[]): string[] {
@@ -62,7 +79,7 @@ function advice(objects: readonly BundleEntry[]): string[] {
     lines.push(`What is waiting goes by itself once it is released. For the cause: ${printable(why)}`);
   }
   if (objects.some(({ status }) => status === "held" || status === "refused")) {
-    lines.push("What is held or refused stays in the bundle, and each sync tries again.");
+    lines.push("What is held or refused stays. Each sync with the same flags tries it again.");
   }
   return lines.length > 0 ? ["", ...lines] : [];
 }

@@ -15,6 +15,8 @@ export interface LoadedManifest {
   manifest: Manifest & { apiVersion: string; kind: string; metadata: object };
   file: string;
   line: number;
+  /** The other files of the same read that had no objects, if any. `syncBundle` takes them for failed renders. */
+  emptyFiles?: readonly string[];
 }
 
 /**
@@ -25,16 +27,17 @@ export async function readManifests(
   paths: readonly string[],
   options: ReadManifestsOptions = {},
 ): Promise<LoadedManifest[]> {
-  return (await readDocuments(paths, options)).flatMap(manifestsIn);
+  const files: LoadedManifest[][] = [];
+  const emptyFiles: string[] = [];
+  for await (const { file, text } of readFiles(paths, options)) {
+    const manifests = (await parseDocuments(text, file)).flatMap(manifestsIn);
+    if (manifests.length === 0) emptyFiles.push(file);
+    files.push(manifests);
+  }
+  return emptyFiles.length > 0 ? files.flat().map((loaded) => ({ ...loaded, emptyFiles })) : files.flat();
 }
 
-/** The documents that are not empty, before anything is asked of their shape. */
-async function readDocuments(paths: readonly string[], options: ReadManifestsOptions = {}): Promise<RawDocument[]> {
-  const files: RawDocument[][] = [];
-  for await (const { file, text } of readFiles(paths, options)) files.push(await parseDocuments(text, file));
-  return files.flat();
-}
-
+/** The documents that are not empty, whatever their shape. */
 export async function parseDocuments(saved: string, file: string): Promise<RawDocument[]> {
   // Files that were joined with `cat` have a byte order mark each.
   const text = saved.replace(/\r\n?/g, "\n").replace(/^\uFEFF+/gm, "");

@@ -1,48 +1,70 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LastritesError } from "../../model/errors.ts";
-import { isAutoCreated } from "../../model/kinds.ts";
-import { describe } from "../../model/object.ts";
+import { groupBy } from "../../model/graph.ts";
+import { isAutoCreated, isBuiltIn, isContainer } from "../../model/kinds.ts";
+import { describe, groupKind, groupOf, type Kind, type KubeObject } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
 import { MANAGER } from "./applyset.ts";
-import { applyTo, each, refusalOf, whileAsJudged, type Sync } from "./context.ts";
-import { applyWave, inWaves } from "./order.ts";
-import type { Plan } from "./plan.ts";
+import { isAsJudged } from "./compare.ts";
+import { applyToVersion, inParallel, refusalOf, unlessChanged, type ShippedItem, type SyncContext } from "./context.ts";
+import { takeOverFields } from "./managers.ts";
 import { clusterChanged } from "./report.ts";
 import { kindsDefinedBy } from "./shipped.ts";
 
-type Applies = Plan["applies"];
-
 /** With several API servers a CRD is established only after five seconds. */
 const ESTABLISH_MS = 60_000;
+const MAX_CONFLICTS = 10;
 
-/** Applies wave by wave. A wave with a failure is finished, so that all of its failures show, and is the last. */
-export async function applyAll(sync: Sync, steps: Applies): Promise<void> {
-  const pending = steps.filter(({ entry }) => entry.action !== "none" && entry.status !== "done");
-  for (const wave of inWaves(pending, ({ entry }) => applyWave(entry.object))) {
-    await untilServed(sync, wave, steps);
-    await each(wave, (step) => applyOne(sync, step));
+/** Kinds that other objects name, or that admission looks for when other objects are created. */
+const APPLIED_EARLY = new Set([
+  "ServiceAccount",
+  "Secret",
+  "ConfigMap",
+  "LimitRange",
+  "ResourceQuota",
+  "Role.rbac.authorization.k8s.io",
+  "ClusterRole.rbac.authorization.k8s.io",
+  "PriorityClass.scheduling.k8s.io",
+  "RuntimeClass.node.k8s.io",
+  "StorageClass.storage.k8s.io",
+  "IngressClass.networking.k8s.io",
+  "DeletionRule.lastrites.dev",
+]);
+
+/** Kinds with a lower number are applied first. */
+export function applyWave(kind: Kind): number {
+  if (isContainer(kind)) return 0;
+  if (APPLIED_EARLY.has(groupKind(kind))) return 1;
+  // Until its server runs, a webhook or an APIService would make other writes fail.
+  if (["admissionregistration.k8s.io", "apiregistration.k8s.io"].includes(groupOf(kind.apiVersion))) return 4;
+  return isBuiltIn(kind) ? 2 : 3;
+}
+
+/**
+ * Applies items that are sorted by wave. A wave with a failure is finished, so that all of its failures show, and no
+ * later wave starts.
+ */
+export async function applyAll(sync: SyncContext, items: ShippedItem[], beforeWave?: () => Promise<void>) {
+  const pending = items.filter(({ entry }) => entry.action !== "none" && entry.status !== "done");
+  for (const wave of groupBy(pending, ({ ref }) => applyWave(ref)).values()) {
+    await untilServed(sync, wave, items);
+    await beforeWave?.();
+    await inParallel(wave, (item) => applyOne(sync, item));
     const failed = wave.filter(({ entry }) => entry.status === "failed");
     const [first] = failed;
     if (!first) continue;
-    const names = sample(failed.map(({ entry }) => describe(entry.object)));
-    const detail = `${first.shipped.origin}: ${first.entry.reason}`;
+    const names = sample(failed.map(({ ref }) => describe(ref)));
+    const detail = `${first.origin}: ${first.entry.reason}`;
     throw new LastritesError("ApplyFailed", `could not apply ${names}, so nothing was deleted\n${detail}`);
   }
 }
 
-async function applyOne(sync: Sync, { entry, shipped: { ref, manifest }, live }: Applies[number]): Promise<void> {
-  const { client, signal } = sync;
+async function applyOne(sync: SyncContext, item: ShippedItem): Promise<void> {
+  const { entry, ref, live } = item;
   try {
-    if (live) {
-      await whileAsJudged(sync, live, async (version) => Boolean(await applyTo(sync, manifest, version)));
-    } else {
-      // In a new namespace, Kubernetes races us to make its default ServiceAccount.
-      const made = isAutoCreated(ref)
-        ? await client.apply(manifest, { fieldManager: MANAGER, force: true, signal })
-        : await applyTo(sync, manifest, undefined);
-      if (!made) throw clusterChanged(describe(ref));
-      entry.object = { ...ref, uid: made.metadata.uid };
-    }
+    const stored = live ? await update(sync, item, live) : await create(sync, item);
+    if (!stored) throw clusterChanged(describe(ref));
+    entry.object = { ...ref, uid: stored.metadata.uid };
     if (entry.status === "refused") delete entry.reason;
     entry.status = "done";
   } catch (error) {
@@ -50,11 +72,35 @@ async function applyOne(sync: Sync, { entry, shipped: { ref, manifest }, live }:
   }
 }
 
+function create(sync: SyncContext, { ref, manifest }: ShippedItem): Promise<KubeObject | undefined> {
+  // In a new namespace, Kubernetes may create the default ServiceAccount just before we do.
+  if (isAutoCreated(ref)) return sync.client.apply(manifest, { fieldManager: MANAGER, force: true, signal: sync.signal });
+  return applyToVersion(sync, manifest, undefined);
+}
+
+/** Applies to the version that was judged, or to a newer version that differs in nothing that was judged. */
+async function update(sync: SyncContext, item: ShippedItem, judged: KubeObject): Promise<KubeObject | undefined> {
+  const { client, signal } = sync;
+  let version: KubeObject | undefined = judged;
+  for (let conflicts = 0; version && isAsJudged(judged, version) && conflicts < MAX_CONFLICTS; conflicts++) {
+    const managedFields = takeOverFields(version, item)?.managedFields;
+    const { uid, resourceVersion } = version.metadata;
+    const merge = { metadata: { uid, resourceVersion, managedFields } };
+    const ready = managedFields
+      ? await client.patch(item.ref, { merge }, { metadataOnly: true, signal }).catch(unlessChanged)
+      : version;
+    const stored = ready && (await applyToVersion(sync, item.manifest, ready));
+    if (stored) return stored;
+    version = await client.get({ ...item.ref, apiVersion: judged.apiVersion }, { signal });
+  }
+  return undefined;
+}
+
 /** Waits for the kinds in this wave that the bundle's own CRDs define. */
-async function untilServed({ client, signal }: Sync, wave: Applies, all: Applies): Promise<void> {
-  const name = ({ apiVersion, kind }: { apiVersion: string; kind: string }) => `${kind} in ${apiVersion}`;
-  const used = new Set(wave.map(({ entry }) => name(entry.object)));
-  const awaited = all.flatMap(({ shipped }) => kindsDefinedBy(shipped.manifest).map(name)).filter((k) => used.has(k));
+async function untilServed({ client, signal }: SyncContext, wave: ShippedItem[], all: ShippedItem[]): Promise<void> {
+  const name = ({ apiVersion, kind }: Kind) => `${kind} in ${apiVersion}`;
+  const used = new Set(wave.map(({ ref }) => name(ref)));
+  const awaited = all.flatMap(({ manifest }) => kindsDefinedBy(manifest).map(name)).filter((kind) => used.has(kind));
   for (const deadline = Date.now() + ESTABLISH_MS; awaited.length > 0; await sleep(100, undefined, { signal })) {
     const served = new Set((await client.discovery.refresh()).resources.map(name));
     const missing = awaited.filter((kind) => !served.has(kind));

@@ -11,18 +11,20 @@ const KINDS = "applyset.kubernetes.io/contains-group-kinds";
 const NAMESPACES = "applyset.kubernetes.io/additional-namespaces";
 export const PART_OF = "applyset.kubernetes.io/part-of";
 
-/** On a member, naming that very member. Labels get copied to other objects; a copy of this gives itself away. */
+/** An annotation with the member's own kind and name. It tells a member from an object that its marks were copied to. */
 const BUNDLED_AS = "lastrites.dev/bundled-as";
-/** On the parent, new for each sync that writes, so that two at once notice each other. */
+/** An annotation on the parent, new for each sync that writes, so that an earlier sync notices a later one. */
 export const SYNC_ID = "lastrites.dev/sync-id";
+/** The same for each sync that finds nothing to write. */
+export const CHECK_ID = "lastrites.dev/check-id";
 
 const TOOL = "lastrites";
-/** One for all bundles, so that an object that moves between two sheds the fields of the first. */
+/** All bundles share one field manager, so that an object that moves to another bundle loses its old fields. */
 export const MANAGER = `${TOOL}-applyset`;
 
 export type Parent = Ref & { namespace: string };
 
-/** Where members may be. It must cover each of them from before it is made until it is seen gone. */
+/** Where members may be. It must cover each member from before the member is created until it is seen gone. */
 export interface Inventory {
   kinds: string[];
   namespaces: string[];
@@ -40,7 +42,7 @@ export function parentOf(bundle: string, namespace: string): Parent {
 }
 
 export function idOf({ name, namespace, kind }: Parent): string {
-  // What is hashed ends with the parent's group, which is the empty one.
+  // The hashed text ends with the parent's API group, which is empty.
   return `applyset-${createHash("sha256").update(`${name}.${namespace}.${kind}.`).digest("base64url")}-v1`;
 }
 
@@ -48,13 +50,19 @@ export function marksOf(member: Ref, id: string) {
   return { labels: { [PART_OF]: id }, annotations: { [BUNDLED_AS]: identify(member) } };
 }
 
-export function isMember(object: KubeObject, id: string): boolean {
+/** The id of the bundle that applied this object, if a bundle did. */
+export function bundleOf(object: KubeObject): string | undefined {
   const { labels, annotations } = object.metadata;
-  return labelOf(labels, PART_OF) === id && annotations?.[BUNDLED_AS] === identify(object);
+  return annotations?.[BUNDLED_AS] === identify(object) ? labelOf(labels, PART_OF) : undefined;
 }
 
-/** What a stored parent lists, if it is a parent that we may use. */
-export function inventoryIn(stored: KubeObject, parent: Parent, adopt: boolean): Inventory {
+/** Whether this object records a bundle, or another tool's ApplySet. */
+export function isParent(object: KubeObject): boolean {
+  return labelOf(object.metadata.labels, ID) !== undefined;
+}
+
+/** The kinds and namespaces that a stored parent lists. Throws if the object is not a parent that we may use. */
+export function inventoryIn(stored: KubeObject, parent: Parent, adopt = false): Inventory {
   const { labels, annotations = {} } = stored.metadata;
   const refuse = (problem: string) => new LastritesError("InvalidParent", `${describe(parent)} ${problem}`);
   const tool = annotations[TOOLING]?.replace(/\/[^/]*$/, "");

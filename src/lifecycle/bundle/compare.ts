@@ -1,18 +1,23 @@
 import { isDeepStrictEqual } from "node:util";
 import { keepMark } from "../../model/marks.ts";
-import { isRecord, isTerminating, type KubeObject } from "../../model/object.ts";
+import { isRecord, isTerminating, type KubeObject, type OwnerReference } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
-import { MANAGER, PART_OF, isMember } from "./applyset.ts";
+import { bundleOf, MANAGER } from "./applyset.ts";
 
-/** Whether a verdict on `before` still stands for `after`. Status, finalizers and others' notes come and go. */
+/**
+ * Whether a decision about `before` still holds for `after`. Status, finalizers and most annotations do not count.
+ * Nor does a lost owner, since the garbage collector removes references to owners that the sync itself deletes.
+ */
 export function isAsJudged(before: KubeObject | undefined, after: KubeObject | undefined): boolean {
-  return isDeepStrictEqual(before && judged(before), after && judged(after));
+  const wasOwner = (owner: OwnerReference) =>
+    before?.metadata.ownerReferences?.some((old) => isDeepStrictEqual(old, owner));
+  const hasNoNewOwner = after?.metadata.ownerReferences?.every(wasOwner) ?? true;
+  return hasNoNewOwner && isDeepStrictEqual(before && judged(before), after && judged(after));
 }
 
 function judged(object: KubeObject): unknown[] {
-  const { uid, labels, ownerReferences } = object.metadata;
-  const member = isMember(object, labels?.[PART_OF] ?? "");
-  return [uid, labels, ownerReferences, member, keepMark(object), isTerminating(object), contentOf(object)];
+  const { uid, labels } = object.metadata;
+  return [uid, labels, bundleOf(object), keepMark(object), isTerminating(object), contentOf(object)];
 }
 
 function contentOf(object: KubeObject): object {
@@ -26,7 +31,7 @@ export function changedFields(live: KubeObject, applied: KubeObject): string[] {
     return { ...contentOf(object), metadata: { labels, annotations, finalizers, ownerReferences } };
   };
   const fields = differences(written(live), written(applied), "");
-  // To own a field whose value is already right is a change too: only then does dropping it later remove it.
+  // Taking ownership of a field whose value is already right is a change too: a later apply can then remove the field.
   const claims = !isDeepStrictEqual(ownFields(live), ownFields(applied));
   return fields.length === 0 && claims ? [".metadata.managedFields"] : fields;
 }

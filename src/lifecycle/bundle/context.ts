@@ -1,40 +1,49 @@
 import pLimit from "p-limit";
 import type { Client } from "../../kube/client.ts";
 import { ApiError, hasStatus } from "../../kube/errors.ts";
-import { LastritesError } from "../../model/errors.ts";
 import { isSecret, type Unread } from "../../model/kinds.ts";
-import { describe, refOf, type KubeObject, type Manifest, type Ref } from "../../model/object.ts";
+import type { KubeObject, Manifest, Ref } from "../../model/object.ts";
 import { MANAGER, type Parent } from "./applyset.ts";
-import { isAsJudged } from "./compare.ts";
-import { clusterChanged, type BundleEntry } from "./report.ts";
+import type { BundleOptions } from "./options.ts";
+import type { BundleEntry } from "./report.ts";
 import type { Shipped } from "./shipped.ts";
 
 /** What every stage of one sync shares. */
-export interface Sync {
+export interface SyncContext extends BundleOptions {
   client: Client;
+  /** The object that records the bundle. */
   parent: Parent;
+  /** The value of the label that members have. */
   id: string;
-  adopt: boolean;
   timeoutMs: number;
-  signal: AbortSignal | undefined;
   unread: Unread[];
 }
 
-/** An entry of the report, with what is needed to act on it. */
-export interface Step {
+/** An object that the bundle ships, with its entry in the report. */
+export interface ShippedItem extends Shipped {
   entry: BundleEntry;
-  shipped?: Shipped;
-  /** The object as it was judged. */
+  /** The object as it was when the plan was made, if it existed. */
   live?: KubeObject;
+  /** What a dry run of the apply gave, if the apply changes anything. */
+  applied?: KubeObject;
 }
 
-export type Dropped = Step & { live: KubeObject };
+/** An object that the bundle no longer ships, with its entry in the report. */
+export interface DroppedItem {
+  entry: BundleEntry;
+  /** The object as it was when the plan was made. */
+  live: KubeObject;
+}
+
+export interface BundleItems {
+  shipped: ShippedItem[];
+  dropped: DroppedItem[];
+}
 
 const AT_ONCE = 16;
-const ATTEMPTS = 10;
 
-/** After a failure nothing more starts, and it is thrown only when nothing is left running. */
-export async function each<T>(items: Iterable<T>, work: (item: T) => Promise<void>): Promise<void> {
+/** Works on several items at once. After a failure nothing more starts, and it is thrown when the rest have ended. */
+export async function inParallel<T>(items: Iterable<T>, work: (item: T) => Promise<void>): Promise<void> {
   const failures: unknown[] = [];
   await pLimit(AT_ONCE).map(items, async (item) => {
     if (failures.length === 0) await work(item).catch((error: unknown) => failures.push(error));
@@ -42,47 +51,26 @@ export async function each<T>(items: Iterable<T>, work: (item: T) => Promise<voi
   if (failures.length > 0) throw failures[0];
 }
 
-/** Applies to this very version of `live`. Without one, only if the name is free. Undefined if that does not hold. */
-export async function applyTo(sync: Sync, manifest: Manifest, live: KubeObject | undefined) {
+/**
+ * Applies a manifest to this very version of `live` or, without `live`, only if the name is free.
+ * Gives undefined if the stored object is another.
+ */
+export async function applyToVersion(sync: SyncContext, manifest: Manifest, live: KubeObject | undefined) {
   // A version is ignored when an apply creates, and no object has version 1.
   const { uid, resourceVersion = "1" } = live?.metadata ?? {};
   const guarded = { ...manifest, metadata: { ...manifest.metadata, uid, resourceVersion } };
-  try {
-    return await sync.client.apply(guarded, {
-      fieldManager: MANAGER,
-      force: true,
-      metadataOnly: true,
-      signal: sync.signal,
-    });
-  } catch (error) {
-    const isNamesake = hasStatus(error, 422) && error.details.causes?.some(({ field }) => field === "metadata.uid");
-    if (hasStatus(error, 409) || isNamesake) return undefined;
-    throw error;
-  }
+  const options = { fieldManager: MANAGER, force: true, metadataOnly: true, signal: sync.signal };
+  return sync.client.apply(guarded, options).catch(unlessChanged);
 }
 
-/**
- * Runs a write that names a version, and answers false when that is not the stored one. It is tried on a newer
- * version only if the verdict stands for that too.
- */
-export async function whileAsJudged(
-  sync: Sync,
-  judged: KubeObject,
-  write: (version: KubeObject) => Promise<boolean>,
-  isMoot: (latest: KubeObject | undefined) => boolean = () => false,
-): Promise<void> {
-  let version = judged;
-  for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    if (await write(version)) return;
-    const latest = await sync.client.get(refOf(judged), { signal: sync.signal });
-    if (isMoot(latest)) return;
-    if (!latest || !isAsJudged(judged, latest)) break;
-    version = latest;
-  }
-  throw clusterChanged(describe(judged));
+/** Rethrows the error of a write, unless it says that the object has another version or uid than the write named. */
+export function unlessChanged(error: unknown): undefined {
+  const isNamesake = hasStatus(error, 422) && error.details.causes?.some(({ field }) => field === "metadata.uid");
+  if (hasStatus(error, 409) || isNamesake) return undefined;
+  throw error;
 }
 
-/** Why the server turned a request down. Anything else is thrown on. */
+/** Why the server refused a request about this object. An error that is not the server's answer is rethrown. */
 export function refusalOf(error: unknown, ref: Ref): string {
   if (!(error instanceof ApiError)) throw error;
   if (!isSecret(ref) || [401, 403, 404, 429].includes(error.status)) return error.message;
@@ -92,9 +80,7 @@ export function refusalOf(error: unknown, ref: Ref): string {
   return `the server rejects it${where} (${error.code}; the rest is withheld, since it may quote the Secret)`;
 }
 
-/** Notes a failure to read. An abort, or a bug, is thrown on. */
-export function noteUnread(sync: Sync, resource: string, error: unknown): void {
-  sync.signal?.throwIfAborted();
-  if (!(error instanceof LastritesError)) throw error;
-  if (!sync.unread.some((known) => known.resource === resource)) sync.unread.push({ resource, reason: error.message });
+/** Adds to the report's `unread`, once for each resource. */
+export function noteUnread(sync: SyncContext, unread: readonly Unread[]): void {
+  for (const one of unread) if (!sync.unread.some(({ resource }) => resource === one.resource)) sync.unread.push(one);
 }

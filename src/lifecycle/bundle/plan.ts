@@ -1,112 +1,88 @@
 import { hasStatus } from "../../kube/errors.ts";
-import { isContainer, isCrd, isNamespace } from "../../model/kinds.ts";
-import { keepMark, propagationFor } from "../../model/marks.ts";
+import { isCrd, isNamespace } from "../../model/kinds.ts";
 import { identify, refOf } from "../../model/object.ts";
-import { isMember, MANAGER } from "./applyset.ts";
+import { applyWave } from "./apply.ts";
+import { MANAGER } from "./applyset.ts";
 import { changedFields } from "./compare.ts";
-import { reasonToHold } from "./contents.ts";
-import { each, refusalOf, type Dropped, type Step, type Sync } from "./context.ts";
-import { explainRefusal, explainWait, guardOf, mayWait, readRules } from "./holds.ts";
-import { foreseeHolds } from "./in-use.ts";
-import { applyWave, inWaves, pruneWave } from "./order.ts";
-import { ownersAbove } from "./owners.ts";
+import { inParallel, refusalOf, type BundleItems, type ShippedItem, type SyncContext } from "./context.ts";
+import { takeOverFields } from "./managers.ts";
+import type { PruneVerdict } from "./prune/judge.ts";
+import { previewPrune } from "./prune/preview.ts";
+import { explainWaiting } from "./prune/rules.ts";
 import { kindsDefinedBy, type Shipped } from "./shipped.ts";
 import type { Survey } from "./survey.ts";
 import { judgeDropped, judgeShipped } from "./verdicts.ts";
 
-export interface Plan {
-  applies: (Step & { shipped: Shipped })[];
-  drops: Dropped[];
+export interface BundlePlan extends BundleItems {
+  /** Absent if no dropped object is up for deletion. */
+  prune?: PruneVerdict;
 }
 
-/** Judges every object, and rehearses each write as a dry run. Changes nothing. */
-export async function makePlan(sync: Sync, bundle: readonly Shipped[], { live }: Survey): Promise<Plan> {
-  const applies = inWaves(bundle, ({ ref }) => applyWave(ref)).flatMap((wave) =>
-    wave.map((shipped) => {
-      const found = live.get(identify(shipped.ref));
-      const object = found ? { ...shipped.ref, uid: found.metadata.uid } : shipped.ref;
-      return { shipped, live: found, entry: { object, ...judgeShipped(found, sync.id, sync.adopt) } };
-    }),
-  );
-
-  // By uid, since two groups can serve one object.
-  const wanted = new Set(applies.map(({ entry }) => entry.object.uid));
-  const staying = [...live.values()].filter(
-    (one) => wanted.has(one.metadata.uid) || (isMember(one, sync.id) && keepMark(one)),
-  );
-  const dropsAny = [...live.values()].some((one) => !wanted.has(one.metadata.uid) && isMember(one, sync.id));
-  const owning = await ownersAbove(sync, dropsAny ? staying : [], live.values());
-  const others = [...live.keys()].sort().flatMap((identity) => live.get(identity) ?? []);
-  const drops = inWaves(others, pruneWave)
-    .flat()
-    .flatMap((found): Dropped[] => {
-      const verdict = !wanted.has(found.metadata.uid) && judgeDropped(found, sync.id, owning.get(found.metadata.uid));
-      return verdict ? [{ live: found, entry: { object: refOf(found), ...verdict } }] : [];
+/** Judges every object, and tries each write as a dry run. Changes nothing. */
+export async function planBundle(sync: SyncContext, bundle: readonly Shipped[], survey: Survey): Promise<BundlePlan> {
+  const shipped = bundle
+    .toSorted((a, b) => applyWave(a.ref) - applyWave(b.ref))
+    .map((one): ShippedItem => {
+      const live = survey.live.get(identify(one.ref));
+      const object = live ? { ...one.ref, uid: live.metadata.uid } : one.ref;
+      const mayAdopt = Boolean(sync.adopt) || survey.selected.has(identify(one.ref));
+      return { ...one, live, entry: { object, ...judgeShipped(live, sync.id, mayAdopt) } };
     });
 
-  await rehearseApplies(sync, applies);
-  await rehearseDrops(sync, { applies, drops });
-  return { applies, drops };
+  // By uid, since two API groups can serve one object.
+  const shippedUids = new Set(shipped.map(({ entry }) => entry.object.uid));
+  const dropped = [...survey.live.keys()].sort().flatMap((identity) => {
+    const live = survey.live.get(identity)!;
+    const decision = !shippedUids.has(live.metadata.uid) && judgeDropped(live, sync.id, survey.selected.has(identity));
+    return decision ? { live, entry: { object: refOf(live), ...decision } } : [];
+  });
+
+  await dryRunApplies(sync, shipped);
+  await explainWaiting(sync, [...shipped, ...dropped]);
+  for (const { entry } of shipped) {
+    if (entry.status === "waiting") entry.reason += "; the first sync after it is gone brings it back";
+  }
+  return { shipped, dropped, prune: await previewPrune(sync, { shipped, dropped }) };
 }
 
-/** A refusal here stops nothing: the cause may be something that this very sync brings, such as a role. */
-async function rehearseApplies({ client, signal }: Sync, applies: Plan["applies"]): Promise<void> {
+/** A refusal here stops nothing: the sync itself may bring what is missing, such as a role. */
+async function dryRunApplies({ client, signal }: SyncContext, items: ShippedItem[]): Promise<void> {
   const { resources } = await client.discovery.catalog();
   const served = new Set(resources.map(({ apiVersion, kind }) => `${apiVersion}/${kind}`));
-  const fresh = applies.filter(({ entry }) => entry.action === "create" && isNamespace(entry.object));
-  const unmade = new Set<string | undefined>(fresh.map(({ entry }) => entry.object.name));
+  const created = items.filter(({ entry, ref }) => entry.action === "create" && isNamespace(ref));
+  const newNamespaces = new Set<string | undefined>(created.map(({ ref }) => ref.name));
   const redefined = new Set<string>();
 
-  const rehearse = async ({ entry, shipped: { ref, manifest }, live }: Plan["applies"][number]) => {
+  async function dryRun(item: ShippedItem): Promise<void> {
+    const { entry, ref, manifest, live } = item;
     const kind = `${ref.apiVersion}/${ref.kind}`;
-    if (entry.action === "none" || unmade.has(ref.namespace) || !served.has(kind)) return;
+    if (entry.action === "none" || newNamespaces.has(ref.namespace) || !served.has(kind)) return;
     try {
-      const applied = await client.apply(manifest, { fieldManager: MANAGER, force: true, dryRun: true, signal });
-      if (!live || entry.action !== "update") return;
-      const fields = changedFields(live, applied);
-      Object.assign(entry, fields.length > 0 ? { fields } : { action: "none", status: "unchanged" });
+      item.applied = await client.apply(manifest, { fieldManager: MANAGER, force: true, dryRun: true, signal });
     } catch (error) {
       const reason = refusalOf(error, ref);
-      // The schema that refused it is about to be replaced.
+      // A refusal by a schema that this sync replaces says nothing.
       if (!redefined.has(kind) || hasStatus(error, 401, 403)) Object.assign(entry, { status: "refused", reason });
     }
-  };
-
-  const definitions = new Set(applies.filter(({ entry }) => isCrd(entry.object)));
-  await each(definitions, rehearse);
-  for (const { entry, shipped } of definitions) {
-    if (entry.action === "none") continue;
-    for (const { apiVersion, kind } of kindsDefinedBy(shipped.manifest)) redefined.add(`${apiVersion}/${kind}`);
-  }
-  const rest = applies.filter((step) => !definitions.has(step));
-  await each(rest, rehearse);
-}
-
-async function rehearseDrops(sync: Sync, { applies, drops }: Plan): Promise<void> {
-  const { client, signal } = sync;
-  const waiting = [...applies, ...drops].filter(({ entry }) => entry.status === "waiting");
-  if (drops.length + waiting.length === 0) return;
-  const rules = await readRules(sync);
-  for (const { entry, live, shipped } of waiting) {
-    if (live) Object.assign(entry, explainWait(live, rules));
-    if (shipped) entry.reason = `${entry.reason}; the first sync after it is gone brings it back`;
-  }
-
-  const deletes = drops.filter(({ entry }) => entry.action === "delete");
-  const going = new Set(deletes.map(({ live }) => live.metadata.uid));
-  const wanted = applies.map(({ shipped }) => shipped.ref);
-  await each(deletes, async ({ entry, live }) => {
-    const reason = isContainer(live) ? await reasonToHold(sync, live, wanted, going) : undefined;
-    if (reason) return void Object.assign(entry, { action: "none", status: "held", reason });
-    const rule = guardOf(live, rules);
-    if (rule) entry.rule = rule;
-    if (rule && !rules.some(({ metadata }) => metadata.name === rule)) entry.reason = mayWait(rule);
-    try {
-      await client.delete(live, { propagation: propagationFor(live), dryRun: true, signal });
-    } catch (error) {
-      Object.assign(entry, { status: "refused", ...explainRefusal(error, entry) });
+    if (!live || !item.applied) return;
+    const takeover = takeOverFields(live, item);
+    const changed = entry.action === "update" ? changedFields(live, item.applied) : [];
+    const fields = [...(takeover?.removed ?? []), ...changed];
+    if (fields.length > 0) entry.fields = fields;
+    else if (entry.action === "update" && takeover) entry.fields = [".metadata.managedFields"];
+    else if (entry.action === "update") {
+      Object.assign(entry, { action: "none", status: "unchanged" });
+      delete item.applied;
     }
-  });
-  const planned = deletes.filter(({ entry }) => entry.status === "planned");
-  await foreseeHolds(sync, planned, rules);
+  }
+
+  const definitions = items.filter(({ ref }) => isCrd(ref));
+  await inParallel(definitions, dryRun);
+  for (const { manifest } of definitions.filter(({ entry }) => entry.action !== "none")) {
+    for (const { apiVersion, kind } of kindsDefinedBy(manifest)) redefined.add(`${apiVersion}/${kind}`);
+  }
+  await inParallel(
+    items.filter(({ ref }) => !isCrd(ref)),
+    dryRun,
+  );
 }

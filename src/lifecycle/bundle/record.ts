@@ -1,47 +1,67 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { describe, type KubeObject } from "../../model/object.ts";
-import { inventoryIn, parentManifest, SYNC_ID, union, type Inventory } from "./applyset.ts";
-import { applyTo, type Sync } from "./context.ts";
+import { CHECK_ID, inventoryIn, parentManifest, SYNC_ID, union, type Inventory } from "./applyset.ts";
+import { applyToVersion, type SyncContext } from "./context.ts";
 import { clusterChanged } from "./report.ts";
 
-/** The parent during one sync. Each write names the version before it, so the later of two syncs wins whole. */
-export class ParentRecord {
-  readonly #sync: Sync;
+/** The parent object during one sync. Every sync writes to it, which is how an earlier sync learns of a later one. */
+export class BundleRecord {
+  readonly #sync: SyncContext;
   readonly #syncId = randomUUID();
+  readonly #checkIdAtStart: string | undefined;
   #stored: KubeObject | undefined;
   #listed: Inventory;
 
-  constructor(sync: Sync, stored: KubeObject | undefined, listed: Inventory) {
+  constructor(sync: SyncContext, stored: KubeObject | undefined, listed: Inventory) {
     this.#sync = sync;
     this.#stored = stored;
     this.#listed = listed;
+    this.#checkIdAtStart = stored?.metadata.annotations?.[CHECK_ID];
   }
 
-  /** Before anything is made, so that no crash can leave a member where the next sync would not look. */
+  /** Call this before anything is created, so that no crash can leave a member where the next sync would not look. */
   async widen(more: Inventory): Promise<void> {
     await this.#write(union(this.#listed, more));
   }
 
-  /** After the members outside `exact` were seen gone. */
+  /** Call this once the members outside `exact` have been seen gone. */
   async narrow(exact: Inventory): Promise<void> {
     if (!isDeepStrictEqual(exact, this.#listed)) await this.#write(exact);
   }
 
-  /** Throws if another sync has begun. That one may have struck off kinds that we have made since, so they go back. */
-  async assertSole(): Promise<void> {
+  /**
+   * Records a sync that found nothing to write, such as a rollback, so that an earlier sync does not go on to undo it.
+   * The patch names no version, so two such syncs never make each other fail.
+   */
+  async noteCheck(): Promise<void> {
+    const { client, parent, signal } = this.#sync;
+    if (!this.#stored) return;
+    const metadata = { uid: this.#stored.metadata.uid, annotations: { [CHECK_ID]: this.#syncId } };
+    await client.patch(parent, { merge: { metadata } }, { metadataOnly: true, signal });
+  }
+
+  /** Throws if any other sync has run since this one made its plan. */
+  async assertLatest(): Promise<void> {
+    await this.assertOnlyWriter();
+    if (this.#stored?.metadata.annotations?.[CHECK_ID] !== this.#checkIdAtStart) throw this.#overtaken();
+  }
+
+  /** Throws if another sync has begun to write. First puts back any kinds of ours that the other sync has removed. */
+  async assertOnlyWriter(): Promise<void> {
     const { client, parent, signal } = this.#sync;
     const latest = await client.get(parent, { metadataOnly: true, signal });
     this.#stored = latest;
     if (latest?.metadata.annotations?.[SYNC_ID] === this.#syncId) return;
-    const theirs = latest && inventoryIn(latest, parent, false);
+    const theirs = latest && inventoryIn(latest, parent);
     const both = union(theirs ?? this.#listed, this.#listed);
     if (!isDeepStrictEqual(both, theirs)) await this.#write(both);
     throw this.#overtaken();
   }
 
   async #write(inventory: Inventory): Promise<void> {
-    const stored = await applyTo(this.#sync, parentManifest(this.#sync.parent, inventory, this.#syncId), this.#stored);
+    const manifest = parentManifest(this.#sync.parent, inventory, this.#syncId);
+    const stored = await applyToVersion(this.#sync, manifest, this.#stored);
     if (!stored) throw this.#overtaken();
     this.#stored = stored;
     this.#listed = inventory;

@@ -1,3 +1,5 @@
+import type { PlanReport } from "../../analysis/plan/index.ts";
+import type { FailOn } from "../../change/fail-on.ts";
 import { LastritesError } from "../../model/errors.ts";
 import type { Unread } from "../../model/kinds.ts";
 import type { Ref } from "../../model/object.ts";
@@ -24,7 +26,8 @@ export interface BundleEntry {
   fields?: string[];
 }
 
-export interface BundleReport {
+/** If there is something to delete, it also has the fields of that deletion's plan, such as `deleted` and `dataLoss`. */
+export interface BundleReport extends Partial<PlanReport> {
   /** The object that records the bundle. */
   parent: Ref;
   /** True when this is only the plan. */
@@ -32,6 +35,10 @@ export interface BundleReport {
   /** In the order of the work. */
   objects: BundleEntry[];
   unread: Unread[];
+  /** With `retainVolumes`: the volumes that are set to `Retain` before anything is deleted. */
+  retains?: Ref[];
+  /** The conditions of `failOn` that stopped the sync. */
+  failedOn?: FailOn[];
 }
 
 /** A sync that stopped. `report` says how far it got. */

@@ -22,10 +22,20 @@ export interface Shipped {
 const SERVER_FIELDS = ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
 const DELETION_FIELDS = ["deletionTimestamp", "deletionGracePeriodSeconds"];
 
+function isLoaded(input: BundleInput): input is LoadedManifest {
+  return "manifest" in input && !("kind" in input);
+}
+
+/** The files that were read together with these inputs, and had no objects. */
+export function emptyFilesIn(inputs: readonly BundleInput[]): string[] {
+  const lists = new Set(inputs.filter(isLoaded).map(({ emptyFiles }) => emptyFiles));
+  return [...lists].flatMap((files) => files ?? []);
+}
+
 /** A copy of each input, as JSON. */
 export function copyInputs(inputs: readonly BundleInput[]): Omit<Shipped, "ref">[] {
   return inputs.map((input, index) => {
-    const loaded = "manifest" in input && !("kind" in input) ? (input as LoadedManifest) : undefined;
+    const loaded = isLoaded(input) ? input : undefined;
     const origin = loaded ? `${loaded.file}:${loaded.line}` : `manifests[${index}]`;
     const manifest = JSON.parse(JSON.stringify(loaded?.manifest ?? input)) as Shipped["manifest"];
     if (!manifest.apiVersion || !manifest.kind) throw invalid(origin, "an object needs an apiVersion and a kind");
@@ -45,7 +55,7 @@ export function kindsDefinedBy(crd: Kind): (Kind & { namespaced: boolean })[] {
     }));
 }
 
-/** `resources` must have the kind of each copy. An object that is written twice alike counts once. */
+/** Places and marks each object. `resources` must have every kind. Identical duplicates count once. */
 export function prepare(
   copies: readonly Omit<Shipped, "ref">[],
   parent: Parent,
@@ -67,7 +77,7 @@ export function prepare(
     if (identity === identify(parent)) {
       throw invalid(origin, `${describe(ref)} is where the bundle is recorded: give the bundle another name`);
     }
-    // A schema's bounds are floats to the server too.
+    // The server itself reads the bounds in a CRD's schema as floats, so rounding them does no harm.
     if (!isCrd(ref) && hasRoundedInteger(manifest)) {
       throw invalid(origin, `${describe(ref)} has an integer beyond 2^53, which would be rounded`);
     }

@@ -1,25 +1,29 @@
 import { isNamedKindGone } from "../../kube/absence.ts";
 import { LastritesError } from "../../model/errors.ts";
-import { resourceName, type ApiResource } from "../../model/kinds.ts";
-import { groupKind, identify, type KubeObject } from "../../model/object.ts";
+import { groupBy } from "../../model/graph.ts";
+import { resourceName } from "../../model/kinds.ts";
+import { groupKind, identify, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { adoptionOf } from "./adopt.ts";
 import { inventoryIn, inventoryOf, PART_OF, union, type Inventory } from "./applyset.ts";
-import { each, noteUnread, type Sync } from "./context.ts";
-import { copyInputs, kindsDefinedBy, prepare, type BundleInput, type Shipped } from "./shipped.ts";
+import { inParallel, noteUnread, type SyncContext } from "./context.ts";
+import { copyInputs, kindsDefinedBy, prepare, type Shipped } from "./shipped.ts";
 
-/** All that a plan rests on. */
+/** The bundle as the cluster has it. */
 export interface Survey {
   parent: KubeObject | undefined;
   /** What the parent lists. */
   recorded: Inventory;
   /** Where members could not be looked for. */
-  blind: Inventory;
-  /** By identity: what has the bundle's label, and what has the name of a shipped object. */
+  unlisted: Inventory;
+  /** By identity: the objects that have the bundle's label or a shipped name, or are selected for adoption. */
   live: Map<string, KubeObject>;
+  /** The identities of the objects that are selected for adoption. */
+  selected: Set<string>;
 }
 
 /** Throws if the cluster does not serve a kind, and the bundle does not define it either. */
-export async function resolveInputs({ client, parent }: Sync, inputs: readonly BundleInput[]): Promise<Shipped[]> {
-  const copies = copyInputs(inputs);
+export async function resolveManifests({ client, parent, manifests }: SyncContext): Promise<Shipped[]> {
+  const copies = copyInputs(manifests);
   const defined = copies.flatMap(({ manifest }) => kindsDefinedBy(manifest));
   const resources = new Map(defined.map((kind) => [`${kind.apiVersion}/${kind.kind}`, kind]));
   await client.discovery.refresh();
@@ -34,52 +38,71 @@ export async function resolveInputs({ client, parent }: Sync, inputs: readonly B
   return prepare(copies, parent, [...resources.values()]);
 }
 
-export async function survey(sync: Sync, shipped: readonly Shipped[]): Promise<Survey> {
+export async function survey(sync: SyncContext, shipped: readonly Shipped[]): Promise<Survey> {
   const { client, signal } = sync;
   const parent = await client.get(sync.parent, { metadataOnly: true, signal });
   const recorded = parent ? inventoryIn(parent, sync.parent, sync.adopt) : inventoryOf(sync.parent, []);
   const refs = shipped.map(({ ref }) => ref);
-  const { kinds, namespaces } = union(recorded, inventoryOf(sync.parent, refs));
-  const versions = new Map<string, ApiResource[]>();
-  for (const resource of (await client.discovery.catalog()).resources) {
-    versions.set(groupKind(resource), [...(versions.get(groupKind(resource)) ?? []), resource]);
-  }
-  const served = (kind: string, apiVersion?: string) =>
-    versions.get(kind)?.find((resource) => resource.apiVersion === apiVersion) ?? versions.get(kind)?.[0];
+  const wanted = inventoryOf(sync.parent, refs);
+  const { resources } = await client.discovery.catalog();
+  const versions = groupBy(resources, groupKind);
   const shippedVersions = new Map(refs.map((ref) => [groupKind(ref), ref.apiVersion]));
-  const live = new Map<string, KubeObject>();
-  const blind: Inventory = { kinds: [], namespaces: [] };
-  const selector = { matchLabels: { [PART_OF]: sync.id } };
+  const served = (kind: string, apiVersion = shippedVersions.get(kind)) =>
+    versions.get(kind)?.find((resource) => resource.apiVersion === apiVersion) ?? versions.get(kind)?.[0];
+  const placesIn = ({ kinds, namespaces }: Inventory) =>
+    kinds.flatMap((kind) => {
+      const resource = served(kind);
+      return (resource?.namespaced ? namespaces : [undefined]).map((namespace) => ({ kind, resource, namespace }));
+    });
+  const noteFailure = ({ kind, resource, namespace }: ReturnType<typeof placesIn>[number], error: unknown) => {
+    signal?.throwIfAborted();
+    if (!(error instanceof LastritesError)) throw error;
+    const place = `${resource ? resourceName(resource) : kind}${namespace ? ` in ${namespace}` : ""}`;
+    noteUnread(sync, [{ resource: place, reason: error.message }]);
+  };
 
-  const places = kinds.flatMap((kind) => {
-    const resource = served(kind, shippedVersions.get(kind));
-    return (resource?.namespaced ? namespaces : [undefined]).map((namespace) => ({ kind, resource, namespace }));
-  });
-  await each(places, async ({ kind, resource, namespace }) => {
+  const live = new Map<string, KubeObject>();
+  const unlisted: Inventory = { kinds: [], namespaces: [] };
+  const searched = union(recorded, wanted);
+  const selector = { matchLabels: { [PART_OF]: sync.id } };
+  await inParallel(placesIn(searched), async (place) => {
+    const { kind, resource, namespace } = place;
     try {
-      if (!resource) return recorded.kinds.includes(kind) ? await assertGone(sync, kind) : undefined;
-      for (const found of await client.list(resource, { namespace, selector, signal }))
-        live.set(identify(found), found);
+      if (!resource) return recorded.kinds.includes(kind) ? await assertKindGone(sync, kind) : undefined;
+      for (const one of await client.list(resource, { namespace, selector, signal })) live.set(identify(one), one);
     } catch (error) {
-      noteUnread(sync, `${resource ? resourceName(resource) : kind}${namespace ? ` in ${namespace}` : ""}`, error);
-      blind.kinds.push(kind);
-      blind.namespaces.push(...(namespace ? [namespace] : resource ? [] : namespaces));
+      noteFailure(place, error);
+      unlisted.kinds.push(kind);
+      unlisted.namespaces.push(...(namespace ? [namespace] : resource ? [] : searched.namespaces));
     }
   });
 
-  await each(refs, async (ref) => {
+  const adoption = adoptionOf(sync, wanted, resources);
+  const candidates: Ref[] = [];
+  await inParallel(adoption ? placesIn(adoption) : [], async (place) => {
+    const { resource, namespace } = place;
+    try {
+      // The server cannot select by annotation, so this lists the metadata of the whole kind.
+      const all = resource ? await client.list(resource, { namespace, metadataOnly: true, signal }) : [];
+      for (const one of all) if (adoption?.isSelected(one)) candidates.push(refOf(one));
+    } catch (error) {
+      noteFailure(place, error);
+    }
+  });
+
+  await inParallel(new Map([...candidates, ...refs].map((ref) => [identify(ref), ref])).values(), async (ref) => {
     const apiVersion = served(groupKind(ref), ref.apiVersion)?.apiVersion;
     if (!apiVersion || live.get(identify(ref))?.apiVersion === apiVersion) return;
     const found = await client.get({ ...ref, apiVersion }, { signal });
     if (found) live.set(identify(ref), found);
   });
-  return { parent, recorded, blind, live };
+  const isStillSelected = (object?: KubeObject) => object && adoption?.isSelected(object);
+  const selected = new Set(candidates.map(identify).filter((identity) => isStillSelected(live.get(identity))));
+  return { parent, recorded, unlisted, live, selected };
 }
 
-async function assertGone({ client, signal }: Sync, name: string): Promise<void> {
+async function assertKindGone({ client, signal }: SyncContext, name: string): Promise<void> {
   if (await isNamedKindGone(client, name, signal)) return;
-  throw new LastritesError(
-    "KindNotServed",
-    "the cluster does not serve this kind now, but may still store its objects",
-  );
+  const problem = "the cluster does not serve this kind now, but may still store its objects";
+  throw new LastritesError("KindNotServed", problem);
 }

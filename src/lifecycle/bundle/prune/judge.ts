@@ -1,0 +1,116 @@
+import type { PlanReport } from "../../../analysis/plan/index.ts";
+import type { Users } from "../../../change/delete/reach.ts";
+import { describeSchedule, schedule, type Schedule } from "../../../change/delete/schedule.ts";
+import { readUsers } from "../../../change/delete/users.ts";
+import { volumesToRetain, withRetained, type Verdict } from "../../../change/index.ts";
+import { Graph } from "../../../model/graph.ts";
+import { propagationFor } from "../../../model/marks.ts";
+import { groupOf, identify, refOf, type KubeObject, type Ref } from "../../../model/object.ts";
+import { DELETION_RULE } from "../../../model/rules/spec.ts";
+import type { Probe } from "../../../model/snapshot.ts";
+import { CLAIM_PROTECTION, isVolume } from "../../../model/volumes.ts";
+import { controllingOwner } from "../../../model/workloads.ts";
+import { noteUnread, type BundleItems, type DroppedItem, type SyncContext } from "../context.ts";
+import { findHolds } from "./holds.ts";
+import { readForPrune } from "./read.ts";
+
+/** What deleting the dropped objects that need not be held would do, and in which order. */
+export interface PruneVerdict extends Verdict {
+  waves: Schedule["waves"];
+  /** The dropped objects that must stay, each with the reason. */
+  held: Map<DroppedItem, string>;
+  /** The dropped objects that the server is sure to refuse to delete, each with the reason. */
+  refused: Map<DroppedItem, string>;
+  /** The volumes to set to `Retain` first. The report assumes that they are. */
+  retain: KubeObject[];
+}
+
+export interface JudgeOptions {
+  /** The dry runs that the server accepted. */
+  probes: Probe[];
+  /** The uids of the objects that this sync has waited for in vain. */
+  overdue?: ReadonlySet<string>;
+}
+
+/** Reads the cluster, and judges the deletion of `candidates` as the `delete` command would. Changes nothing. */
+export async function judgePrune(
+  sync: SyncContext,
+  items: BundleItems,
+  candidates: DroppedItem[],
+  { probes, overdue = new Set() }: JudgeOptions,
+): Promise<PruneVerdict> {
+  const snapshot = { ...(await readForPrune(sync, items, candidates)), probes };
+  const graph = new Graph(sync.retainVolumes ? withRetained(snapshot, snapshot.objects.filter(isVolume)) : snapshot);
+  const held = findHolds({ sync, items, candidates, overdue, graph, planFor: (refs) => planDeletion(graph, refs).report });
+  const targets = candidates.filter((item) => !held.has(item));
+  const refs = targets.map(({ entry }) => entry.object);
+
+  let { ordered, report } = planDeletion(graph, refs);
+  const { users, unread } = await readUsers(sync.client, ordered.reach);
+  if (users.size > 0) ({ ordered, report } = planDeletion(graph, refs, users));
+  report.broken = report.broken.filter(isNotReplacedBy(items, graph));
+  noteUnread(sync, [...report.unread, ...unread]);
+
+  const refusedUids = new Set([...ordered.reach.refused.keys()].map(({ metadata }) => metadata.uid));
+  const reasons = new Map(report.refused.map(({ object, reason }) => [object.uid, reason]));
+  const refused = targets.filter(({ live }) => refusedUids.has(live.metadata.uid));
+  const actual = sync.retainVolumes ? new Graph(snapshot) : undefined;
+  return {
+    graph,
+    report,
+    waves: ordered.waves.slice(0, refused.length > 0 ? -1 : undefined),
+    held,
+    refused: new Map(refused.map((item) => [item, reasons.get(item.live.metadata.uid) ?? "it would be refused"])),
+    retain: actual ? volumesToRetain(actual, planDeletion(actual, refs).report) : [],
+  };
+}
+
+/** The plan of `delete`, and also what an object that has to wait will take when its wait ends. */
+export function planDeletion(graph: Graph, targets: readonly Ref[], users?: Users) {
+  // Each object is deleted with the policy that it carries. Of those policies, Foreground takes the most.
+  const policies = targets.flatMap((target) => graph.find(target) ?? []).map(propagationFor);
+  const cascade = policies.includes("Foreground") ? "Foreground" : "Background";
+  const ordered = schedule(graph, targets, cascade, users);
+  const { waves: _waves, cured: _cured, ...described } = describeSchedule(ordered);
+  const report: PlanReport = { ...described, notes: described.notes.filter((note) => !note.includes("--probe")) };
+  if (report.stuck.length === 0) return { ordered, report };
+
+  const later = describeSchedule(schedule(withoutWaits(graph), [...ordered.reach.named].map(refOf), cascade));
+  function withLater<T extends { object: Ref }>(now: T[], afterwards: T[]): T[] {
+    const listed = new Set(now.map(({ object }) => object.uid));
+    const more = afterwards.filter(({ object }) => !listed.has(object.uid));
+    return [...now, ...more.map((entry) => ({ ...entry, confidence: "likely" }))];
+  }
+  const lastStep = report.deleted.at(-1)?.step ?? 0;
+  const delayed = later.deleted.map((entry) => ({ ...entry, step: lastStep + entry.step }));
+  report.deleted = withLater(report.deleted, delayed);
+  report.dataLoss = withLater(report.dataLoss, later.dataLoss);
+  return { ordered, report };
+}
+
+/** The cluster as if nothing were in use: no pod holds a claim, and rules only cascade. */
+function withoutWaits(graph: Graph): Graph {
+  const rules = new Map<KubeObject, KubeObject[]>();
+  for (const rule of graph.ofKind(DELETION_RULE)) {
+    const dependents = rule.spec.dependents?.filter(({ onDelete }) => onDelete === "Cascade") ?? [];
+    const cascading = { ...rule, spec: { ...rule.spec, dependents, awaitDeletionOf: undefined, suspend: false } };
+    rules.set(rule, dependents.length > 0 ? [cascading] : []);
+  }
+  const objects = graph.snapshot.objects.flatMap((object) => {
+    const { finalizers } = object.metadata;
+    if (!finalizers?.includes(CLAIM_PROTECTION)) return rules.get(object) ?? object;
+    return { ...object, metadata: { ...object.metadata, finalizers: finalizers.filter((f) => f !== CLAIM_PROTECTION) } };
+  });
+  return new Graph({ ...graph.snapshot, objects });
+}
+
+/** The old pods of a workload that this sync updates are replaced, so only the workload's new template can break. */
+function isNotReplacedBy({ shipped }: BundleItems, graph: Graph): (entry: { object: Ref }) => boolean {
+  const workloads = shipped.filter(({ ref, entry }) => groupOf(ref.apiVersion) === "apps" && entry.action !== "none");
+  const updated = new Set(workloads.map(({ ref }) => identify(ref)));
+  const ownerOf = (object?: KubeObject) => object && controllingOwner(graph, object);
+  return ({ object }) => {
+    const owner = ownerOf(graph.find(object));
+    return ![owner, ownerOf(owner)].some((one) => one && updated.has(identify(one)));
+  };
+}
