@@ -35,7 +35,13 @@ export type {
 export type { DependentMatch, DependentSpec, HeldTarget, RuleSpec, TargetScope } from "./model/rules/spec.ts";
 
 // Bundles
-export { BundleError, syncBundle, type BundleEntry, type BundleOptions, type BundleReport } from "./lifecycle/bundle/index.ts";
+export {
+  BundleError,
+  syncBundle,
+  type BundleEntry,
+  type BundleOptions,
+  type BundleReport,
+} from "./lifecycle/bundle/index.ts";
 export { readManifests, type LoadedManifest, type ReadManifestsOptions } from "./kube/manifests/read.ts";
 export type { BundleInput } from "./lifecycle/bundle/shipped.ts";
 export type { Unread } from "./model/kinds.ts";

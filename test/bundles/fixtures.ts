@@ -1,4 +1,5 @@
-import type { BundleReport } from "../../src/lifecycle/bundle/report.ts";
+import { syncBundle, type BundleOptions, type BundleReport } from "../../src/lifecycle/bundle/index.ts";
+import type { Cluster } from "../support/cluster.ts";
 
 export const PART_OF = "applyset.kubernetes.io/part-of";
 export const KINDS = "applyset.kubernetes.io/contains-group-kinds";
@@ -54,3 +55,57 @@ export const isWrite = ({ method, query, body }: any) =>
   method !== "GET" && !query.has("dryRun") && !body.includes("dryRun");
 
 export const asJson = (...objects: object[]) => objects.map((one) => JSON.stringify(one)).join("\n");
+
+/** A namespace, and a way to sync the bundle `app` in it through a proxy of its own. */
+export async function setUpBundle(cluster: Cluster, namespace?: string) {
+  namespace ??= await cluster.namespace();
+  const proxy = await cluster.proxy();
+  const client = await cluster.connect(proxy.kubeconfig);
+  const get = (one: any) => cluster.get({ apiVersion: one.apiVersion, kind: one.kind, namespace, ...one.metadata });
+  return {
+    namespace,
+    proxy,
+    get,
+    sync: (manifests: any[], options: Partial<BundleOptions> = {}) =>
+      syncBundle(client, { name: "app", namespace, manifests, ...options }),
+    cli: (input: string, ...args: string[]) =>
+      cluster.runCli(["sync", "app", "-n", namespace, "-f", "-", ...args], { input }),
+    parent: () => get(object("v1", "Secret", "app")),
+    edit: (one: any, merge: object) => cluster.client.patch({ ...one, namespace, ...one.metadata }, { merge }),
+    writes: () => proxy.requests(isWrite).map(({ method, resource, name }) => `${method} ${resource}/${name}`),
+  };
+}
+
+export const KEEP = { annotations: { "lastrites.dev/keep": "true" } };
+
+/** Metadata that makes these stored objects the owners. */
+export const ownedBy = (...owners: any[]) => ({
+  ownerReferences: owners.map(({ apiVersion, kind, metadata: { name, uid } }) => ({ apiVersion, kind, name, uid })),
+});
+
+const storage = { accessModes: ["ReadWriteOnce"], storageClassName: "" };
+export const claim = (name: string, metadata = {}, volumeName?: string) =>
+  object("v1", "PersistentVolumeClaim", name, metadata, {
+    spec: { ...storage, volumeName, resources: { requests: { storage: "1Gi" } } },
+  });
+
+/** A volume that is reserved for a stored claim, and whose data goes with that claim. */
+export const volumeFor = ({ metadata: { namespace, name, uid }, spec }: any) =>
+  object(
+    "v1",
+    "PersistentVolume",
+    spec.volumeName,
+    {},
+    {
+      spec: {
+        ...storage,
+        capacity: { storage: "1Gi" },
+        persistentVolumeReclaimPolicy: "Delete",
+        claimRef: { namespace, name, uid },
+        csi: { driver: "disks.example.com", volumeHandle: spec.volumeName },
+      },
+    },
+  );
+
+export const deletionRule = (name: string, target: object, dependents: object[]) =>
+  object("lastrites.dev/v1alpha1", "DeletionRule", name, {}, { spec: { target, dependents } });

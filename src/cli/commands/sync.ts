@@ -48,7 +48,11 @@ export function define(command: Command): void {
     .option("--dry-run", "show the plan and change nothing")
     .option("--adopt", "take over existing objects that have the name of a shipped one")
     .option("--adopt-selector <selector>", "treat objects with these labels or annotations as the bundle's own")
-    .option("--adopt-kind <kinds>", "the kinds that --adopt-selector searches (default: those of the manifests)", listed)
+    .option(
+      "--adopt-kind <kinds>",
+      "the kinds that --adopt-selector searches (default: those of the manifests)",
+      listed,
+    )
     .option("--adopt-namespace <names>", "the namespaces that it searches (default: those of the manifests)", listed)
     .option("--allow-empty", "accept a bundle, or a file, with no objects, and delete all that it had")
     .option("--max-deletes <count>", "exit 2 if more of the bundle's objects would be deleted", wholeNumber);
@@ -92,8 +96,20 @@ async function sync(name: string, flags: Flags, command: Command): Promise<void>
   try {
     const { dryRun, allowEmpty, adopt, adoptSelector, maxDeletes, failOn, retainVolumes } = flags;
     const report = await syncBundle(client, {
-      name, manifests, dryRun, allowEmpty, adopt, adoptSelector, adoptKinds: flags.adoptKind, adoptNamespaces: flags.adoptNamespace,
-      maxDeletes, failOn, retainVolumes, timeoutMs: flags.timeout, confirm: ask, signal: interruption(),
+      name,
+      manifests,
+      dryRun,
+      allowEmpty,
+      adopt,
+      adoptSelector,
+      adoptKinds: flags.adoptKind,
+      adoptNamespaces: flags.adoptNamespace,
+      maxDeletes,
+      failOn,
+      retainVolumes,
+      timeoutMs: flags.timeout,
+      confirm: ask,
+      signal: interruption(),
     });
     await print(report);
     process.exitCode = exitCode(report.objects.some(isUnfinished), report.unread);

@@ -12,7 +12,11 @@ export interface Adoption extends Inventory {
 }
 
 /** Undefined without a selector. `shipped` has the kinds and namespaces of the manifests. */
-export function adoptionOf(sync: SyncContext, shipped: Inventory, served: readonly ApiResource[]): Adoption | undefined {
+export function adoptionOf(
+  sync: SyncContext,
+  shipped: Inventory,
+  served: readonly ApiResource[],
+): Adoption | undefined {
   const { adoptSelector, adoptKinds, adoptNamespaces } = sync;
   if (adoptSelector === undefined) return undefined;
   const kinds = adoptKinds?.map((name) => kindNamed(name, served)) ?? shipped.kinds;

@@ -74,7 +74,8 @@ async function applyOne(sync: SyncContext, item: ShippedItem): Promise<void> {
 
 function create(sync: SyncContext, { ref, manifest }: ShippedItem): Promise<KubeObject | undefined> {
   // In a new namespace, Kubernetes may create the default ServiceAccount just before we do.
-  if (isAutoCreated(ref)) return sync.client.apply(manifest, { fieldManager: MANAGER, force: true, signal: sync.signal });
+  if (isAutoCreated(ref))
+    return sync.client.apply(manifest, { fieldManager: MANAGER, force: true, signal: sync.signal });
   return applyToVersion(sync, manifest, undefined);
 }
 

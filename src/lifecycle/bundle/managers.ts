@@ -73,6 +73,7 @@ function toFieldsV1(fields: readonly Field[]): object {
 }
 
 function toPath(field: Field): string {
-  const step = (key: string) => (key.startsWith("f:") ? `.${key.slice(2).replaceAll(".", "\\.")}` : `[${key.slice(2)}]`);
+  const step = (key: string) =>
+    key.startsWith("f:") ? `.${key.slice(2).replaceAll(".", "\\.")}` : `[${key.slice(2)}]`;
   return field.replace(/\n\.$/, "").split("\n").map(step).join("");
 }

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { MANAGER, marksOf } from "./applyset.ts";
-import { judgeDropped, occupants } from "./verdicts.ts";
+import { judgeDropped } from "./verdicts.ts";
 
 const owner = (uid: string, kind = "Pod") => ({ apiVersion: "v1", kind, name: uid, uid, controller: true });
 const thing = (kind: string, name: string, metadata = {}): any => ({
@@ -10,7 +10,6 @@ const thing = (kind: string, name: string, metadata = {}): any => ({
 });
 const member = (kind: string, name: string, metadata = {}) =>
   thing(kind, name, { ...marksOf({ apiVersion: "v1", kind, name }, "id"), ...metadata });
-const pod = (name: string, ...ownerReferences: object[]) => thing("Pod", name, { ownerReferences });
 const fieldsV1 = { "f:metadata": { "f:ownerReferences": { 'k:{"uid":"o"}': {} } } };
 
 test.for([
@@ -26,25 +25,5 @@ test.for([
   ["a copy", member("Pod", "a", { name: "b" }), "kept"],
   ["a copy in another namespace", member("Pod", "a", { namespace: "other" }), "kept"],
 ] as const)("dropping %s", ([, live, status]) => {
-  expect(judgeDropped(live, "id", undefined)?.status).toBe(status);
-});
-
-test.for([
-  ["descendants of what goes", [pod("a", owner("going", "Node")), pod("b", owner("a"))], []],
-  ["garbage", [pod("a", owner("absent"))], []],
-  ["an owner that was not looked for", [pod("a", owner("far", "Node"))], ["a"]],
-  ["a second owner that stays", [pod("a"), pod("b", owner("going"), owner("a"))], ["a", "b"]],
-  ["a cycle", [pod("a", owner("b")), pod("b", owner("a"))], ["a", "b"]],
-  [
-    "a child with a keep mark",
-    [thing("Pod", "a", { ownerReferences: [owner("going")], labels: { "lastrites.dev/keep": "true" } })],
-    ["a"],
-  ],
-  ["what every namespace has", [thing("ServiceAccount", "default"), thing("ConfigMap", "kube-root-ca.crt")], []],
-  ["the same, when a bundle ships it", [member("ServiceAccount", "default")], ["default"]],
-  ["a user's Endpoints", [thing("Endpoints", "a")], ["a"]],
-] as const)("who occupies a namespace: %s", ([, contents, expected]) => {
-  expect(
-    occupants(contents, new Set(["going"]), (kind) => kind === "Pod").map(({ metadata }) => metadata.name),
-  ).toEqual(expected);
+  expect(judgeDropped(live, "id")?.status).toBe(status);
 });

@@ -47,7 +47,7 @@ export function findHolds(input: HoldInput): Map<DroppedItem, string> {
     const settled = items.dropped.filter(({ entry }) => !left.has(entry.object.uid) && statuses.includes(entry.status));
     return new Set([...settled, ...holds.keys()].map(({ live }) => live.metadata.uid));
   };
-  for (let known = -1; known < holds.size && left.size > 0; ) {
+  for (let known = -1; known < holds.size && left.size > 0;) {
     known = holds.size;
     const refs = [...left.values()].map(({ entry }) => entry.object);
     const targets = refs.flatMap((ref) => graph.find(ref) ?? []);
@@ -113,7 +113,9 @@ function takingHolds({ sync, items, graph, report, targets, held }: HoldRound): 
 }
 
 /** The kinds that a controller runs as or signs in with. */
-const CONTROLLER_KINDS = new Set("ServiceAccount Secret Pod Deployment.apps StatefulSet.apps DaemonSet.apps".split(" "));
+const CONTROLLER_KINDS = new Set(
+  "ServiceAccount Secret Pod Deployment.apps StatefulSet.apps DaemonSet.apps".split(" "),
+);
 
 /**
  * A controller must outlive the cleanup of the objects that carry its finalizer. The order of the deletion sees to

@@ -41,7 +41,14 @@ export async function judgePrune(
 ): Promise<PruneVerdict> {
   const snapshot = { ...(await readForPrune(sync, items, candidates)), probes };
   const graph = new Graph(sync.retainVolumes ? withRetained(snapshot, snapshot.objects.filter(isVolume)) : snapshot);
-  const held = findHolds({ sync, items, candidates, overdue, graph, planFor: (refs) => planDeletion(graph, refs).report });
+  const held = findHolds({
+    sync,
+    items,
+    candidates,
+    overdue,
+    graph,
+    planFor: (refs) => planDeletion(graph, refs).report,
+  });
   const targets = candidates.filter((item) => !held.has(item));
   const refs = targets.map(({ entry }) => entry.object);
 
@@ -99,7 +106,10 @@ function withoutWaits(graph: Graph): Graph {
   const objects = graph.snapshot.objects.flatMap((object) => {
     const { finalizers } = object.metadata;
     if (!finalizers?.includes(CLAIM_PROTECTION)) return rules.get(object) ?? object;
-    return { ...object, metadata: { ...object.metadata, finalizers: finalizers.filter((f) => f !== CLAIM_PROTECTION) } };
+    return {
+      ...object,
+      metadata: { ...object.metadata, finalizers: finalizers.filter((f) => f !== CLAIM_PROTECTION) },
+    };
   });
   return new Graph({ ...graph.snapshot, objects });
 }

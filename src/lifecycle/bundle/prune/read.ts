@@ -4,6 +4,7 @@ import { takeSnapshot } from "../../../kube/snapshot/take.ts";
 import { describe, groupKind, identify, refOf, type KubeObject, type Ref } from "../../../model/object.ts";
 import { DELETION_RULE } from "../../../model/rules/spec.ts";
 import type { Snapshot } from "../../../model/snapshot.ts";
+import { bundleOf } from "../applyset.ts";
 import type { BundleItems, DroppedItem, ShippedItem, SyncContext } from "../context.ts";
 import { clusterChanged } from "../report.ts";
 
@@ -13,7 +14,10 @@ import { clusterChanged } from "../report.ts";
  */
 export async function readForPrune(sync: SyncContext, items: BundleItems, targets: DroppedItem[]): Promise<Snapshot> {
   const focus = targets.map(({ live }) => refOf(live));
-  const snapshot = await takeSnapshot(sync.client, { focus: [...focus, ...ownersNear(focus, items)], signal: sync.signal });
+  const snapshot = await takeSnapshot(sync.client, {
+    focus: [...focus, ...ownersNear(focus, items)],
+    signal: sync.signal,
+  });
   const { fields } = ruleNeeds(snapshot.objects.filter((one) => groupKind(one) === groupKind(DELETION_RULE)));
   const objects = new Map(snapshot.objects.map((object) => [identify(object), object]));
   const put = (object: KubeObject) => objects.set(identify(object), redact(object, fields.get(groupKind(object))));
@@ -25,7 +29,8 @@ export async function readForPrune(sync: SyncContext, items: BundleItems, target
   for (const { live } of targets) {
     const found = objects.get(identify(live));
     if (!found) put(live);
-    else if (found.metadata.uid !== live.metadata.uid) throw clusterChanged(describe(live));
+    else if (found.metadata.uid !== live.metadata.uid || bundleOf(found) !== bundleOf(live))
+      throw clusterChanged(describe(live));
   }
   return { ...snapshot, objects: [...objects.values()] };
 }

@@ -72,7 +72,10 @@ export async function runPrune(
     const waitFor = (awaits: KubeObject[], timeoutMs: number) => executor.take({ awaits, wait: { timeoutMs } });
     const results = await Promise.all([
       waitFor(objects.filter(waitsForRule), Math.min(RULE_GRACE_MS, sync.timeoutMs)),
-      waitFor(objects.filter((one) => !waitsForRule(one)), sync.timeoutMs),
+      waitFor(
+        objects.filter((one) => !waitsForRule(one)),
+        sync.timeoutMs,
+      ),
     ]);
     const left = new Map(results.flatMap((result) => result.left).map((object) => [uidOf(object), object]));
     for (const uid of objects.map(uidOf)) {
@@ -87,7 +90,10 @@ export async function runPrune(
 
   await awaitShippedRules(sync, items);
   let pending = items.dropped.filter(({ entry }) => entry.action === "delete" && entry.status !== "held");
-  const retried = await dryRunDeletes(sync, pending.filter(({ entry }) => entry.status === "refused"));
+  const retried = await dryRunDeletes(
+    sync,
+    pending.filter(({ entry }) => entry.status === "refused"),
+  );
   const probes = [...shown.graph.snapshot.probes, ...retried.probes];
   const isWaiting = (item?: DroppedItem) => item?.entry.status === "waiting";
 
@@ -115,7 +121,8 @@ export async function runPrune(
     for (const object of wave.awaits) if (object.metadata.deletionTimestamp) markWaiting(uidOf(object));
     pending = pending.filter((item) => !sent.has(uidOf(item.live)) && !isWaiting(item));
     // Objects that only go along are waited for only if a later wave depends on that.
-    const isAwaited = (uid: string) => (byUid.has(uid) ? isWaiting(byUid.get(uid)) : pending.length > 0 && !overdue.has(uid));
+    const isAwaited = (uid: string) =>
+      byUid.has(uid) ? isWaiting(byUid.get(uid)) : pending.length > 0 && !overdue.has(uid);
     await wait(wave.awaits.filter((object) => isAwaited(uidOf(object))));
     for (const object of wave.awaits) awaited.add(uidOf(object));
   }
@@ -136,7 +143,14 @@ function deleteWrite(sync: SyncContext, { object, propagation, gated }: DeleteSt
   const { live } = item;
   const isSelected = bundleOf(live) === sync.id ? () => true : matcherFor(sync.adoptSelector ?? "");
   const stillApplies = (latest: KubeObject) => isAsJudged(live, latest) && isSelected(latest);
-  return { ...write, object: refOf(live), judged: live, propagation: propagationFor(object), stillApplies, readWhole: true };
+  return {
+    ...write,
+    object: refOf(live),
+    judged: live,
+    propagation: propagationFor(object),
+    stillApplies,
+    readWhole: true,
+  };
 }
 
 async function retainVolumes(executor: Executor, volumes: readonly KubeObject[]): Promise<void> {
