@@ -44,6 +44,7 @@ export {
 } from "./lifecycle/bundle/index.ts";
 export { readManifests, type LoadedManifest, type ReadManifestsOptions } from "./kube/manifests/read.ts";
 export type { BundleInput } from "./lifecycle/bundle/shipped.ts";
+export type { FailOn } from "./change/fail-on.ts";
 export type { Unread } from "./model/kinds.ts";
 
 // Mirrors

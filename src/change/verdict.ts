@@ -1,5 +1,6 @@
 import type { PlanReport } from "../analysis/plan/index.ts";
 import type { Graph } from "../model/graph.ts";
+import { isAutoCreated } from "../model/kinds.ts";
 import { describe, groupKind, identify, isTerminating, type Ref } from "../model/object.ts";
 import { controllingOwner } from "../model/workloads.ts";
 
@@ -72,6 +73,7 @@ export function newInVerdict(shown: Verdict, now: Verdict): Obstacle[] {
 
   function isNew({ object, topic }: Statement): boolean {
     if (said.has(`${topic} ${object.uid}`) || SHORT_LIVED.has(groupKind(object))) return false;
+    if (topic === "deleted" && isAutoCreated(object)) return false;
     const current = now.graph.find(object);
     if (topic === "deleted" && current && isTerminating(current)) return false;
     if (topic === "dataLoss" || shown.graph.byUid(object.uid ?? "")) return true;

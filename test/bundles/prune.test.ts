@@ -163,7 +163,10 @@ describe.concurrent("what a dropped object would take", () => {
     expect([stopped.code, JSON.parse(stopped.stdout).failedOn]).toEqual([2, ["unread"]]);
     const report = JSON.parse((await run()).stdout);
     expect(outcomes(report)).toMatchObject({ "ConfigMap/old": "delete done", "ConfigMap/top": "none held" });
-    expect(report.unread).toContainEqual({ resource: "persistentvolumeclaims", reason: `forbidden in namespace ${namespace}` });
+    expect(report.unread).toContainEqual({
+      resource: "persistentvolumeclaims",
+      reason: `forbidden in namespace ${namespace}`,
+    });
   });
 });
 

@@ -62,8 +62,8 @@ export function renderSync(report: BundleReport, stream: NodeJS.WriteStream, aft
 /** The text of `plan`, unless the deletions do nothing more than remove the objects that are listed already. */
 function deletionText(report: BundleReport, stream: NodeJS.WriteStream): string[] {
   if (!report.deleted) return [];
-  // A refusal is shown on the object's own line.
-  const plan = { ...report, refused: [] } as PlanReport;
+  // The report has all of the plan's fields, though its type lists only some. A refusal is on the object's own line.
+  const plan = { ...report, refused: [] } as unknown as PlanReport;
   const consequences = [plan.deleted.filter(({ via }) => via), plan.stuck, plan.dataLoss, plan.broken, plan.orphaned];
   if (consequences.every((list) => list.length === 0)) return [];
   const text = [planText(plan), retainText(report.retains)].filter(Boolean).join("\n\n");

@@ -1,4 +1,3 @@
-import type { PlanReport } from "../../analysis/plan/index.ts";
 import type { FailOn } from "../../change/fail-on.ts";
 import { LastritesError } from "../../model/errors.ts";
 import type { Unread } from "../../model/kinds.ts";
@@ -26,8 +25,8 @@ export interface BundleEntry {
   fields?: string[];
 }
 
-/** If there is something to delete, it also has the fields of that deletion's plan, such as `deleted` and `dataLoss`. */
-export interface BundleReport extends Partial<PlanReport> {
+/** If a dropped object is up for deletion, the report also has the fields of that deletion's plan. */
+export interface BundleReport {
   /** The object that records the bundle. */
   parent: Ref;
   /** True when this is only the plan. */
@@ -35,6 +34,14 @@ export interface BundleReport extends Partial<PlanReport> {
   /** In the order of the work. */
   objects: BundleEntry[];
   unread: Unread[];
+  /** All that the deletions are to take. `via` is absent for the bundle's own objects. */
+  deleted?: { object: Ref; reason: string; via?: Ref }[];
+  /** What the deletions destroy that applying the manifests again would not bring back. */
+  dataLoss?: { object: Ref; reason: string }[];
+  /** What stays, and needs something that goes. */
+  broken?: { object: Ref; needs: Ref; reason: string }[];
+  /** What may not finish deleting. */
+  stuck?: { object: Ref }[];
   /** With `retainVolumes`: the volumes that are set to `Retain` before anything is deleted. */
   retains?: Ref[];
   /** The conditions of `failOn` that stopped the sync. */
