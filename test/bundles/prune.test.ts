@@ -8,7 +8,7 @@ import { outcomes, ownedBy, RBAC, service, setUpBundle, space, volumeFor } from 
 
 const cluster = useCluster();
 const setUp = () => setUpBundle(cluster);
-const names = (list: any[] = []) => list.map(({ object }) => object.name).sort();
+const names = (list: any[] = []) => list.map(({ object }) => String(object.name)).sort();
 const isLive = (found: any) => found !== undefined && found.metadata.deletionTimestamp === undefined;
 
 beforeAll(async () => {
@@ -108,7 +108,9 @@ describe.concurrent("what a dropped object would take", () => {
     const { sync, edit, proxy, get, writes } = await setUp();
     const finalizers = ["example.com/load-balancer"];
     await sync([deployment("balancer"), service("quick", { finalizers }), service("slow", { finalizers })]);
-    const release = async (name: string) => void (await edit(service(name), { metadata: { finalizers: null } }));
+    const release = async (name: string) => {
+      await edit(service(name), { metadata: { finalizers: null } });
+    };
     proxy.after(
       (request) => isWrite(request) && request.method === "DELETE" && request.name === "quick",
       () => release("quick"),

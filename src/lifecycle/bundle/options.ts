@@ -1,5 +1,7 @@
 import { FAIL_ON, type FailOn } from "../../change/fail-on.ts";
 import { LastritesError } from "../../model/errors.ts";
+import { abortSignal, anything, between, callback, checkArgument, flag } from "../../model/options.ts";
+import { listOf, oneOf, options, required, text } from "../../model/options.ts";
 import type { BundleReport } from "./report.ts";
 import type { BundleInput } from "./shipped.ts";
 
@@ -41,20 +43,33 @@ export interface BundleOptions {
   signal?: AbortSignal;
 }
 
-/** A limit that is mistyped must not read as no limit. */
-export function checkOptions(options: BundleOptions): void {
-  const { maxDeletes = 0, failOn = [], adoptSelector, adoptKinds, adoptNamespaces } = options;
-  const invalid = (problem: string) => new LastritesError("InvalidOptions", problem);
-  const isListOfText = (value: unknown) => Array.isArray(value) && value.every((one) => one && typeof one === "string");
-  if (!Number.isInteger(maxDeletes) || maxDeletes < 0) throw invalid("maxDeletes must be a whole number, 0 or more");
-  if (!isListOfText(failOn) || !failOn.every((condition) => FAIL_ON.includes(condition))) {
-    throw invalid(`failOn must be a list with any of ${FAIL_ON.join(", ")}`);
-  }
-  if (typeof (adoptSelector ?? "") !== "string") throw invalid('adoptSelector must be text, such as "app=shop"');
-  if (!isListOfText(adoptKinds ?? []) || !isListOfText(adoptNamespaces ?? [])) {
-    throw invalid("the kinds and the namespaces to adopt from must be lists of names");
-  }
-  if (adoptSelector === undefined && (adoptKinds ?? adoptNamespaces)) {
-    throw invalid("kinds and namespaces to adopt from only confine a selector: pass --adopt-selector too");
+// Unknown keys that resemble no option are accepted, as callers may pass a larger object.
+const CHECK = options<BundleOptions>(
+  {
+    name: required(text),
+    manifests: required(listOf(anything)),
+    namespace: text,
+    dryRun: flag,
+    allowEmpty: flag,
+    adopt: flag,
+    adoptSelector: text,
+    adoptKinds: listOf(text),
+    adoptNamespaces: listOf(text),
+    maxDeletes: between(0, Infinity),
+    failOn: listOf(oneOf(...FAIL_ON)),
+    retainVolumes: flag,
+    timeoutMs: between(0, Infinity),
+    confirm: callback,
+    signal: abortSignal,
+  },
+  { shared: true },
+);
+
+/** A mistyped option, such as `dryrun` or a limit that is not a number, must not let a deletion through. */
+export function checkOptions(given: BundleOptions): void {
+  checkArgument("syncBundle", given, CHECK);
+  if (given.adoptSelector === undefined && (given.adoptKinds ?? given.adoptNamespaces)) {
+    const problem = "the kinds and namespaces to adopt from only confine a selector: pass --adopt-selector too";
+    throw new LastritesError("InvalidOptions", problem);
   }
 }

@@ -4,6 +4,7 @@ import { hasStatus } from "../../kube/errors.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { isNamespace, NAMESPACE } from "../../model/kinds.ts";
 import { describe, identify, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
+import { MAX_DELAY_MS } from "../../model/options.ts";
 import { count, sample } from "../../model/words.ts";
 import { applyAll } from "./apply.ts";
 import { bundleOf, idOf, inventoryOf, parentOf, union } from "./applyset.ts";
@@ -28,13 +29,15 @@ import { resolveManifests, survey, type Survey } from "./survey.ts";
  * `BundleError`.
  */
 export async function syncBundle(client: Client, options: BundleOptions): Promise<BundleReport> {
-  const { name, manifests, namespace = client.namespace, timeoutMs = 30_000, signal } = options;
   checkOptions(options);
+  const { name, manifests, namespace = client.namespace, signal } = options;
   const parent = parentOf(name, namespace);
   if (manifests.length === 0 && !options.allowEmpty) {
     const problem = `no objects were given, which would delete all of bundle ${name}: pass --allow-empty if that is meant`;
     throw new LastritesError("EmptyBundle", problem);
   }
+  // A timer fires at once if its delay is too long for it.
+  const timeoutMs = Math.min(options.timeoutMs ?? 30_000, MAX_DELAY_MS);
   const sync: SyncContext = { ...options, client, parent, id: idOf(parent), timeoutMs, unread: [] };
   const shipped = await resolveManifests(sync);
   const seen = await survey(sync, shipped);
