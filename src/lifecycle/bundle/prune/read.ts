@@ -20,7 +20,9 @@ export async function readForPrune(sync: SyncContext, items: BundleItems, target
   });
   const { fields } = ruleNeeds(snapshot.objects.filter((one) => groupKind(one) === groupKind(DELETION_RULE)));
   const objects = new Map(snapshot.objects.map((object) => [identify(object), object]));
-  const put = (object: KubeObject) => objects.set(identify(object), redact(object, fields.get(groupKind(object))));
+  // This snapshot is never saved, so the whole spec may stand in for the fields that profiles read.
+  const put = (object: KubeObject) =>
+    objects.set(identify(object), redact(object, [fields.get(groupKind(object)), { spec: "all" }]));
 
   for (const item of items.shipped) {
     const isStillToApply = item.applied && item.entry.status !== "done";
