@@ -62,6 +62,7 @@ test.for<[string, () => unknown]>([
   ['must be one of generation, labels, annotations, not "spec"', () => control({ filter: ["spec"] })],
   ["indexes.secret must be a function", () => control({ indexes: { secret: ".spec.secret" } })],
   ["namespace must be a string, not a list", () => control({ namespace: ["a", "b"] })],
+  ['namespace "*" matches nothing', () => control({ namespace: "*" })],
   ["the options must be an object, not a function", () => control(run)],
   ["control: the first argument must be a kind", () => manager().control("ConfigMap", {})],
   ["watch of Pod: by is required", () => control({}).watch(POD, {})],

@@ -487,6 +487,30 @@ describe.concurrent("what a handler returns", () => {
     expect([await cluster.get(map), s.errors()]).toEqual([undefined, []]);
   });
 
+  test("a wrong call in a handler fails that handler, and a bare log message is kept", async ({ expect }) => {
+    const calls = {
+      sync: ({ children }) => children.sync([], { dryRun: true }),
+      promise: ({ children }) => children.sync([Promise.resolve({})]),
+      condition: ({ setCondition }) => setCondition({ type: "Ready", reason: "Made" }),
+      event: ({ event }) => event("Made", "it is made"),
+      thrown: ({ log }) => (log.info("hello"), Promise.reject(notYet("later"))),
+    };
+    const s = await started({ apply: ({ metadata }, context) => calls[metadata.name](context) });
+    await Promise.all(Object.keys(calls).map((name) => s.applied(name)));
+    await expect
+      .poll(() => new Set(s.errors()))
+      .toEqual(
+        new Set([
+          "children.sync: unknown option dryRun; the options are adopt, live",
+          "a child must be an object, not a promise: await it",
+          "a status write: conditions[0].status is required",
+          "event: the Event must be an object, not a string",
+        ]),
+      );
+    const thrown = s.logs.filter(({ object }) => object?.endsWith("/thrown"));
+    expect(thrown.slice(0, 2)).toMatchObject([{ msg: "hello" }, { msg: "waiting", reason: "later" }]);
+  });
+
   test("requeueAfter runs apply again as a success, with no Event and no log line", async ({ expect }) => {
     const attempts = [];
     const s = await started({

@@ -59,7 +59,7 @@ const iterable = expecting("a list", (value) => typeof value === "object" && Sym
 
 export function checkSync(where: string, objects: ChildList, given?: SyncChildrenOptions): void {
   checkArgument(where, objects, required(iterable), "the children");
-  checkArgument(where, given, options(SYNC_OPTIONS, { shared: true }));
+  checkArgument(where, given, options(SYNC_OPTIONS));
 }
 
 /** The objects that carry the owner's labels, by kind and then by `identify`. */

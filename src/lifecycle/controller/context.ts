@@ -9,7 +9,10 @@ import type { Context } from "./options.ts";
 
 const MAX_SENT_STATUSES = 16;
 
-const EVENT = options<EventNote>({ type: oneOf("Normal", "Warning"), reason: text, message: text }, { shared: true });
+const EVENT = options<EventNote>(
+  { type: oneOf("Normal", "Warning"), reason: required(text), message: text },
+  { shared: true },
+);
 const conditionStatus = expecting('true, false or "Unknown"', (value) =>
   [true, false, "True", "False", "Unknown"].includes(value as string),
 );
@@ -34,8 +37,12 @@ export class ObjectWriter<T> {
     this.#object = object;
     this.#state = state;
     this.#latest = Promise.resolve(object);
-    const at = (level: keyof Logger) => (fields: object, message: string) =>
-      runtime.logger[level]({ controller, object: describe(object), ...fields }, message);
+    const at = (level: keyof Logger) => (fields: object | string, message: string) => {
+      const bound = { controller, object: describe(object) };
+      // JavaScript callers often pass only a message, as pino allows.
+      if (typeof fields === "string") runtime.logger[level](bound, fields);
+      else runtime.logger[level]({ ...bound, ...fields }, message);
+    };
     this.log = { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
   }
 
@@ -51,7 +58,7 @@ export class ObjectWriter<T> {
       log: this.log,
       event: (note) => {
         checkArgument("event", note, EVENT, "the Event");
-        this.event(note);
+        this.event({ ...note, message: note.message || note.reason });
       },
       setStatus: (fields, ...conditions) => this.#setStatus(fields, conditions, signal),
       setCondition: (...conditions) => this.#setStatus({}, conditions, signal),

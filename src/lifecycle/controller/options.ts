@@ -112,6 +112,7 @@ export function checkController<T>(kind: Kind, given: ControllerOptions<T, strin
   checkArgument(`controller ${name}`, given ?? null, CONTROLLER_OPTIONS);
   const invalid = (problem: string) => new LastritesError("InvalidOptions", `controller ${name}: ${problem}`);
   const { finalizer, cleanup, retired } = given;
+  if (given.namespace === "*") throw invalid('namespace "*" matches nothing: leave it out for all namespaces');
   if (finalizer !== undefined) checkFinalizer(finalizer);
   if (cleanup && !finalizer) throw invalid("cleanup needs a finalizer, or objects would be gone before it ran");
   for (const old of retired?.finalizers ?? []) {

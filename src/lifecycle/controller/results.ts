@@ -85,7 +85,7 @@ function readCommonResult(handler: string, result: unknown): NotYet | undefined 
   }
   // A list is the result of `Promise.all` over several waits.
   const waiting = [result].flat().find(isNotYet);
-  return waiting && { notYet: waiting.notYet, afterMs: waiting.afterMs ?? DEFAULT_WAIT_MS };
+  return waiting && { notYet: waiting.notYet || "no reason given", afterMs: waiting.afterMs ?? DEFAULT_WAIT_MS };
 }
 
 /** The field by which a result in the style of controller-runtime asks for another run, such as `requeueAfter`. */
