@@ -1,7 +1,7 @@
 // Installs the working tree as users do, outside the checkout, and uses what arrives.
-//   --demo one    the default: the demo runs in full from the packed package
-//   --demo all    from every route, and by `npm start` in a fresh clone
-//   --demo none
+// The package is built once, by a global install from a git URL, which is the route with the most steps. The files
+// that it installs are then the tarball for the other installs, the demo and the library guide.
+//   --all   also builds by `npm pack`, by a local install from git and by `npm start`, and runs the demo from each install
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";
@@ -10,15 +10,14 @@ import { delimiter, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
 
-const { demo } = parseArgs({ options: { demo: { type: "string", default: "one" } } }).values;
-assert(["one", "all", "none"].includes(demo), "--demo takes one, all or none");
+const { all } = parseArgs({ options: { all: { type: "boolean" } } }).values;
 
 const { version } = JSON.parse(fs.readFileSync("package.json", "utf8"));
 const root = fs.mkdtempSync(join(tmpdir(), "lastrites-package-"));
 process.once("exit", () => fs.rmSync(root, { recursive: true, force: true, maxRetries: 3 }));
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(1));
 
-// `npm run` puts the checkout's tools and folders in the environment, and a git hook its repository. Users have neither.
+// Leave out what users would not have: the checkout's tools and folders, from `npm run`, and a git hook's repository.
 const inherited = /^(npm_(package|lifecycle)_|npm_config_(\w+_)?prefix$|INIT_CWD$|GIT_(DIR|INDEX_FILE|WORK_TREE)$)/;
 const env = {
   ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !inherited.test(name))),
@@ -32,20 +31,22 @@ const env = {
   npm_config_prefer_offline: "true",
 };
 
-function run(cwd, program, args, more = {}) {
+function run(cwd, program, args, extraEnv = {}) {
   return new Promise((done, fail) => {
-    const options = { cwd, env: { ...env, ...more }, timeout: 600_000, maxBuffer: Infinity };
+    const options = { cwd, env: { ...env, ...extraEnv }, timeout: 600_000, maxBuffer: Infinity };
     execFile(program, args, options, (error, stdout) =>
       error ? fail(new Error(`${error.message}\n${stdout}`)) : done(stdout),
     ).stdin.end();
   });
 }
 
+/** Reports how `work` went, and gives its result, or undefined if it failed. */
 async function step(name, work) {
   const start = Date.now();
   try {
-    await work();
+    const result = await work();
     console.log(`ok      ${name} (${Math.round((Date.now() - start) / 1000)} s)`);
+    return result;
   } catch (error) {
     console.log(`FAILED  ${name}\n${error.message}`);
     process.exitCode = 1;
@@ -71,13 +72,24 @@ async function freshClone(name) {
   return join(root, name);
 }
 
-async function pack() {
+async function packFromClone() {
   const clone = await freshClone("to-pack");
-  const [{ filename, files }] = JSON.parse(await run(clone, "npm", ["pack", "--json"]));
-  const wanted = /^(package\.json|README\.md|LICENSE|Dockerfile|charts\/.*|dist\/(?!cli\/|.*\.test[.-]).*)$/;
-  const needless = files.map(({ path }) => path).filter((path) => !wanted.test(path));
-  assert.deepEqual(needless, [], `the package carries needless files: ${needless.join(", ")}`);
+  const [{ filename }] = JSON.parse(await run(clone, "npm", ["pack", "--json"]));
   return join(clone, filename);
+}
+
+/** Makes a tarball of an installed package. `npm pack` would run `prepare`, and so build again. */
+async function packFromInstall({ project }) {
+  const tarball = join(root, "lastrites.tgz");
+  await run(join(project, "node_modules"), "tar", ["-czf", tarball, "--exclude=node_modules", "lastrites"]);
+  return tarball;
+}
+
+async function checkContents(tarball) {
+  const paths = (await run(root, "tar", ["-tzf", tarball])).trim().split("\n");
+  const wanted = /^[^/]+\/(package\.json|README\.md|LICENSE|Dockerfile|charts\/.*|dist\/(?!cli\/|.*\.test[.-]).*)$/;
+  const needless = paths.filter((path) => !path.endsWith("/") && !wanted.test(path));
+  assert.deepEqual(needless, [], `the package carries needless files: ${needless.join(", ")}`);
 }
 
 /** Gives the folder from which the package can be imported, and the one with its programs. */
@@ -111,41 +123,31 @@ async function use({ project, bin }) {
   assert.match(await run(project, join(bin, "lastrites"), ["demo", "--help"]), /lastrites demo/);
 }
 
-const packed = pack();
-const gitUrl = `git+${pathToFileURL(repository).href}`;
-const routes = [
-  { name: "tarball, local", source: packed, global: false },
-  { name: "tarball, global", source: packed, global: true },
-  { name: "git URL, local", source: gitUrl, global: false },
-  { name: "git URL, global", source: gitUrl, global: true },
-];
-
-const demonstrated = { none: [], one: routes.slice(0, 1), all: routes }[demo];
-
-async function check(route) {
-  let installed;
-  await step(route.name, async () => {
-    installed = await install(route.name, await route.source, route.global);
+const installAndUse = (name, source, global) =>
+  step(name, async () => {
+    const installed = await install(name, source, global);
     await use(installed);
+    return { name, ...installed };
   });
-  return installed;
-}
 
-async function demonstrate(installations) {
-  for (const [at, { name }] of demonstrated.entries()) {
-    const bin = installations[at]?.bin;
-    if (bin) await step(`demo from ${name}`, () => run(root, join(bin, "lastrites"), ["demo"]));
-  }
-}
+const runDemo = ({ name, bin }) => step(`demo from ${name}`, () => run(root, join(bin, "lastrites"), ["demo"]));
 
-const installations = await Promise.all(routes.map(check));
-// Both mostly wait for a control plane.
-await Promise.all([
-  demonstrate(installations),
-  step("the library guide and the examples, against the tarball", async () => {
-    const vitest = ["node_modules/vitest/vitest.mjs", "run", "test/library/guide.test.ts"];
-    await run(".", process.execPath, vitest, { LASTRITES_TEST_PACKAGE: await packed });
-  }),
+const gitUrl = `git+${pathToFileURL(repository).href}`;
+const fromGit = await installAndUse("git URL, global", gitUrl, true);
+if (!fromGit) process.exit(1);
+const tarball = await (all ? packFromClone() : packFromInstall(fromGit));
+await step("the tarball's contents", () => checkContents(tarball));
+const installs = await Promise.all([
+  installAndUse("tarball, local", tarball, false),
+  installAndUse("tarball, global", tarball, true),
+  all && installAndUse("git URL, local", gitUrl, false),
 ]);
-if (demo === "all")
-  await step("npm start in a fresh clone", async () => run(await freshClone("fresh"), "npm", ["start"]));
+
+// The demo and the guide run together, since both spend most of their time waiting for a control plane.
+const guide = step("the library guide and the examples, against the tarball", () => {
+  const vitest = ["node_modules/vitest/vitest.mjs", "run", "test/library/guide.test.ts"];
+  return run(".", process.execPath, vitest, { LASTRITES_TEST_PACKAGE: tarball });
+});
+for (const installed of all ? [...installs, fromGit] : installs.slice(0, 1)) if (installed) await runDemo(installed);
+await guide;
+if (all) await step("npm start in a fresh clone", async () => run(await freshClone("fresh"), "npm", ["start"]));
