@@ -1,16 +1,42 @@
 import { availableParallelism, devNull } from "node:os";
 import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 import "./scripts/catalog.mjs";
 
 const source = (path: string) => fileURLToPath(new URL(`src/${path}`, import.meta.url));
+
+/** With no timings from an earlier run, vitest starts large files first. These are small and slow, and would end last. */
+const SLOW_FILE = /\/test\/(chaos|mirror\/mirror|differential\/\w+)\.test\.ts$/;
+
+class SlowFilesFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const rank = ({ moduleId }: TestSpecification) => (SLOW_FILE.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig({
   plugins: [
     {
       name: "yaml-as-text",
       transform: (text, id) =>
-        id.endsWith(".yaml") ? { code: `export default ${JSON.stringify(text)}`, map: null } : null,
+        id.endsWith(".yaml")
+          ? {
+              code: `/** With no timings from an earlier run, vitest starts large files first. These are small and slow, and would end last. */
+const SLOW_FILE = /\/test\/(chaos|mirror\/mirror|differential\/\w+)\.test\.ts$/;
+
+class SlowFilesFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const rank = ({ moduleId }: TestSpecification) => (SLOW_FILE.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
+  }
+}
+
+export default ${JSON.stringify(text)}`,
+              map: null,
+            }
+          : null,
     },
   ],
   resolve: {
@@ -22,9 +48,10 @@ export default defineConfig({
   test: {
     // No test may find the developer's own cluster, nor the one that CI runs in.
     env: { KUBECONFIG: devNull, KUBERNETES_SERVICE_HOST: "", KUBERNETES_SERVICE_PORT: "", KUBERNETES_MASTER: "" },
-    // Cluster tests mostly wait, so there is one worker more than there are cores. Each has its own control plane.
-    maxWorkers: Math.min(availableParallelism() + 1, 6),
-    // Importing the sources afresh for each file would take a tenth of the time.
+    // Cluster tests often wait, for example 5 s for a namespace's first sweep, so there are more workers than cores.
+    maxWorkers: Math.min(availableParallelism() + 2, 6),
+    sequence: { sequencer: SlowFilesFirst },
+    // A worker keeps its modules from file to file, and with them its control planes.
     isolate: false,
     unstubEnvs: true,
     projects: [

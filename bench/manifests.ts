@@ -1,5 +1,4 @@
 // Reading a dump of many objects, beside a bare JSON.parse. Times are CPU, so they hold on a busy machine.
-import { pathToFileURL } from "node:url";
 import { stringify } from "yaml";
 import { manifestsIn, parseDocuments } from "../src/kube/manifests/read.ts";
 
@@ -32,5 +31,3 @@ export async function run(): Promise<void> {
     await measure(`${size} objects, JSON`, json, read);
   }
 }
-
-if (import.meta.url === pathToFileURL(process.argv[1] ?? "").href) await run();

@@ -1,17 +1,16 @@
 // How soon a change to one of 1,000 sources reaches its copy, between two control planes.
 import { EventEmitter, once } from "node:events";
 import { readFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
 import { MIRROR } from "../src/model/mirror.ts";
 import { defineKind } from "../src/model/object.ts";
 import { Informers } from "../src/runtime/informer.ts";
 import { stderrLogger } from "../src/runtime/logger.ts";
 import { waitFor } from "../src/testing/index.ts";
 import { startCluster, type Cluster } from "../test/support/cluster.ts";
-import { each, isReady, percentile, range, round, setUp, withCluster } from "./rig.ts";
+import { inParallel, isReady, percentile, range, round, setUp, withCluster } from "./support.ts";
 
 const [SOURCES, SECRETS, CHANGES] = [1000, 20, 100];
-const PATIENCE_MS = 600_000;
+const TIMEOUT_MS = 600_000;
 const SECRET = { apiVersion: "v1", kind: "Secret" };
 
 async function measure(hub: Cluster, member: Cluster) {
@@ -21,10 +20,10 @@ async function measure(hub: Cluster, member: Cluster) {
   const Copy = defineKind<{ spec: { size: number } }>(bench.App.apiVersion, bench.App.kind);
   const sourceAt = (index: number) => ({ ...Source, namespace, name: `source-${index}` });
   await hub.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: namespace } });
-  await each(range(SECRETS), (n) =>
+  await inParallel(range(SECRETS), (n) =>
     hub.apply({ ...SECRET, metadata: { name: `login-${n}` }, stringData: { n: `${n}` } }, namespace),
   );
-  await each(range(SOURCES), (n) =>
+  await inParallel(range(SOURCES), (n) =>
     hub.client.create({
       ...Source,
       metadata: { namespace, name: sourceAt(n).name },
@@ -53,7 +52,7 @@ async function measure(hub: Cluster, member: Cluster) {
     const status = (await member.client.get({ ...MIRROR, name }))?.status;
     return status?.copies === SOURCES && isReady({ ...status });
   };
-  await waitFor(isComplete, { timeout: PATIENCE_MS });
+  await waitFor(isComplete, { timeout: TIMEOUT_MS });
   const firstCopy = since(started);
 
   const changes = new EventEmitter();
@@ -67,7 +66,7 @@ async function measure(hub: Cluster, member: Cluster) {
   for (const index of range(CHANGES)) {
     const source = sourceAt((index * SOURCES) / CHANGES);
     const began = performance.now();
-    const arrived = once(changes, source.name, { signal: AbortSignal.timeout(PATIENCE_MS) }).then(() => since(began));
+    const arrived = once(changes, source.name, { signal: AbortSignal.timeout(TIMEOUT_MS) }).then(() => since(began));
     await hub.client.patch(source, { merge: { spec: { size: 2 } } });
     times.push(await arrived);
   }
@@ -75,7 +74,7 @@ async function measure(hub: Cluster, member: Cluster) {
 
   const deleted = performance.now();
   await member.remove({ ...MIRROR, name });
-  await member.gone({ ...MIRROR, name }, PATIENCE_MS);
+  await member.gone({ ...MIRROR, name }, TIMEOUT_MS);
   const result = {
     sources: SOURCES,
     "change, median ms": round(percentile(times, 0.5), 1),
@@ -98,5 +97,3 @@ export async function run(): Promise<void> {
     }
   });
 }
-
-if (process.argv[1] === fileURLToPath(import.meta.url)) await run();

@@ -1,29 +1,29 @@
 // How soon a held target goes after its last dependent, and what holding costs.
 import type { Cluster } from "../test/support/cluster.ts";
-import { each, isReady, observe, percentile, range, round, setUp, withCluster } from "./rig.ts";
+import { inParallel, isReady, observe, percentile, range, round, setUp, withCluster } from "./support.ts";
 
 /** Targets that are guarded already, of which the first `held` are being deleted. Dependents point at them by a field. */
-async function holding(
+async function setUpHeldTargets(
   cluster: Cluster,
   { targets, dependents, held }: { targets: number; dependents: number; held: number },
 ) {
   const bench = await setUp(cluster);
   const { App, Thing, namespace } = bench;
-  await each(range(targets), (index) => bench.create(App, `app-${index}`, { finalizers: [bench.finalizer] }));
-  await each(range(dependents), (index) =>
+  await inParallel(range(targets), (index) => bench.create(App, `app-${index}`, { finalizers: [bench.finalizer] }));
+  await inParallel(range(dependents), (index) =>
     cluster.client.create({ ...Thing, metadata: { namespace, name: `thing-${index}` }, spec: { app: `app-${index}` } }),
   );
   await bench.rule({ dependents: [{ ...Thing, match: { fields: { ".spec.app": "$(name)" } } }] });
   const operator = await bench.operator("--no-leader-election");
   await bench.status(isReady);
-  await each(range(held), (index) => bench.remove(App, `app-${index}`));
+  await inParallel(range(held), (index) => bench.remove(App, `app-${index}`));
   await bench.status(({ heldTargets }) => heldTargets === held);
   return { ...bench, operator, apps: await observe(cluster, App) };
 }
 
-/** One at a time, from sending the dependent's DELETE to seeing the target gone. Other dependents keep the count at 100. */
+/** The time from a dependent's DELETE until its target is gone. Each is replaced, so that there are always 100 dependents. */
 async function latency(cluster: Cluster, targets: number) {
-  const bench = await holding(cluster, { targets, dependents: 100, held: 100 });
+  const bench = await setUpHeldTargets(cluster, { targets, dependents: 100, held: 100 });
   const times = [];
   for (const index of range(100)) {
     const began = performance.now();
@@ -43,17 +43,21 @@ async function latency(cluster: Cluster, targets: number) {
 }
 
 /** 100 targets are freed at once among 10,000 dependents, which a consistent read has to go through. */
-async function crowd(cluster: Cluster) {
-  const bench = await holding(cluster, { targets: 100, dependents: 10_000, held: 100 });
+async function manyDependents(cluster: Cluster) {
+  const bench = await setUpHeldTargets(cluster, { targets: 100, dependents: 10_000, held: 100 });
   const listing = performance.now();
   await cluster.client.list(bench.Thing, { namespace: bench.namespace });
-  const [oneList, mark, began] = [performance.now() - listing, bench.operator.mark(), performance.now()];
-  await each(range(100), (index) => bench.remove(bench.Thing, `thing-${index}`));
+  const [oneList, auditPosition, began] = [
+    performance.now() - listing,
+    bench.operator.auditPosition(),
+    performance.now(),
+  ];
+  await inParallel(range(100), (index) => bench.remove(bench.Thing, `thing-${index}`));
   await bench.apps.until(({ left }) => left === 0);
   const seconds = (performance.now() - began) / 1000;
   bench.apps.close();
   await bench.operator.stop();
-  const pages = (await bench.operator.requests(mark)).filter(
+  const pages = (await bench.operator.requests(auditPosition)).filter(
     ({ verb, resource }) => verb === "list" && resource === "things",
   );
   return {
@@ -70,14 +74,14 @@ async function wholeLife(cluster: Cluster) {
   const bench = await setUp(cluster);
   const { App, Thing } = bench;
   const all = range(1000);
-  await each(all, (index) => bench.create(App, `app-${index}`));
-  await each(all, (index) => bench.create(Thing, `thing-${index}`, { labels: { app: `app-${index}` } }));
+  await inParallel(all, (index) => bench.create(App, `app-${index}`));
+  await inParallel(all, (index) => bench.create(Thing, `thing-${index}`, { labels: { app: `app-${index}` } }));
   await bench.rule({ dependents: [{ ...Thing, match: { labels: { app: "$(name)" } } }] });
   const [apps, operator] = [await observe(cluster, App), await bench.operator("--no-leader-election")];
   await bench.status(isReady);
-  await each(all, (index) => bench.remove(App, `app-${index}`));
+  await inParallel(all, (index) => bench.remove(App, `app-${index}`));
   await bench.status(({ heldTargets }) => heldTargets === all.length);
-  await each(all, (index) => bench.remove(Thing, `thing-${index}`));
+  await inParallel(all, (index) => bench.remove(Thing, `thing-${index}`));
   await apps.until(({ left }) => left === 0);
   await bench.status(({ targets }) => targets === 0);
   apps.close();
@@ -91,6 +95,6 @@ export async function run(): Promise<void> {
   await withCluster(async (cluster) => {
     console.table([await latency(cluster, 1000), await latency(cluster, 10_000)]);
     console.table([await wholeLife(cluster)]);
-    console.table([await crowd(cluster)]);
+    console.table([await manyDependents(cluster)]);
   });
 }

@@ -2,7 +2,6 @@
 // objects, and explains nothing.
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { cleanup, cliPath } from "../test/support/cli.ts";
 import { startCluster } from "../test/support/cluster.ts";
 
@@ -56,14 +55,14 @@ export async function run(): Promise<void> {
       {
         objects: 3000,
         namespace: large,
-        rival: "api-resources | xargs -n1 get",
+        kubectlCommand: "api-resources | xargs -n1 get",
         words: ["sh", "-c", oneByOne, kubectl, large],
       },
-      { objects: 10, namespace: small, rival: "get kind,kind,…", words: [kubectl, "get", kinds, "-n", small] },
+      { objects: 10, namespace: small, kubectlCommand: "get kind,kind,…", words: [kubectl, "get", kinds, "-n", small] },
     ];
     console.table(
-      cases.map(({ objects, namespace, rival, words }) => {
-        // In turns, so that other load on the machine falls on both. The first round warms caches.
+      cases.map(({ objects, namespace, kubectlCommand, words }) => {
+        // Alternately, so that other load on the machine falls on both. The first round warms caches.
         const rounds = Array.from({ length: ROUNDS + 1 }, () => ({
           ours: time(2, [process.execPath, cli, "why", `ns/${namespace}`]),
           theirs: time(0, words),
@@ -72,7 +71,7 @@ export async function run(): Promise<void> {
         const ratio = Number((theirs / ours).toFixed(2));
         return {
           objects,
-          kubectl: rival,
+          kubectl: kubectlCommand,
           "kubectl ms": Math.round(theirs),
           "why ms": Math.round(ours),
           "times faster": ratio,
@@ -84,5 +83,3 @@ export async function run(): Promise<void> {
     await cleanup();
   }
 }
-
-if (import.meta.url === pathToFileURL(process.argv[1] ?? "").href) await run();

@@ -1,11 +1,11 @@
-// The three moments in which a rule cannot hold: how long each lasts with a healthy operator. See docs/limits.md.
+// The three short periods in which a rule cannot protect a target, timed with a healthy operator. See docs/limits.md.
 import { EventEmitter, once } from "node:events";
 import type { Kind, KubeObject } from "../src/model/object.ts";
 import type { Cluster } from "../test/support/cluster.ts";
-import { each, isReady, percentile, range, round, setUp, withCluster } from "./rig.ts";
+import { inParallel, isReady, percentile, range, round, setUp, withCluster } from "./support.ts";
 
 const SAMPLES = 300;
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 
 function summary(window: string, times: number[]) {
   const [median, p99] = [0.5, 0.99].map((p) => round(percentile(times, p), 1));
@@ -13,7 +13,7 @@ function summary(window: string, times: number[]) {
 }
 
 /** Times a write from before it is sent until a watch shows its effect, which is a little longer than the window. */
-async function stopwatch({ client }: Cluster, kind: Kind) {
+async function startWriteTimer({ client }: Cluster, kind: Kind) {
   const events = new EventEmitter().setMaxListeners(0);
   const stop = new AbortController();
   const resourceVersion = await client.scan(
@@ -31,7 +31,7 @@ async function stopwatch({ client }: Cluster, kind: Kind) {
   return {
     /** When the write was sent, and when the object had this finalizer, or was `gone`. */
     async time(write: () => Promise<unknown>, name: string, state: string) {
-      const seen = once(events, `${name} ${state}`, { signal: AbortSignal.timeout(PATIENCE_MS) });
+      const seen = once(events, `${name} ${state}`, { signal: AbortSignal.timeout(TIMEOUT_MS) });
       const sent = performance.now();
       const [[at]] = await Promise.all([seen, write()]);
       return { sent, at: at as number };
@@ -41,11 +41,11 @@ async function stopwatch({ client }: Cluster, kind: Kind) {
 }
 
 /** From a target's creation to its finalizer, and from a dependent's creation to the mark of `Refuse`. */
-async function landing(cluster: Cluster) {
+async function finalizerDelays(cluster: Cluster) {
   const bench = await setUp(cluster);
   const { App, Thing, create } = bench;
   await bench.rule({ dependents: [{ ...Thing, match: { labels: { app: "$(name)" } }, onDelete: "Refuse" }] });
-  const [watch, operator] = [await stopwatch(cluster, App), await bench.operator("--no-leader-election")];
+  const [watch, operator] = [await startWriteTimer(cluster, App), await bench.operator("--no-leader-election")];
   await bench.status(isReady);
   const [finalizers, marks] = [[], []] as [number[], number[]];
   for (const app of range(SAMPLES).map((index) => `app-${index}`)) {
@@ -59,15 +59,15 @@ async function landing(cluster: Cluster) {
 }
 
 /**
- * From the operator's asking for the dependents to the target's being gone, for targets deleted so many at a time.
- * A proxy sees the asking, and adds its own hop. In a burst each release is timed from the first list that is asked
- * for after its target's delete was sent, which is the earliest that can have served it.
+ * The time from the operator's list of dependents until the target is gone, with `atOnce` targets deleted at a time.
+ * A proxy records each list, and adds its own latency. A release is timed from the first list after its target's
+ * delete was sent, since no earlier list can have led to that release.
  */
 async function afterRead(cluster: Cluster, atOnce: number, samples: number) {
   const bench = await setUp(cluster);
   const { App, Thing } = bench;
   const names = range(samples).map((index) => `app-${index}`);
-  await each(names, (name) => bench.create(App, name));
+  await inParallel(names, (name) => bench.create(App, name));
   await bench.rule({ dependents: [{ ...Thing, match: { labels: { app: "$(name)" } } }] });
   const proxy = await cluster.proxy();
   const lists: number[] = [];
@@ -75,7 +75,7 @@ async function afterRead(cluster: Cluster, atOnce: number, samples: number) {
   const flags = ["--no-leader-election", "--selector", `bench=${bench.name}`];
   const operator = await cluster.spawnCli(["operator", ...flags], { kubeconfig: proxy.kubeconfig });
   await bench.status(isReady);
-  const watch = await stopwatch(cluster, App);
+  const watch = await startWriteTimer(cluster, App);
   const times: number[] = [];
   while (names.length > 0) {
     const timings = names.splice(0, atOnce).map((name) => watch.time(() => bench.remove(App, name), name, "gone"));
@@ -88,7 +88,7 @@ async function afterRead(cluster: Cluster, atOnce: number, samples: number) {
 export async function run(): Promise<void> {
   await withCluster(async (cluster) => {
     console.table([
-      ...(await landing(cluster)),
+      ...(await finalizerDelays(cluster)),
       await afterRead(cluster, 1, SAMPLES),
       await afterRead(cluster, 100, 1000),
     ]);

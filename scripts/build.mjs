@@ -4,7 +4,7 @@ import { bundle } from "./bundle.mjs";
 
 rmSync("dist", { recursive: true, force: true });
 
-// Only what the two entry points import: the command line is shipped as a bundle.
+// This compiles only what the library's entry points import. The command line is shipped as a bundle.
 const tsc = ["node_modules/typescript/bin/tsc", "--project", "tsconfig.build.json"];
 if (spawnSync(process.execPath, tsc, { stdio: "inherit" }).status !== 0) process.exit(1);
 

@@ -13,7 +13,7 @@ const OPTIONS = {
   metafile: true,
 };
 
-/** Two thirds of the bundle, and of no use to `why`. The transport imports only a part of undici, by its own path. */
+/** These packages are two thirds of the bundle, and `why` needs none of them. An import of a file inside one is not matched. */
 const HEAVY = /^(undici|zod|pino|prom-client|@dagrejs\/dagre)$/;
 
 /** Bundles the command line, operator included, into one file that needs nothing but Node. Gives its inputs. */
@@ -30,7 +30,7 @@ export async function bundle(outfile, plugins = []) {
   return [...Object.keys(metafile.inputs), ...inputs];
 }
 
-/** Keeps each heavy package as a string until a command imports it: V8 parses all code at start-up, and skims a string. */
+/** Keeps each heavy package as a string until a command imports it: at start-up V8 parses all code, but only scans a string. */
 function compiledOnUse(inputs) {
   const resolveDir = fileURLToPath(new URL("..", import.meta.url));
   return {
@@ -48,7 +48,7 @@ function compiledOnUse(inputs) {
   };
 }
 
-/** `example:NAME` is an example's own program as a function, on the library that is in the bundle already. */
+/** Resolves `example:NAME` to that example's main.ts, wrapped in a function `main` and using the bundled library. */
 function examples(inputs) {
   const path = (relative) => fileURLToPath(new URL(`../${relative}`, import.meta.url));
   return {

@@ -31,7 +31,7 @@ export function auditPolicy(ignoredUsers: string[]): object {
 }
 
 export async function readAuditLog(path: string): Promise<AuditEntry[]> {
-  // What follows the last newline is still being written.
+  // Text after the last newline is an entry that is still being written.
   const lines = (await readFile(path, "utf8")).split("\n").slice(0, -1);
   const entries = lines.map((line) => JSON.parse(line) as AuditEntry);
   // A watch is logged when it starts and again when it ends.

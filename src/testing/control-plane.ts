@@ -8,7 +8,7 @@ import { compact } from "./etcd.ts";
 import { apiServerFlags, controllerManagerFlags, etcdFlags } from "./flags.ts";
 import { type KubeconfigOptions, renderKubeconfig } from "./kubeconfig.ts";
 import { findPrograms, type ProgramOptions } from "./programs/find.ts";
-import { collectorWorks, freePorts, lostPortRace, probeFor, untilReady } from "./startup.ts";
+import { collectorWorks, freePorts, lostPortRace, statusRequestFor, waitUntilReady } from "./startup.ts";
 import { type Daemon, Workspace } from "./workspace.ts";
 
 export interface ControlPlaneOptions extends ProgramOptions {
@@ -20,6 +20,8 @@ export interface ControlPlaneOptions extends ProgramOptions {
   controllerManager?: boolean;
   /** Milliseconds for each program to become ready. Default: 180,000, for a busy CI machine. */
   startTimeout?: number;
+  /** @internal Added to the environment of each program. */
+  env?: Record<string, string>;
 }
 
 export interface ControlPlane {
@@ -34,7 +36,7 @@ export interface ControlPlane {
   readonly bin: string;
   /** A temporary folder that goes with the control plane, and holds each program's log. */
   readonly dir: string;
-  /** @internal The address of etcd, which outlasts the API server and so can be followed without a gap. */
+  /** @internal The URL of etcd. A watch on etcd is not interrupted by a restart of the API server. */
   readonly etcd: string;
   /** Runs kubectl, by default as the administrator. Resolves to its output; rejects with its message if it fails. */
   kubectl(args: string[], options?: { input?: string; kubeconfig?: string }): Promise<string>;
@@ -42,11 +44,11 @@ export interface ControlPlane {
   kubeconfigFor(options: KubeconfigOptions): string;
   /** A client certificate that the API server accepts. It also serves on 127.0.0.1, as a webhook must. */
   certificateFor(user: string, groups?: string[]): KeyPair;
-  /** Every request so far, oldest first, but for the control plane's own. */
+  /** Every request so far, oldest first, except the control plane's own. */
   auditLog(): Promise<AuditEntry[]>;
   /** Kills the API server, runs `whileDown`, and resolves when it is ready again at the same address. */
   restartApiServer(whileDown?: () => unknown): Promise<void>;
-  /** Likewise. The garbage collector then knows every CRD, which otherwise takes it up to 30 s. */
+  /** Does the same for the controller manager. The garbage collector then knows every CRD, which otherwise takes it up to 30 s. */
   restartControllerManager(whileDown?: () => unknown): Promise<void>;
   /** @internal Kills the controller manager. `restartControllerManager` starts it again. */
   stopControllerManager(): Promise<void>;
@@ -91,7 +93,7 @@ async function launch(workspace: Workspace, bin: string, options: ControlPlaneOp
   const ports = await freePorts();
   const server = `https://127.0.0.1:${ports.api}`;
   const etcdUrl = `http://127.0.0.1:${ports.etcd}`;
-  const probe = probeFor(server, authority.cert, internal);
+  const statusOf = statusRequestFor(server, authority.cert, internal);
 
   let kubeconfigs = 0;
   const kubeconfigFor = (wanted: KubeconfigOptions) => {
@@ -105,7 +107,7 @@ async function launch(workspace: Workspace, bin: string, options: ControlPlaneOp
   // A lazier Go collector trades memory for CPU, and data that is thrown away needs no fsync.
   // Before 3.5, etcd starts on Arm only if told to.
   const arm = process.arch === "arm64" && { ETCD_UNSUPPORTED_ARCH: "arm64" };
-  const env = { GOGC: "200", ETCD_UNSAFE_NO_FSYNC: "true", ...arm };
+  const env = { GOGC: "200", ETCD_UNSAFE_NO_FSYNC: "true", ...arm, ...options.env };
   const run = (program: string, flags: string[], extra: string[] = []) =>
     workspace.start(join(bin, program), [...flags, ...extra], env);
 
@@ -116,8 +118,8 @@ async function launch(workspace: Workspace, bin: string, options: ControlPlaneOp
   async function startApiServer() {
     apiServer = run("kube-apiserver", apiServerFlags(dir, ports), options.apiServerFlags);
     const paths = ["/readyz", "/api/v1/namespaces/default"];
-    await untilReady([etcd, apiServer], startTimeout, async () => {
-      for (const path of paths) if ((await probe(path)) !== 200) return false;
+    await waitUntilReady([etcd, apiServer], startTimeout, async () => {
+      for (const path of paths) if ((await statusOf(path)) !== 200) return false;
       return true;
     });
   }
@@ -125,9 +127,12 @@ async function launch(workspace: Workspace, bin: string, options: ControlPlaneOp
   async function startControllerManager() {
     const flags = controllerManagerFlags(dir, kubeconfigFor({ token: internal }));
     controllerManager = run("kube-controller-manager", flags, options.controllerManagerFlags);
-    // Whoever picks the controllers may have left the collector out.
-    const picked = options.controllerManagerFlags?.some((flag) => /^--(controllers|enable-garbage-c)/.test(flag));
-    if (!picked) await untilReady([etcd, apiServer, controllerManager], startTimeout, collectorWorks(probe));
+    // Flags that choose the controllers may leave out the garbage collector, which is what we would wait for.
+    const choosesControllers = options.controllerManagerFlags?.some((flag) =>
+      /^--(controllers|enable-garbage-c)/.test(flag),
+    );
+    if (!choosesControllers)
+      await waitUntilReady([etcd, apiServer, controllerManager], startTimeout, collectorWorks(statusOf));
   }
 
   async function restart(daemon: Daemon | undefined, start: () => Promise<void>, whileDown?: () => unknown) {

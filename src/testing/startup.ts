@@ -7,10 +7,10 @@ import type { Ports } from "./flags.ts";
 import { waitFor } from "./wait-for.ts";
 import type { Daemon } from "./workspace.ts";
 
-/** Makes one request and gives its status. */
-export type Probe = (path: string, body?: object) => Promise<number>;
+/** Sends a GET, or a POST if there is a body, and gives the HTTP status. */
+export type StatusRequest = (path: string, body?: object) => Promise<number>;
 
-export function probeFor(server: string, ca: string, token: string): Probe {
+export function statusRequestFor(server: string, ca: string, token: string): StatusRequest {
   return async (path, body) => {
     const client = new Client(server, { connect: { ca }, headersTimeout: 10_000 });
     try {
@@ -28,7 +28,7 @@ export function probeFor(server: string, ca: string, token: string): Probe {
   };
 }
 
-/** Free a moment ago: the caller must expect to lose a race for one. */
+/** Ports that were free a moment ago. Another process can still take one first: see `lostPortRace`. */
 export async function freePorts(): Promise<Ports> {
   const servers = [0, 1, 2].map(() => createServer().listen(0, "127.0.0.1"));
   await Promise.all(servers.map((server) => once(server, "listening")));
@@ -39,24 +39,24 @@ export async function freePorts(): Promise<Ports> {
 
 export const lostPortRace = (error: unknown) => messageOf(error).includes("address already in use");
 
-/** Waits for `ready`. Fails at once if a daemon ends, and blames the last one if time runs out. */
-export async function untilReady(daemons: Daemon[], timeout: number, ready: () => Promise<boolean>): Promise<void> {
+/** Waits for `ready`. Fails at once if a daemon ends. On a time-out, the error has the last daemon's log. */
+export async function waitUntilReady(daemons: Daemon[], timeout: number, ready: () => Promise<boolean>): Promise<void> {
   const dead = () => daemons.find((daemon) => !daemon.running);
   const inTime = await waitFor(() => dead() !== undefined || ready(), { timeout }).catch(() => false);
-  const culprit = dead() ?? (inTime ? undefined : daemons.at(-1));
-  if (!culprit) return;
-  const what = culprit.running ? `was not ready after ${timeout / 1000} s` : "ended while starting";
-  throw new LastritesError("ControlPlaneFailed", `${culprit.name} ${what}. Its log ends:\n${culprit.logTail()}`);
+  const failed = dead() ?? (inTime ? undefined : daemons.at(-1));
+  if (!failed) return;
+  const what = failed.running ? `was not ready after ${timeout / 1000} s` : "ended while starting";
+  throw new LastritesError("ControlPlaneFailed", `${failed.name} ${what}. Its log ends:\n${failed.logTail()}`);
 }
 
 /** A condition that holds once the garbage collector has really collected something. */
-export function collectorWorks(probe: Probe): () => Promise<boolean> {
+export function collectorWorks(statusOf: StatusRequest): () => Promise<boolean> {
   const configMaps = "/api/v1/namespaces/kube-system/configmaps";
   const name = `lastrites-probe-${randomUUID()}`;
   const ownerReferences = [{ apiVersion: "v1", kind: "ConfigMap", name: "absent", uid: randomUUID() }];
   let created = false;
   return async () => {
-    created ||= [201, 409].includes(await probe(configMaps, { metadata: { name, ownerReferences } }));
-    return created && (await probe(`${configMaps}/${name}`)) === 404;
+    created ||= [201, 409].includes(await statusOf(configMaps, { metadata: { name, ownerReferences } }));
+    return created && (await statusOf(`${configMaps}/${name}`)) === 404;
   };
 }

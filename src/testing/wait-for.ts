@@ -14,7 +14,7 @@ const expired = Symbol("expired");
 
 /**
  * Calls `condition` until it gives something truthy, and resolves to that. A throw counts as "not yet"; if time runs
- * out, the last one is reported. The deadline holds even if the condition never settles.
+ * out, the last error is reported. The deadline holds even if the condition never settles.
  */
 export async function waitFor<T>(condition: () => T | Promise<T>, options: WaitOptions = {}): Promise<Truthy<T>> {
   const { timeout = 60_000, message = () => String(condition) } = options;

@@ -13,9 +13,10 @@ export interface Daemon {
   kill(): Promise<void>;
 }
 
-// Each line of input lists the processes that are alive. Input ends when we close it, or when the kernel does because
-// we died, so one path serves stop(), Ctrl-C and SIGKILL, and the host program's signal handlers stay its own.
-const janitorScript = `
+// Each line of input lists the live processes. When input ends, the script kills them and removes the folder.
+// The kernel closes that pipe when this process dies, so the script also runs after Ctrl-C and SIGKILL, with no signal
+// handler in the host program.
+const cleanupScript = `
 trap '' HUP INT TERM
 while read -r line; do alive=$line; done
 [ -z "$alive" ] || kill -9 $alive
@@ -28,20 +29,20 @@ const ended = (child: ChildProcess) =>
 /** A private temporary folder and a set of processes, none of which outlives this process however it ends. */
 export class Workspace {
   readonly dir: string;
-  readonly #janitor: ChildProcess;
-  readonly #swept: Promise<void>;
+  readonly #cleanupProcess: ChildProcess;
+  readonly #cleanedUp: Promise<void>;
   readonly #alive = new Map<ChildProcess, Promise<void>>();
   #closed = false;
 
   constructor(prefix = join(tmpdir(), "lastrites-")) {
     this.dir = mkdtempSync(prefix);
-    this.#janitor = spawn("/bin/sh", ["-c", janitorScript, "lastrites-janitor", this.dir], {
+    this.#cleanupProcess = spawn("/bin/sh", ["-c", cleanupScript, "lastrites-cleanup", this.dir], {
       detached: true,
       stdio: ["pipe", "ignore", "ignore"],
     });
-    this.#swept = ended(this.#janitor);
-    this.#janitor.stdin?.on("error", () => {});
-    this.#janitor.unref();
+    this.#cleanedUp = ended(this.#cleanupProcess);
+    this.#cleanupProcess.stdin?.on("error", () => {});
+    this.#cleanupProcess.unref();
   }
 
   write(name: string, content: string): string {
@@ -50,14 +51,14 @@ export class Workspace {
     return path;
   }
 
-  /** Ties a child's life to the workspace's. Resolves when the child ends. */
+  /** Has a child process killed when the workspace closes. Resolves when the child ends. */
   adopt(child: ChildProcess): Promise<void> {
     const exit = ended(child).then(() => {
       this.#alive.delete(child);
-      this.#report();
+      this.#sendLivePids();
     });
     this.#alive.set(child, exit);
-    this.#report();
+    this.#sendLivePids();
     if (this.#closed) child.kill("SIGKILL");
     return exit;
   }
@@ -92,13 +93,13 @@ export class Workspace {
     this.#closed = true;
     for (const child of this.#alive.keys()) child.kill("SIGKILL");
     await Promise.all(this.#alive.values());
-    this.#janitor.ref();
-    this.#janitor.stdin?.end();
-    await this.#swept;
+    this.#cleanupProcess.ref();
+    this.#cleanupProcess.stdin?.end();
+    await this.#cleanedUp;
   }
 
-  #report(): void {
+  #sendLivePids(): void {
     const pids = [...this.#alive.keys()].map((child) => child.pid);
-    this.#janitor.stdin?.write(`${pids.join(" ")}\n`);
+    this.#cleanupProcess.stdin?.write(`${pids.join(" ")}\n`);
   }
 }

@@ -7,7 +7,7 @@ import { waitFor } from "../../src/testing/wait-for.ts";
 import { Workspace } from "../../src/testing/workspace.ts";
 
 export interface CliOptions {
-  /** Default: one with no cluster in it. */
+  /** Default: an empty kubeconfig. */
   kubeconfig?: string;
   input?: string | Buffer;
   env?: Record<string, string | undefined>;
@@ -15,7 +15,7 @@ export interface CliOptions {
 }
 
 export interface CliResult {
-  /** Null if a signal ended it. */
+  /** Null if a signal ended the program. */
   code: number | null;
   stdout: string;
   stderr: string;
@@ -83,7 +83,7 @@ export type Running = ReturnType<typeof spawnProgram>;
 
 /** Starts a command that keeps running, such as `operator`. */
 export async function spawnCli(args: string[], options?: CliOptions): Promise<Running> {
-  // Node would read that file at every start, for servers that no test reaches.
+  // Node would parse the extra certificates at every start, and no test needs them.
   const env = { NODE_EXTRA_CA_CERTS: undefined, ...options?.env };
   return spawnProgram(process.execPath, [await cliPath(), ...args], { ...options, env });
 }

@@ -12,7 +12,7 @@ export type Cluster = Awaited<ReturnType<typeof startCluster>>;
 
 export interface CrdOptions {
   kind: string;
-  /** Default: a fresh one, so that concurrent tests do not meet. */
+  /** Default: a new group, so that concurrent tests do not share a kind. */
   group?: string;
   scope?: "Namespaced" | "Cluster";
   version?: string;
@@ -36,10 +36,10 @@ export async function startCluster(options: ControlPlaneOptions = {}) {
     clients.push(another);
     return another;
   }
-  // Its own field manager, so that what a test writes is not taken for the product's.
+  // A separate field manager, so that a test's writes are not mistaken for the product's.
   const client = await connect(plane.kubeconfig, { fieldManager: "test" });
 
-  /** Server-side applies, in order. Gives one stored object for one object, else a list. */
+  /** Server-side applies, in order. Gives the stored object, or a list of them if the input is a list or YAML. */
   async function apply(input: string | object[], namespace?: string): Promise<any[]>;
   async function apply(input: object, namespace?: string): Promise<any>;
   async function apply(input: string | object, namespace?: string) {
@@ -51,7 +51,7 @@ export async function startCluster(options: ControlPlaneOptions = {}) {
     return typeof input === "string" || Array.isArray(input) ? stored : stored[0];
   }
 
-  /** The object as it is now. Undefined if it is gone, or if a namesake has taken its place. */
+  /** The object as it is now. Undefined if it is gone, or if another object now has its name. */
   async function get(object: KubeObject | Ref): Promise<any> {
     const ref = "metadata" in object ? refOf(object) : object;
     const found = await client.get(ref);

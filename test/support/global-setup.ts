@@ -1,7 +1,7 @@
 import { findPrograms } from "../../src/testing/programs/find.ts";
 import { cleanup, cliPath } from "./cli.ts";
 
-/** Does once what every worker would otherwise do for itself. Workers inherit the environment. */
+/** Installs the control plane's programs and bundles the command line, once for all workers. Workers inherit the environment. */
 export default async function setup() {
   await findPrograms();
   try {

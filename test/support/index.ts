@@ -1,3 +1,5 @@
+// Helpers for the tests under test/: `useCluster` gives a file a control plane with a client, and `runCli` runs the
+// bundled command line. plane-pool.ts and reset.ts pass control planes from file to file.
 import { afterAll, beforeAll } from "vitest";
 import { CRD } from "../../src/model/kinds.ts";
 import { waitFor, type ControlPlaneOptions } from "../../src/testing/index.ts";
@@ -8,17 +10,17 @@ export { startFaultProxy, waitFor } from "../../src/testing/index.ts";
 export { cleanup, cliPath, runCli, type Running, scratch, spawnCli, spawnProgram } from "./cli.ts";
 export { type Cluster, startCluster } from "./cluster.ts";
 
-let inUse = 0;
+let clustersInUse = 0;
 
-/** One control plane for the enclosing file or suite. It is filled in before the first test: do not destructure it. */
+/** A clean control plane for the enclosing file or suite. The result is empty until the first test: do not destructure it. */
 export function useCluster(options?: ControlPlaneOptions): Cluster {
   const cluster: Partial<Cluster> = {};
   beforeAll(async () => {
-    inUse++;
+    clustersInUse++;
     Object.assign(cluster, await startCluster(options));
   });
   afterAll(async () => {
-    if (--inUse === 0) await cleanup();
+    if (--clustersInUse === 0) await cleanup();
     await cluster.stop?.();
   });
   return cluster as Cluster;

@@ -44,6 +44,7 @@ async function takeIdle(): Promise<PooledPlane | undefined> {
 }
 
 async function startPooled(): Promise<PooledPlane> {
-  const plane = await startControlPlane({ controllerManager: false });
+  // The workers already keep every core busy, and on one thread these programs use a fifth less CPU.
+  const plane = await startControlPlane({ controllerManager: false, env: { GOMAXPROCS: "1" } });
   return { plane, reset: await recordCleanState(plane) };
 }

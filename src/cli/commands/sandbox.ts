@@ -3,14 +3,14 @@ import { readFileSync } from "node:fs";
 import type { Command } from "commander";
 import { LastritesError } from "../../model/errors.ts";
 import { shellCommand } from "../../model/words.ts";
-import { addPlaygroundFlags, startPlayground, type PlaygroundFlags } from "../demo/playground.ts";
+import { addLocalClusterFlags, startLocalCluster, type LocalClusterFlags } from "../demo/local-cluster.ts";
 import { interruption } from "../terminal.ts";
 
 export function define(command: Command): void {
-  addPlaygroundFlags(command).action(async (flags: PlaygroundFlags) => {
+  addLocalClusterFlags(command).action(async (flags: LocalClusterFlags) => {
     process.stderr.write("Starting a Kubernetes control plane on loopback. Your kubeconfig is not used.\n");
-    const playground = await startPlayground(flags);
-    const { plane, operatorLog, operatorEnded } = playground;
+    const cluster = await startLocalCluster(flags);
+    const { plane, operatorLog, operatorEnded } = cluster;
     const interrupted = once(interruption(), "abort");
     process.stdout.write(`The sandbox is ready, with the operator running. In another terminal:
 
@@ -25,7 +25,7 @@ Press Ctrl-C to stop it and delete everything in it.
       interrupted.then(() => undefined),
       operatorEnded.then(() => readFileSync(operatorLog, "utf8")),
     ]);
-    await playground.stop();
+    await cluster.stop();
     if (log !== undefined) throw new LastritesError("OperatorStopped", `the operator stopped:\n${log.slice(-2000)}`);
   });
 }

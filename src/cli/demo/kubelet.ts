@@ -10,8 +10,8 @@ import { Workspace, type Daemon } from "../../testing/workspace.ts";
 const HEARTBEAT_MS = 10_000;
 
 /**
- * Stands in for one node. It runs a program for each Pod with this label, under the token of the Pod's ServiceAccount,
- * and ends it when the Pod is deleted.
+ * Simulates one node. For each Pod labelled with the node's name, it runs a program under the token of the Pod's
+ * ServiceAccount, and ends the program when the Pod is deleted.
  */
 export class Kubelet {
   readonly #plane: ControlPlane;
@@ -42,12 +42,12 @@ export class Kubelet {
     const { signal } = this.#stopping;
     await this.#client.create({ ...NODE, metadata: { name: this.#name } });
     await this.#heartbeat();
-    const see = (pod: KubeObject) => {
+    const enqueue = (pod: KubeObject) => {
       this.#work = this.#work.then(() => this.#sync(pod)).catch((error: unknown) => (this.#failure ??= error));
     };
     const sink = {
-      listing: () => ({ add: (pods: KubeObject[]) => pods.forEach(see), done() {} }),
-      event: ({ object }: { object: KubeObject }) => see(object),
+      listing: () => ({ add: (pods: KubeObject[]) => pods.forEach(enqueue), done() {} }),
+      event: ({ object }: { object: KubeObject }) => enqueue(object),
       failing() {},
     };
     void listWatch(this.#client, POD, { selector: { matchLabels: { node: this.#name } }, signal }, sink);

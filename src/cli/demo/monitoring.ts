@@ -1,10 +1,10 @@
 import agent from "../../../examples/monitoring-agent/agent.yaml";
 
 export const OPERATOR = "monitoring-agent-operator";
-/** The words that make this program run the example operator. */
+/** The arguments that make this program run the example operator. */
 export const RUN_OPERATOR = ["demo", "--as-example-operator"];
 
-/** The example operator, and one Agent of it, in a namespace. Its ClusterRole and CRD are the example's own files. */
+/** The manifests of the example operator and of one Agent, for a namespace. The ClusterRole and the CRD are in the example's own files. */
 export function monitoringIn(namespace: string, node: string): string {
   const labels = { app: OPERATOR, node };
   const metadata = { namespace, name: OPERATOR };

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { Workspace } from "../workspace.ts";
 
-interface Filling {
+interface FillOptions {
   isComplete: () => boolean;
   /** Builds the folder somewhere in the workspace, and gives its path. */
   fill: (workspace: Workspace) => Promise<string>;
@@ -16,12 +16,12 @@ const HEARTBEAT_MS = 2000;
 const ABANDONED_MS = 30_000;
 
 /**
- * Makes `target` complete. It appears by one rename, so nobody sees it half made, whatever is interrupted. The lock
- * only saves downloads: two processes that both believe they hold it still end with one good folder.
+ * Builds the folder `target`, unless it is complete already. The folder appears by one rename, so an interruption never
+ * leaves half of it. The lock only saves downloads: if two processes both take the lock, the folder is still correct.
  */
-export async function fillOnce(target: string, { isComplete, fill, onProgress }: Filling): Promise<void> {
+export async function fillOnce(target: string, { isComplete, fill, onProgress }: FillOptions): Promise<void> {
   if (isComplete()) return;
-  const workspace = stage(target);
+  const workspace = createStagingWorkspace(target);
   const lock = `${target}.lock`;
   const heartbeat = setInterval(() => void utimes(workspace.dir, new Date(), new Date()).catch(() => {}), HEARTBEAT_MS);
   try {
@@ -44,7 +44,7 @@ export async function fillOnce(target: string, { isComplete, fill, onProgress }:
   }
 }
 
-function stage(target: string): Workspace {
+function createStagingWorkspace(target: string): Workspace {
   try {
     mkdirSync(dirname(target), { recursive: true });
     return new Workspace(`${target}.partial-`);
@@ -54,7 +54,10 @@ function stage(target: string): Workspace {
   }
 }
 
-/** The lock is a link to its holder's workspace, which goes when the holder dies, and ages if the machine did. */
+/**
+ * The lock is a symbolic link to its holder's workspace. It counts as abandoned when that folder is gone (the holder
+ * died) or has not been touched for a while (the machine went down).
+ */
 function acquire(lock: string, dir: string): boolean {
   try {
     symlinkSync(dir, lock);

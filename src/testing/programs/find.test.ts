@@ -8,7 +8,7 @@ import { basename, dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { waitFor } from "../wait-for.ts";
 import { findPrograms } from "./find.ts";
-import { releasesOf } from "./releases.ts";
+import { downloadsOf } from "./releases.ts";
 
 const PROGRAMS = ["etcd", "helm", "kube-apiserver", "kube-controller-manager", "kubectl"];
 const CACHED = "kubernetes-1.34.3-linux-x64";
@@ -46,7 +46,7 @@ async function machine() {
   const site = `http://127.0.0.1:${(server.address() as any).port}`;
   const sites = { kubernetes: site, etcd: site, helm: site };
 
-  for (const { program, url, checksums, member } of releasesOf(sites, "1.34.3", "x64")) {
+  for (const { program, url, checksums, member } of downloadsOf(sites, "1.34.3", "x64")) {
     const source = join(root, "made", member ?? program);
     script(source, `echo official ${program}`);
     const content = member ? execFileSync("tar", ["-czf", "-", "-C", join(root, "made"), member]) : read(source);

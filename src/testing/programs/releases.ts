@@ -5,15 +5,15 @@ import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { type Dispatcher, EnvHttpProxyAgent, interceptors, request } from "undici";
 import { LastritesError, messageOf } from "../../model/errors.ts";
-import { type Job, run } from "./job.ts";
+import { type InstallContext, run } from "./install-context.ts";
 
-export interface Sites {
+export interface DownloadSites {
   kubernetes: string;
   etcd: string;
   helm: string;
 }
 
-export const officialSites: Sites = {
+export const officialSites: DownloadSites = {
   kubernetes: "https://dl.k8s.io/release",
   etcd: "https://github.com/etcd-io/etcd/releases/download",
   helm: "https://get.helm.sh",
@@ -23,7 +23,7 @@ const ETCD = "v3.6.4";
 const HELM = "v4.2.0";
 const GO_ARCH: Record<string, string> = { x64: "amd64", ppc64: "ppc64le" };
 
-interface Release {
+interface Download {
   program: string;
   url: string;
   checksums: string;
@@ -31,7 +31,7 @@ interface Release {
   member?: string;
 }
 
-export function releasesOf(sites: Sites, version: string, nodeArch: string): Release[] {
+export function downloadsOf(sites: DownloadSites, version: string, nodeArch: string): Download[] {
   const arch = GO_ARCH[nodeArch] ?? nodeArch;
   const etcd = `etcd-${ETCD}-linux-${arch}`;
   const helm = `${sites.helm}/helm-${HELM}-linux-${arch}.tar.gz`;
@@ -50,9 +50,14 @@ export function releasesOf(sites: Sites, version: string, nodeArch: string): Rel
   ];
 }
 
-/** Downloads the makers' own builds. Nothing is unpacked or made executable before its checksum has matched. */
-export async function installReleases(sites: Sites, arch: string, prefix: string, job: Job): Promise<void> {
-  const { env, workspace } = job;
+/** Downloads the official releases. Nothing is unpacked or made executable before its checksum has matched. */
+export async function installReleases(
+  sites: DownloadSites,
+  arch: string,
+  prefix: string,
+  context: InstallContext,
+): Promise<void> {
+  const { env, workspace } = context;
   const agent = new EnvHttpProxyAgent({
     httpProxy: env.http_proxy ?? env.HTTP_PROXY ?? "",
     httpsProxy: env.https_proxy ?? env.HTTPS_PROXY ?? "",
@@ -61,13 +66,13 @@ export async function installReleases(sites: Sites, arch: string, prefix: string
   const dispatcher = agent.compose(interceptors.redirect({ maxRedirections: 5 }));
   await mkdir(join(prefix, "bin"), { recursive: true });
   try {
-    for (const release of releasesOf(sites, job.version, arch)) {
+    for (const release of downloadsOf(sites, context.version, arch)) {
       const { program, url, member } = release;
       const file = join(workspace.dir, basename(url));
-      await download(release, file, dispatcher, job.onProgress).catch((cause: unknown) => {
+      await download(release, file, dispatcher, context.onProgress).catch((cause: unknown) => {
         throw new LastritesError("InstallFailed", `Downloading ${url} failed: ${messageOf(cause)}`, { cause });
       });
-      if (member) await run(job, "tar", ["-xzof", file, "-C", workspace.dir, member]);
+      if (member) await run(context, "tar", ["-xzof", file, "-C", workspace.dir, member]);
       const installed = join(prefix, "bin", program);
       await rename(member ? join(workspace.dir, member) : file, installed);
       await chmod(installed, 0o755);
@@ -77,7 +82,12 @@ export async function installReleases(sites: Sites, arch: string, prefix: string
   }
 }
 
-async function download(release: Release, file: string, dispatcher: Dispatcher, onProgress: Job["onProgress"]) {
+async function download(
+  release: Download,
+  file: string,
+  dispatcher: Dispatcher,
+  onProgress: InstallContext["onProgress"],
+) {
   const get = async (url: string) => {
     const reply = await request(url, { dispatcher, headersTimeout: 60_000, bodyTimeout: 60_000 });
     if (reply.statusCode === 200) return reply;

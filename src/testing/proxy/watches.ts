@@ -12,15 +12,15 @@ export interface WatchPause extends Fault {
   resume(): void;
 }
 
-interface Pause {
+interface ActivePause {
   hits: number;
   match: RequestMatch;
   from: ((event: WatchEvent) => boolean) | undefined;
 }
 
-/** Passes watch events on, or holds them back. A held event holds all behind it: a watch lags, but never reorders. */
-export class Watches {
-  readonly #pauses = new Set<Pause>();
+/** Passes watch events on, or holds them back. Later events wait behind a held event, so order is kept. */
+export class WatchRelay {
+  readonly #pauses = new Set<ActivePause>();
   readonly #streams = new Set<() => void>();
 
   pause(match: RequestMatch, from?: (event: WatchEvent) => boolean): WatchPause {
@@ -40,7 +40,7 @@ export class Watches {
 
   /** Resolves when `source` has ended and all its events are delivered. */
   async relay(request: ProxiedRequest, source: Readable, deliver: (line: string) => void): Promise<void> {
-    const queue: { line: string; heldBy: Pause[] }[] = [];
+    const queue: { line: string; heldBy: ActivePause[] }[] = [];
     let drained: (() => void) | undefined;
     const flush = () => {
       const held = queue.findIndex(({ heldBy }) => heldBy.some((pause) => this.#pauses.has(pause)));
@@ -63,7 +63,7 @@ export class Watches {
     }
   }
 
-  #holding(request: ProxiedRequest, line: string): Pause[] {
+  #holding(request: ProxiedRequest, line: string): ActivePause[] {
     const pauses = [...this.#pauses].filter(
       ({ match, from }) => matches(match, request) && (!from || from(JSON.parse(line) as WatchEvent)),
     );

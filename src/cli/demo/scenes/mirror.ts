@@ -5,17 +5,17 @@ import memberCrd from "../../../../examples/mirror/member-crd.yaml";
 import mirror from "../../../../examples/mirror/mirror.yaml";
 import source from "../../../../examples/mirror/source.yaml";
 import { startControlPlane } from "../../../testing/index.ts";
-import { define } from "../playground.ts";
-import type { Scene } from "../stage.ts";
+import { installDefinitions } from "../local-cluster.ts";
+import type { Scene } from "../presenter.ts";
 
 export const acrossClusters: Scene = {
   title: "Delete it here only when it is gone there",
   definitions: [memberCrd],
-  async prepare(stage, props) {
-    const starting = startControlPlane({ binDir: stage.plane.bin, controllerManager: false });
-    props.own({ stop: () => starting.then((plane) => plane.stop()) });
-    const [hub, member] = [stage.as("hub", await starting), stage.as("member")];
-    await define(hub.plane, [hubCrd]);
+  async prepare(presenter, onEnd) {
+    const starting = startControlPlane({ binDir: presenter.plane.bin, controllerManager: false });
+    onEnd(() => starting.then((plane) => plane.stop()));
+    const [hub, member] = [presenter.as("hub", await starting), presenter.as("member")];
+    await installDefinitions(hub.plane, [hubCrd]);
     await hub.apply(`${source}---\n${hubRights}`);
     const token = (await hub.kubectl("create token member-east -n default")).trim();
     const stringData = { kubeconfig: readFileSync(hub.plane.kubeconfigFor({ token }), "utf8") };
@@ -35,16 +35,18 @@ export const acrossClusters: Scene = {
       member.kubectl(`patch ${copy} --type=merge -p ${JSON.stringify({ metadata: { finalizers: names } })}`);
     await setFinalizers(["db.example.com/drain"]);
     return async () => {
-      stage.say("A second control plane is the hub. This Mirror copies its RemoteNodeSets here, with what they name:");
-      stage.quote(mirror);
+      presenter.say(
+        "A second control plane is the hub. This Mirror copies its RemoteNodeSets here, with what they name:",
+      );
+      presenter.quote(mirror);
       await member.show(`get ${companions.join(" ")} ${copy} -o name`);
-      stage.say("The copy takes a while to drain. Until then its source stays, and so do its credentials.");
+      presenter.say("The copy takes a while to drain. Until then its source stays, and so do its credentials.");
       await hub.show(`delete ${original} --wait=false`);
       await member.until(`get ${copy} -o jsonpath={.metadata.deletionTimestamp}`, Boolean);
       await hub.terminating(original);
       await member.terminating(copy);
       await member.kept(`${companions[0]} -n shop`);
-      stage.say("We finish the drain, in place of a database operator.");
+      presenter.say("We finish the drain, in place of a database operator.");
       await setFinalizers([]);
       for (const object of [copy, ...companions.map((one) => `${one} -n shop`)]) await member.gone(object);
       await hub.gone(original);

@@ -7,13 +7,13 @@ import { customResourceDefinitions } from "../../operator/crds.ts";
 import { startControlPlane, waitFor, type ControlPlane } from "../../testing/index.ts";
 import { Workspace } from "../../testing/workspace.ts";
 
-export interface PlaygroundFlags {
+export interface LocalClusterFlags {
   binDir?: string;
   kubeVersion?: string;
 }
 
-/** A local control plane with the operator running. It all ends with this process, however that ends. */
-export interface Playground {
+/** A local control plane with the operator running. Both end with this process, even if it is killed. */
+export interface LocalCluster {
   plane: ControlPlane;
   operatorLog: string;
   /** Resolves if the operator ends. */
@@ -21,19 +21,19 @@ export interface Playground {
   stop(): Promise<void>;
 }
 
-export function addPlaygroundFlags(command: Command): Command {
+export function addLocalClusterFlags(command: Command): Command {
   return command
     .option("--bin-dir <folder>", "a folder with etcd, kube-apiserver, kube-controller-manager and kubectl")
     .option("--kube-version <version>", "the Kubernetes release to fetch and run");
 }
 
 /** `definitions` are further CRDs, as YAML. */
-export async function startPlayground(flags: PlaygroundFlags, definitions: string[] = []): Promise<Playground> {
+export async function startLocalCluster(flags: LocalClusterFlags, definitions: string[] = []): Promise<LocalCluster> {
   const plane = await startControlPlane({ binDir: flags.binDir, version: flags.kubeVersion });
   const workspace = new Workspace();
   const stop = () => workspace.close().then(() => plane.stop());
   try {
-    await define(plane, [...customResourceDefinitions().map((crd) => JSON.stringify(crd)), ...definitions]);
+    await installDefinitions(plane, [...customResourceDefinitions().map((crd) => JSON.stringify(crd)), ...definitions]);
     const operatorLog = join(plane.dir, "operator.log");
     const log = openSync(operatorLog, "a");
     const words = [selfPath(), "operator", "--no-leader-election", "--kubeconfig", plane.kubeconfig];
@@ -51,7 +51,7 @@ export async function startPlayground(flags: PlaygroundFlags, definitions: strin
 }
 
 /** Installs CRDs, and waits until they are served. */
-export async function define(plane: ControlPlane, definitions: string[]): Promise<void> {
+export async function installDefinitions(plane: ControlPlane, definitions: string[]): Promise<void> {
   await plane.kubectl(["apply", "--server-side", "-f", "-"], { input: ["", ...definitions].join("\n---\n") });
   await waitFor(() => plane.kubectl(["wait", "--for=condition=Established", "crd", "--all"]));
 }

@@ -1,4 +1,4 @@
-// What the operator's benchmarks share: a control plane, a process to measure, and a watch that sees what it does.
+// What the operator's benchmarks share: a control plane, a process to measure, and a watch that follows the process's writes.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createReadStream, readFileSync, statSync } from "node:fs";
@@ -12,19 +12,20 @@ import { waitFor } from "../src/testing/index.ts";
 import { cleanup, cliPath, scratch } from "../test/support/cli.ts";
 import { startCluster, type Cluster } from "../test/support/cluster.ts";
 
-const PATIENCE_MS = 600_000;
+const TIMEOUT_MS = 600_000;
 const silent = { debug() {}, info() {}, warn() {}, error() {} };
 
 export const round = (value: number, places = 2) => Number(value.toFixed(places));
 export const percentile = (values: number[], p: number) =>
   values.toSorted((a, b) => a - b)[Math.ceil(values.length * p) - 1]!;
 export const range = (n: number) => Array.from({ length: n }, (_, index) => index);
-export const each = <T>(items: T[], run: (item: T) => Promise<unknown>) =>
+/** Calls `run` for each item, 16 at a time. */
+export const inParallel = <T>(items: T[], run: (item: T) => Promise<unknown>) =>
   pLimit(16).map(items, (item) => run(item).then(() => {}));
 
-/** No controller manager runs: its collector would watch every object, and take a share of the CPU from each subject. */
+/** No controller manager runs: its collector would watch every object, and take a share of the CPU from the measured process. */
 export async function withCluster(run: (cluster: Cluster) => Promise<void>): Promise<void> {
-  // One peer watches with no resource version, which fails on etcd 3.4.16 unless this gate is off.
+  // One of the compared libraries watches with no resource version, which fails on etcd 3.4.16 unless this gate is off.
   const apiServerFlags = ["--feature-gates=WatchList=false"];
   const cluster = await startCluster({ controllerManager: false, apiServerFlags });
   try {
@@ -76,7 +77,7 @@ export async function setUp(cluster: Cluster) {
       }),
     status: (passes: (status: Record<string, unknown>) => unknown, ruleName = name) =>
       waitFor(async () => passes({ ...(await client.get({ ...DELETION_RULE, name: ruleName }))?.status }), {
-        timeout: PATIENCE_MS,
+        timeout: TIMEOUT_MS,
       }),
     operator: async (...flags: string[]) =>
       start(cluster, [await cliPath(), "operator", "--selector", `bench=${name}`, ...flags], {}),
@@ -102,16 +103,16 @@ function start(cluster: Cluster, words: string[], env: object) {
     Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync(`/proc/${child.pid}/status`, "utf8"))![1]) / 1024;
   const started = statSync(log).size;
   return {
-    tell: (line: string) => child.stdin.write(`${line}\n`),
+    sendLine: (line: string) => child.stdin.write(`${line}\n`),
     cpuSeconds() {
       const fields = readFileSync(`/proc/${child.pid}/stat`, "utf8").split(" ");
       return (Number(fields[13]) + Number(fields[14])) / 100;
     },
     peakMb: () => Math.round(memory("VmHWM")),
     nowMb: () => Math.round(memory("VmRSS")),
-    /** A point in the audit log, for `requests`. */
-    mark: () => statSync(log).size,
-    /** Its requests, as the server's audit log has them. */
+    /** The current end of the audit log, to pass to `requests`. */
+    auditPosition: () => statSync(log).size,
+    /** The process's requests, from the API server's audit log. */
     async requests(since = started) {
       const found = new Map<string, { verb: string; resource?: string }>();
       for await (const line of createInterface({ input: createReadStream(log, { start: since }) })) {
@@ -147,7 +148,7 @@ export async function observe(cluster: Cluster, kind: Kind) {
     },
   );
   async function until(passes: (state: { guarded: number; left: number }) => boolean): Promise<void> {
-    const signal = AbortSignal.timeout(PATIENCE_MS);
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
     while (!cache.synced || !passes({ guarded, left: cache.objects.size })) await once(changes, "change", { signal });
   }
   await until(() => true);
