@@ -21,22 +21,7 @@ export default defineConfig({
     {
       name: "yaml-as-text",
       transform: (text, id) =>
-        id.endsWith(".yaml")
-          ? {
-              code: `/** With no timings from an earlier run, vitest starts large files first. These are small and slow, and would end last. */
-const SLOW_FILE = /\/test\/(chaos|mirror\/mirror|differential\/\w+)\.test\.ts$/;
-
-class SlowFilesFirst extends BaseSequencer {
-  override async sort(files: TestSpecification[]) {
-    const rank = ({ moduleId }: TestSpecification) => (SLOW_FILE.test(moduleId) ? 0 : 1);
-    return (await super.sort(files)).toSorted((a, b) => rank(a) - rank(b));
-  }
-}
-
-export default ${JSON.stringify(text)}`,
-              map: null,
-            }
-          : null,
+        id.endsWith(".yaml") ? { code: `export default ${JSON.stringify(text)}`, map: null } : null,
     },
   ],
   resolve: {
