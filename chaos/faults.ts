@@ -3,10 +3,11 @@ import { waitFor, type Fault, type ProxiedRequest } from "../src/testing/index.t
 import { definitionOf, GROUP } from "./check/timeline.ts";
 import type { Random } from "./random.ts";
 import type { Plane, Rig } from "./rig.ts";
+import { SCENES, serveV1 } from "./scenes.ts";
 import type { Workload } from "./workload.ts";
 import { definitionSpec, role, VERBS } from "./world.ts";
 
-export interface Scene {
+export interface FaultContext {
   rig: Rig;
   random: Random;
   workload: Workload;
@@ -18,12 +19,13 @@ export interface FaultKind {
   /** Two faults that need the same thing do not overlap. Default: its name. */
   needs?: string;
   /** Causes the fault and ends it. False if nothing ran into it, and then it is not counted. */
-  strike(scene: Scene): Promise<boolean>;
+  strike(context: FaultContext): Promise<boolean>;
 }
 
 const PATIENCE = { timeout: 120_000 };
+const RULE_RESOURCES = ["apps", "tasks", "parts", "grants", "claims", "sites"];
 const isWrite = ({ method, group }: ProxiedRequest) => method !== "GET" && group === GROUP;
-const planeOf = ({ rig, random }: Omit<Scene, "workload">) => (random.percent(75) ? rig.member : rig.hub);
+const planeOf = ({ rig, random }: Omit<FaultContext, "workload">) => (random.percent(75) ? rig.member : rig.hub);
 const awhile = (random: Random) => setTimeout(200 + random.below(1000));
 const within = <T>(timeout: number, condition: () => T) => waitFor(condition, { timeout }).catch(() => undefined);
 const leaderOf = ({ operators }: Rig) => within(4000 * operators.leaseSeconds, () => operators.leader);
@@ -37,19 +39,19 @@ async function endure(fault: Fault, random: Random): Promise<boolean> {
 }
 
 function refuse(status: number) {
-  return (scene: Scene) => {
-    const { random } = scene;
+  return (context: FaultContext) => {
+    const { random } = context;
     const match = random.pick([isWrite, { verb: "list" }, { verb: ["get", "watch"] }, {}]);
-    return endure(planeOf(scene).proxy.fail(match, { status, retryAfter: status === 429 ? 1 : undefined }), random);
+    return endure(planeOf(context).proxy.fail(match, { status, retryAfter: status === 429 ? 1 : undefined }), random);
   };
 }
 
 function sever(how: "cut" | "blackhole") {
-  return async (scene: Scene) => {
-    const { proxy } = planeOf(scene);
-    if (!(await leaderOf(scene.rig))) return false;
+  return async (context: FaultContext) => {
+    const { proxy } = planeOf(context);
+    if (!(await leaderOf(context.rig))) return false;
     proxy[how]();
-    await scene.rig.operators.disturb(() => awhile(scene.random));
+    await context.rig.operators.disturb(() => awhile(context.random));
     proxy.heal();
     return true;
   };
@@ -61,6 +63,23 @@ async function restart({ operators }: Rig, { cluster }: Plane, whileDown?: () =>
 }
 
 export const FAULTS: FaultKind[] = [
+  ...Object.entries(SCENES).map(([name, play]) => ({
+    name,
+    weight: 1,
+    strike: ({ rig, workload }: FaultContext) => play(rig, workload.uniqueName()).then(() => true),
+  })),
+  {
+    name: "CRD version retired",
+    weight: 2,
+    needs: "definitions",
+    async strike({ rig, random }) {
+      // The version stays retired through the next rests, until this fault picks the kind to be served again.
+      const [retired, restored] = [random.pick(RULE_RESOURCES), random.pick(RULE_RESOURCES)];
+      await serveV1(rig, restored, true);
+      await serveV1(rig, retired, false);
+      return true;
+    },
+  },
   {
     name: "SIGKILL",
     weight: 5,
@@ -94,18 +113,18 @@ export const FAULTS: FaultKind[] = [
     name: "API server restart",
     weight: 2,
     needs: "server",
-    strike: (scene) => restart(scene.rig, planeOf(scene)),
+    strike: (context) => restart(context.rig, planeOf(context)),
   },
   {
     name: "compaction",
     weight: 2,
     needs: "server",
-    async strike(scene) {
-      const plane = planeOf(scene);
+    async strike(context) {
+      const plane = planeOf(context);
       // Watches fall behind, and the history that they need goes, from etcd and from the API server's cache.
       const lag = plane.proxy.pauseWatches();
-      await awhile(scene.random);
-      await restart(scene.rig, plane, async () => {
+      await awhile(context.random);
+      await restart(context.rig, plane, async () => {
         await plane.recorder.caughtUp();
         await plane.cluster.compact();
       });
@@ -120,27 +139,27 @@ export const FAULTS: FaultKind[] = [
   {
     name: "lost reply",
     weight: 14,
-    strike(scene) {
-      const match = scene.random.pick([isWrite, { method: ["POST", "PATCH", "DELETE"] }]);
-      return endure(planeOf(scene).proxy.loseReply(match, { times: 1 + scene.random.below(8) }), scene.random);
+    strike(context) {
+      const match = context.random.pick([isWrite, { method: ["POST", "PATCH", "DELETE"] }]);
+      return endure(planeOf(context).proxy.loseReply(match, { times: 1 + context.random.below(8) }), context.random);
     },
   },
   {
     name: "lagging watch",
     weight: 14,
-    strike(scene) {
-      const { side, proxy } = planeOf(scene);
+    strike(context) {
+      const { side, proxy } = planeOf(context);
       const resources =
-        side === "hub" ? ["sources"] : ["apps", "tasks", "parts", "grants", "claims", "sites", "sources"];
-      return endure(proxy.pauseWatches({ resource: [scene.random.pick(resources), "deletionrules"] }), scene.random);
+        side === "hub" ? ["sources"] : [...RULE_RESOURCES, "sources"];
+      return endure(proxy.pauseWatches({ resource: [context.random.pick(resources), "deletionrules"] }), context.random);
     },
   },
   {
     name: "rights revoked",
     weight: 8,
-    async strike(scene) {
-      const { random } = scene;
-      const { side, cluster, proxy } = planeOf(scene);
+    async strike(context) {
+      const { random } = context;
+      const { side, cluster, proxy } = planeOf(context);
       const resource =
         side === "hub" ? "sources" : random.pick(["apps", "tasks", "parts", "grants", "claims", "sources"]);
       const verbs = random.pick([VERBS, VERBS, ["get", "list", "watch"], ["create", "patch", "delete"]]);
@@ -159,6 +178,7 @@ export const FAULTS: FaultKind[] = [
   {
     name: "CRD deleted and recreated",
     weight: 2,
+    needs: "definitions",
     async strike({ rig, random }) {
       const { user, recorder } = rig.member;
       const resource = random.pick(["tasks", "parts", "grants", "claims", "sites"]);
@@ -177,11 +197,11 @@ export const FAULTS: FaultKind[] = [
   {
     name: "rival finalizer writer",
     weight: 14,
-    strike(scene) {
-      const plane = planeOf(scene);
-      const getInFirst = (request: ProxiedRequest) => scene.workload.rival(plane, request);
+    strike(context) {
+      const plane = planeOf(context);
+      const getInFirst = (request: ProxiedRequest) => context.workload.rival(plane, request);
       const match = { method: ["PATCH", "DELETE"], group: GROUP };
-      return endure(plane.proxy.before(match, getInFirst, { times: 30 }), scene.random);
+      return endure(plane.proxy.before(match, getInFirst, { times: 30 }), context.random);
     },
   },
 ];

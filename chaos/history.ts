@@ -21,6 +21,8 @@ export interface Version extends Write {
   sequence: number;
   uid: string;
   terminating: boolean;
+  /** Its `deletionTimestamp`, which is in whole seconds. */
+  deletedAt?: string;
   labels: Record<string, string>;
   annotations: Record<string, string>;
   finalizers: string[];

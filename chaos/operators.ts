@@ -22,6 +22,8 @@ export class Operators {
   readonly #killed = new WeakSet<Running>();
   #supervisors: Promise<void>[] = [];
   #wanted = false;
+  /** Faults that keep every operator down. */
+  #outages = 0;
 
   start(program: string, kubeconfigs: string[], flags: string[] = []): void {
     this.#wanted = true;
@@ -49,6 +51,17 @@ export class Operators {
     return result;
   }
 
+  /** Kills every operator, and starts none until the fault is over. */
+  async whileDown<T>(fault: () => Promise<T>): Promise<T> {
+    this.#outages++;
+    try {
+      await Promise.all([...this.#running].map((one) => this.kill(one)));
+      return await fault();
+    } finally {
+      this.#outages--;
+    }
+  }
+
   async stop(): Promise<void> {
     this.#wanted = false;
     await Promise.all([...[...this.#running].map((one) => this.kill(one)), ...this.#supervisors]);
@@ -72,7 +85,8 @@ export class Operators {
       if (code !== null && operator.output.includes('"code":"LeadershipLost"')) this.#onDeposed();
       else if (code !== null || !this.#killed.has(operator))
         this.crashes.push(`an operator ended by itself: ${operator.output.slice(-2000)}`);
-      await setTimeout(100);
+      do await setTimeout(100);
+      while (this.#outages > 0 && this.#wanted);
     }
   }
 }

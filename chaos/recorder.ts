@@ -4,7 +4,7 @@ import { createInterface } from "node:readline";
 import { gunzipSync } from "node:zlib";
 import { Agent, request } from "undici";
 import { waitFor, type ControlPlane, type ProxiedRequest } from "../src/testing/index.ts";
-import { GROUP, Timeline } from "./check/timeline.ts";
+import { GROUP, POLICY_RESOURCES, Timeline } from "./check/timeline.ts";
 import type { Change, Log } from "./history.ts";
 
 const RECORDED = [GROUP, "lastrites.dev", "apiextensions.k8s.io"];
@@ -12,7 +12,7 @@ const decode = (base64: string) => Buffer.from(base64, "base64").toString();
 
 interface EtcdEvent {
   type?: "DELETE";
-  kv: { key: string; value: string; mod_revision: string; version: string };
+  kv: { key: string; value: string; create_revision: string; mod_revision: string; version: string };
 }
 
 /**
@@ -106,13 +106,18 @@ export class Recorder {
   }
 }
 
-/** Custom resources and their definitions are stored as JSON, under /registry/group/resource/[namespace/]name. */
+/**
+ * Custom resources and their definitions are stored as JSON, under /registry/group/resource/[namespace/]name. Policies
+ * and bindings are stored as protobuf, under /registry/resource/name, and only the fact of each change is recorded.
+ */
 function changeOf({ type, kv }: EtcdEvent, revision: number): Change | undefined {
-  const [, , group = "", resource = "", ...rest] = decode(kv.key).split("/");
-  if (!RECORDED.includes(group)) return undefined;
+  const path = decode(kv.key).split("/").slice(2);
+  const isPolicy = POLICY_RESOURCES.includes(path[0]!);
+  const [group = "", resource = "", ...rest] = isPolicy ? ["", ...path] : path;
+  if (!isPolicy && !RECORDED.includes(group)) return undefined;
   const write = { resource, namespace: rest.at(-2) ?? "", name: rest.at(-1)!, revision, time: performance.now() };
   if (type === "DELETE") return { ...write, gone: true };
-  const { metadata, spec = {}, status } = JSON.parse(decode(kv.value));
+  const { metadata, spec = {}, status } = isPolicy ? { metadata: { uid: kv.create_revision }, status: undefined } : JSON.parse(decode(kv.value));
   const { uid, labels = {}, annotations = {}, finalizers = [], deletionTimestamp, generation } = metadata;
   const condition = status?.conditions?.find((one: Record<string, string>) => one.type === "Ready");
   return {
@@ -120,6 +125,7 @@ function changeOf({ type, kv }: EtcdEvent, revision: number): Change | undefined
     sequence: Number(kv.version),
     uid,
     terminating: deletionTimestamp !== undefined,
+    deletedAt: deletionTimestamp,
     labels,
     annotations,
     finalizers,

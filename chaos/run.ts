@@ -82,8 +82,9 @@ export async function run(rig: Rig, options: RunOptions): Promise<Tally> {
     const began = performance.now();
     const reset = () => [rig.member, rig.hub].forEach(({ proxy }) => proxy.reset());
     if (options.hurry) reset();
-    await workload.standDown();
-    const finished = await rig.rest(REST_MS);
+    await workload.removeRivals();
+    // First the operators do all that they can alone. Then users decide what the rules hold for a person.
+    const finished = (await rig.rest(REST_MS)) && (await workload.decide(), await rig.rest(REST_MS));
     reset();
     tally.restsMs.push(Math.round(performance.now() - began));
     options.onRest?.(tally);

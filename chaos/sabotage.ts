@@ -6,10 +6,23 @@ import { bundle } from "../scripts/bundle.mjs";
 export const SABOTAGE = {
   "trust-the-cache": {
     file: /lifecycle.rules.session\.ts$/,
-    from: /confirm: \(target\) => .*/,
-    to: "confirm: async () => ({ view: this.cache, latest: (target) => target, goodUntil: Infinity }),",
+    from: /return this\.context\.queue\.park\(.*/,
+    to: "return Promise.resolve({ view: this.cache, latest: (target) => target, goodUntil: Infinity });",
   },
   "ignore-keep-marks": { file: /model.rules.judge\.ts$/, from: /keepMark\(dependent\) !== undefined/, to: "false" },
+  "cascade-for-any-delete": { file: /model.rules.judge\.ts$/, from: /const gap = whyNotInForce\(.*/, to: "const gap = undefined;" },
+  "share-only-with-live-targets": {
+    file: /model.rules.judge\.ts$/,
+    from: /return reached instanceof Unknown \? reached : !reached;/,
+    to: "return false;",
+  },
+  "let-any-oversized-target-hold": { file: /model.rules.judge\.ts$/, from: /term !== ANY_TERM \|\|/, to: "true ||" },
+  "skip-misspelt-kinds": { file: /model.rules.view\.ts$/, from: /kind\.namespaced !== undefined \|\|/, to: "true ||" },
+  "keep-to-the-written-version": {
+    file: /lifecycle.rules.served\.ts$/,
+    from: /resource\.apiVersion === kind\.apiVersion/,
+    to: "true",
+  },
   "take-rivals-finalizers": {
     file: /kube.finalizers\.ts$/,
     from: /if \(!remove\.includes\(value\)\)/,
@@ -17,8 +30,8 @@ export const SABOTAGE = {
   },
   "miss-what-frees-a-target": {
     file: /lifecycle.rules.cache\.ts$/,
-    from: /concern\(\[\.\.\.old, \.\.\.now\]\)/,
-    to: "concern(now)",
+    from: /const indexed = \[\.\.\.old, \.\.\.now\]/,
+    to: "const indexed = now",
   },
 };
 
@@ -27,14 +40,17 @@ export type Sabotage = keyof typeof SABOTAGE;
 export async function bundleSabotaged(outfile: string, names: Sabotage[]): Promise<string> {
   const missed = new Set(names);
   const setup: Plugin["setup"] = (build) => {
-    for (const name of names) {
-      const { file, from, to } = SABOTAGE[name];
-      build.onLoad({ filter: file }, async ({ path }) => {
-        const source = await readFile(path, "utf8");
-        if (from.test(source)) missed.delete(name);
-        return { contents: source.replace(from, to), loader: "ts" };
-      });
-    }
+    build.onLoad({ filter: /\.ts$/ }, async ({ path }) => {
+      const here = names.filter((name) => SABOTAGE[name].file.test(path));
+      if (here.length === 0) return undefined;
+      let contents = await readFile(path, "utf8");
+      for (const name of here) {
+        const { from, to } = SABOTAGE[name];
+        if (from.test(contents)) missed.delete(name);
+        contents = contents.replace(from, to);
+      }
+      return { contents, loader: "ts" };
+    });
   };
   await bundle(outfile, [{ name: "sabotage", setup }]);
   if (missed.size > 0) throw new Error(`The source has changed, and ${[...missed].join(", ")} no longer applies to it`);

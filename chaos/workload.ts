@@ -1,17 +1,20 @@
 // What users do. Names come from small pools, so objects collide, share dependents, and are replaced by namesakes.
 import { waitFor } from "../src/testing/index.ts";
-import { MIRROR, originOf, rulePlace, RULES } from "./check/meaning.ts";
+import { FINALIZER, MIRROR, originOf, rulePlace, RULES } from "./check/meaning.ts";
 import { pluralOf } from "./check/timeline.ts";
 import type { Place, Version } from "./history.ts";
 import type { Random } from "./random.ts";
 import type { Plane, Rig } from "./rig.ts";
+import { SCENE } from "./scenes.ts";
 import type { Content } from "./user.ts";
-import { KINDS, MIRROR_SPEC, NAMESPACES, RULE_NAMES, ruleSpec, selectorOf } from "./world.ts";
+import { KINDS, MIRROR_SPEC, NAMESPACES, RULE_NAMES, ruleSpec, selectorOf, tasks } from "./world.ts";
 
 /** Names in each namespace. */
 const POOLS = { apps: 10, tasks: 8, parts: 10, grants: 30, claims: 4, sites: 4, sources: 6, settings: 5 };
 type Pooled = keyof typeof POOLS;
 
+const CASCADE = "lastrites.dev/cascade";
+const ALLOW_CASCADE = { [CASCADE]: RULE_NAMES.join() };
 const isForeign = (finalizer: string) => finalizer.startsWith("rival.example.com/") || finalizer === "orphan";
 const objectsOf = ({ side, recorder }: Plane) =>
   KINDS[side].flatMap((kind) => recorder.timeline.list(pluralOf({ kind })));
@@ -77,11 +80,33 @@ export class Workload {
   }
 
   /** Takes every rival's finalizer off. */
-  async standDown(): Promise<void> {
+  async removeRivals(): Promise<void> {
     for (const plane of [this.#rig.member, this.#rig.hub]) {
       const held = () => objectsOf(plane).filter(({ finalizers }) => finalizers.some(isForeign));
       await this.#forAll(plane, held, (object) => this.rival(plane, object));
     }
+  }
+
+  /** A name that nothing else in the run has. */
+  uniqueName(): string {
+    return String(this.#serial++);
+  }
+
+  /** Makes every decision that a rule may be waiting for, and clears the scenes away. */
+  async decide(): Promise<void> {
+    const { member } = this.#rig;
+    const list = (resource: string) => member.recorder.timeline.list(resource);
+    const isOfScene = ({ name }: Version) => name.startsWith(SCENE);
+    const undecided = () =>
+      list("apps").filter((app) =>
+        isOfScene(app) ? !app.annotations["lastrites.dev/release"] : app.terminating && !app.annotations[CASCADE],
+      );
+    await this.#forAll(member, undecided, (app) => {
+      const rule = app.finalizers.find((finalizer) => finalizer.startsWith(FINALIZER))?.slice(FINALIZER.length);
+      return member.user.edit(app, { annotations: isOfScene(app) ? { "lastrites.dev/release": rule ?? "none" } : ALLOW_CASCADE });
+    });
+    const left = () => ["apps", "tasks", "parts", RULES].flatMap(list).filter((one) => isOfScene(one) && !one.terminating);
+    await this.#forAll(member, left, (object) => member.user.delete(object));
   }
 
   /** Deletes all objects of these resources. */
@@ -151,9 +176,11 @@ export class Workload {
     if (random.percent(2) && !app.annotations["lastrites.dev/release"])
       return user.edit(app, { annotations: { "lastrites.dev/release": random.pick(RULE_NAMES) } });
     if (random.percent(15)) return user.edit(app, { labels });
+    if (app.terminating && random.percent(10)) return user.edit(app, { annotations: ALLOW_CASCADE });
     // Deleting what is not guarded yet tests little, so it is done seldom.
     if (app.terminating || (app.finalizers.length === 0 && random.percent(85))) return false;
-    return user.delete(app, orphaning && random.percent(50) ? "Orphan" : "Background");
+    // Without the annotation, an orphaning delete gets through only while no policy is in force.
+    return user.delete(app, random.percent(orphaning ? 50 : 5) ? "Orphan" : "Background");
   }
 
   async #editCompanion(): Promise<boolean> {
@@ -192,8 +219,9 @@ export class Workload {
     // A rule that changed as often as its objects would never be seen at work.
     if (rule.terminating || random.percent(90)) return false;
     if (random.percent(12)) return user.delete(rule);
-    const spec = { target: { selector: selectorOf(name, random.percent(35)) }, suspend: random.percent(15) };
-    return user.edit(rule, { spec });
+    const target = { selector: selectorOf(name, random.percent(35)) };
+    const cascades = name === "wait" && { dependents: [{ ...tasks, onDelete: random.percent(25) ? "Cascade" : "Wait" }] };
+    return user.edit(rule, { spec: { target, suspend: random.percent(15), ...cascades } });
   }
 
   async #mirror(): Promise<boolean> {

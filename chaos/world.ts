@@ -8,9 +8,10 @@ export const KINDS: Record<Side, string[]> = {
   hub: ["Source", "Setting"],
 };
 
-const of = (kind: string) => ({ apiVersion: `${GROUP}/v1`, kind });
-const tasks = { ...of("Task"), match: { labels: { app: "$(name)" } }, onDelete: "Wait" };
-const parts = { ...of("Part"), match: { fields: { ".spec.apps[*]": "$(name)" } }, onDelete: "Cascade" };
+/** Rules and the Mirror name v1, which a fault can retire. Users write v2, which is always served. */
+export const of = (kind: string, version = "v1") => ({ apiVersion: `${GROUP}/${version}`, kind });
+export const tasks = { ...of("Task"), match: { labels: { app: "$(name)" } }, onDelete: "Wait" };
+export const parts = { ...of("Part"), match: { fields: { ".spec.apps[*]": "$(name)" } }, onDelete: "Cascade" };
 const grants = { ...of("Grant"), match: { labels: { owner: "$(uid)" } }, onDelete: "Cascade" };
 const claims = { ...of("Claim"), match: { fields: { ".spec.app": "$(name)" } }, onDelete: "Refuse" };
 
@@ -27,9 +28,9 @@ export const selectorOf = (rule: string, narrow: boolean) => ({
   matchLabels: { [rule]: "yes", tier: narrow ? "gold" : null },
 });
 
-export const ruleSpec = (name: string) => ({
+export const ruleSpec = (name: string, spec = SPECS[name]) => ({
   target: { ...of("App"), selector: { matchLabels: { [name]: "yes" } } },
-  ...SPECS[name],
+  ...spec,
 });
 
 export const HUB_SECRET = { namespace: "default", name: "hub" };
@@ -42,20 +43,23 @@ export const MIRROR_SPEC = {
 /** The apiVersion and kind of each resource that users write. */
 export const TYPES: Record<string, { apiVersion: string; kind: string }> = Object.fromEntries(
   [
-    ...KINDS.member.map(of),
+    ...KINDS.member.map((kind) => of(kind, "v2")),
     { apiVersion: "lastrites.dev/v1alpha1", kind: "DeletionRule" },
     { apiVersion: "lastrites.dev/v1alpha1", kind: "Mirror" },
     { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" },
   ].map((type) => [pluralOf(type), type]),
 );
 
-export function definitionSpec(resource: string) {
+export function definitionSpec(resource: string, servesV1 = true) {
   const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
   return {
     group: GROUP,
     scope: resource === "grants" ? "Cluster" : "Namespaced",
     names: { kind: TYPES[resource]!.kind, plural: resource },
-    versions: [{ name: "v1", served: true, storage: true, schema, subresources: { status: {} } }],
+    versions: [
+      { name: "v1", served: servesV1, storage: false, schema, subresources: { status: {} } },
+      { name: "v2", served: true, storage: true, schema, subresources: { status: {} } },
+    ],
   };
 }
 

@@ -32,7 +32,8 @@ export type {
   RuleStatus,
   RuleStore,
 } from "./lifecycle/rules/enforcement.ts";
-export type { DependentMatch, DependentSpec, HeldTarget, RuleSpec, TargetScope } from "./model/rules/spec.ts";
+export type { ConditionSpec } from "./model/rules/condition.ts";
+export type { DependentMatch, DependentSpec, HeldTarget, RulePreview, RuleSpec, TargetScope } from "./model/rules/spec.ts";
 
 // Bundles
 export {
@@ -55,7 +56,6 @@ export type {
   MirrorStore,
   MirrorWithdrawal,
 } from "./lifecycle/mirror/options.ts";
-export type { ConditionSpec } from "./model/rules/condition.ts";
 export type { CompanionState, MirrorCounts, MirrorRecord, SecretKeyRef, SourceNote } from "./model/mirror.ts";
 
 // With no manager

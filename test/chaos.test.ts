@@ -6,6 +6,7 @@ import { FAULTS } from "../chaos/faults.ts";
 import { startRig } from "../chaos/rig.ts";
 import { run } from "../chaos/run.ts";
 import { bundleSabotaged, SABOTAGE } from "../chaos/sabotage.ts";
+import { SCENES, serveV1 } from "../chaos/scenes.ts";
 import { User } from "../chaos/user.ts";
 import { MIRROR_SPEC, ruleSpec } from "../chaos/world.ts";
 import { cleanup, cliPath, scratch, waitFor } from "./support/index.ts";
@@ -58,11 +59,20 @@ test(
       spec: { apps: ["broken-keeper"] },
     });
     await make(at("tasks", "freeing"), { labels: { app: "broken-forgotten" } });
+    for (const resource of ["apps", "tasks", "parts", "grants", "sites"]) await serveV1(rig, resource, true);
     await make(rulePlace("ordered"), { spec: ruleSpec("ordered") });
     await make(MIRROR, { spec: MIRROR_SPEC });
     for (const name of ["copied", "held"]) await make(at("sources", name), { labels: { member: "here" } }, hub);
     operators.start(program, [proxy.kubeconfig], ["--no-leader-election"]);
     await rig.rest(60_000);
+
+    const scenes = ["deleted", "changed", "collected", "misspelt", "shared", "oversized"];
+    await Promise.all(Object.values(SCENES).map((play, index) => play(rig, scenes[index])));
+    const doomed = ["deleted", "changed-narrowed", "changed-was-wait", "collected", "misspelt", "shared"];
+    for (const name of doomed) await gone({ ...at("parts"), name: `scene-${name}-part` });
+    await serveV1(rig, "sites", false);
+    await make(rulePlace("await"), { spec: ruleSpec("await") });
+    await waitFor(() => now(rulePlace("await")).readyMessage);
 
     await remove(await app("keeper"));
     await gone(at("apps", "keeper"));
@@ -96,8 +106,12 @@ test(
       "foreign finalizer lost: member apps/north/broken-contested",
       "released early: hub sources/north/broken-held",
       "released early: member apps/north/broken-needed",
+      "released early: member apps/north/scene-misspelt-app",
       "stuck: member apps/north/broken-forgotten",
+      "stuck: member apps/north/scene-oversized-app",
+      "stuck: member deletionrules/await",
       "wrongly deleted: member parts/north/broken-kept",
+      ...doomed.map((name) => `wrongly deleted: member parts/north/scene-${name}-part`).toSorted(),
       "wrongly deleted: member sources/north/broken-copied",
     ]);
   },

@@ -1,13 +1,14 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { MIRROR_SPEC, ruleSpec } from "../world.ts";
+import { MIRROR_SPEC, of, parts, ruleSpec, tasks } from "../world.ts";
 import { check } from "./index.ts";
 
 const WAIT = "lastrites.dev/wait";
 const ORDERED = "lastrites.dev/ordered";
 const [REFUSE, MARK] = ["lastrites.dev/refuse", "in-use.lastrites.dev/refuse"];
 const HELD = "mirror.lastrites.dev/chaos.0";
-const CLUSTER_SCOPED = ["deletionrules", "mirrors", "customresourcedefinitions"];
+const POLICIES = ["validatingadmissionpolicies", "validatingadmissionpolicybindings"];
+const CLUSTER_SCOPED = ["deletionrules", "mirrors", "customresourcedefinitions", ...POLICIES];
 
 /** Writes a history by hand. A write is the operator's unless it goes through `user`. */
 function story() {
@@ -43,7 +44,7 @@ function story() {
       const after = { ...before, sequence: before.sequence + 1, ...fields };
       record(id, after.terminating && after.finalizers.length === 0 ? { gone: true } : after);
     };
-    const remove = (id) => put(id, { terminating: true });
+    const remove = (id) => put(id, { terminating: true, deletedAt: String(Math.floor(time / 1000)) });
     const release = (id, finalizer) => put(id, { finalizers: get(id).finalizers.filter((one) => one !== finalizer) });
     return {
       get,
@@ -73,12 +74,21 @@ function story() {
         spec: { site: "s" },
         ...more,
       }),
-    /** The rule, and its target `a`, which a user has deleted. */
-    deleted(rule, more = {}) {
-      member.put(`deletionrules/${rule}`, { spec: ruleSpec(rule) });
+    /** The rule with its policy, and its target `a`. */
+    guarded(rule, more = {}, spec = ruleSpec(rule)) {
+      for (const resource of POLICIES) member.put(`${resource}/lastrites-${rule}`);
+      member.put(`deletionrules/${rule}`, { spec, finalizers: ["operator.lastrites.dev/withdraw"] });
       s.app("a", rule, more);
+    },
+    /** The same, and a user has deleted the target. */
+    deleted(...setting) {
+      s.guarded(...setting);
       member.user.remove("apps/a");
     },
+    /** A user deletes the target `a`, and the operator its Part. */
+    cascade: () => [member.user.remove("apps/a"), member.remove("parts/p")],
+    /** The target `b`, deleted and still waiting for its Task. */
+    waitingSharer: () => [s.app("b", "ordered"), member.put("tasks/t", { labels: { app: "b" } }), member.user.remove("apps/b")],
     marked() {
       member.put("deletionrules/refuse", { spec: ruleSpec("refuse") });
       member.put("claims/c", { spec: { app: "a" } });
@@ -97,6 +107,7 @@ function story() {
       member.put("sources/s", { ...from("sources/s"), spec });
     },
   };
+  for (const resource of ["tasks", "parts", "grants", "claims"]) member.put(`customresourcedefinitions/${resource}.chaos.example.com`);
   return s;
 }
 
@@ -108,6 +119,12 @@ function verdictOn(steps) {
 
 const KEEP = { annotations: { "lastrites.dev/keep": "true" } };
 const ORPHAN = { annotations: { "lastrites.dev/orphan": "true" } };
+const TOLD = { annotations: { "lastrites.dev/cascade": "ordered" } };
+const RULE = "deletionrules/ordered";
+const BINDING = "validatingadmissionpolicybindings/lastrites-ordered";
+const MISSPELT = ruleSpec("ordered", { dependents: [{ ...tasks, ...of("Tsak") }, parts] });
+const WAITING = ruleSpec("ordered", { dependents: [{ ...parts, onDelete: "Wait" }] });
+const NARROWED = { ...ruleSpec("ordered"), target: { ...of("App"), selector: { matchLabels: { tier: "gold" } } } };
 const TASKS_CRD = "customresourcedefinitions/tasks.chaos.example.com";
 
 // prettier-ignore
@@ -122,6 +139,8 @@ const BROKEN = {
     "the read was for another target": (s) => [s.deleted("wait"), s.list("tasks", { only: "b" }), s.task(), s.release("apps/a", WAIT)],
     "the read was too old": (s) => [s.deleted("wait"), s.list("tasks"), s.task(), s.wait(21_000), s.release("apps/a", WAIT)],
     "a cascade is not done": (s) => [s.part(), s.deleted("ordered"), s.release("apps/a", ORDERED)],
+    "a kind is misspelt": (s) => [s.deleted("ordered", {}, MISSPELT), s.release("apps/a", ORDERED)],
+    "a sharer has reached the entry too": (s) => [s.part(), s.deleted("ordered"), s.app("b", "ordered"), s.user.remove("apps/b"), s.release("apps/a", ORDERED)],
     "what is awaited is live": (s) => [s.put("sites/s"), s.deleted("await"), s.release("apps/a", "lastrites.dev/await")],
     "a live target is still covered": (s) => [s.marked(), s.put("apps/a", { finalizers: [] })],
     "a marked target is still in use": (s) => [s.marked(), s.release("apps/a", MARK)],
@@ -135,6 +154,14 @@ const BROKEN = {
     "it is shared": (s) => [s.part(), s.app("b", "ordered"), s.deleted("ordered"), s.list("apps"), s.remove("parts/p")],
     "it is orphaned": (s) => [s.part(), s.deleted("ordered", ORPHAN), s.remove("parts/p")],
     "an entry above it is not empty": (s) => [s.part(), s.task(), s.deleted("ordered"), s.remove("parts/p")],
+    "the rule was deleted first": (s) => [s.part(), s.guarded("ordered"), s.user.remove(RULE), s.wait(1000), s.cascade()],
+    "the rule was narrowed first": (s) => [s.part(), s.guarded("ordered"), s.put(RULE, { spec: NARROWED }), s.cascade()],
+    "the entry was Wait at the time": (s) => [s.part(), s.deleted("ordered", {}, WAITING), s.put(RULE, { spec: ruleSpec("ordered") }), s.remove("parts/p")],
+    "the rule is a namesake of the one in force": (s) => [s.part(), s.deleted("ordered"), s.user.remove(RULE), s.user.release(RULE, "operator.lastrites.dev/withdraw"), s.put(RULE, { spec: ruleSpec("ordered") }), s.remove("parts/p")],
+    "the binding was missing": (s) => [s.part(), s.guarded("ordered"), s.remove(BINDING), s.user.remove("apps/a"), s.put(BINDING), s.remove("parts/p")],
+    "the delete was orphaning for a moment": (s) => [s.part(), s.deleted("ordered", { finalizers: [ORDERED, "orphan"] }), s.user.release("apps/a", "orphan"), s.remove("parts/p")],
+    "a kind above it is misspelt": (s) => [s.part(), s.guarded("ordered", {}, MISSPELT), s.cascade()],
+    "a sharer still waits for an earlier entry": (s) => [s.part(), s.guarded("ordered"), s.waitingSharer(), s.list("apps"), s.list("tasks"), s.cascade()],
     "the rule is suspended": (s) => [s.part(), s.deleted("ordered"), s.put("deletionrules/ordered", { spec: { ...ruleSpec("ordered"), suspend: true } }), s.remove("parts/p")],
     "the policy let a marked target go": (s) => [s.marked(), s.wait(6000), s.user.remove("apps/a")],
     "the DELETE named no version": (s) => s.history.member.deletions.push({ resource: "parts", namespace: "north", name: "p", uid: "u", propagation: "Background" }),
@@ -150,6 +177,8 @@ const BROKEN = {
   stuck: {
     "a target has nothing to wait for": (s) => [s.deleted("wait"), s.rest()],
     "a cascade has not begun": (s) => [s.part(), s.deleted("ordered"), s.rest()],
+    "a person has allowed the cascade": (s) => [s.part(), s.guarded("ordered", TOLD), s.user.remove(RULE), s.user.remove("apps/a"), s.rest()],
+    "a rule is not Ready": (s) => [s.guarded("ordered"), s.put(RULE, { ready: false }), s.rest()],
     "a target is not guarded": (s) => [s.marked(), s.app("b", "refuse", { finalizers: [] }), s.rest()],
     "a mark is left": (s) => [s.marked(), s.user.remove("claims/c"), s.rest()],
     "a finalizer has outlived its rule": (s) => [s.app("a", "wait"), s.rest()],
@@ -170,6 +199,10 @@ const LAWFUL = {
   "a release after the last dependent": (s) => [s.task(), s.deleted("wait"), s.rest(), s.user.remove("tasks/t"), s.release("apps/a", WAIT), s.rest()],
   "a release by annotation": (s) => [s.task(), s.deleted("wait", { annotations: { "lastrites.dev/release": "wait" } }), s.release("apps/a", WAIT)],
   "a cascade in order": (s) => [s.part(), s.task(), s.deleted("ordered"), s.user.remove("tasks/t"), s.remove("parts/p"), s.release("apps/a", ORDERED)],
+  "a hold for a person": (s) => [s.part(), s.guarded("ordered"), s.user.remove(RULE), s.user.remove("apps/a"), s.rest()],
+  "a cascade that a person allowed": (s) => [s.part(), s.guarded("ordered", TOLD), s.remove(BINDING), s.cascade()],
+  "a cascade that outlasts its rule": (s) => [s.part(), s.deleted("ordered"), s.user.remove(RULE), s.remove("parts/p")],
+  "a release past what a waiting target shares": (s) => [s.part(), s.deleted("ordered"), s.waitingSharer(), s.release("apps/a", ORDERED)],
   "a release past what is kept": (s) => [s.part(KEEP), s.deleted("ordered"), s.release("apps/a", ORDERED)],
   "a release past what is shared": (s) => [s.part(), s.app("b", "ordered"), s.deleted("ordered"), s.release("apps/a", ORDERED)],
   "a release past what is orphaned": (s) => [s.part(), s.deleted("ordered", ORPHAN), s.release("apps/a", ORDERED)],
@@ -182,6 +215,7 @@ const LAWFUL = {
 // prettier-ignore
 const EXCUSED = {
   "a dependent made after the read": (s) => [s.deleted("wait"), s.list("tasks"), s.task(), s.release("apps/a", WAIT)],
+  "a rule deleted within the target's second": (s) => [s.part(), s.guarded("ordered"), s.user.remove(RULE), s.cascade()],
   "a sharer made after the read": (s) => [s.part(), s.deleted("ordered"), s.list("apps"), s.app("b", "ordered"), s.remove("parts/p")],
   "a suspension after the read": (s) => [s.part(), s.deleted("ordered"), s.read("deletionrules/ordered"), s.put("deletionrules/ordered", { spec: { ...ruleSpec("ordered"), suspend: true } }), s.remove("parts/p")],
   "a source selected again after the read": (s) => [s.mirrored(), s.hub.put("sources/s", { labels: {} }), s.hub.read("sources/s"), s.hub.put("sources/s", { labels: { member: "here" } }), s.remove("sources/s")],

@@ -6,7 +6,7 @@ import { mayCopy, mayDeleteLocal, mayReleaseSource, type Clusters } from "./mirr
 import { isInUse, undone } from "./rest.ts";
 import { mayDelete, mayRelease, mayUnmark } from "./rules.ts";
 import { AGES, Reads, Sight } from "./sight.ts";
-import { describe, DEFINITIONS, pluralOf, Timeline } from "./timeline.ts";
+import { describe, DEFINITIONS, pluralOf, POLICY_RESOURCES, Timeline } from "./timeline.ts";
 
 export type Law =
   | "released early"
@@ -58,7 +58,7 @@ export function check(history: History): Verdict {
   };
   for (const side of ["member", "hub"] as const) {
     const authors = new Authors(history[side], clusters[side]);
-    for (const change of history[side].changes) new Step(clusters, verdict, side, change).check(authors);
+    for (const change of history[side].changes) new ChangeCheck(clusters, verdict, side, change).check(authors);
     for (const { uid, revision, propagation, ...place } of history[side].deletions) {
       if (uid && revision && propagation) continue;
       const message = "was deleted without naming a uid, a version and a propagation policy";
@@ -72,8 +72,8 @@ export function check(history: History): Verdict {
   return verdict;
 }
 
-/** One change, and the version that it replaced. */
-class Step {
+/** Checks one change against the version that it replaced. */
+class ChangeCheck {
   readonly #clusters: Clusters;
   readonly #verdict: Verdict;
   readonly #side: Side;
@@ -92,7 +92,7 @@ class Step {
     const after = change.gone ? undefined : change;
     if (after ? after.sequence !== (before?.sequence ?? 0) + 1 : !before)
       return this.#report("gap in the history", "has a change missing");
-    if (change.resource === DEFINITIONS) return;
+    if ([DEFINITIONS, ...POLICY_RESOURCES].includes(change.resource)) return;
     if (after && !before && after.resource === meaning.SOURCES && meaning.originOf(after)) {
       const message = "was made while its source lacked the finalizer";
       this.#judge("copy", "copied before the finalizer", message, (age) => mayCopy(clusters, after, age));

@@ -7,7 +7,7 @@ interface Selecting {
   selector?: { matchLabels?: Record<string, string> };
 }
 
-export interface Entry {
+export interface DependentSpec {
   kind: string;
   match: { labels?: Record<string, string>; fields?: Record<string, string> };
   onDelete?: "Wait" | "Cascade" | "Refuse";
@@ -15,7 +15,7 @@ export interface Entry {
 
 interface RuleSpec {
   target: Selecting;
-  dependents?: Entry[];
+  dependents?: DependentSpec[];
   awaitDeletionOf?: { kind: string; name: string }[];
   suspend?: boolean;
 }
@@ -29,6 +29,8 @@ export const entriesOf = (rule: Version) => specOf(rule).dependents ?? [];
 export const rulePlace = (name: string) => ({ resource: RULES, namespace: "", name });
 export const isOrphaning = (target: Version) => target.annotations["lastrites.dev/orphan"] === "true";
 export const isReleased = (rule: Version, target: Version) => target.annotations["lastrites.dev/release"] === rule.name;
+export const isToldToCascade = (rule: Version, target: Version) =>
+  target.annotations["lastrites.dev/cascade"]?.split(",").includes(rule.name) ?? false;
 export const isKept = ({ annotations }: Version) =>
   annotations["lastrites.dev/keep"] === "true" || annotations["helm.sh/resource-policy"] === "keep";
 
@@ -47,33 +49,43 @@ function valuesAt(object: Version, path: string): unknown[] {
   return [object.spec[field] ?? []].flat();
 }
 
-export function fill(placeholder: string, target: Version): string {
-  if (placeholder === "$(name)") return target.name;
-  if (placeholder === "$(uid)") return target.uid;
-  return String(valuesAt(target, placeholder.slice(2, -1))[0]);
+/** What a placeholder stands for: several values if it has `[*]`. */
+export function valuesOf(placeholder: string, target: Version): string[] {
+  if (placeholder === "$(name)") return [target.name];
+  if (placeholder === "$(uid)") return [target.uid];
+  return valuesAt(target, placeholder.slice(2, -1)) as string[];
 }
 
-export function pointsAt({ match }: Entry, dependent: Version, target: Version): boolean {
+export const fill = (placeholder: string, target: Version) => String(valuesOf(placeholder, target)[0]);
+
+export function pointsAt({ match }: DependentSpec, dependent: Version, target: Version): boolean {
+  const hasAny = (found: unknown[], placeholder: string) => valuesOf(placeholder, target).some((value) => found.includes(value));
   return (
     [target.namespace, ""].includes(dependent.namespace) &&
-    Object.entries(match.labels ?? {}).every(([key, value]) => dependent.labels[key] === fill(value, target)) &&
-    Object.entries(match.fields ?? {}).every(([path, value]) => valuesAt(dependent, path).includes(fill(value, target)))
+    Object.entries(match.labels ?? {}).every(([key, value]) => hasAny([dependent.labels[key]], value)) &&
+    Object.entries(match.fields ?? {}).every(([path, value]) => hasAny(valuesAt(dependent, path), value))
   );
 }
 
-export function dependentsAt(member: Timeline, revision: number, entry: Entry, target: Version): Version[] {
+export function dependentsAt(member: Timeline, revision: number, entry: DependentSpec, target: Version): Version[] {
   return member.list(pluralOf(entry), revision, target.namespace).filter((one) => pointsAt(entry, one, target));
 }
 
-/** Whether one of these targets, other than the one being deleted, keeps a dependent from a Cascade. */
-export function isShared(rule: Version, entry: Entry, dependent: Version, target: Version, all: Version[]): boolean {
-  return all.some(
-    (other) =>
-      other.uid !== target.uid &&
-      (!other.terminating || isOrphaning(other)) &&
-      selects(specOf(rule).target, other) &&
-      pointsAt(entry, dependent, other),
-  );
+/** The other targets of the rule, among `all`, that point at this dependent too. */
+export function sharersOf(rule: Version, entry: DependentSpec, dependent: Version, target: Version, all: Version[]): Version[] {
+  const isTarget = (other: Version) =>
+    selects(specOf(rule).target, other) || (other.terminating && other.finalizers.includes(FINALIZER + rule.name));
+  return all.filter((other) => other.uid !== target.uid && isTarget(other) && pointsAt(entry, dependent, other));
+}
+
+/**
+ * Whether a target that shares a dependent still needs it: it is live, is orphaning, or has not reached the entry.
+ * `remain` says whether an earlier entry has objects for it. In a run, only `Wait` entries come before a shared one.
+ */
+export function stillNeeds(rule: Version, entry: DependentSpec, sharer: Version, remain: (earlier: DependentSpec) => boolean): boolean {
+  if (!sharer.terminating || isOrphaning(sharer)) return true;
+  const earlier = entriesOf(rule).slice(0, entriesOf(rule).indexOf(entry));
+  return !isReleased(rule, sharer) && earlier.some(remain);
 }
 
 export function isStillThere(

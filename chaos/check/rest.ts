@@ -1,6 +1,7 @@
 // What is still the operator's to do. Once faults and users have stopped, it must come to nothing.
 import { isDeepStrictEqual } from "node:util";
 import type { Revisions, Side, Version } from "../history.ts";
+import { mustCascade } from "./in-force.ts";
 import * as meaning from "./meaning.ts";
 import { describe, pluralOf, type Timeline } from "./timeline.ts";
 
@@ -32,7 +33,9 @@ function* ofRules(member: Timeline, revision: number): Generator<Undone> {
   }
   for (const rule of rules) {
     const [finalizer, mark] = [meaning.FINALIZER + rule.name, meaning.MARK + rule.name];
-    if (!rule.terminating && !rule.ready)
+    const misspelt = meaning.entriesOf(rule).some((entry) => member.wasNeverDefined(pluralOf(entry)));
+    if (misspelt && rule.ready) yield about(rule, "is Ready, though one of its kinds was never defined");
+    if (!rule.terminating && !rule.ready && !misspelt)
       yield about(rule, `is not Ready${rule.readyMessage ? `: ${rule.readyMessage}` : ""}`);
     if (rule.terminating && !targets.some(({ finalizers }) => finalizers.includes(finalizer)))
       yield about(rule, "is still there, though no target has its finalizer");
@@ -52,7 +55,7 @@ function* ofRules(member: Timeline, revision: number): Generator<Undone> {
 }
 
 export function isInUse(member: Timeline, revision: number, rule: Version, target: Version): boolean {
-  const refuses = (entry: meaning.Entry) =>
+  const refuses = (entry: meaning.DependentSpec) =>
     entry.onDelete === "Refuse" && meaning.dependentsAt(member, revision, entry, target).length > 0;
   return !meaning.isReleased(rule, target) && meaning.entriesOf(rule).some(refuses);
 }
@@ -65,11 +68,15 @@ function nextStep(member: Timeline, revision: number, rule: Version, target: Ver
     meaning.isStillThere(member, revision, awaited, target.namespace, meaning.fill(awaited.name, target));
   if (awaitDeletionOf?.every(isThere)) return undefined;
   for (const entry of meaning.entriesOf(rule)) {
+    if (member.wasNeverDefined(pluralOf(entry))) return undefined;
     const all = meaning.dependentsAt(member, revision, entry, target);
     if (entry.onDelete !== "Cascade") {
       if (all.length > 0) return undefined;
     } else if (!meaning.isOrphaning(target)) {
-      const left = all.filter((one) => !meaning.isKept(one) && !meaning.isShared(rule, entry, one, target, targets));
+      const needs = (sharer: Version) =>
+        meaning.stillNeeds(rule, entry, sharer, (earlier) => meaning.dependentsAt(member, revision, earlier, sharer).length > 0);
+      const left = all.filter((one) => !meaning.isKept(one) && !meaning.sharersOf(rule, entry, one, target, targets).some(needs));
+      if (left.length > 0 && !mustCascade(member, revision, rule, target)) return undefined;
       if (!suspend && left.some(({ terminating }) => !terminating)) return `delete its ${pluralOf(entry)}`;
       if (left.length > 0) return undefined;
     }

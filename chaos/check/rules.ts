@@ -1,5 +1,6 @@
 // Whether a write of the operator's was right, going by what it can have seen.
 import type { Version } from "../history.ts";
+import { mayCascade, mustCascade } from "./in-force.ts";
 import * as meaning from "./meaning.ts";
 import type { Sight } from "./sight.ts";
 import { pluralOf } from "./timeline.ts";
@@ -13,19 +14,36 @@ function versionsOf(sight: Sight, name: string): Version[] {
   return [...new Map(versions.map((rule) => [JSON.stringify([rule.terminating, rule.spec]), rule])).values()];
 }
 
-function isClear(sight: Sight, rule: Version, entry: meaning.Entry, target: Version, since: number): boolean {
+/** The revisions, none before `since`, of the lists that would have shown the entry's objects for this target. */
+function listsOf(sight: Sight, entry: meaning.DependentSpec, target: Version, since: number): number[] {
+  const [label] = Object.values(entry.match.labels ?? {});
+  return sight.lists(pluralOf(entry), target.namespace, label && meaning.fill(label, target), since);
+}
+
+/** For each list that the operator can have gone by, whether the entry had objects for this target. */
+function remaining(sight: Sight, entry: meaning.DependentSpec, target: Version): boolean[] {
+  const lists = listsOf(sight, entry, target, 0);
+  return lists.map((listed) => meaning.dependentsAt(sight.timeline, listed, entry, target).length > 0);
+}
+
+function isClear(sight: Sight, rule: Version, entry: meaning.DependentSpec, target: Version, since: number): boolean {
   const { timeline } = sight;
   const { resource, namespace, name } = target;
+  if (timeline.wasNeverDefined(pluralOf(entry))) return false;
   const cascade = entry.onDelete === "Cascade";
-  if (cascade && meaning.isOrphaning(target)) return true;
-  const [label] = Object.values(entry.match.labels ?? {});
-  return sight.lists(pluralOf(entry), namespace, label && meaning.fill(label, target), since).some((listed) => {
+  if (cascade && (meaning.isOrphaning(target) || timeline.wasDeletedOrphaning(target))) return true;
+  // A sharer that the rule may have to hold for a person keeps the dependent too.
+  const mayNeed = (sharer: Version) =>
+    meaning.stillNeeds(rule, entry, sharer, (earlier) => remaining(sight, earlier, sharer).includes(true)) ||
+    timeline.wasDeletedOrphaning(sharer) ||
+    (sharer.finalizers.includes(meaning.FINALIZER + rule.name) && !mustCascade(timeline, sight.now, rule, sharer));
+  return listsOf(sight, entry, target, since).some((listed) => {
     const all = meaning.dependentsAt(timeline, listed, entry, target);
     if (!cascade) return all.length === 0;
     const left = all.filter((dependent) => !meaning.isKept(dependent));
     return sight.lists(resource, namespace, name, listed).some((revision) => {
       const others = left.length > 0 ? timeline.list(resource, revision, namespace) : [];
-      return left.every((dependent) => meaning.isShared(rule, entry, dependent, target, others));
+      return left.every((dependent) => meaning.sharersOf(rule, entry, dependent, target, others).some(mayNeed));
     });
   });
 }
@@ -88,8 +106,11 @@ function isDoomed(sight: Sight, rule: Version, index: number, dependent: Version
       if (!target?.terminating || !target.finalizers.includes(meaning.FINALIZER + rule.name)) return [];
       if (!meaning.pointsAt(entry, dependent, target)) return [];
       if (meaning.isOrphaning(target) || meaning.isReleased(rule, target)) return [];
+      if (!mayCascade(timeline, rule, entry, target, sight.age > 0)) return [];
       const others = timeline.list(resource, revision, place.namespace);
-      return meaning.isShared(rule, entry, dependent, target, others) ? [] : [target];
+      const needs = (sharer: Version) =>
+        meaning.stillNeeds(rule, entry, sharer, (earlier) => !remaining(sight, earlier, sharer).includes(false));
+      return meaning.sharersOf(rule, entry, dependent, target, others).some(needs) ? [] : [target];
     });
     return [...new Set(claims)].some((target) => hasPassed(sight, rule, target, index));
   });

@@ -31,21 +31,21 @@ export class Reads {
 export class Sight {
   readonly timeline: Timeline;
   readonly now: number;
+  readonly age: number;
   readonly #reads: Reads;
   readonly #time: number;
-  readonly #age: number;
 
   constructor(timeline: Timeline, reads: Reads, write: Change, age: number) {
     this.timeline = timeline;
     this.now = write.revision - 1;
     this.#reads = reads;
     this.#time = write.time;
-    this.#age = age;
+    this.age = age;
   }
 
   /** The revisions, none before `since`, of the lists that would have shown this name or label value in a namespace. */
   lists(resource: string, namespace: string, value: string | undefined, since: number): number[] {
-    const recent = (of: string) => this.#reads.before(this.#time, this.#age, "list", of);
+    const recent = (of: string) => this.#reads.before(this.#time, this.age, "list", of);
     const reads = [
       ...recent(resource).filter(
         (read) => ["", namespace].includes(read.namespace) && [undefined, value].includes(read.only),
@@ -58,7 +58,7 @@ export class Sight {
 
   /** The revisions of one object that were read. */
   gets(resource: string, name: string): number[] {
-    const reads = this.#reads.before(this.#time, this.#age, "get", resource);
+    const reads = this.#reads.before(this.#time, this.age, "get", resource);
     const revisions = reads.filter(({ only, revision }) => only === name && revision < this.now);
     return [...new Set([this.now, ...revisions.map(({ revision }) => revision)])];
   }

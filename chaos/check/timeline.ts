@@ -2,6 +2,7 @@ import type { Change, Place, Version } from "../history.ts";
 
 export const GROUP = "chaos.example.com";
 export const DEFINITIONS = "customresourcedefinitions";
+export const POLICY_RESOURCES = ["validatingadmissionpolicies", "validatingadmissionpolicybindings"];
 
 export const pluralOf = ({ kind }: { kind: string }) => `${kind.toLowerCase()}s`;
 export const describe = ({ resource, namespace, name }: Place) => [resource, namespace, name].filter(Boolean).join("/");
@@ -21,6 +22,7 @@ export function leading<T>(items: T[], passes: (item: T) => boolean): number {
 export class Timeline {
   /** By resource, then namespace, then name. */
   readonly #changes = new Map<string, Map<string, Map<string, Change[]>>>();
+  readonly #orphaning = new Set<string>();
   readonly #terminatingSince = new Map<string, number>();
 
   constructor(changes: Change[] = []) {
@@ -31,7 +33,9 @@ export class Timeline {
     const namespaces = entry(this.#changes, change.resource, () => new Map<string, Map<string, Change[]>>());
     const names = entry(namespaces, change.namespace, () => new Map<string, Change[]>());
     entry(names, change.name, (): Change[] => []).push(change);
-    if (!change.gone && change.terminating) entry(this.#terminatingSince, change.uid, () => change.revision);
+    if (change.gone || !change.terminating) return;
+    entry(this.#terminatingSince, change.uid, () => change.revision);
+    if (change.finalizers.includes("orphan")) this.#orphaning.add(change.uid);
   }
 
   /** Every change to objects of this name. */
@@ -75,6 +79,16 @@ export class Timeline {
   /** Whether the kind's CRD has been deleted, and not made again. */
   isUndefined(resource: string, revision: number): boolean {
     return lastUpTo(this.of(definitionOf(resource)), revision)?.gone === true;
+  }
+
+  /** Whether no CRD has ever defined the kind, as with a misspelt one. */
+  wasNeverDefined(resource: string): boolean {
+    return this.of(definitionOf(resource)).length === 0;
+  }
+
+  /** Whether the object's delete had the policy Orphan. */
+  wasDeletedOrphaning({ uid }: Version): boolean {
+    return this.#orphaning.has(uid);
   }
 
   terminatingSince({ uid }: Version): number {

@@ -9,6 +9,8 @@ export const FIELD_MANAGER = "lastrites";
 export const KEEP = "lastrites.dev/keep";
 export const ORPHAN = "lastrites.dev/orphan";
 export const RELEASE = "lastrites.dev/release";
+/** On a target: the rules that may cascade for its deletion, though they cannot show that they were in force for it. */
+export const CASCADE = "lastrites.dev/cascade";
 /** A label on a child that the library made. */
 export const OWNER_UID = "lastrites.dev/owner-uid";
 /** An annotation on such a child: `Kind.group/namespace/name`. */
@@ -28,7 +30,7 @@ const KEEP_MARKS: { key: string; keeps: (value: string) => boolean }[] = [
 ];
 
 /** The annotations that deletion reads. Others can hold a copy of a Secret, so caches drop them. */
-export const DELETION_ANNOTATIONS: readonly string[] = [...new Set([ORPHAN, RELEASE, ...KEEP_MARKS.map((m) => m.key)])];
+export const DELETION_ANNOTATIONS: readonly string[] = [...new Set([ORPHAN, RELEASE, CASCADE, ...KEEP_MARKS.map((m) => m.key)])];
 
 /** The mark, as `key=value`, that asks for this object to be kept. */
 export function keepMark({ metadata }: { metadata?: Pick<KubeObject["metadata"], "labels" | "annotations"> }) {

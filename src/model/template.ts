@@ -1,6 +1,6 @@
 import { LastritesError } from "./errors.ts";
 import type { KubeObject } from "./object.ts";
-import { childAt, EACH, elementsOf, parsePath, pathTree, textOf, type Path, type PathTree } from "./path.ts";
+import { childAt, EACH, elementsOf, parsePath, pathTree, textOf, valuesAt, type Path, type PathTree } from "./path.ts";
 
 export interface Placeholder {
   /** What stands between `$(` and `)`. */
@@ -50,40 +50,57 @@ export function render(template: Template, binding: Binding): string | undefined
 }
 
 /**
- * Makes a function that lists each way to give these placeholders a value from an object.
- * Those that share a `[*]` take theirs from the same element. It throws past `MAX_BINDINGS`, and on a value
- * that is a list or map: taking that for empty would match nothing, and so let go.
+ * Makes a function that lists each way to give these placeholders a value from an object. Placeholders that share a
+ * `[*]` take their values from the same element. The function throws past `limit` combinations, and on a value that is
+ * a list or map: treating that as empty would match no dependent, and so release the target.
  */
-export function binder(placeholders: readonly Placeholder[]): (object: KubeObject) => Binding[] {
-  // The usual case has one binding, and the operator asks for it several times for each target.
-  if (placeholders.every(({ path }) => !path.includes(EACH))) {
-    return (object) => {
-      const binding = new Map<string, string>();
-      for (const one of placeholders)
-        binding.set(...cell(one, (one.path as string[]).reduce<unknown>(childAt, object)));
-      return [binding];
-    };
-  }
+export function binder(placeholders: readonly Placeholder[]): (object: KubeObject, limit?: number) => Binding[] {
   const tree = pathTree(placeholders.map(({ path }) => path));
   type Row = [string, string][];
 
-  function rows(value: unknown, node: PathTree): Row[] {
+  function rows(value: unknown, node: PathTree, limit: number): Row[] {
     let product: Row[] = [node.ends.map((end) => cell(placeholders[end]!, value))];
     for (const [step, child] of node.children) {
-      const below =
-        step === EACH ? elementsOf(value).flatMap((e) => rows(e, child)) : rows(childAt(value, step), child);
-      if (product.length * below.length > MAX_BINDINGS) {
-        throw new LastritesError(
-          "TooManyValues",
-          `its placeholders have more than ${MAX_BINDINGS} combinations of values`,
-        );
+      const below: Row[] = [];
+      for (const element of step === EACH ? elementsOf(value) : [childAt(value, step)]) {
+        below.push(...rows(element, child, limit));
+        if (product.length * below.length > limit) {
+          throw new LastritesError("TooManyValues", `its placeholders have more than ${limit} combinations of values`);
+        }
       }
       product = product.flatMap((row) => below.map((more) => [...row, ...more]));
     }
     return product;
   }
 
-  return (object) => rows(object, tree).map((row) => new Map(row));
+  return (object, limit = MAX_BINDINGS) => rows(object, tree, limit).map((row) => new Map(row));
+}
+
+/**
+ * Whether some values of the object's fields make the template spell this text. It needs no list of combinations, so
+ * it works for an object that `binder` refuses. A placeholder that lands on a list or map can spell anything.
+ */
+export function canSpell(template: Template, object: KubeObject, text: string): boolean {
+  let starts = [0];
+  for (const [position, part] of template.entries()) {
+    const values = typeof part === "string" ? new Set([part]) : valuesOf(object, part);
+    if (values.has(undefined)) return true;
+    if (position === template.length - 1) return starts.some((start) => values.has(text.slice(start)));
+    const endsFrom = (start: number) =>
+      [...values].flatMap((value) => (value && text.startsWith(value, start) ? start + value.length : []));
+    starts = [...new Set(starts.flatMap(endsFrom))];
+    if (starts.length === 0) return false;
+  }
+  return text === "";
+}
+
+const knownValues = new WeakMap<KubeObject, Map<string, Set<string | undefined>>>();
+
+/** Remembered for each version of an object, since one object with many values is compared with many texts. */
+function valuesOf(object: KubeObject, { source, path }: Placeholder): Set<string | undefined> {
+  const known = knownValues.get(object) ?? new Map<string, Set<string | undefined>>();
+  if (!known.has(source)) knownValues.set(object, known.set(source, new Set(valuesAt(object, path).map(textOf))));
+  return known.get(source)!;
 }
 
 function cell({ source }: Placeholder, value: unknown): [string, string] {

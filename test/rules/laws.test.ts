@@ -321,7 +321,7 @@ test.concurrent("any crash, any moment: killed after every single write, the ope
   ]);
   const stored = ({ method, resource, query }) =>
     WRITES.includes(method) &&
-    resource !== "selfsubjectaccessreviews" &&
+    !resource?.startsWith("selfsubject") &&
     !String(new URLSearchParams(query)).includes("dryRun");
   let [operator, kills, done] = [await s.start(), 0, false];
   s.proxy.after(stored, () => void (kills++, operator.kill("SIGKILL")));

@@ -89,6 +89,20 @@ export function useRules() {
         const now = await cluster.get(object);
         return now !== undefined && !now.metadata.deletionTimestamp;
       },
+      /** The JSON report of `why` or `plan` about one object. */
+      async inspect(command, { apiVersion, kind, metadata }) {
+        const place = metadata.namespace ? ["-n", metadata.namespace] : [];
+        const object = `${kind}.${apiVersion.split("/")[0]}/${metadata.name}`;
+        const { stdout, stderr } = await cluster.runCli([command, object, ...place, "-o", "json"]);
+        expect(stdout, stderr).not.toBe("");
+        return JSON.parse(stdout);
+      },
+      why: async (object) => (await self.inspect("why", object)).targets[0].causes,
+      /** Waits until the clock, which the API server shares, has begun a new second so many times. */
+      async nextSecond(times = 1) {
+        const wanted = (Math.floor(Date.now() / 1000) + times) * 1000;
+        await waitFor(() => Date.now() >= wanted);
+      },
       events: (object) =>
         cluster.client.list(
           { apiVersion: "v1", kind: "Event" },

@@ -141,6 +141,32 @@ spec:
                         type: string
                         minLength: 1
                         maxLength: 253
+                    when:
+                      description: Only objects whose own fields have these values.
+                      type: object
+                      properties:
+                        fields:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          minProperties: 1
+                          maxProperties: 16
+                          description: Path in the object to a value, or to a list of which any value will do. All paths must hold. "" matches an absent field.
+                      required:
+                        - fields
+                    unless:
+                      description: No objects whose own fields have these values.
+                      type: object
+                      properties:
+                        fields:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                          minProperties: 1
+                          maxProperties: 16
+                          description: Path in the object to a value, or to a list of which any value will do. All paths must hold. "" matches an absent field.
+                      required:
+                        - fields
                   required:
                     - apiVersion
                     - kind
@@ -273,6 +299,32 @@ spec:
                                 maxLength: 512
                                 pattern: ^([^$]|\$+[^$(]|\$+\((name|namespace|uid|\.[^)]+)\))*\$*$
                               maxProperties: 16
+                      when:
+                        description: Only objects whose own fields have these values.
+                        type: object
+                        properties:
+                          fields:
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                            minProperties: 1
+                            maxProperties: 16
+                            description: Path in the object to a value, or to a list of which any value will do. All paths must hold. "" matches an absent field.
+                        required:
+                          - fields
+                      unless:
+                        description: No objects whose own fields have these values.
+                        type: object
+                        properties:
+                          fields:
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                            minProperties: 1
+                            maxProperties: 16
+                            description: Path in the object to a value, or to a list of which any value will do. All paths must hold. "" matches an absent field.
+                        required:
+                          - fields
                       onDelete:
                         default: Wait
                         description: "Wait: the delete completes when the last dependent is gone. Cascade: deletes the dependents, then waits. Refuse: the delete is rejected while dependents exist."
@@ -334,14 +386,42 @@ spec:
                 suspend:
                   description: Keep holding, and delete nothing.
                   type: boolean
+                removeOnly:
+                  description: Never add the finalizer, and remove it from the targets that have it. With no dependents it is removed at once, from live targets too. Deleting the rule leaves it in place.
+                  type: boolean
+                deadline:
+                  description: What happens to a target that is held for too long.
+                  type: object
+                  properties:
+                    after:
+                      type: string
+                      maxLength: 24
+                      pattern: ^([0-9]{1,5}[dhms]){1,4}$
+                      description: Counted from the target's delete, such as 90s, 1h30m or 7d.
+                    then:
+                      default: Report
+                      description: "Report: raises a condition, an Event and a metric. Release: lets the target go, and records what was left."
+                      type: string
+                      enum:
+                        - Report
+                        - Release
+                  required:
+                    - after
+                dryRun:
+                  description: Change nothing, and show in status.preview what the rule would cover, hold and delete. It cannot be turned on again once off.
+                  type: boolean
               required:
                 - target
               description: Which objects depend on a target, and what happens to them when it is deleted.
               x-kubernetes-validations:
                 - rule: "has(self.finalizer) ? has(oldSelf.finalizer) && self.finalizer == oldSelf.finalizer : !has(oldSelf.finalizer)"
                   message: finalizer cannot be changed
-                - rule: has(self.dependents) && size(self.dependents) > 0 || has(self.awaitDeletionOf) && size(self.awaitDeletionOf) > 0
-                  message: a rule needs dependents or awaitDeletionOf
+                - rule: has(self.dependents) && size(self.dependents) > 0 || has(self.awaitDeletionOf) && size(self.awaitDeletionOf) > 0 || self.?removeOnly.orValue(false)
+                  message: a rule needs dependents or awaitDeletionOf, unless it is removeOnly
+                - rule: "!self.?removeOnly.orValue(false) || has(self.finalizer)"
+                  message: "removeOnly needs finalizer: the name to remove"
+                - rule: "!self.?dryRun.orValue(false) || oldSelf.?dryRun.orValue(false)"
+                  message: "dryRun cannot be turned on again: set suspend to stop deleting, or try the change in a rule with another name"
             status:
               description: What the operator last saw.
               type: object
@@ -352,7 +432,7 @@ spec:
                   minimum: -9007199254740991
                   maximum: 9007199254740991
                 conditions:
-                  description: "Ready: every target has its finalizer and the admission policy is in force. If not, the reason and message say what is missing."
+                  description: "Ready: every target has its finalizer and the admission policy is in force. If not, the reason and message say what is missing. DeadlineExceeded: a target is held past the deadline."
                   type: array
                   items:
                     type: object
@@ -448,8 +528,158 @@ spec:
                       - reason
                       - message
                       - heldBy
+                overdueTargets:
+                  description: Held targets that are past the deadline.
+                  type: integer
+                  minimum: -9007199254740991
+                  maximum: 9007199254740991
+                released:
+                  description: How many targets the deadline has released, and the last ten with what still held them.
+                  type: object
+                  properties:
+                    count:
+                      type: integer
+                      minimum: -9007199254740991
+                      maximum: 9007199254740991
+                    latest:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          object:
+                            type: object
+                            properties:
+                              apiVersion:
+                                type: string
+                              kind:
+                                type: string
+                              namespace:
+                                type: string
+                              name:
+                                type: string
+                              uid:
+                                type: string
+                            required:
+                              - apiVersion
+                              - kind
+                              - name
+                          since:
+                            type: string
+                          reason:
+                            type: string
+                          message:
+                            type: string
+                          heldBy:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                apiVersion:
+                                  type: string
+                                kind:
+                                  type: string
+                                namespace:
+                                  type: string
+                                name:
+                                  type: string
+                                uid:
+                                  type: string
+                              required:
+                                - apiVersion
+                                - kind
+                                - name
+                        required:
+                          - object
+                          - since
+                          - reason
+                          - message
+                          - heldBy
+                  required:
+                    - count
+                    - latest
+                preview:
+                  description: "Under dryRun: what the rule would do."
+                  type: object
+                  properties:
+                    targets:
+                      type: integer
+                      minimum: -9007199254740991
+                      maximum: 9007199254740991
+                      description: Objects that the rule would cover.
+                    wouldHold:
+                      type: integer
+                      minimum: -9007199254740991
+                      maximum: 9007199254740991
+                      description: Targets whose deletion would wait, or be refused.
+                    wouldDelete:
+                      type: integer
+                      minimum: -9007199254740991
+                      maximum: 9007199254740991
+                      description: Dependents that Cascade would delete, if every target were deleted.
+                    sample:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          object:
+                            type: object
+                            properties:
+                              apiVersion:
+                                type: string
+                              kind:
+                                type: string
+                              namespace:
+                                type: string
+                              name:
+                                type: string
+                              uid:
+                                type: string
+                            required:
+                              - apiVersion
+                              - kind
+                              - name
+                          message:
+                            type: string
+                          wouldDelete:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                apiVersion:
+                                  type: string
+                                kind:
+                                  type: string
+                                namespace:
+                                  type: string
+                                name:
+                                  type: string
+                                uid:
+                                  type: string
+                              required:
+                                - apiVersion
+                                - kind
+                                - name
+                        required:
+                          - object
+                          - message
+                          - wouldDelete
+                  required:
+                    - targets
+                    - wouldHold
+                    - wouldDelete
+                    - sample
+                warnings:
+                  description: Parts of the rule that cannot mean what they seem to, each with how to write it.
+                  type: array
+                  items:
+                    type: string
+                servedKinds:
+                  description: The kinds in dependents and awaitDeletionOf that have been served. A kind that never was may be misspelt, and holds.
+                  type: array
+                  items:
+                    type: string
                 awaitedKinds:
-                  description: The kinds in awaitDeletionOf that have been served. One that never was cannot be resolved, and holds.
+                  description: The same for awaitDeletionOf alone.
                   type: array
                   items:
                     type: string
@@ -536,9 +766,196 @@ spec:
                           type: string
                           minLength: 1
                           maxLength: 253
+                      when:
+                        description: Only objects whose own fields have these values.
+                        type: object
+                        properties:
+                          fields:
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                            minProperties: 1
+                            maxProperties: 16
+                            description: Path in the object to a value, or to a list of which any value will do. All paths must hold. "" matches an absent field.
+                        required:
+                          - fields
+                      unless:
+                        description: No objects whose own fields have these values.
+                        type: object
+                        properties:
+                          fields:
+                            type: object
+                            additionalProperties:
+                              x-kubernetes-preserve-unknown-fields: true
+                            minProperties: 1
+                            maxProperties: 16
+                            description: Path in the object to a value, or to a list of which any value will do. All paths must hold. "" matches an absent field.
+                        required:
+                          - fields
+                cascade:
+                  description: Since when the rule, its Cascade entries and its admission policy have been in force. It cascades only for later deletes.
+                  type: object
+                  properties:
+                    generation:
+                      type: integer
+                      minimum: -9007199254740991
+                      maximum: 9007199254740991
+                    policy:
+                      type: string
+                    scopes:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          scope:
+                            type: object
+                            properties:
+                              selector:
+                                description: Only objects with these labels.
+                                type: object
+                                properties:
+                                  matchLabels:
+                                    description: Labels that must all be present with these values.
+                                    type: object
+                                    additionalProperties:
+                                      type: string
+                                      maxLength: 63
+                                  matchExpressions:
+                                    description: Requirements that must all hold.
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        key:
+                                          type: string
+                                          maxLength: 317
+                                        operator:
+                                          type: string
+                                          enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                        values:
+                                          type: array
+                                          items:
+                                            type: string
+                                            maxLength: 63
+                                      required:
+                                        - key
+                                        - operator
+                              namespaceSelector:
+                                description: Only objects in namespaces with these labels.
+                                type: object
+                                properties:
+                                  matchLabels:
+                                    description: Labels that must all be present with these values.
+                                    type: object
+                                    additionalProperties:
+                                      type: string
+                                      maxLength: 63
+                                  matchExpressions:
+                                    description: Requirements that must all hold.
+                                    type: array
+                                    items:
+                                      type: object
+                                      properties:
+                                        key:
+                                          type: string
+                                          maxLength: 317
+                                        operator:
+                                          type: string
+                                          enum:
+                                            - In
+                                            - NotIn
+                                            - Exists
+                                            - DoesNotExist
+                                        values:
+                                          type: array
+                                          items:
+                                            type: string
+                                            maxLength: 63
+                                      required:
+                                        - key
+                                        - operator
+                              names:
+                                description: Only objects with these names.
+                                minItems: 1
+                                maxItems: 1000
+                                type: array
+                                items:
+                                  type: string
+                                  minLength: 1
+                                  maxLength: 253
+                              when:
+                                description: Only objects whose own fields have these values.
+                                type: object
+                                properties:
+                                  fields:
+                                    type: object
+                                    additionalProperties:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    minProperties: 1
+                                    maxProperties: 16
+                                    description: Path in the object to a value, or to a list of which any value will do. All paths must hold. "" matches an absent field.
+                                required:
+                                  - fields
+                              unless:
+                                description: No objects whose own fields have these values.
+                                type: object
+                                properties:
+                                  fields:
+                                    type: object
+                                    additionalProperties:
+                                      x-kubernetes-preserve-unknown-fields: true
+                                    minProperties: 1
+                                    maxProperties: 16
+                                    description: Path in the object to a value, or to a list of which any value will do. All paths must hold. "" matches an absent field.
+                                required:
+                                  - fields
+                          since:
+                            type: string
+                        required:
+                          - scope
+                          - since
+                    entries:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          hash:
+                            type: string
+                          since:
+                            type: string
+                        required:
+                          - hash
+                          - since
+                    confirmed:
+                      type: array
+                      items:
+                        type: string
+                    deletedAtVersion:
+                      type: string
+                  required:
+                    - generation
+                    - policy
+                    - scopes
+                    - entries
+                    - confirmed
+                supportedFields:
+                  description: Fields that the operator understands, and that its first release would ignore.
+                  type: array
+                  items:
+                    type: string
           required:
             - spec
           description: "A foreign key for Kubernetes: it holds the deletion of its targets until their dependents are gone."
           x-kubernetes-validations:
             - rule: size(self.metadata.name) <= 63
               message: the name becomes part of a finalizer, so it has at most 63 characters
+            - rule: "!has(self.status) || has(self.status) && has(self.status.supportedFields) || !(self.spec.?dryRun.orValue(false) || self.spec.?removeOnly.orValue(false) || has(self.spec.deadline) || has(self.spec.target.when) || has(self.spec.target.unless) || has(self.spec.dependents) && self.spec.dependents.exists(d, has(d.when) || has(d.unless)))"
+              message: "this rule uses deadline, dryRun, removeOnly, unless or when, and no operator that understands them has seen it: upgrade or start the operator first"
+            - rule: self.spec != oldSelf.spec || !(has(self.spec.finalizer) || has(self.spec.dependents) && self.spec.dependents.exists(d, d.onDelete == 'Cascade')) || has(self.status) && has(self.status.supportedFields) || !(self.spec.?dryRun.orValue(false) || self.spec.?removeOnly.orValue(false) || has(self.spec.deadline) || has(self.spec.target.when) || has(self.spec.target.unless) || has(self.spec.dependents) && self.spec.dependents.exists(d, has(d.when) || has(d.unless)))
+              message: "this rule uses deadline, dryRun, removeOnly, unless or when, and no operator that understands them has seen it: upgrade or start the operator first"
+            - rule: "!self.spec.?dryRun.orValue(false) || !has(self.status) || !has(self.status.covered) || size(self.status.covered) == 0"
+              message: a rule under dryRun covers no object

@@ -7,6 +7,7 @@ import { readManifests } from "../../kube/manifests/read.ts";
 import { builtInResources } from "../../kube/snapshot/built-in.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { groupKind, type Kind } from "../../model/object.ts";
+import { ruleWarnings } from "../../model/rules/warnings.ts";
 import { connect } from "../connect.ts";
 import { repeated } from "../flags.ts";
 import { operatorNamespace } from "../operator/namespace.ts";
@@ -38,6 +39,9 @@ async function run({ filename, recursive, hub, output }: Flags, command: Command
   const namespace = operatorNamespace(command);
   const onSkipped = (folder: string) => process.stderr.write(`${printable(folder)} is not read without -R\n`);
   const { rules, mirrors, plurals } = declaredIn(await readManifests(filename, { recursive, onSkipped }));
+  for (const { spec, where } of rules) {
+    for (const warning of ruleWarnings(spec)) process.stderr.write(`${printable(`Warning: ${where}: ${warning}`)}\n`);
+  }
   const wanted = [
     ...(hub ? [] : rules).map(({ name, spec, where }) => ({ where, roles: ruleRoles(name, spec) })),
     ...mirrors.map(({ name, spec, where }) => ({ where, roles: (hub ? hubRoles : mirrorRoles)(name, spec) })),
@@ -55,7 +59,9 @@ async function run({ filename, recursive, hub, output }: Flags, command: Command
       for (const { kind } of roles.flatMap(({ needs }) => needs)) {
         if (plurals.has(groupKind(kind))) continue;
         try {
-          plurals.set(groupKind(kind), (await (client ??= connect(command)).discovery.resolve(kind)).plural);
+          const { discovery } = (client ??= connect(command));
+          const [served] = await discovery.servedVersions(kind);
+          plurals.set(groupKind(kind), (served ?? (await discovery.resolve(kind))).plural);
         } catch (cause) {
           const advice = `To do without the cluster, add the CRD of ${groupKind(kind)} with -f`;
           throw new LastritesError("UnknownKind", `${where}: ${messageOf(cause)}\n${advice}`, { cause });

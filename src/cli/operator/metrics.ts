@@ -23,6 +23,8 @@ const RULE_GAUGES: Gauges<ValueOf<Statuses["rules"]>> = [
     "How long the oldest held object has been terminating",
     ({ held }) => secondsSince(held[0]?.since),
   ],
+  ["overdue_objects", "Held objects that are past the rule's deadline", ({ overdueTargets }) => overdueTargets ?? 0],
+  ["deadline_releases", "Objects that the rule's deadline has ever released", ({ released }) => released?.count ?? 0],
 ];
 
 /** The library's metrics, with gauges for each rule and Mirror. Call `update` before each scrape. */

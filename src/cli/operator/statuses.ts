@@ -10,7 +10,7 @@ import { aborted } from "../../runtime/time.ts";
 
 /** The status of each rule and Mirror of this operator, by name. Empty on a standby. */
 export interface Statuses {
-  rules: Map<string, Pick<RuleStatus, "ready" | "targets" | "heldTargets" | "held">>;
+  rules: Map<string, Pick<RuleStatus, "ready" | "targets" | "heldTargets" | "held" | "overdueTargets" | "released">>;
   mirrors: Map<string, Stored<Mirror>>;
 }
 

@@ -4,10 +4,10 @@ import { isOrphaning, RELEASE, type Propagation } from "../../model/marks.ts";
 import { perGraph } from "../../model/memo.ts";
 import { describe, groupKind, hasFinalizer, refOf, type KubeObject } from "../../model/object.ts";
 import { finalizersOwned, isReleased } from "../../model/rules/coverage.ts";
-import { dependentsOf, isWantedByAnother } from "../../model/rules/dependents.ts";
+import { dependentsOf } from "../../model/rules/dependents.ts";
 import { guard } from "../../model/rules/guard.ts";
 import { rulesIn, viewOfGraph } from "../../model/rules/in-graph.ts";
-import { judge } from "../../model/rules/judge.ts";
+import { isWantedByAnother, judge } from "../../model/rules/judge.ts";
 import { refusal } from "../../model/rules/policy.ts";
 import type { Rule } from "../../model/rules/rule.ts";
 import { DELETION_RULE, RULE_FINALIZER } from "../../model/rules/spec.ts";
@@ -109,7 +109,7 @@ function enforce(graph: Graph, enforced: Enforced, target: KubeObject, world: Su
     const owned = (dependent: KubeObject) =>
       dependent.metadata.ownerReferences?.some(({ uid }) => uid === target.metadata.uid) ?? false;
 
-    if (verdict.holds && (verdict.reason === "Unknown" || verdict.reason === "InvalidRule")) {
+    if (verdict.holds && ["Unknown", "InvalidRule", "NotInForce"].includes(verdict.reason)) {
       const remedy = `See the Ready condition of DeletionRule ${rule.name}.`;
       const obstacle = { code: "RuleUndecided", summary: `it ${verdict.message}`, culprit: refOf(object), remedy };
       holds.push({ ...base, outlook: verdict.reason === "Unknown" ? "maybe" : "no", explain: () => obstacle });

@@ -76,9 +76,12 @@ export class Surveyor {
     const written = new Map(
       rules.flatMap(({ spec, status }) => (status?.covered?.length ? [[groupKind(spec.target), spec.target]] : [])),
     );
+    // Whose a taken-over finalizer is can depend on fields outside the metadata.
+    const conditional = rules.filter(({ spec, status }) => spec.finalizer && status?.covered?.some(({ when, unless }) => when ?? unless));
+    const readInFull = new Set(conditional.map(({ spec }) => groupKind(spec.target)));
     const wanted = [...versions].filter(([kind]) => written.has(kind) || (this.#watched?.has(kind) ?? true));
     await pLimit(KINDS_AT_ONCE).map(wanted, async ([kind, served]) => {
-      const error = await scanAnyVersion(client, served, note);
+      const error = await scanAnyVersion(client, served, !readInFull.has(kind), note);
       const excused = this.#limited && hasStatus(error, 403) && !written.has(kind);
       if (error && !excused) miss(resourceName(served[0]!), error, written.has(kind));
     });
@@ -155,14 +158,14 @@ function slim(object: KubeObject): KubeObject {
 }
 
 /** With a dead conversion webhook, the stored version can still be read. Gives the error if none can. */
-async function scanAnyVersion(client: Client, served: ApiResource[], note: (object: KubeObject) => void) {
+async function scanAnyVersion(client: Client, served: ApiResource[], metadataOnly: boolean, note: (object: KubeObject) => void) {
   let failure: unknown;
   for (const { apiVersion, kind } of served) {
     try {
       // `note` enters each uid once, and a write to an object that has gone since is skipped.
       await client.scan(
         { apiVersion, kind },
-        { metadataOnly: true },
+        { metadataOnly },
         (page) => page.forEach(note),
         () => {},
       );

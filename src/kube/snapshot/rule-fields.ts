@@ -1,7 +1,7 @@
 import { LastritesError } from "../../model/errors.ts";
 import type { Unread } from "../../model/kinds.ts";
 import { groupKind, isRecord, type KubeObject } from "../../model/object.ts";
-import { childAt, elementsOf, parsePath, type Path } from "../../model/path.ts";
+import { childAt, elementsOf, parsePath, valuesAt, type Path } from "../../model/path.ts";
 import { parseTemplate, placeholdersOf } from "../../model/template.ts";
 import { shapeOf, union, type Shape } from "./shape.ts";
 
@@ -13,6 +13,7 @@ export interface RuleNeeds {
   withheld: Unread[];
 }
 
+const PAST_SCOPES = [".status.covered[*]", ".status.cascade.scopes[*].scope"].map(parsePath);
 const PRIVATE = /last-applied|original|last-handled|\/applied$|^(password|token|clientSecret|privateKey|apiKey)$/;
 
 /** Whether the field can hold a secret, so that no snapshot may keep it. `kind` is a group and kind. */
@@ -41,13 +42,18 @@ export function ruleNeeds(rules: readonly KubeObject[]): RuleNeeds {
     for (const text of textsIn(spec)) {
       for (const { source, path } of placeholdersOf(ifValid(parseTemplate, text))) read(target, source, path);
     }
-    for (const dependent of dependents) {
-      for (const match of [childAt(dependent, "match"), ...elementsOf(childAt(dependent, "matchAny"))]) {
-        for (const source of Object.keys(childAt(match, "fields") ?? {})) {
-          const path = ifValid(parsePath, source);
-          if (path) read(kindIn(dependent), source, path);
-        }
+    const readFields = (kind: string, ...tests: unknown[]) => {
+      for (const source of tests.flatMap((test) => Object.keys(childAt(test, "fields") ?? {}))) {
+        const path = ifValid(parsePath, source);
+        if (path) read(kind, source, path);
       }
+    };
+    const conditionsIn = (value: unknown) => [childAt(value, "when"), childAt(value, "unless")];
+    const scopes = [childAt(spec, "target"), ...PAST_SCOPES.flatMap((path) => valuesAt(rule, path))];
+    readFields(target, ...scopes.flatMap(conditionsIn));
+    for (const dependent of dependents) {
+      const matches = [childAt(dependent, "match"), ...elementsOf(childAt(dependent, "matchAny"))];
+      readFields(kindIn(dependent), ...matches, ...conditionsIn(dependent));
     }
     needs.rules.push({
       target,

@@ -2,7 +2,7 @@ import { isRecord, type KubeObject } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
 
 /** `text!` must be there. A list has its elements' type, and the field `*` stands for every field of a map. */
-type Type = "text" | "text!" | [Type] | { [field: string]: Type };
+type Type = "boolean" | "text" | "text!" | [Type] | { [field: string]: Type };
 
 const texts: Type = { "*": "text!" };
 const kind = { apiVersion: "text!", kind: "text!" } as const;
@@ -16,6 +16,10 @@ const SPEC: Type = {
   dependents: [{ ...kind, selector, match, matchAny: [match], onDelete: "text" }],
   awaitDeletionOf: [{ ...kind, name: "text!", namespace: "text" }],
   finalizer: "text",
+  suspend: "boolean",
+  removeOnly: "boolean",
+  dryRun: "boolean",
+  deadline: { after: "text!", then: "text" },
 };
 
 /** The first field of a DeletionRule whose type its schema would refuse. What the values mean is judged later. */
@@ -26,6 +30,7 @@ export function ruleShapeProblem(rule: KubeObject): string | undefined {
 function problemAt(value: unknown, type: Type, path: string): string | undefined {
   const is = (problem: string) => `${path} of this DeletionRule is ${problem}`;
   if (value == null) return type === "text!" ? is("missing") : undefined;
+  if (type === "boolean") return typeof value === "boolean" ? undefined : is("neither true nor false");
   if (typeof type === "string") return typeof value === "string" ? undefined : is("not text: quote it");
   if (Array.isArray(type)) {
     if (!Array.isArray(value) || value.includes(null)) return is("not a list, or has an empty entry");

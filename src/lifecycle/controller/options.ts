@@ -52,6 +52,8 @@ export interface ControllerOptions<T, Index extends string = never> {
   apply?: (object: Stored<T>, context: ApplyContext<T>) => unknown;
   /** Undoes `apply`, which may have run in part or not at all. Steps run in order, from the first on each try. */
   cleanup?: Cleanup<T> | readonly CleanupStep<T>[];
+  /** @internal Runs before the finalizer is added. If it gives false, `apply` runs without the finalizer. */
+  needsFinalizer?: (object: Stored<T>, signal: AbortSignal) => Promise<boolean>;
   /** Called when an object has left the cache, after its last handler: drop what you hold in memory for it. */
   forget?: (object: Stored<T>) => void | Promise<void>;
   /** Default: all. */
@@ -89,6 +91,7 @@ const CONTROLLER_OPTIONS = options<ControllerOptions<unknown>>({
   finalizer: text,
   apply: callback,
   cleanup: handlerOrSteps,
+  needsFinalizer: callback,
   forget: callback,
   namespace: text,
   selector: labelSelector,

@@ -84,7 +84,9 @@ export class ReconcileRun<T> {
     switch (phaseOf(object, isTerminating(object) ? finalizers : own)) {
       case "unclaimed":
         // `apply` runs on the event of this write, so it never sees a version without the finalizer.
-        return options.cleanup ? this.#editFinalizers({ add: own }) : this.#apply();
+        return options.cleanup && ((await options.needsFinalizer?.(object, this.#signal)) ?? true)
+          ? this.#editFinalizers({ add: own })
+          : this.#apply();
       case "active":
         return this.#apply();
       case "finalizing":

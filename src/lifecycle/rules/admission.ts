@@ -2,55 +2,70 @@ import { guardedDelete } from "../../kube/delete.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { satisfies } from "../../model/satisfies.ts";
-import type { KubeObject, OwnerReference } from "../../model/object.ts";
-import { childAt } from "../../model/path.ts";
-import { POLICY, POLICY_BINDING, policyName, policyOf } from "../../model/rules/policy.ts";
+import type { Kind, KubeObject, OwnerReference } from "../../model/object.ts";
+import { foreignExemption, POLICY, POLICY_BINDING, policyName, policyOf, policyVersion } from "../../model/rules/policy.ts";
 import type { Rule } from "../../model/rules/rule.ts";
 import { RULE_LABEL } from "../../model/rules/spec.ts";
-import type { Subscription } from "../../runtime/informer.ts";
+import { Unknown } from "../../model/rules/view.ts";
+import type { Subscriber, Subscription } from "../../runtime/informer.ts";
 import type { Cluster } from "../../runtime/runtime.ts";
 import { pause } from "../../runtime/time.ts";
 
 const PROBE_EVERY_MS = 150;
 const PROBES = 100;
 
-/** Keeps one rule's admission policy and binding as they should be: there while it refuses or cascades, else gone. */
-export class Admission {
+interface PolicyOptions {
+  owner: OwnerReference | undefined;
+  /** Whether this version of the rule was ready before the process started. */
+  wasInForce: () => boolean;
+  onChange: () => void;
+}
+
+/** Keeps one rule's admission policy and binding in place while the rule refuses or cascades, and removes them otherwise. */
+export class AdmissionPolicy {
+  /** The `policyVersion` that was last seen to be enforced. */
+  inForce: string | undefined;
   readonly #cluster: Cluster;
   readonly #name: string;
-  readonly #owner: OwnerReference | undefined;
-  readonly #watched: Subscription[];
-  #proven: boolean;
+  readonly #options: PolicyOptions;
+  /** Of policies, and of bindings. Empty until `watch` is called. */
+  #watched: Subscription[] = [];
 
-  /** `proven`: the policy was seen in force before, so if it is unchanged there is no need to probe. */
-  constructor(
-    cluster: Cluster,
-    name: string,
-    options: { owner?: OwnerReference; proven: boolean; onChange: () => void },
-  ) {
+  constructor(cluster: Cluster, name: string, options: PolicyOptions) {
     this.#cluster = cluster;
     this.#name = policyName({ name });
-    this.#owner = options.owner;
-    this.#proven = options.proven;
+    this.#options = options;
+  }
+
+  watch(): void {
+    const { onChange } = this.#options;
     const selector = { matchExpressions: [{ key: RULE_LABEL, operator: "Exists" }] };
-    this.#watched = [POLICY, POLICY_BINDING].map((kind) =>
-      cluster.informers.subscribe(
-        kind,
-        { selector },
-        {
-          reads: [["spec"]],
-          onChange: (before, after) => {
-            if ((after ?? before)?.metadata.name === this.#name) options.onChange();
-          },
-          onState: options.onChange,
-        },
-      ),
-    );
+    const subscriber: Subscriber = {
+      reads: [["spec"]],
+      onChange: (before, after) => (after ?? before)?.metadata.name === this.#name && onChange(),
+      onState: onChange,
+    };
+    this.#watched = [POLICY, POLICY_BINDING].map((kind) => this.#cluster.informers.subscribe(kind, { selector }, subscriber));
+  }
+
+  /** The `policyVersion` as the watches have it. */
+  cachedVersion(): string | Unknown {
+    const unread = this.#watched.find(({ synced }) => !synced);
+    if (unread) return new Unknown(unread.error ?? "the admission policy has not been read yet");
+    const [policy, binding] = this.#watched.map(({ objects }) => objects.get(this.#name));
+    return policyVersion(policy, binding);
+  }
+
+  /** The metadata of the policy and of its binding, by a consistent read. */
+  read(signal: AbortSignal): Promise<(KubeObject | undefined)[]> {
+    const get = (kind: Kind) => this.#cluster.client.get({ ...kind, name: this.#name }, { metadataOnly: true, signal });
+    return Promise.all([POLICY, POLICY_BINDING].map(get));
   }
 
   /** True once the policy is in force, or not needed. False until its watch has synced. */
   async ensure(rule: Rule, signal: AbortSignal): Promise<boolean> {
     const { client } = this.#cluster;
+    if (rule.spec.dryRun) return true;
     if (!rule.refuses && !rule.cascades) {
       if (this.#watched.some(({ objects }) => objects.has(this.#name))) await this.remove(signal);
       return true;
@@ -59,23 +74,24 @@ export class Admission {
       if (!synced && error) throw error;
       if (!synced) return false;
     }
-    const { probe, manifests } = policyOf(rule, await client.discovery.resolve(rule.target), this.#owner);
+    // After a restart, a policy that needs no repair and was in force before needs no new probe.
+    const known = this.inForce ?? (this.#options.wasInForce() ? this.cachedVersion() : undefined);
+    const { probe, manifests } = policyOf(rule, await client.discovery.resolve(rule.target), this.#options.owner);
+    const stored: KubeObject[] = [];
     for (const [at, manifest] of manifests.entries()) {
       const actual = this.#watched[at]!.objects.get(this.#name);
-      // Applying ours again would leave these in place, since they are somebody else's fields.
-      const narrowing = ["matchConditions", "matchResources"].find((field) => childAt(childAt(actual, "spec"), field));
-      if (narrowing)
-        throw new LastritesError(
-          "PolicyAltered",
-          `someone has added ${narrowing} to ${manifest.kind} ${this.#name}: delete it, and it is made anew`,
-        );
-      if (satisfies(actual, manifest)) continue;
-      if (!actual) await this.#refuseStranger(manifest, signal);
-      this.#proven = false;
-      await client.apply(manifest, { force: true, signal });
+      const exemption = foreignExemption(actual);
+      if (exemption) {
+        const message = `someone has added ${exemption} to ${manifest.kind} ${this.#name}: delete it, and it is made anew`;
+        throw new LastritesError("PolicyAltered", message);
+      }
+      if (!actual) await this.#checkNameIsFree(manifest, signal);
+      stored.push(actual && satisfies(actual, manifest) ? actual : await client.apply(manifest, { force: true, signal }));
     }
-    if (!this.#proven) await this.#probe(probe, signal);
-    return (this.#proven = true);
+    const version = policyVersion(stored[0], stored[1]);
+    if (version !== known) await this.#probe(probe, signal);
+    this.inForce = version;
+    return true;
   }
 
   async remove(signal: AbortSignal): Promise<void> {
@@ -98,7 +114,7 @@ export class Admission {
     for (const subscription of this.#watched) subscription.close();
   }
 
-  async #refuseStranger(kind: typeof POLICY, signal: AbortSignal): Promise<void> {
+  async #checkNameIsFree(kind: typeof POLICY, signal: AbortSignal): Promise<void> {
     const found = await this.#cluster.client.get(
       { apiVersion: kind.apiVersion, kind: kind.kind, name: this.#name },
       { signal },
@@ -110,6 +126,7 @@ export class Admission {
     );
   }
 
+  /** Sends dry runs of an Event that the policy refuses, until one is refused. */
   async #probe(name: string, signal: AbortSignal): Promise<void> {
     const event = { apiVersion: "v1", kind: "Event", metadata: { namespace: "default", name }, involvedObject: {} };
     for (let probes = 0; probes < PROBES; probes++) {

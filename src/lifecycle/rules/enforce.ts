@@ -2,116 +2,142 @@ import { setMaxListeners } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
 import { groupKind } from "../../model/object.ts";
+import { previewOf } from "../../model/rules/preview.ts";
 import { compileRule } from "../../model/rules/rule.ts";
+import { ruleWarnings } from "../../model/rules/warnings.ts";
 import { Queue } from "../../runtime/queue.ts";
 import { Reporter } from "../../runtime/reporter.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
-import { Admission } from "./admission.ts";
+import { pause } from "../../runtime/time.ts";
+import { AdmissionPolicy } from "./admission.ts";
+import { CascadeRecorder } from "./cascade-recorder.ts";
 import type { Enforcement, EnforceOptions, RuleDefinition, RuleStatus } from "./enforcement.ts";
-import { Ledger } from "./ledger.ts";
-import { Memory } from "./memory.ts";
-import { naming, readinessOf } from "./readiness.ts";
-import { checkRights } from "./rights.ts";
-import { isAllServed, servedFor, servedKey } from "./served.ts";
-import { Session, type Shared } from "./session.ts";
-import { hasWithdrawn } from "./withdrawal.ts";
+import { HoldTracker } from "./holds.ts";
+import { isKindMissing } from "./list.ts";
+import { checkRights, errorAbout, readinessOf } from "./readiness.ts";
+import { ScopeRecorder } from "./scope-recorder.ts";
+import { servedKindsOf } from "./served.ts";
+import { RuleSession, type RuleContext } from "./session.ts";
 
 const WORKERS = 16;
-/** Failures in a row before a target's trouble is the rule's. */
-const PERSISTENT = 3;
+/** After this many failures in a row for one target, the rule's status reports the error. */
+const PERSISTENT_FAILURES = 3;
 /** A watch can outlast the deletion and return of its kind's CRD, and then no event says that the kind is back. */
 const UNSERVED_RECHECK_MS = 5000;
+/** Stalled holds are judged again at most this often, however many other objects change. */
+const REJUDGE_SPACING_MS = 250;
 
 /**
  * Enforces a rule for as long as the runtime leads. It guarantees that a target which has the finalizer is let go,
  * and a dependent deleted, only on a consistent read. It cannot hold an object deleted before the finalizer landed.
- * A rule that is wrong shows in its status; one written in code also throws here, where that can be known.
+ * A rule that is wrong shows in its status. A rule that is written in code also throws here, where that can be known.
  */
 export function enforce(runtime: Runtime, rule: RuleDefinition, options: EnforceOptions = {}): Enforcement {
   return new Enforcer(runtime, rule, options);
 }
 
-/** The chores of a rule as a whole. Each runs again whenever something changes, and is retried on its own. */
-const CHORES = ["compile", "record", "admission", "rights", "withdraw"] as const;
-type Chore = (typeof CHORES)[number];
+/** A rule is ready once these have succeeded. */
+const SET_UP_TASKS = ["scope", "policy", "cascade", "rights"] as const;
+/** The work on a rule as a whole. Each task runs again when something that it depends on changes, and is retried on its own. */
+const TASKS = ["compile", ...SET_UP_TASKS, "rejudge", "withdraw"] as const;
+type Task = (typeof TASKS)[number];
+
+/** What one run of a task came to. `retryAfter` is in milliseconds. */
+interface TaskResult {
+  done: boolean;
+  retryAfter?: number;
+  /** A task that has to run again, and is not done until it has. */
+  next?: Task;
+}
+const DONE: TaskResult = { done: true };
+const WAITING: TaskResult = { done: false };
 
 class Enforcer implements Enforcement {
-  readonly #runtime: Runtime;
   readonly #options: EnforceOptions;
   readonly #stop = new AbortController();
-  readonly #chores: Queue;
-  readonly #shared: Shared;
+  readonly #tasks: Queue;
+  readonly #context: RuleContext;
   readonly #reporter: Reporter<RuleStatus>;
-  readonly #memory: Memory;
+  readonly #scopes: ScopeRecorder;
   #definition: RuleDefinition;
-  #session: Session | undefined;
-  #admission: Admission | undefined;
-  /** For the present session: true for a chore that is done, or why it failed. */
-  #progress = new Map<Chore, unknown>();
+  #session: RuleSession | undefined;
+  /** For the present session: true for a task that is done, or the error with which it failed. */
+  #progress = new Map<Task, unknown>();
   #withdrawal: { done: Promise<boolean>; resolve(done: boolean): void } | undefined;
-  /** While the rule is as it was when last found ready, a restart asks the server nothing that looks like a write. */
-  #trusted: boolean;
+  /** Whether the rule is unchanged since it was last ready. A restart then sends no dry run and no access review. */
+  #wasReady: boolean;
+  /** Set when a request suggests that a kind or version has come or gone. */
+  #discoveryIsStale = false;
 
   constructor(runtime: Runtime, definition: RuleDefinition, options: EnforceOptions) {
     const { logger, observer, home } = runtime;
+    const { store, admissionPolicy } = options;
     const { name } = definition;
     const { signal } = this.#stop;
-    this.#runtime = runtime;
     this.#options = options;
     this.#definition = this.#checked(definition);
-    this.#memory = new Memory(options.store);
-    this.#trusted = options.store?.previous.ready ?? false;
+    this.#scopes = new ScopeRecorder(definition, store);
+    this.#wasReady = store?.previous.ready ?? false;
     setMaxListeners(0, signal);
 
     this.#reporter = new Reporter(1000, (status) => options.onStatus?.(status));
     this.#reporter.use(() => (signal.aborted ? undefined : this.#status()));
-    const changed = () => {
+    const schedule = (...tasks: Task[]) => tasks.forEach((task) => this.#tasks.add(task));
+    const onStatusChange = () => {
       this.#reporter.changed();
-      if (this.#withdrawal) this.#chores.add("withdraw");
-      else if (this.#memory.covered.length > 1) this.#chores.add("record");
+      if (this.#withdrawal) schedule("withdraw");
+      else if (this.#scopes.covered.length > 1) schedule("scope");
     };
-    const ledger = new Ledger(name, { events: home.events, logger, onChange: changed }, options.store?.previous);
+    const holds = new HoldTracker(name, { ...home, logger, onChange: onStatusChange, previous: store?.previous ?? {} });
     const queue = new Queue({
       name: `rule/${name}`,
       concurrency: WORKERS,
       observer,
       work: async (key) => {
-        const again = await this.#session?.reconcile(key);
-        ledger.fail(key, undefined);
-        return again;
+        const retryAfter = await this.#session?.reconcile(key);
+        holds.setFailure(key, undefined);
+        return retryAfter;
       },
       onError: (key, error, failures) => {
-        if (hasCode(error, "KindChanged")) this.#chores.add("compile");
-        if (failures >= PERSISTENT || hasCode(error, "Forbidden"))
-          ledger.fail(key, naming(`${definition.target.kind} ${key}`, error));
-        if (failures <= PERSISTENT)
+        this.#noticeKindChange(error);
+        if (failures >= PERSISTENT_FAILURES || hasCode(error, "Forbidden"))
+          holds.setFailure(key, errorAbout(`${definition.target.kind} ${key}`, error));
+        if (failures <= PERSISTENT_FAILURES)
           logger.warn({ rule: name, key, error: messageOf(error) }, "holding after a failure; retrying");
       },
     });
-    this.#chores = new Queue({
+    this.#tasks = new Queue({
       name,
-      concurrency: CHORES.length,
-      work: (chore) => this.#do(chore as Chore),
-      onError: (chore, error, failures) => {
+      concurrency: TASKS.length,
+      work: (task) => this.#runTask(task as Task),
+      onError: (task, error, failures) => {
+        if (task !== "compile") this.#noticeKindChange(error);
         if (failures === 1)
-          logger.warn({ rule: name, step: chore, error: messageOf(error) }, "the rule is not ready; retrying");
+          logger.warn({ rule: name, step: task, error: messageOf(error) }, "the rule is not ready; retrying");
       },
     });
-    const stateChanged = () => {
-      for (const chore of CHORES) this.#chores.add(chore);
-    };
-    const deletionBar = () => this.#deletionBar();
-    this.#shared = {
+    const policy = admissionPolicy
+      ? new AdmissionPolicy(home, name, {
+          owner: admissionPolicy === true ? undefined : admissionPolicy.owner,
+          wasInForce: () => this.#wasReady,
+          onChange: () => schedule("policy", "cascade", "rejudge"),
+        })
+      : undefined;
+    this.#context = {
       ...home,
       logger,
       signal,
       queue,
-      ledger,
-      changed,
-      stateChanged,
-      deletionBar,
+      holds,
+      store,
+      policy,
+      cascades: new CascadeRecorder(home.client, definition.resource, () => schedule("rejudge")),
       orphaning: new Set(),
       superseded: new Map(),
+      onStatusChange,
+      onWatchState: () => schedule(...TASKS),
+      onDeletion: () => schedule("cascade"),
+      onSharingChange: () => schedule("rejudge"),
     };
     runtime.add((leading) => this.#run(leading));
   }
@@ -121,13 +147,11 @@ class Enforcer implements Enforcement {
   }
 
   update(definition: RuleDefinition): void {
+    const invalid = (problem: string) => new LastritesError("InvalidRule", `rule ${this.#definition.name}: ${problem}`);
     const identity = ({ name, target, finalizer }: RuleDefinition) => [name, groupKind(target), finalizer];
-    if (!isDeepStrictEqual(identity(definition), identity(this.#definition))) {
-      throw new LastritesError(
-        "InvalidRule",
-        `rule ${this.#definition.name}: its name, target kind and finalizer cannot change`,
-      );
-    }
+    if (!isDeepStrictEqual(identity(definition), identity(this.#definition)))
+      throw invalid("its name, target kind and finalizer cannot change");
+    if (definition.dryRun && !this.#definition.dryRun) throw invalid("dryRun cannot be turned on again");
     if (isDeepStrictEqual(definition, this.#definition)) return;
     this.#definition = this.#checked(definition);
     this.#outdate();
@@ -149,127 +173,167 @@ class Enforcer implements Enforcement {
   }
 
   async #run(leading: AbortSignal): Promise<void> {
-    const { admissionPolicy } = this.#options;
+    const { queue, policy, signal } = this.#context;
     const stop = () => this.stop();
     leading.addEventListener("abort", stop);
-    if (admissionPolicy) {
-      this.#admission = new Admission(this.#runtime.home, this.#definition.name, {
-        owner: admissionPolicy === true ? undefined : admissionPolicy.owner,
-        proven: this.#trusted,
-        onChange: () => this.#chores.add("admission"),
-      });
-    }
-    this.#chores.add("compile");
-    await Promise.all([this.#chores.run(this.#stop.signal), this.#shared.queue.run(this.#stop.signal)]);
+    policy?.watch();
+    this.#tasks.add("compile");
+    await Promise.all([this.#tasks.run(signal), queue.run(signal)]);
     leading.removeEventListener("abort", stop);
     this.#session?.cache.close();
-    this.#admission?.close();
+    policy?.close();
   }
 
-  #checked(definition: RuleDefinition): RuleDefinition {
+  /** A copy of the definition. Throws if a rule that is written in code is invalid. */
+  #checked({ resource, ...definition }: RuleDefinition): RuleDefinition {
+    const { admissionPolicy, store } = this.#options;
     const { problem, refuses } = compileRule({ name: definition.name, spec: definition }, () => undefined);
-    const fault =
-      refuses && !this.#options.admissionPolicy
-        ? "Refuse needs the option admissionPolicy"
-        : !this.#options.store && problem;
+    const fault = refuses && !admissionPolicy ? "Refuse needs the option admissionPolicy" : !store && problem;
     if (fault) throw new LastritesError("InvalidRule", `rule ${definition.name}: ${fault}`);
-    return structuredClone(definition);
+    return { ...structuredClone(definition), ...(resource && { resource }) };
   }
 
   #outdate(): void {
     if (this.#session) this.#session.outdated = true;
-    this.#trusted = false;
+    this.#wasReady = false;
     this.#reporter.status = undefined;
-    this.#chores.add("compile");
+    this.#tasks.add("compile");
   }
 
-  async #do(chore: Chore): Promise<number | undefined> {
+  #noticeKindChange(error: unknown): void {
+    if (!hasCode(error, "KindChanged") && !isKindMissing(error)) return;
+    this.#discoveryIsStale = true;
+    this.#tasks.add("compile");
+  }
+
+  async #runTask(task: Task): Promise<number | undefined> {
     const session = this.#session;
     const progress = this.#progress;
-    const { client, signal } = this.#shared;
-    let again: number | undefined;
     try {
-      if (chore === "compile") again = await this.#compile();
-      else if (!session || session.outdated) return undefined;
-      else if (chore === "withdraw") return await this.#finishWithdrawal(session);
-      else if (session.rule.problem || session.rule.withdrawing || !session.cache.targetObjects.synced)
-        return undefined;
-      else if (chore === "record") await this.#memory.update(session, signal);
-      else if (chore === "rights") {
-        if (progress.get(chore) !== true && !this.#trusted) await checkRights(client, session.rule, signal);
-      } else {
-        if (!((await this.#admission?.ensure(session.rule, signal)) ?? true)) return undefined;
-        // Deletes may have been waiting for the policy.
-        if (progress.get(chore) !== true && session.rule.cascades) session.sweep();
+      const current = session && !session.outdated;
+      const result = task === "compile" ? await this.#compile() : current ? await this.#advance(task, session) : WAITING;
+      if (result.done) progress.set(task, true);
+      else progress.delete(task);
+      if (result.next) {
+        progress.delete(result.next);
+        this.#tasks.add(result.next);
       }
-      progress.set(chore, true);
-      return again;
+      return result.retryAfter;
     } catch (error) {
-      progress.set(chore, error);
+      progress.set(task, error);
       throw error;
     } finally {
+      if ((task === "policy" || task === "cascade") && !progress.has("scope")) this.#tasks.add("scope");
       this.#reporter.changed();
     }
   }
 
-  /** Starts a session for the present definition, and again when a kind comes or goes, since its scope decides matches. */
-  async #compile(): Promise<number | undefined> {
-    const definition = this.#definition;
-    const served = await servedFor(this.#shared.client.discovery, definition);
-    const again = isAllServed(served) ? undefined : UNSERVED_RECHECK_MS;
-    const old = this.#session;
-    const unchanged = old && !old.outdated && isDeepStrictEqual(served, old.served);
-    if (unchanged || definition !== this.#definition) return again;
+  async #advance(task: Exclude<Task, "compile">, session: RuleSession): Promise<TaskResult> {
+    const { client, policy, cascades, holds, queue, signal } = this.#context;
+    const { rule, cache } = session;
+    if (task === "withdraw") return this.#finishWithdrawal(session);
+    if (task === "rejudge") {
+      const stalled = holds.stalled();
+      for (const key of stalled) queue.add(key);
+      if (holds.size > 0) await pause(REJUDGE_SPACING_MS, signal);
+      return DONE;
+    }
+    if (rule.problem || !cache.targetObjects.synced) return WAITING;
+    if (task === "cascade") {
+      const policyIsCurrent = this.#progress.get("policy") === true;
+      const retryAfter = policy && (await cascades.update(session, policy, policyIsCurrent, signal));
+      return { done: policyIsCurrent && retryAfter === undefined, retryAfter };
+    }
+    if (rule.withdrawing) return WAITING;
+    switch (task) {
+      case "scope":
+        if (this.#awaitsFirstRecord(session)) return WAITING;
+        await this.#scopes.update(session, signal);
+        return DONE;
+      case "rights":
+        if (this.#progress.get(task) !== true && !this.#wasReady) await checkRights(client, rule, signal);
+        return DONE;
+      case "policy": {
+        const done = (await policy?.ensure(rule, signal)) ?? true;
+        return { done, next: "cascade" };
+      }
+    }
+  }
 
-    const { store } = this.#options;
-    const { covered: recorded, awaitedKinds } = this.#memory;
+  /**
+   * A new rule with `Cascade` adds its first finalizer only once it is in force, so that no delete of a target with the
+   * finalizer needs a person. If the policy cannot be put in force, the finalizers are added anyway.
+   */
+  #awaitsFirstRecord({ rule }: RuleSession): boolean {
+    const failed = this.#progress.has("policy") && this.#progress.get("policy") !== true;
+    return rule.cascades && this.#scopes.covered.length === 0 && !failed && !this.#progress.has("cascade");
+  }
+
+  /** Starts a session for the present definition, and a new one whenever a kind or version comes or goes. */
+  async #compile(): Promise<TaskResult> {
+    const { client, cascades, store, signal } = this.#context;
+    const definition = this.#definition;
+    const refresh = this.#discoveryIsStale;
+    this.#discoveryIsStale = false;
+    const served = await servedKindsOf(client, definition, { refresh, signal });
+    const result = { done: true, retryAfter: served.allServed ? undefined : UNSERVED_RECHECK_MS };
+    const old = this.#session;
+    if (definition !== this.#definition || (old && !old.outdated && isDeepStrictEqual(served, old.served))) return result;
+
     const withdrawing = this.#withdrawal !== undefined;
-    const covered = !store && recorded.length === 0 && withdrawing ? [definition.target] : recorded;
-    const source = { name: definition.name, spec: definition, withdrawing, covered, awaitedKinds };
-    const rule = compileRule(source, (kind) => served.get(servedKey(kind)));
+    const recorded = [...this.#scopes.covered, ...(cascades.record?.scopes.map(({ scope }) => scope) ?? [])];
+    const source = {
+      name: definition.name,
+      spec: served.definition,
+      withdrawing,
+      covered: !store && recorded.length === 0 && withdrawing ? [definition.target] : recorded,
+      servedKinds: this.#scopes.servedKinds.filter((kind) => !served.unreadable.includes(kind)),
+    };
+    const rule = compileRule(source, (kind) => served.namespaced.get(groupKind(kind)));
     if (old) old.outdated = true;
-    this.#session = new Session(
-      this.#shared,
-      rule,
-      served,
-      async (signal) => (await store?.isCurrent(definition, signal)) ?? true,
-    );
+    this.#session = new RuleSession(this.#context, definition, rule, served, old);
     this.#progress = new Map();
     old?.cache.close();
-    return again;
+    return result;
   }
 
-  async #finishWithdrawal(session: Session): Promise<number | undefined> {
-    const { client, queue, signal } = this.#shared;
-    if (!session.rule.withdrawing) return undefined;
+  async #finishWithdrawal(session: RuleSession): Promise<TaskResult> {
+    const { queue, policy, store, signal } = this.#context;
+    if (!session.rule.withdrawing) return WAITING;
     // A stored rule that never got as far as its first finalizer can go, even if its kind is a typing mistake.
-    const neverStarted = this.#options.store && this.#memory.covered.length === 0 && session.cache.targetObjects.error;
+    const neverStarted = store && this.#scopes.covered.length === 0 && session.cache.targetObjects.error;
     if (!neverStarted) {
-      if (!session.settled || session.hasLeftovers()) return undefined;
+      if (!session.settled || session.hasLeftovers()) return WAITING;
       // A write that an earlier version began could still land after the read.
-      if (!queue.idle) return 50;
-      if (!(await hasWithdrawn(client, session.cache, signal))) return 1000;
+      if (!queue.idle) return { done: false, retryAfter: 50 };
+      if (!(await session.hasWithdrawn())) return { done: false, retryAfter: 1000 };
     }
-    await this.#admission?.remove(signal);
+    if (!session.rule.spec.dryRun) await policy?.remove(signal);
     this.#withdrawal?.resolve(true);
     this.stop();
-    return undefined;
-  }
-
-  #deletionBar(): unknown {
-    const admission = this.#progress.get("admission");
-    if (admission === true || !this.#admission || this.#withdrawal) return undefined;
-    return `nothing is deleted until the admission policy is in force${admission ? `: ${messageOf(admission)}` : ""}`;
+    return DONE;
   }
 
   #status(): RuleStatus | undefined {
     const session = this.#session;
     if (!session || session.outdated || !(session.settled || session.cache.error)) return undefined;
-    const { ledger } = this.#shared;
-    const failure =
-      session.cache.error ?? [...this.#progress.values()].find((outcome) => outcome !== true) ?? ledger.failure;
-    const done = (["record", "admission", "rights"] as const).every((chore) => this.#progress.get(chore) === true);
-    const readiness = readinessOf(session.rule, failure, done && session.settled);
-    return readiness && { ...readiness, targets: session.targets, heldTargets: ledger.size, held: ledger.sample() };
+    const { rule, cache, served } = session;
+    const { holds } = this.#context;
+    const failure = cache.error ?? [...this.#progress.values()].find((outcome) => outcome !== true) ?? holds.failure;
+    const setUp = session.settled && SET_UP_TASKS.every((task) => this.#progress.get(task) === true);
+    const readiness = readinessOf(rule, failure, setUp);
+    if (!readiness) return undefined;
+    const warnings = rule.problem ? [] : [...ruleWarnings(rule.spec), ...served.warnings];
+    return {
+      ...readiness,
+      ...(readiness.ready && warnings.length > 0 && { message: `${readiness.message}. Warning: ${warnings[0]}` }),
+      targets: session.targets,
+      heldTargets: holds.size,
+      held: holds.sample(),
+      ...(rule.deadline && { overdueTargets: holds.overdue }),
+      ...(holds.released && { released: holds.released }),
+      ...(rule.spec.dryRun && !rule.problem && { preview: previewOf(rule, cache.targetObjects.objects.values(), cache) }),
+      ...(warnings.length > 0 && { warnings }),
+    };
   }
 }

@@ -1,9 +1,21 @@
 import type { OwnerReference } from "../../model/object.ts";
-import type { HeldTarget, RuleSpec, TargetScope } from "../../model/rules/spec.ts";
+import type { CascadeRecord, HeldTarget, RulePreview, RuleSpec, TargetScope } from "../../model/rules/spec.ts";
+import type { StoredRule } from "../../model/rules/stored.ts";
 
 /** A DeletionRule's spec, with the name that its finalizer is made from. */
 export interface RuleDefinition extends RuleSpec {
   name: string;
+  /** @internal Only for a rule that is a DeletionRule in the cluster. */
+  resource?: RuleResource;
+}
+
+/** @internal */
+export interface RuleResource {
+  /** The DeletionRule as it was first seen at its present generation. */
+  object: StoredRule;
+  /** Someone removed the object before the rule could withdraw. */
+  removed?: boolean;
+  saveCascade(record: CascadeRecord | undefined, signal: AbortSignal): Promise<void>;
 }
 
 export interface RuleStatus {
@@ -16,6 +28,14 @@ export interface RuleStatus {
   heldTargets: number;
   /** The nine oldest holds and the newest. */
   held: HeldTarget[];
+  /** With a `deadline`: the held targets that are past it. */
+  overdueTargets?: number;
+  /** How many targets the `deadline` has released, and the last ten with what still held them. */
+  released?: { count: number; latest: HeldTarget[] };
+  /** With `dryRun`: what the rule would do. */
+  preview?: RulePreview;
+  /** Parts of the rule that cannot mean what they seem to, each with how to write it. */
+  warnings?: string[];
 }
 
 export interface EnforceOptions {
@@ -26,7 +46,7 @@ export interface EnforceOptions {
   admissionPolicy?: boolean | { owner: OwnerReference };
   /** Called when the status changes, at most once a second. */
   onStatus?(status: RuleStatus): void;
-  /** For a rule that is kept in a cluster. Default: the rule lives in the code, and never changes behind its back. */
+  /** For a rule that is kept in a cluster. Default: the rule lives in the code, and changes only through `update`. */
   store?: RuleStore;
 }
 
@@ -34,7 +54,9 @@ export interface EnforceOptions {
 export interface RuleRecord {
   /** The scopes under which objects may carry the finalizer. */
   covered: TargetScope[];
-  /** The kinds in `awaitDeletionOf` that the cluster has been seen to serve. */
+  /** The kinds in `dependents` and `awaitDeletionOf` that the cluster has been seen to serve. */
+  servedKinds?: string[];
+  /** The same for `awaitDeletionOf` alone. */
   awaitedKinds?: string[];
 }
 

@@ -3,6 +3,7 @@ import { childAt, EACH, elementsOf, parsePath, pathTree, textOf, valuesAt, type 
 import { labelOf } from "../selector.ts";
 import {
   binder,
+  canSpell,
   parseTemplate,
   placeholdersOf,
   render,
@@ -23,7 +24,7 @@ export interface Clause {
   labels: { key: Template; value: Template | undefined }[];
   fields: { path: Path; value: Template }[];
   placeholders: Placeholder[];
-  bind(target: KubeObject): Binding[];
+  bind(target: KubeObject, limit?: number): Binding[];
   tree: PathTree;
   /** The one comparison that tells targets apart best, read from either side, which is what indexes go by. */
   anchor: { ofQuery(query: Query): string; ofDependent(object: KubeObject): string[] };
@@ -105,9 +106,9 @@ function anchorOf({ name, labels, fields }: Comparisons): Clause["anchor"] {
 }
 
 /** What a clause asks for this target: nothing where a placeholder is empty, and several where one has `[*]`. */
-export function queriesOf(clause: Clause, target: KubeObject): Query[] {
+export function queriesOf(clause: Clause, target: KubeObject, limit?: number): Query[] {
   return clause
-    .bind(target)
+    .bind(target, limit)
     .filter((binding) => clause.placeholders.every(({ source }) => binding.get(source)))
     .map((binding) => {
       const text = (template: Template) => render(template, binding)!;
@@ -130,6 +131,21 @@ export function matches(query: Query, object: KubeObject): boolean {
     if (actual === undefined || (value !== undefined && actual !== value)) return false;
   }
   return fits(object, query.clause.tree, (position, text) => text === query.fields[position]);
+}
+
+/**
+ * False only if none of the target's queries can match the object. Each comparison is tried on its own, so the cost
+ * does not grow with the number of combinations.
+ */
+export function mayMatch(clause: Clause, target: KubeObject, object: KubeObject): boolean {
+  const { namespace = "", name, labels = {} } = object.metadata;
+  const spells = (template: Template | undefined, text: string) => !template || canSpell(template, target, text);
+  return (
+    spells(clause.namespace, namespace) &&
+    spells(clause.name, name) &&
+    clause.labels.every(({ key, value }) => Object.entries(labels).some(([k, v]) => spells(key, k) && spells(value, v))) &&
+    fits(object, clause.tree, (position, text) => spells(clause.fields[position]!.value, text))
+  );
 }
 
 /** Whether `accepts` holds at the end of each of the tree's paths. Paths that share a `[*]` must hold for one element. */

@@ -1,27 +1,43 @@
+// Which objects a rule covers, and which of their finalizers it may remove.
 import { isNamespace } from "../kinds.ts";
 import { FIELD_MANAGER, RELEASE } from "../marks.ts";
-import { finalizerManagers, hasFinalizer, type KubeObject } from "../object.ts";
+import { finalizerManagers, hasFinalizer, isTerminating, type KubeObject } from "../object.ts";
 import { isEmptySelector, selects } from "../selector.ts";
+import { parseWhenUnless, type Condition } from "./condition.ts";
 import { isUsableFinalizer, type Rule } from "./rule.ts";
 import type { TargetScope } from "./spec.ts";
-import { namespaceRef, Unknown, type View } from "./view.ts";
+import { anyOf, attempt, namespaceRef, Unknown, type View } from "./view.ts";
 
-export function inScope(
-  { selector, namespaceSelector, names }: TargetScope,
-  object: KubeObject,
-  view: View,
-): boolean | Unknown {
+const conditions = new WeakMap<TargetScope, Condition | Unknown>();
+
+/** The `when` and `unless` of a scope, parsed once. */
+export function conditionOfScope(scope: TargetScope): Condition | Unknown {
+  if (!conditions.has(scope)) conditions.set(scope, attempt(() => parseWhenUnless(scope)));
+  return conditions.get(scope)!;
+}
+
+export function inScope(scope: TargetScope, object: KubeObject, view: View): boolean | Unknown {
+  const { selector, namespaceSelector, names } = scope;
   const { name, namespace, labels } = object.metadata;
   if (!selects(selector, labels) || (names && !names.includes(name))) return false;
+  const condition = conditionOfScope(scope);
+  if (condition instanceof Unknown) return condition;
+  if (!condition.holds(object)) return false;
   if (isEmptySelector(namespaceSelector)) return true;
   if (!namespace) return isNamespace(object) && selects(namespaceSelector, labels);
   const found = view.find(namespaceRef(namespace)) ?? new Unknown(`namespace ${namespace} was not found`);
   return found instanceof Unknown ? found : selects(namespaceSelector, found.metadata.labels);
 }
 
+/** Whether the object is one of the rule's targets. A `removeOnly` rule covers only objects that have its finalizer. */
+export function covers(rule: Rule, object: KubeObject, view: View): boolean | Unknown {
+  if (rule.spec.removeOnly && !hasFinalizer(object, rule.finalizer)) return false;
+  return inScope(rule.spec.target, object, view);
+}
+
 /**
- * The finalizers on this object that are the rule's to remove. One that was taken over from another controller
- * is the rule's only where the rule covers the object, or did, or wrote it.
+ * The finalizers on this object that the rule may remove. A finalizer that was taken over from another controller
+ * belongs to the rule only where the rule covers the object, once covered it, or wrote the finalizer itself.
  */
 export function finalizersOwned(
   rule: Rule,
@@ -29,28 +45,27 @@ export function finalizersOwned(
   view: View,
   fieldManager = FIELD_MANAGER,
 ): string[] | Unknown {
+  if (rule.spec.dryRun) return [];
   const present = [rule.finalizer, rule.mark].filter((finalizer) => hasFinalizer(object, finalizer));
   if (rule.spec.finalizer === undefined || !present.includes(rule.finalizer)) return present;
-  if (!isUsableFinalizer(rule.finalizer)) return present.slice(1);
-  if (present.length > 1 || finalizerManagers(object, rule.finalizer).includes(fieldManager)) return present;
-  // A scope that never took effect, because the rule was invalid or already deleted, has covered nothing.
-  const scopes = rule.problem || rule.withdrawing ? rule.covered : [rule.spec.target, ...rule.covered];
-  const answers = scopes.map((scope) => inScope(scope, object, view));
-  return answers.includes(true) ? present : (answers.find((answer) => answer instanceof Unknown) ?? []);
+  const markOnly = present.slice(1);
+  if (!isUsableFinalizer(rule.finalizer)) return markOnly;
+  // When a removeOnly rule withdraws from a live object, the finalizer stays.
+  const pastCounts = !rule.spec.removeOnly || isTerminating(object);
+  if (pastCounts && (markOnly.length > 0 || finalizerManagers(object, rule.finalizer).includes(fieldManager)))
+    return present;
+  // The scope of a rule that is invalid, or already deleted, may never have taken effect.
+  const current = rule.problem || rule.withdrawing ? [] : [rule.spec.target];
+  const owned = anyOf([...current, ...(pastCounts ? rule.covered : [])], (scope) => inScope(scope, object, view));
+  return owned instanceof Unknown ? owned : owned ? present : markOnly;
 }
 
-/**
- * Whether the rule deletes for this target. Carrying the finalizer is not enough, since anyone can write one. The
- * target's own labels are left out: they can change once it is terminating, and it must still be seen through.
- */
-export function mayCascade(rule: Rule, target: KubeObject, view: View): boolean | Unknown {
-  const answers = [rule.spec.target, ...rule.covered].map(({ names, namespaceSelector }) =>
-    inScope({ names, namespaceSelector }, target, view),
-  );
-  return answers.includes(true) || (answers.find((answer) => answer instanceof Unknown) ?? false);
+/** Whether this annotation, a list of names with commas between them, names the rule. */
+export function annotationNames(rule: Rule, object: KubeObject, annotation: string): boolean {
+  return object.metadata.annotations?.[annotation]?.split(",").some((name) => name.trim() === rule.name) ?? false;
 }
 
 /** Whether a user has told this rule to let the object go without cleanup. */
 export function isReleased(rule: Rule, object: KubeObject): boolean {
-  return object.metadata.annotations?.[RELEASE]?.split(",").some((name) => name.trim() === rule.name) ?? false;
+  return annotationNames(rule, object, RELEASE);
 }

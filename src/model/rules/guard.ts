@@ -1,5 +1,5 @@
 import { hasFinalizer, type KubeObject } from "../object.ts";
-import { finalizersOwned, inScope, isReleased } from "./coverage.ts";
+import { covers, finalizersOwned, isReleased } from "./coverage.ts";
 import { dependentsOf } from "./dependents.ts";
 import type { Rule } from "./rule.ts";
 import { Unknown, type View } from "./view.ts";
@@ -26,10 +26,10 @@ export function refusingDependent(rule: Rule, target: KubeObject, view: View): K
 
 /** The finalizers to put on, and take off, an object of the target's kind that is not being deleted. */
 export function guard(rule: Rule, object: KubeObject, view: View, fieldManager?: string): Guard {
-  if (rule.problem && !rule.withdrawing) return { add: [], remove: [] };
-  const covered = !rule.withdrawing && inScope(rule.spec.target, object, view);
+  if (rule.spec.dryRun || (rule.problem && !rule.withdrawing)) return { add: [], remove: [] };
+  const covered = !rule.withdrawing && covers(rule, object, view);
   if (covered instanceof Unknown) return { add: [], remove: [], doubt: covered };
-  if (!covered) {
+  if (!covered || rule.retires) {
     const owned = finalizersOwned(rule, object, view, fieldManager);
     return owned instanceof Unknown ? { add: [], remove: [], doubt: owned } : { add: [], remove: owned };
   }

@@ -3,50 +3,74 @@
 //     const view = viewOfGraph(rule, graph);            // keep it: it holds the indexes
 //     finalizersOwned(rule, target, view)               // coverage.ts: is this finalizer the rule's?
 //     judge(rule, target, view)                         // judge.ts: held, by what, and what it deletes now
+//     adviceFor(rule, hold, kubectl)                    // hold.ts: what a person can do about the hold
 //     guard(rule, target, view)                         // guard.ts: the finalizers that a live object is about to get or lose
 //     refusal(rule, target, propagation)                // policy.ts: what admission answers
 //   }
-import { isBuiltIn } from "../kinds.ts";
+import { kindDefinedBy } from "../definitions.ts";
 import type { Graph } from "../graph.ts";
-import { groupKind, groupOf, isTerminating, type Kind, type Stored } from "../object.ts";
+import { CRD, isBuiltIn } from "../kinds.ts";
+import { groupKind, groupOf, type Kind } from "../object.ts";
+import type { RuleHistory } from "./in-force.ts";
+import { POLICY, POLICY_BINDING, policyName, policyVersion } from "./policy.ts";
 import { compileRule, type Rule } from "./rule.ts";
-import { DELETION_RULE, type DeletionRule } from "./spec.ts";
+import { DELETION_RULE } from "./spec.ts";
+import { inferRecord, otherKinds, sourceOf, type StoredRule } from "./stored.ts";
 import { displacedBy } from "./takeover.ts";
-import { Unknown, viewOfLists, type Lists, type View } from "./view.ts";
+import { Unknown, viewOfLists, type View } from "./view.ts";
 
-/** The rules that an operator would enforce, invalid ones included. */
-export function rulesIn(graph: Graph): { rule: Rule; object: Stored<DeletionRule> }[] {
+/** The rules that an operator would enforce, invalid ones included. A rule under `dryRun` enforces nothing. */
+export function rulesIn(graph: Graph): { rule: Rule; object: StoredRule }[] {
   // Manifests that were never applied have passed no schema.
   const objects = graph.ofKind(DELETION_RULE).filter(({ spec }) => spec?.target?.apiVersion && spec.target.kind);
   return objects
-    .filter((object) => !displacedBy(object, objects))
-    .map((object) => {
-      const { metadata, spec, status } = object;
-      const source = {
-        name: metadata.name,
-        spec,
-        withdrawing: isTerminating(object),
-        covered: status?.covered,
-        awaitedKinds: status?.awaitedKinds,
-      };
-      return { object, rule: compileRule(source, (kind) => graph.resource(kind)?.namespaced) };
-    });
+    .filter((object) => !object.spec.dryRun && !displacedBy(object, objects))
+    .map((object) => ({ object, rule: compileInGraph(object, graph) }));
 }
 
-/** `simulation` lets the view follow a state that changes while the graph stands still. */
-export function viewOfGraph(rule: Rule, graph: Graph, simulation: Pick<Lists, "now" | "wasOrphaning"> = {}): View {
-  const { origin, unavailable } = graph.snapshot;
+export function compileInGraph(object: StoredRule, graph: Graph): Rule {
+  const source = sourceOf(object);
+  // Files do not list the kinds that a cluster serves, so a kind that they lack is no sign of a misspelling.
+  if (graph.snapshot.origin !== "cluster") source.servedKinds = [...source.servedKinds, ...otherKinds({ ...object.spec, awaitDeletionOf: [] })];
+  return compileRule(source, (kind) => graph.resource(kind)?.namespaced);
+}
+
+export function viewOfGraph(rule: Rule, graph: Graph): View {
+  const { origin, unavailable, takenAt } = graph.snapshot;
 
   function blind(kind: Kind, namespace: string | undefined): Unknown | undefined {
-    if (origin !== "cluster" || (graph.serves(kind) && graph.isComplete(kind, namespace))) return undefined;
-    const group = groupOf(kind.apiVersion);
-    const gone = !isBuiltIn(kind) && !graph.resource(kind) && !unavailable.some((down) => groupOf(down) === group);
-    return gone
-      ? undefined
-      : new Unknown(
-          `${groupKind(kind)} ${graph.serves(kind) ? "was not read" : `is not served in ${kind.apiVersion}`}`,
-        );
+    if (origin !== "cluster") return undefined;
+    if (graph.resource(kind)) {
+      return graph.isComplete(kind, namespace) ? undefined : new Unknown(`${groupKind(kind)} was not read`);
+    }
+    const mayHaveObjects =
+      isBuiltIn(kind) ||
+      unavailable.some((apiVersion) => groupOf(apiVersion) === groupOf(kind.apiVersion)) ||
+      graph.ofKind(CRD).some((definition) => groupKind(kindDefinedBy(definition)) === groupKind(kind));
+    return mayHaveObjects ? new Unknown(`the cluster serves no kind ${kind.kind} in ${kind.apiVersion}`) : undefined;
   }
 
-  return viewOfLists(rule, { of: (kind) => graph.ofKind(kind), blind, ...simulation });
+  const history = historyIn(graph, rule);
+  return {
+    ...viewOfLists(rule, { of: (kind) => graph.ofKind(kind), blind }),
+    history: () => history,
+    time: () => Date.parse(takenAt),
+    sharedResults: new Map(),
+  };
+}
+
+function historyIn(graph: Graph, rule: Rule): RuleHistory | undefined {
+  const object = graph.find({ ...DELETION_RULE, name: rule.name });
+  if (!object) return undefined;
+  const policies = [POLICY, POLICY_BINDING].map((kind) => graph.find({ ...kind, name: policyName(rule) }));
+  const policiesRead = policies.every(Boolean) || [POLICY, POLICY_BINDING].every((kind) => graph.isComplete(kind));
+  const stored = object.status?.cascade;
+  // Files that have neither a record nor the policies give nothing to check.
+  if (!stored && !policiesRead && !rule.withdrawing) return undefined;
+  return {
+    isNew: !stored && !rule.withdrawing && object.status?.observedGeneration === undefined,
+    metadata: object.metadata,
+    record: stored ?? inferRecord(rule, object, policies),
+    policy: policiesRead ? policyVersion(policies[0], policies[1]) : undefined,
+  };
 }

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { matches, queriesOf } from "./clause.ts";
+import { matches, mayMatch, queriesOf } from "./clause.ts";
 import { guard } from "./guard.ts";
 import { judge } from "./judge.ts";
 import { compileRule } from "./rule.ts";
@@ -111,6 +111,7 @@ describe("matching", () => {
       const queries = rule.entries[0].clauses.flatMap((clause) => queriesOf(clause, target));
       const scanned = all.filter((one) => queries.some((query) => matches(query, one)));
       found += scanned.length;
+      expect(scanned.filter((one) => !rule.entries[0].clauses.some((clause) => mayMatch(clause, target, one)))).toEqual([]);
       expect(new Set(judge(rule, target, view).blockers)).toEqual(new Set(scanned));
     };
     fc.assert(fc.property(fc.array(match, { minLength: 1, maxLength: 3 }), spec, things, check), {
@@ -208,6 +209,56 @@ describe("Cascade", () => {
   });
 });
 
+describe("a dependent that two targets share", () => {
+  const pool = { ...kind("Thing"), match: { labels: { pool: "$(.spec.pools[*])" } }, onDelete: "Cascade" };
+  const jobs = (onDelete) => ({ ...kind("Job"), match: { labels: { app: "$(name)" } }, onDelete });
+  const job = (metadata = {}) => object("Job", "j", { labels: { app: "b" }, ...metadata });
+  const other = (metadata = {}, pools = ["p"]) => object("App", "b", { ...GOING, ...metadata }, { pools });
+  const many = Array.from({ length: 10_001 }, (_, at) => String(at));
+  test.each([
+    ["the other waits for an earlier entry", [jobs("Wait"), pool], [other(), job()], undefined],
+    ["the other still deletes an earlier entry", [jobs("Cascade"), pool], [other(), job()], undefined],
+    ["the other spares its earlier entry", [jobs("Cascade"), pool], [other(), job({ labels: { app: "b", "lastrites.dev/keep": "true" } })], "DeletingDependents"],
+    ["the other waits for a later entry", [pool, jobs("Wait")], [other(), job()], "DeletingDependents"],
+    ["the other is released", [jobs("Wait"), pool], [other({ annotations: { "lastrites.dev/release": "r" } }), job()], "DeletingDependents"],
+    ["both wait for each other's entries", [pool, pool], [other()], "DeletingDependents"],
+    ["an oversized other lists it", [pool], [other({ deletionTimestamp: undefined }, [...many, "p"])], "Unknown"],
+    ["an oversized other does not list it", [pool], [other({ deletionTimestamp: undefined }, many)], "DeletingDependents"],
+    ["an unreadable other is in another namespace", [pool], [other({ deletionTimestamp: undefined, namespace: "far" }, [["p"]])], "DeletingDependents"],
+  ])("%s", (_, dependents, objects, reason) => {
+    const shared = thing({ labels: { pool: "p" } });
+    expect(verdict({ dependents }, app({}, { pools: ["p"] }), [shared, ...objects]).reason).toBe(reason);
+  });
+});
+
+test("targets with the same queries share one result, unless a target owns a dependent", () => {
+  const [a, b, owner] = ["a", "b", "owner"].map((name) => object("App", name, GOING));
+  const things = [thing(), object("Thing", "owned", { ownerReferences: [{ uid: "App-owner" }] })];
+  const { rule, view } = setUp({ dependents: [kind("Thing")] }, things);
+  const sharing = { ...view, sharedResults: new Map() };
+  const blockers = [owner, a, b, owner].map((target) => judge(rule, target, sharing).blockers);
+  expect(blockers).toEqual([[things[0]], things, things, [things[0]]]);
+  expect(blockers[2]).toBe(blockers[1]);
+});
+
+describe("a deadline", () => {
+  const cascade = { ...kind("Thing"), match: { labels: { app: "$(name)" } }, onDelete: "Cascade" };
+  const release = { deadline: { after: "1h30m", then: "Release" } };
+  test.each([
+    ["is not reached", release, app(), 89, { overdue: false, message: expect.stringContaining("releases it at 2026-01-01T01:30:00Z") }],
+    ["reports", { deadline: { after: "90m" } }, app(), 90, { holds: true, overdue: true }],
+    ["releases", release, app(), 90, { holds: false, because: "deadline", left: { blockers: [{ kind: "Thing" }] } }],
+    ["counts from a Pod's delete", release, app({ deletionGracePeriodSeconds: 60 }), 89, { because: "deadline" }],
+    ["only reports while suspended", { ...release, suspend: true }, app(), 90, { holds: true, overdue: true }],
+    ["lets a Cascade delete first", { ...release, dependents: [cascade] }, app(), 90, { reason: "DeletingDependents" }],
+    ["has not begun for a live target", release, app({ deletionTimestamp: undefined }), 900, { message: expect.stringContaining("after 1h30m") }],
+  ])("%s", (_, spec, target, minutes, expected) => {
+    const { rule, view } = setUp({ dependents: [kind("Thing")], ...spec }, [thing({ labels: { app: "a" } })]);
+    const time = () => Date.parse(GOING.deletionTimestamp) + minutes * 60_000;
+    expect(judge(rule, target, { ...view, time })).toMatchObject(expected);
+  });
+});
+
 describe("awaitDeletionOf", () => {
   const rule = {
     awaitDeletionOf: [
@@ -249,6 +300,11 @@ describe("a live object", () => {
       [],
       [taken],
     ],
+    ["lacks a removeOnly finalizer", { ...takeover, removeOnly: true }, "a", {}, [thing()], {}, [], []],
+    ["has it, and is in use", { ...takeover, removeOnly: true }, "a", { finalizers: [taken] }, [thing()], {}, [mark], []],
+    ["has it, under a deleted rule", { ...takeover, removeOnly: true }, "a", { finalizers: [taken, mark] }, [], { withdrawing: true, covered: [{}] }, [], [mark]],
+    ["has a retired finalizer", { ...takeover, removeOnly: true, dependents: [] }, "a", { finalizers: [taken] }, [], {}, [], [taken]],
+    ["has a rule under dryRun", { ...refuse, dryRun: true }, "b", { finalizers: [ours] }, [], {}, [], []],
     ["has a rule that never started", takeover, "a", { finalizers: [taken] }, [], { withdrawing: true }, [], []],
   ])("%s", (_, spec, name, metadata, objects, options, add, remove) => {
     const { rule, view } = setUp(spec, objects, options);

@@ -2,24 +2,31 @@ import { isOrphaning, keepMark } from "../marks.ts";
 import { describe, groupKind, hasFinalizer, isTerminating, type KubeObject, type Ref } from "../object.ts";
 import { render } from "../template.ts";
 import { count, sample } from "../words.ts";
-import { isReleased, mayCascade } from "./coverage.ts";
-import { dependentsOf, isWantedByAnother } from "./dependents.ts";
+import { matches, mayMatch } from "./clause.ts";
+import { covers, isReleased } from "./coverage.ts";
+import { dueTime, formatTime } from "./deadline.ts";
+import { dependentsOf, entryQueries, shareAmongTargets } from "./dependents.ts";
+import { hold, notInForce, unknown, type Hold } from "./hold.ts";
+import { isNamedByRule, whyNotInForce } from "./in-force.ts";
 import type { Awaited, Entry, Rule } from "./rule.ts";
-import { Unknown, type View } from "./view.ts";
+import { ANY_TERM, anyOf, attempt, entryTerms, Unknown, unserved, type View } from "./view.ts";
 
-export interface Hold {
-  holds: true;
-  reason: "InvalidRule" | "AwaitingDeletion" | "DependentsRemain" | "DeletingDependents" | "Suspended" | "Unknown";
-  /** Completes the sentence "The target …". */
-  message: string;
-  /** What has to go, or to start going, first. */
-  blockers: KubeObject[];
-  /** Those of the blockers that the rule is to delete now. */
-  doomed: KubeObject[];
+export { unknown, type Hold } from "./hold.ts";
+
+export type Verdict =
+  | Hold
+  /** `annotation`: a user released the target. `orphaned`: nothing holds it, since its delete spares the dependents. */
+  | { holds: false; because: "clear" | "orphaned" | "annotation" }
+  /** The rule's deadline has passed. `left` is what would still hold the target. */
+  | { holds: false; because: "deadline"; left: Hold };
+
+/** What the functions below share during one call of `judge`. */
+interface Judgement {
+  rule: Rule;
+  view: View;
+  /** Whether other targets have reached an entry, by uid and the entry's position. */
+  reached: Map<string, boolean | Unknown>;
 }
-
-/** `annotation`: a user released it. `orphaned`: it is clear only since the delete spares the rule's Cascade entries. */
-export type Verdict = Hold | { holds: false; because: "clear" | "orphaned" | "annotation" };
 
 /**
  * Whether the rule holds this target once it is being deleted, and what is to be deleted for it now.
@@ -28,43 +35,54 @@ export type Verdict = Hold | { holds: false; because: "clear" | "orphaned" | "an
 export function judge(rule: Rule, target: KubeObject, view: View, limit = Infinity): Verdict {
   if (isReleased(rule, target)) return { holds: false, because: "annotation" };
   if (rule.problem) return hold("InvalidRule", `is held because the rule is invalid: ${rule.problem}`);
-  const awaiting = judgeAwaited(rule, target, view);
-  if (awaiting) return awaiting;
-  const orphaning = rule.cascades && (isOrphaning(target) || view.wasOrphaning?.(target));
-  const entitled = rule.cascades && !orphaning && mayCascade(rule, target, view);
-  for (const entry of rule.entries) {
-    const cascade = entry.onDelete === "Cascade";
-    if (cascade && entitled instanceof Unknown) return unknown(entitled);
-    if (cascade && !entitled) continue;
-    const held = cascade ? judgeCascade(rule, entry, target, view) : judgeWait(entry, target, view, limit);
-    if (held) return held;
+  const held = firstHold({ rule, view, reached: new Map() }, target, rule.entries, limit);
+  if (held) return applyDeadline(rule, target, view, held);
+  return { holds: false, because: rule.cascades && sparesDependents(target, view) ? "orphaned" : "clear" };
+}
+
+/** Releases a held target whose deadline has passed, or notes the deadline in the hold. */
+export function applyDeadline(rule: Rule, target: KubeObject, view: View, held: Hold): Verdict {
+  if (!rule.deadline) return held;
+  const due = dueTime(rule.deadline, target);
+  const overdue = due <= (view.time?.() ?? 0);
+  const releases = rule.deadline.releases && !rule.spec.suspend;
+  // Dependents that are ready to be deleted come first, since the operator may have been down for the whole time.
+  if (overdue && releases && held.doomed.length === 0) return { holds: false, because: "deadline", left: held };
+  const when = due < Infinity ? `at ${formatTime(due)}` : `after ${rule.spec.deadline?.after}`;
+  const note = overdue ? `; the rule's deadline passed ${when}` : releases ? `; the rule's deadline releases it ${when}` : "";
+  return { ...held, message: held.message + note, overdue };
+}
+
+function firstHold(judgement: Judgement, target: KubeObject, entries: Entry[], limit: number): Hold | undefined {
+  const { rule, view } = judgement;
+  let held = judgeAwaited(rule, target, view);
+  for (const entry of entries) {
+    held ??=
+      entry.onDelete === "Cascade"
+        ? judgeCascade(judgement, entry, target)
+        : shareAmongTargets(`wait ${limit}`, entry, target, view, () => judgeWait(entry, target, view, limit));
   }
-  return { holds: false, because: orphaning ? "orphaned" : "clear" };
+  return held;
 }
 
 /** The objects that an `awaitDeletionOf` names for this target. */
 export function awaitedRefs(awaited: Awaited, target: KubeObject): Ref[] | Unknown {
   const { apiVersion, kind } = awaited;
-  try {
-    const refs = awaited.bind(target).flatMap((binding) => {
-      const name = render(awaited.name, binding);
-      const namespace = awaited.namespace && render(awaited.namespace, binding);
-      return name && (namespace || !awaited.namespace) ? { apiVersion, kind, namespace, name } : [];
-    });
-    return refs.length > 0
-      ? refs
-      : new Unknown(`the ${kind} in awaitDeletionOf cannot be resolved, since a placeholder is empty`);
-  } catch (error) {
-    return new Unknown(error);
-  }
+  const bindings = attempt(() => awaited.bind(target));
+  if (bindings instanceof Unknown) return bindings;
+  const refs = bindings.flatMap((binding) => {
+    const name = render(awaited.name, binding);
+    const namespace = awaited.namespace && render(awaited.namespace, binding);
+    return name && (namespace || !awaited.namespace) ? { apiVersion, kind, namespace, name } : [];
+  });
+  if (refs.length > 0) return refs;
+  return new Unknown(`the ${kind} in awaitDeletionOf cannot be resolved, since a placeholder is empty`);
 }
 
 function judgeAwaited(rule: Rule, target: KubeObject, view: View): Hold | undefined {
   if (rule.awaited.length === 0) return undefined;
   const found = rule.awaited.flatMap((awaited) => {
-    const unheardOf = awaited.namespaced === undefined && !rule.awaitedKinds.includes(groupKind(awaited));
-    if (unheardOf) return [new Unknown(`the cluster serves no kind ${awaited.kind} in ${awaited.apiVersion}`)];
-    const refs = awaitedRefs(awaited, target);
+    const refs = unserved(rule, awaited) ?? awaitedRefs(awaited, target);
     return refs instanceof Unknown ? [refs] : refs.map((ref) => view.find(ref));
   });
   const live: KubeObject[] = [];
@@ -83,7 +101,7 @@ function judgeWait(entry: Entry, target: KubeObject, view: View, limit: number):
   const blockers: KubeObject[] = [];
   for (const dependent of dependentsOf(entry, target, view)) {
     if (dependent instanceof Unknown) return unknown(dependent, blockers);
-    if (goesAfterwards(dependent, target)) continue;
+    if (isCollectedAfter(dependent, target)) continue;
     if (blockers.length === limit) {
       return hold("DependentsRemain", `waits for more than ${count(limit, `${entry.kind} object`)}`, blockers);
     }
@@ -92,40 +110,100 @@ function judgeWait(entry: Entry, target: KubeObject, view: View, limit: number):
   return blockers.length > 0 ? hold("DependentsRemain", `waits for ${named(blockers)}`, blockers) : undefined;
 }
 
-/** The collector removes it once the target is gone and no sooner, so to wait for it would be to wait for ever. */
-function goesAfterwards({ metadata }: KubeObject, target: KubeObject): boolean {
+/** Whether the collector removes the dependent only after the target is gone. Waiting for it would never end. */
+function isCollectedAfter({ metadata }: KubeObject, target: KubeObject): boolean {
   const { uid, namespace = metadata.namespace } = target.metadata;
   if (!metadata.ownerReferences?.length || namespace !== metadata.namespace || hasFinalizer(target, "orphan"))
     return false;
   return metadata.ownerReferences.every((owner) => owner.uid === uid);
 }
 
-function judgeCascade(rule: Rule, entry: Entry, target: KubeObject, view: View): Hold | undefined {
+/** Whether the target's delete is to leave the dependents of Cascade entries alone. */
+export function sparesDependents(target: KubeObject, view: View): boolean {
+  return isOrphaning(target) || (view.wasOrphaning?.(target) ?? false);
+}
+
+function judgeCascade(judgement: Judgement, entry: Entry, target: KubeObject): Hold | undefined {
+  const { rule, view } = judgement;
+  if (sparesDependents(target, view) || !isNamedByRule(rule, target)) return undefined;
+  const gap = whyNotInForce(rule, entry, target, view);
   const blockers: KubeObject[] = [];
   for (const dependent of dependentsOf(entry, target, view)) {
     if (dependent instanceof Unknown) return unknown(dependent, blockers);
-    const spared =
-      keepMark(dependent) !== undefined || (entry.shared && isWantedByAnother(rule, dependent, target, view));
+    const spared = keepMark(dependent) !== undefined || (entry.shared && isNeeded(judgement, dependent, target, !gap));
     if (spared instanceof Unknown) return unknown(spared, [dependent]);
     if (!spared) blockers.push(dependent);
   }
   if (blockers.length === 0) return undefined;
   const doomed = blockers.filter((dependent) => !isTerminating(dependent));
   if (doomed.length === 0) return hold("DependentsRemain", `waits for ${named(blockers)}`, blockers);
+  if (gap) return gap instanceof Unknown ? unknown(gap, blockers) : notInForce(rule, gap, named(doomed), blockers);
   if (rule.spec.suspend)
     return hold("Suspended", `waits for ${named(blockers)}; the rule is suspended and deletes nothing`, blockers);
   return { ...hold("DeletingDependents", `waits for the deletion of ${named(blockers)}`, blockers), doomed };
 }
 
+/** Whether another target of the rule matches this dependent too, and still needs it. */
+export function isWantedByAnother(rule: Rule, dependent: KubeObject, target: KubeObject, view: View): boolean | Unknown {
+  return isNeeded({ rule, view, reached: new Map() }, dependent, target, true);
+}
+
+/** `inForce` says whether the rule may cascade for `target`. */
+function isNeeded(judgement: Judgement, dependent: KubeObject, target: KubeObject, inForce: boolean): boolean | Unknown {
+  const { rule, view } = judgement;
+
+  function needs(other: KubeObject, entry: Entry): boolean | Unknown {
+    if (!isTerminating(other) || sparesDependents(other, view)) return true;
+    if (isReleased(rule, other)) return false;
+    // Two targets that both wait for a person must not leave the dependent to each other, or neither would be held.
+    const gap = inForce && entry.onDelete === "Cascade" && hasFinalizer(other, rule.finalizer);
+    const cause = gap && whyNotInForce(rule, entry, other, view);
+    if (cause) return cause instanceof Unknown ? cause : true;
+    const reached = hasReached(judgement, other, entry);
+    return reached instanceof Unknown ? reached : !reached;
+  }
+
+  function sharesAndNeeds(other: KubeObject, entry: Entry): boolean | Unknown {
+    if ([target, dependent].some(({ metadata }) => metadata.uid === other.metadata.uid)) return false;
+    // A terminating target that has left the scope is still seen through.
+    const covered = (isTerminating(other) && hasFinalizer(other, rule.finalizer)) || covers(rule, other, view);
+    const needed = covered && needs(other, entry);
+    if (!needed) return false;
+    const queries = entryQueries(entry, other);
+    if (!(queries instanceof Unknown) && !queries.some((query) => matches(query, dependent))) return false;
+    const doubt = [covered, needed, queries].find((answer) => answer instanceof Unknown);
+    return doubt ? new Unknown(`${describe(other)} may share ${describe(dependent)}: ${doubt.reason}`) : true;
+  }
+
+  return anyOf(rule.entries, (entry) => {
+    const terms = groupKind(entry) === groupKind(dependent) ? entryTerms(entry, dependent) : [];
+    return anyOf(terms.length > 0 ? [...terms, ANY_TERM] : [], (term) => {
+      const others = view.targets(term);
+      if (others instanceof Unknown) return others;
+      const mayShare = (other: KubeObject) =>
+        term !== ANY_TERM || entry.clauses.some((clause) => mayMatch(clause, other, dependent));
+      return anyOf(others, (other) => mayShare(other) && sharesAndNeeds(other, entry));
+    });
+  });
+}
+
+/** Whether nothing above this entry holds the terminating target. */
+function hasReached(judgement: Judgement, target: KubeObject, entry: Entry): boolean | Unknown {
+  const { rule, view, reached } = judgement;
+  const above = rule.entries.slice(0, rule.entries.indexOf(entry));
+  if (above.length === 0 && rule.awaited.length === 0) return true;
+  if (view.hasReadFor?.(target) === false) return new Unknown("it has only just been deleted");
+  const key = `${target.metadata.uid} ${above.length}`;
+  if (!reached.has(key)) {
+    // Targets can share dependents in a circle. Within the circle each counts as having reached the entry.
+    reached.set(key, true);
+    const held = firstHold(judgement, target, above, 1);
+    reached.set(key, held?.reason === "Unknown" ? new Unknown(`it ${held.message}`) : !held);
+  }
+  return reached.get(key)!;
+}
+
 /** In order of name, so that the same hold reads the same after a restart. */
 function named(objects: KubeObject[]): string {
   return sample(objects.map(describe).sort());
-}
-
-function hold(reason: Hold["reason"], message: string, blockers: KubeObject[] = []): Hold {
-  return { holds: true, reason, message, blockers, doomed: [] };
-}
-
-export function unknown({ reason }: Unknown, blockers: KubeObject[] = []): Hold {
-  return hold("Unknown", `is held for want of an answer: ${reason}`, blockers);
 }

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import type { ApiResource } from "../kinds.ts";
 import { ORPHAN, orphansByDefault, RELEASE, type Propagation } from "../marks.ts";
 import { groupKind, groupOf, hasFinalizer, isTerminating, type KubeObject, type OwnerReference } from "../object.ts";
+import { childAt, elementsOf } from "../path.ts";
 import { isReleased } from "./coverage.ts";
 import type { Rule } from "./rule.ts";
 import { RULE_LABEL } from "./spec.ts";
@@ -11,6 +12,22 @@ export const POLICY_BINDING = { ...POLICY, kind: "ValidatingAdmissionPolicyBindi
 
 export function policyName(rule: { name: string }): string {
   return `lastrites-${rule.name}`;
+}
+
+/** Changes whenever the policy or its binding is edited, removed or made again. */
+export function policyVersion(policy: KubeObject | undefined, binding: KubeObject | undefined): string {
+  return [policy, binding].map((one) => (one ? `${one.metadata.uid}/${one.metadata.generation}` : "missing")).join(" ");
+}
+
+/** Always true. The first release deletes nothing under a policy with a match condition, and it ignores `when` and `unless`. */
+const STOPS_FIRST_RELEASE = { name: "lastrites.dev/needs-when-and-unless", expression: "true" };
+
+/** The field by which someone else has exempted deletes from our policy or binding. Applying ours would not undo that. */
+export function foreignExemption(object: KubeObject | undefined): string | undefined {
+  const spec = childAt(object, "spec");
+  const isForeign = (condition: unknown) => childAt(condition, "name") !== STOPS_FIRST_RELEASE.name;
+  if (elementsOf(childAt(spec, "matchConditions")).some(isForeign)) return "matchConditions";
+  return childAt(spec, "matchResources") ? "matchResources" : undefined;
 }
 
 const inUseMessage = ({ name }: Rule) =>
@@ -24,7 +41,8 @@ const orphanMessage = ({ name }: Rule) =>
 /** What the rule's admission policy answers to a DELETE of this object, if it refuses. The twin of `policyOf`. */
 export function refusal(rule: Rule, target: KubeObject, propagation: Propagation | undefined): string | undefined {
   if (isReleased(rule, target)) return undefined;
-  if (rule.refuses && hasFinalizer(target, rule.mark) && !isTerminating(target)) return inUseMessage(rule);
+  // The operator leaves the policy and the marks of an invalid rule as they were.
+  if ((rule.refuses || rule.problem) && hasFinalizer(target, rule.mark) && !isTerminating(target)) return inUseMessage(rule);
   const byDefault = orphansByDefault(target) && !hasFinalizer(target, "foregroundDeletion");
   const orphans = propagation ? propagation === "Orphan" : byDefault || hasFinalizer(target, "orphan");
   const unmarked = target.metadata.annotations?.[ORPHAN] !== "true";
@@ -79,8 +97,10 @@ export function policyOf(rule: Rule, resource: ApiResource, owner?: OwnerReferen
     operations: ["CREATE"],
   };
   const metadata = { name: policyName(rule), labels: { [RULE_LABEL]: rule.name }, ownerReferences: owner && [owner] };
+  const conditional = [rule.spec.target, ...(rule.spec.dependents ?? [])].some(({ when, unless }) => when ?? unless);
   const spec = {
     failurePolicy: "Fail",
+    ...(rule.cascades && conditional && { matchConditions: [STOPS_FIRST_RELEASE] }),
     matchConstraints: { resourceRules: [deletes, probes] },
     validations: [...validations, { expression: 'request.operation == "DELETE"', message: "the policy is in force" }],
   };

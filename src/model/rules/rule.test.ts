@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { compileRule } from "./rule.ts";
 
-const SCOPES = { App: true, Secret: true, Thing: true, Tier: false, ClusterRole: false, Namespace: false };
+const SCOPES = { App: true, Secret: true, Thing: true, Tier: false, ClusterRole: false, Namespace: false, Node: false };
 const kind = (name) => ({ apiVersion: "v1", kind: name });
 const compile = (target, dependent, more = {}) =>
   compileRule(
@@ -9,6 +9,8 @@ const compile = (target, dependent, more = {}) =>
     (one) => SCOPES[one.kind],
   );
 const selector = { matchLabels: { app: "x" } };
+const requiring = (key, operator, values?) => ({ selector: { matchExpressions: [{ key, operator, values }] } });
+const NAME_LABEL = "kubernetes.io/metadata.name";
 
 describe("Cascade", () => {
   const cascade = (target, dependent, match, more = {}) =>
@@ -23,6 +25,11 @@ describe("Cascade", () => {
     ["App", "ClusterRole", { labels: { app: "$(name)", ns: "$(.metadata.namespace)" } }],
     ["App", "ClusterRole", { name: "monitoring:$(namespace):vmagent-$(name)" }, { selector }],
     ["Tier", "Thing", { fields: { ".spec.tier": "$(name)" } }],
+    ["Tier", "Namespace", { labels: { [NAME_LABEL]: "$(name)" } }, { selector }],
+    ["Tier", "Namespace", { labels: { [NAME_LABEL]: "$(name)", tier: "$(name)" } }],
+    ["Tier", "Namespace", { labels: { "tier.example.com/$(.spec.key)": "*" } }],
+    ["Tier", "Namespace", { name: "$(name)" }, requiring("managed", "Exists")],
+    ["Tier", "Thing", { labels: { [NAME_LABEL]: "$(name)" } }],
   ])("%s may take %s by %j", (target, dependent, match, more?) => {
     expect(cascade(target, dependent, match, more).problem).toBeUndefined();
   });
@@ -34,6 +41,13 @@ describe("Cascade", () => {
     ["App", "Thing", { name: "$(name)" }, { selector: {} }, "point at the target"],
     ["App", "Thing", { fields: { ".metadata.name": "$(.spec.victim)" } }, {}, "point at the target"],
     ["App", "Thing", { namespace: "$(name)" }, { selector }, "point at the target"],
+    ["Tier", "Namespace", { labels: { [NAME_LABEL]: "$(name)" } }, {}, "repeats the dependent's name"],
+    ["Tier", "Namespace", { fields: { [`.metadata.labels['${NAME_LABEL}']`]: "$(name)" } }, {}, "repeats"],
+    ["Tier", "Namespace", { labels: { "kubernetes.io/$(name)": "*" } }, {}, "repeats"],
+    ["Tier", "Namespace", { labels: { "$(.spec.key)": "$(.spec.value)" } }, {}, "repeats"],
+    ["Tier", "Namespace", { name: "$(name)" }, requiring(NAME_LABEL, "Exists"), "requires a label"],
+    ["Tier", "Namespace", { name: "$(name)" }, requiring(NAME_LABEL, "NotIn", ["kube-system"]), "requires a label"],
+    ["Tier", "Node", { labels: { "kubernetes.io/hostname": "$(name)" } }, {}, "repeats"],
     ["App", "Thing", undefined, { matchAny: [{ labels: { app: "$(name)" } }, {}] }, "point at the target"],
     ["App", "Thing", { namespace: "*", labels: { app: "$(name)" } }, {}, "outside"],
     ["App", "Thing", { namespace: "kube-system", labels: { app: "$(name)" } }, {}, "outside"],
@@ -72,6 +86,10 @@ test.each([
   ["Secret", { ...kind("Thing"), match: { name: "$(.data.key)" } }, {}, "data of a Secret"],
   ["Tier", kind("Thing"), { awaitDeletionOf: [{ ...kind("App"), name: "x" }] }, "one namespace must be given"],
   ["App", kind("Thing"), { dependents: [] }, "needs dependents"],
+  ["App", kind("Thing"), { removeOnly: true }, "removeOnly needs finalizer"],
+  ["App", kind("Thing"), { deadline: { after: "1 hour" } }, "deadline: after must be a duration"],
+  ["App", { ...kind("Secret"), unless: { fields: { ".data.key": "x" } } }, {}, "data of a Secret"],
+  ["App", { ...kind("Thing"), when: { fields: { ".spec.app": "$(name)" } } }, {}, "dependents[0]: when:"],
   ...[
     "kubernetes",
     "orphan",

@@ -1,6 +1,7 @@
+import { createHash } from "node:crypto";
 import { LastritesError } from "../errors.ts";
 import { isNamespace, isSecret } from "../kinds.ts";
-import { groupKind, type Kind, type KubeObject } from "../object.ts";
+import { groupKind, isRecord, type Kind, type KubeObject } from "../object.ts";
 import type { Path } from "../path.ts";
 import { formatSelector, isEmptySelector, isLabelValue, isQualifiedName, type LabelSelector } from "../selector.ts";
 import {
@@ -14,14 +15,9 @@ import {
 } from "../template.ts";
 import { cascadeProblem, namesOneTarget } from "./cascade.ts";
 import { isMeta, parseClause, type Clause } from "./clause.ts";
-import {
-  finalizerOf,
-  IN_USE_PREFIX,
-  type DependentSpec,
-  type DependentMatch,
-  type RuleSpec,
-  type TargetScope,
-} from "./spec.ts";
+import { parseWhenUnless, type Condition } from "./condition.ts";
+import { parseDeadline, type Deadline } from "./deadline.ts";
+import { finalizerOf, IN_USE_PREFIX, type DependentSpec, type DependentMatch, type RuleSpec, type TargetScope } from "./spec.ts";
 
 /** A kind, and whether it is namespaced: undefined while the cluster does not serve it. */
 export interface ScopedKind extends Kind {
@@ -29,11 +25,17 @@ export interface ScopedKind extends Kind {
 }
 
 export interface Entry extends ScopedKind {
+  /** Changes whenever the entry could match other objects. */
+  hash: string;
   selector: LabelSelector | undefined;
+  /** Its `when` and `unless`. */
+  condition: Condition;
   onDelete: "Wait" | "Cascade" | "Refuse";
   clauses: Clause[];
   /** Whether one of its objects can match two targets. */
   shared: boolean;
+  /** Whether two targets can have the very same queries. */
+  commonQueries: boolean;
 }
 
 export interface Awaited extends ScopedKind {
@@ -50,8 +52,8 @@ export interface RuleSource {
   withdrawing?: boolean;
   /** Scopes that it had before, under which objects may still carry its finalizer. */
   covered?: readonly TargetScope[];
-  /** Awaited kinds that have been served. One that never was may be misspelt, so its absence proves nothing. */
-  awaitedKinds?: readonly string[];
+  /** Kinds that the cluster has served. A kind that was never served may be misspelt, so its absence proves nothing. */
+  servedKinds?: readonly string[];
 }
 
 /** A rule, parsed and checked. */
@@ -68,13 +70,16 @@ export interface Rule extends Required<RuleSource> {
   targetPaths: Path[];
   refuses: boolean;
   cascades: boolean;
+  /** Whether all that it does is remove an old finalizer, from live targets too. */
+  retires: boolean;
+  deadline: Deadline | undefined;
 }
 
 export type ScopeOf = (kind: Kind) => boolean | undefined;
 
 /** Never throws: what is wrong with a rule is its `problem`. */
 export function compileRule(
-  { name, spec, withdrawing = false, covered = [], awaitedKinds = [] }: RuleSource,
+  { name, spec, withdrawing = false, covered = [], servedKinds = [] }: RuleSource,
   scopeOf: ScopeOf,
 ): Rule {
   const scoped = ({ apiVersion, kind }: Kind) => ({ apiVersion, kind, namespaced: scopeOf({ apiVersion, kind }) });
@@ -84,7 +89,7 @@ export function compileRule(
     spec,
     withdrawing,
     covered,
-    awaitedKinds,
+    servedKinds,
     target,
     finalizer: finalizerOf(name, spec),
     mark: `${IN_USE_PREFIX}${name}`,
@@ -114,6 +119,8 @@ export function compileRule(
       targetPaths,
       refuses: has("Refuse"),
       cascades: has("Cascade"),
+      retires: entries.length === 0 && awaited.length === 0,
+      deadline: at("deadline", () => spec.deadline && parseDeadline(spec.deadline)),
     };
   } catch (error) {
     if (!(error instanceof LastritesError)) throw error;
@@ -125,6 +132,8 @@ export function compileRule(
       targetPaths: [],
       refuses: false,
       cascades: false,
+      retires: false,
+      deadline: undefined,
     };
   }
 }
@@ -146,7 +155,12 @@ function checkHead(name: string, spec: RuleSpec, target: ScopedKind): void {
     spec.finalizer === undefined || isUsableFinalizer(spec.finalizer),
     "finalizer: must be a valid name, and neither Kubernetes' own nor ours",
   );
-  check(Boolean(spec.dependents?.length || spec.awaitDeletionOf?.length), "a rule needs dependents or awaitDeletionOf");
+  check(!spec.removeOnly || spec.finalizer !== undefined, "removeOnly needs finalizer: the name to remove");
+  check(
+    Boolean(spec.dependents?.length || spec.awaitDeletionOf?.length || spec.removeOnly),
+    "a rule needs dependents or awaitDeletionOf, unless it is removeOnly",
+  );
+  at("target", () => compileCondition(spec.target, target));
   at("target.selector", () => formatSelector(spec.target.selector));
   at("target.namespaceSelector", () => formatSelector(spec.target.namespaceSelector));
   const placeless = target.namespaced === false && !isNamespace(target);
@@ -168,14 +182,28 @@ function compileEntry(index: number, spec: DependentSpec, kind: ScopedKind, targ
     checkComparisons(clause, kind);
     if (onDelete === "Cascade") {
       const stays = clause.namespace?.length === 1 && isMeta(clause.namespace[0], "namespace");
-      const reach = { hasSelector: !isEmptySelector(selector), leavesNamespace: target.namespaced === true && !stays };
-      const problem = cascadeProblem(clause, reach);
+      const problem = cascadeProblem(clause, { kind, selector, leavesNamespace: target.namespaced === true && !stays });
       check(!problem, problem ?? "");
     }
     return clause;
   });
-  const shared = !alone || clauses.length > 1 || !namesOneTarget(clauses[0]!, target.namespaced !== false);
-  return { ...kind, selector, onDelete, clauses, shared };
+  const commonQueries = !clauses.some((clause) => namesOneTarget(clause, target.namespaced !== false));
+  const shared = !alone || clauses.length > 1 || commonQueries;
+  const hash = hashOf([groupKind(kind), selector, matchAny, spec.when, spec.unless]);
+  return { ...kind, hash, selector, condition: compileCondition(spec, kind), onDelete, clauses, shared, commonQueries };
+}
+
+function compileCondition(spec: Pick<TargetScope, "when" | "unless">, kind: Kind): Condition {
+  const condition = parseWhenUnless(spec);
+  for (const path of condition.paths) checkReadable(path, kind);
+  return condition;
+}
+
+/** The same whatever the order of the keys in a map. */
+function hashOf(value: unknown): string {
+  const sorted = (_: string, part: unknown) =>
+    isRecord(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part;
+  return createHash("sha256").update(JSON.stringify(value, sorted)).digest("hex").slice(0, 16);
 }
 
 function namespaceOf({ namespace }: DependentMatch, kind: ScopedKind, target: ScopedKind): string | undefined {

@@ -1,27 +1,24 @@
-import { isDeepStrictEqual } from "node:util";
-import {
-  notYet,
-  type Client,
-  type Context,
-  type Enforcement,
-  type Manager,
-  type RuleDefinition,
-  type RuleStatus,
-} from "../../index.ts";
-import { groupKind, refOf, type Stored } from "../../model/object.ts";
-import { DELETION_RULE, RULE_FINALIZER, type DeletionRule, type DeletionRuleStatus } from "../../model/rules/spec.ts";
+import type { Client } from "../../kube/client.ts";
+import { notYet, type Context } from "../../lifecycle/controller/index.ts";
+import type { Manager } from "../../lifecycle/manager.ts";
+import type { Enforcement, RuleDefinition, RuleResource, RuleStatus } from "../../lifecycle/rules/enforcement.ts";
+import type { ConditionUpdate } from "../../lifecycle/status.ts";
+import { conditionOf } from "../../model/conditions.ts";
+import { describe, groupKind, refOf } from "../../model/object.ts";
+import { DELETION_RULE, LATER_FIELDS, RULE_FINALIZER, type DeletionRule } from "../../model/rules/spec.ts";
+import type { StoredRule } from "../../model/rules/stored.ts";
 import { displacedBy } from "../../model/rules/takeover.ts";
 import type { LabelSelector } from "../../model/selector.ts";
+import { count } from "../../model/words.ts";
 
-type StoredRule = Stored<DeletionRule>;
-
-interface Running {
+interface RunningRule {
+  /** As it was first seen at its present generation. */
   rule: StoredRule;
   enforcement: Enforcement;
   withdrawn?: Promise<boolean> | true;
 }
 
-/** A status change wakes a withdrawing rule, so this only bounds the damage of a missed one. */
+/** A status change wakes a withdrawing rule. This timer only covers a change that was missed. */
 const WITHDRAWAL_RECHECK_MS = 60_000;
 
 /** Enforces each DeletionRule, and reports in its status. Returns a way to read every rule's latest status. */
@@ -30,7 +27,8 @@ export function controlRules(
   options: { selector?: LabelSelector } = {},
 ): () => Map<string, RuleStatus> {
   const { client, logger } = manager;
-  const running = new Map<string, Running>();
+  /** By uid. */
+  const running = new Map<string, RunningRule>();
 
   const controller = manager.control(DELETION_RULE, {
     finalizer: RULE_FINALIZER,
@@ -38,20 +36,22 @@ export function controlRules(
     // A rule says in its status why it stays.
     reportCleanup: false,
 
+    async needsFinalizer(rule, signal) {
+      // The definition refuses our finalizer on a rule with the later fields, until the status says that we know them.
+      if (!rule.status?.supportedFields) await patchStatus(client, rule, { supportedFields: LATER_FIELDS }, signal);
+      return !rule.spec.dryRun;
+    },
+
     async apply(rule, context) {
-      const senior = await displacer(rule, context);
-      if (!senior) return report(rule, start(rule).enforcement.status, context);
-      const message = `DeletionRule ${senior.metadata.name} already has the finalizer ${rule.spec.finalizer} on this kind`;
-      await report(
-        rule,
-        { ready: false, reason: "FinalizerTaken", message, targets: 0, heldTargets: 0, held: [] },
-        context,
-      );
+      const earlier = await displacer(rule, context);
+      if (!earlier) return report(rule, start(rule).enforcement.status, context);
+      const message = `DeletionRule ${earlier.metadata.name} already has the finalizer ${rule.spec.finalizer} on this kind`;
+      await report(rule, { ready: false, reason: "FinalizerTaken", message, targets: 0, heldTargets: 0, held: [] }, context);
       return notYet(message);
     },
 
     async cleanup(rule, context) {
-      if (await displacer(rule, context)) return;
+      if (rule.spec.dryRun || (await displacer(rule, context))) return;
       const entry = withdraw(start(rule));
       if (entry.withdrawn === true) return;
       await report(rule, entry.enforcement.status, context);
@@ -61,31 +61,40 @@ export function controlRules(
     async forget(rule) {
       const entry = running.get(rule.metadata.uid);
       if (!entry) return;
-      // Either it has moved to another operator, or someone stripped its finalizer: then no finalizer may outlive it.
-      const stored = entry.withdrawn === true ? rule : await client.get(refOf(rule)).catch(() => rule);
-      if (stored?.metadata.uid === rule.metadata.uid) stop(entry);
-      else void Promise.resolve(withdraw(entry).withdrawn).then(() => stop(entry));
+      const finished = entry.withdrawn === true || entry.rule.spec.dryRun;
+      // A rule that still exists has moved to another operator.
+      const stored = finished ? rule : await client.get(refOf(rule)).catch(() => rule);
+      if (stored?.metadata.uid === rule.metadata.uid) return stop(entry);
+      // Someone stripped the rule's own finalizer. Its finalizers on targets must still come off.
+      entry.enforcement.update(definitionOf(entry.rule, { removed: true }));
+      void Promise.resolve(withdraw(entry).withdrawn).then(() => stop(entry));
     },
   });
 
-  function start(rule: StoredRule): Running {
+  function definitionOf(object: StoredRule, more?: Pick<RuleResource, "removed">): RuleDefinition {
+    const saveCascade: RuleResource["saveCascade"] = (record, signal) =>
+      patchStatus(client, object, { cascade: record ?? null }, signal);
+    return { ...object.spec, name: object.metadata.name, resource: { object, saveCascade, ...more } };
+  }
+
+  function start(rule: StoredRule): RunningRule {
     const { name, uid, generation } = rule.metadata;
-    const definition = { ...rule.spec, name };
     const known = running.get(uid);
-    if (known) {
+    if (known && known.rule.metadata.generation !== generation) {
       known.rule = rule;
-      known.enforcement.update(definition);
-      return known;
+      known.enforcement.update(definitionOf(rule));
     }
+    if (known) return known;
+
     for (const other of running.values()) if (isSuccessor(rule, other.rule)) stop(other);
-    const { conditions = [], observedGeneration, ...previous } = rule.status ?? {};
+    const wasReady = rule.status?.observedGeneration === generation && conditionOf(rule, "Ready")?.status === "True";
     let ready = false;
-    const enforcement = manager.enforce(definition, {
+    const enforcement = manager.enforce(definitionOf(rule), {
       admissionPolicy: { owner: { ...DELETION_RULE, name, uid } },
       store: {
-        previous: { ...previous, ready: observedGeneration === generation && conditions[0]?.status === "True" },
-        save: (record, signal) => save(client, rule, record, signal),
-        isCurrent: (enforced, signal) => isStored(client, rule, enforced, signal),
+        previous: { ...rule.status, ready: wasReady },
+        save: (record, signal) => patchStatus(client, rule, record, signal),
+        isCurrent: ({ resource }, signal) => isCurrent(client, resource!, signal),
       },
       onStatus(status) {
         if (status.ready && !ready) logger.info({ rule: name, targets: status.targets }, "the rule is ready");
@@ -98,7 +107,7 @@ export function controlRules(
     return entry;
   }
 
-  function withdraw(entry: Running): Running {
+  function withdraw(entry: RunningRule): RunningRule {
     entry.withdrawn ??= entry.enforcement.withdraw().then((done) => {
       if (done) entry.withdrawn = true;
       controller.enqueue(entry.rule.metadata);
@@ -107,19 +116,19 @@ export function controlRules(
     return entry;
   }
 
-  function stop({ rule, enforcement }: Running): void {
+  function stop({ rule, enforcement }: RunningRule): void {
     enforcement.stop();
     running.delete(rule.metadata.uid);
   }
 
-  /** Read from the server, since the other rule may belong to another operator's shard. */
+  /** The rule that has this rule's finalizer already. It is read from the server, since it may be in another shard. */
   async function displacer(rule: StoredRule, { signal }: Context<DeletionRule>): Promise<StoredRule | undefined> {
     if (rule.spec.finalizer === undefined) return undefined;
     const all = await client.list(DELETION_RULE, { signal });
-    const senior = displacedBy(all.find(({ metadata }) => metadata.uid === rule.metadata.uid) ?? rule, all);
+    const earlier = displacedBy(all.find(({ metadata }) => metadata.uid === rule.metadata.uid) ?? rule, all);
     const entry = running.get(rule.metadata.uid);
-    if (senior && entry) stop(entry);
-    return senior;
+    if (earlier && entry) stop(entry);
+    return earlier;
   }
 
   return () =>
@@ -130,38 +139,44 @@ export function controlRules(
     );
 }
 
-async function report(
-  rule: StoredRule,
-  status: RuleStatus | undefined,
-  { setStatus }: Context<DeletionRule>,
-): Promise<void> {
+async function report(rule: StoredRule, status: RuleStatus | undefined, context: Context<DeletionRule>): Promise<void> {
   if (!status) return;
   const { ready, reason, message, ...counts } = status;
-  await setStatus(
-    { ...counts, observedGeneration: rule.metadata.generation },
+  // A field that is undefined is removed from the status.
+  const optional = { overdueTargets: undefined, preview: undefined, warnings: undefined };
+  await context.setStatus(
+    { ...optional, ...counts, supportedFields: LATER_FIELDS, observedGeneration: rule.metadata.generation },
     { type: "Ready", status: ready, reason, message },
+    ...(rule.spec.deadline || conditionOf(rule, "DeadlineExceeded") ? [deadlineCondition(status)] : []),
   );
 }
 
-async function save(client: Client, rule: StoredRule, status: DeletionRuleStatus, signal: AbortSignal): Promise<void> {
+function deadlineCondition({ overdueTargets = 0, held: [oldest] }: RuleStatus): ConditionUpdate {
+  const type = "DeadlineExceeded";
+  if (overdueTargets === 0 || !oldest) return { type, status: false, reason: "NoneOverdue" };
+  const message = `${count(overdueTargets, "target is", "targets are")} held past the deadline: ${describe(oldest.object)} ${oldest.message}`;
+  return { type, status: true, reason: "TargetsOverdue", message };
+}
+
+async function patchStatus(client: Client, rule: StoredRule, status: object, signal: AbortSignal): Promise<void> {
   const merge = { metadata: { uid: rule.metadata.uid }, status };
   await client.patch(refOf(rule), { merge }, { subresource: "status", signal });
 }
 
-async function isStored(
-  client: Client,
-  rule: StoredRule,
-  enforced: RuleDefinition,
-  signal: AbortSignal,
-): Promise<boolean> {
-  const stored = await client.get({ ...DELETION_RULE, name: enforced.name }, { signal });
-  if (stored?.metadata.uid === rule.metadata.uid)
-    return isDeepStrictEqual({ ...stored.spec, name: enforced.name }, enforced);
-  return !stored || !isSuccessor(stored, rule);
+/** Whether, by a consistent read, the rule has been neither edited nor deleted since this version. */
+async function isCurrent(client: Client, { object, removed }: RuleResource, signal: AbortSignal): Promise<boolean> {
+  const { name, uid, generation } = object.metadata;
+  const stored = await client.get({ ...DELETION_RULE, name }, { signal });
+  if (removed) return !stored || !isSuccessor(stored, object);
+  return stored?.metadata.uid === uid && stored.metadata.generation === generation;
 }
 
-/** Whether a rule has come in the place of one that was forced away, and so inherits its finalizers. */
+/** Whether a rule has replaced one that was removed by force, and so inherits its finalizers. */
 function isSuccessor(rule: StoredRule, old: StoredRule): boolean {
-  const identity = ({ metadata, spec }: StoredRule) => [metadata.name, groupKind(spec.target), spec.finalizer];
-  return isDeepStrictEqual(identity(rule), identity(old));
+  return (
+    !rule.spec.dryRun &&
+    rule.metadata.name === old.metadata.name &&
+    groupKind(rule.spec.target) === groupKind(old.spec.target) &&
+    rule.spec.finalizer === old.spec.finalizer
+  );
 }

@@ -3,6 +3,7 @@ import { RELEASE } from "../../../model/marks.ts";
 import { perGraph } from "../../../model/memo.ts";
 import { describe, groupKind, hasFinalizer, isTerminating, refOf, type KubeObject } from "../../../model/object.ts";
 import { finalizersOwned } from "../../../model/rules/coverage.ts";
+import { adviceFor } from "../../../model/rules/hold.ts";
 import { rulesIn, viewOfGraph } from "../../../model/rules/in-graph.ts";
 import { judge, type Hold } from "../../../model/rules/judge.ts";
 import { refusal } from "../../../model/rules/policy.ts";
@@ -77,26 +78,15 @@ function heldBy(
     related: [refOf(object)],
     forcing: `the rule no longer protects its dependents: ${release}`,
   };
-  const undecided = (summary: string, remedy: string): Finding[] => [
-    { ...base, code: "RuleUndecided", culprit: refOf(object), summary: `DeletionRule ${rule.name} ${summary}`, remedy },
-  ];
+  // That we could not read a kind does not mean that the operator cannot.
+  if (verdict.reason === "Unknown" && verdict.message.includes("was not read"))
+    return [unreadable(graph, target, `the dependents under DeletionRule ${rule.name}`, ...base.evidence)];
+  const advice = adviceFor(rule, verdict, (verb, on, ...words) => kubectl(graph, verb, on === "rule" ? object : target, ...words));
+  if (advice) return [{ ...base, ...advice, code: "RuleUndecided", culprit: refOf(object) }];
   switch (verdict.reason) {
-    case "InvalidRule":
-      return undecided("is invalid, and holds what it has", `Mend the rule: ${kubectl(graph, "edit", object)}`);
-    case "Suspended":
-      return undecided(
-        "is suspended",
-        `Resume it: ${kubectl(graph, "patch", object, "--type=merge", "-p", '{"spec":{"suspend":false}}')}`,
-      );
-    case "Unknown":
-      // That we could not read a kind does not mean that the operator cannot.
-      if (verdict.message.endsWith("was not read"))
-        return [unreadable(graph, target, `the dependents under DeletionRule ${rule.name}`, ...base.evidence)];
-      return undecided("cannot tell whether dependents remain", "Restore what it cannot read, or correct the rule.");
     case "DeletingDependents":
       return verdict.blockers.flatMap((on): Step[] => (isTerminating(on) ? [{ on }] : refusalsOf(graph, on, "DELETE")));
-    case "AwaitingDeletion":
-    case "DependentsRemain":
+    default:
       return verdict.blockers.map((blocker): Step => {
         if (isTerminating(blocker)) return { on: blocker };
         const otherwise = verdict.reason === "DependentsRemain" ? "Point it at something else or, if" : "If";
