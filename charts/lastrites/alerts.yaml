@@ -35,6 +35,12 @@ groups:
         annotations:
           summary: "DeletionRule {{ $labels.rule }} has held a deletion for {{ $value | humanizeDuration }}"
           description: "For what it waits: kubectl lastrites why"
+      - alert: LastritesDeadlineExceeded
+        expr: max by (rule) (lastrites_rule_overdue_objects) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "DeletionRule {{ $labels.rule }} holds {{ $value }} deletions past its deadline"
+          description: "For what they wait: kubectl lastrites why"
       - alert: LastritesFailing
         expr: sum by (controller) (rate(controller_runtime_reconcile_errors_total{job="lastrites"}[5m])) > 0
         for: 20m

@@ -1,0 +1,29 @@
+# Replaces Open Cluster Management's controller that keeps a work agent's rights until its cluster's work is gone.
+apiVersion: lastrites.dev/v1alpha1
+kind: DeletionRule
+metadata:
+  name: ocm-work-bindings
+spec:
+  target: {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding}
+  finalizer: cluster.open-cluster-management.io/manifest-work-cleanup
+  removeOnly: true
+  awaitDeletionOf:
+    - {apiVersion: v1, kind: Namespace, name: $(namespace)}
+    - {apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster, name: $(namespace)}
+  dependents:
+    - {apiVersion: work.open-cluster-management.io/v1, kind: ManifestWork}
+---
+# Older hubs also put the finalizer on a Role.
+apiVersion: lastrites.dev/v1alpha1
+kind: DeletionRule
+metadata:
+  name: ocm-work-roles
+spec:
+  target: {apiVersion: rbac.authorization.k8s.io/v1, kind: Role}
+  finalizer: cluster.open-cluster-management.io/manifest-work-cleanup
+  removeOnly: true
+  awaitDeletionOf:
+    - {apiVersion: v1, kind: Namespace, name: $(namespace)}
+    - {apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster, name: $(namespace)}
+  dependents:
+    - {apiVersion: work.open-cluster-management.io/v1, kind: ManifestWork}
