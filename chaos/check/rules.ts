@@ -20,9 +20,9 @@ function listsOf(sight: Sight, entry: meaning.DependentSpec, target: Version, si
   return sight.lists(pluralOf(entry), target.namespace, label && meaning.fill(label, target), since);
 }
 
-/** For each list that the operator can have gone by, whether the entry had objects for this target. */
+/** For each list that the operator can have gone by, whether the entry had objects for this terminating target. */
 function remaining(sight: Sight, entry: meaning.DependentSpec, target: Version): boolean[] {
-  const lists = listsOf(sight, entry, target, 0);
+  const lists = listsOf(sight, entry, target, sight.timeline.terminatingSince(target));
   return lists.map((listed) => meaning.dependentsAt(sight.timeline, listed, entry, target).length > 0);
 }
 
