@@ -149,9 +149,11 @@ export const FAULTS: FaultKind[] = [
     weight: 14,
     strike(context) {
       const { side, proxy } = planeOf(context);
-      const resources =
-        side === "hub" ? ["sources"] : [...RULE_RESOURCES, "sources"];
-      return endure(proxy.pauseWatches({ resource: [context.random.pick(resources), "deletionrules"] }), context.random);
+      const resources = side === "hub" ? ["sources"] : [...RULE_RESOURCES, "sources"];
+      return endure(
+        proxy.pauseWatches({ resource: [context.random.pick(resources), "deletionrules"] }),
+        context.random,
+      );
     },
   },
   {

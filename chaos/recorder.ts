@@ -117,7 +117,11 @@ function changeOf({ type, kv }: EtcdEvent, revision: number): Change | undefined
   if (!isPolicy && !RECORDED.includes(group)) return undefined;
   const write = { resource, namespace: rest.at(-2) ?? "", name: rest.at(-1)!, revision, time: performance.now() };
   if (type === "DELETE") return { ...write, gone: true };
-  const { metadata, spec = {}, status } = isPolicy ? { metadata: { uid: kv.create_revision }, status: undefined } : JSON.parse(decode(kv.value));
+  const {
+    metadata,
+    spec = {},
+    status,
+  } = isPolicy ? { metadata: { uid: kv.create_revision }, status: undefined } : JSON.parse(decode(kv.value));
   const { uid, labels = {}, annotations = {}, finalizers = [], deletionTimestamp, generation } = metadata;
   const condition = status?.conditions?.find((one: Record<string, string>) => one.type === "Ready");
   return {

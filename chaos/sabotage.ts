@@ -10,7 +10,11 @@ export const SABOTAGE = {
     to: "return Promise.resolve({ view: this.cache, latest: (target) => target, goodUntil: Infinity });",
   },
   "ignore-keep-marks": { file: /model.rules.judge\.ts$/, from: /keepMark\(dependent\) !== undefined/, to: "false" },
-  "cascade-for-any-delete": { file: /model.rules.judge\.ts$/, from: /const gap = whyNotInForce\(.*/, to: "const gap = undefined;" },
+  "cascade-for-any-delete": {
+    file: /model.rules.judge\.ts$/,
+    from: /const gap = whyNotInForce\(.*/,
+    to: "const gap = undefined;",
+  },
   "share-only-with-live-targets": {
     file: /model.rules.judge\.ts$/,
     from: /return reached instanceof Unknown \? reached : !reached;/,

@@ -56,12 +56,20 @@ class Stage {
   }
 
   delete(place: Place, propagation?: string): Promise<void> {
-    return this.#write(place, "be deleted", (user, object) => !object || object.terminating || user.delete(object, propagation));
+    return this.#write(
+      place,
+      "be deleted",
+      (user, object) => !object || object.terminating || user.delete(object, propagation),
+    );
   }
 
   /** Does the garbage collector's part in an orphaning delete. */
   finishOrphaning(place: Place): Promise<void> {
-    return this.#write(place, "lose its orphan finalizer", (user, object) => !object?.finalizers.includes("orphan") || user.drop(object, "orphan"));
+    return this.#write(
+      place,
+      "lose its orphan finalizer",
+      (user, object) => !object?.finalizers.includes("orphan") || user.drop(object, "orphan"),
+    );
   }
 
   #create(place: Place, content: Content): Promise<void> {

@@ -103,9 +103,12 @@ export class Workload {
       );
     await this.#forAll(member, undecided, (app) => {
       const rule = app.finalizers.find((finalizer) => finalizer.startsWith(FINALIZER))?.slice(FINALIZER.length);
-      return member.user.edit(app, { annotations: isOfScene(app) ? { "lastrites.dev/release": rule ?? "none" } : ALLOW_CASCADE });
+      return member.user.edit(app, {
+        annotations: isOfScene(app) ? { "lastrites.dev/release": rule ?? "none" } : ALLOW_CASCADE,
+      });
     });
-    const left = () => ["apps", "tasks", "parts", RULES].flatMap(list).filter((one) => isOfScene(one) && !one.terminating);
+    const left = () =>
+      ["apps", "tasks", "parts", RULES].flatMap(list).filter((one) => isOfScene(one) && !one.terminating);
     await this.#forAll(member, left, (object) => member.user.delete(object));
   }
 
@@ -220,7 +223,9 @@ export class Workload {
     if (rule.terminating || random.percent(90)) return false;
     if (random.percent(12)) return user.delete(rule);
     const target = { selector: selectorOf(name, random.percent(35)) };
-    const cascades = name === "wait" && { dependents: [{ ...tasks, onDelete: random.percent(25) ? "Cascade" : "Wait" }] };
+    const cascades = name === "wait" && {
+      dependents: [{ ...tasks, onDelete: random.percent(25) ? "Cascade" : "Wait" }],
+    };
     return user.edit(rule, { spec: { target, suspend: random.percent(15), ...cascades } });
   }
 

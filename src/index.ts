@@ -33,7 +33,14 @@ export type {
   RuleStore,
 } from "./lifecycle/rules/enforcement.ts";
 export type { ConditionSpec } from "./model/rules/condition.ts";
-export type { DependentMatch, DependentSpec, HeldTarget, RulePreview, RuleSpec, TargetScope } from "./model/rules/spec.ts";
+export type {
+  DependentMatch,
+  DependentSpec,
+  HeldTarget,
+  RulePreview,
+  RuleSpec,
+  TargetScope,
+} from "./model/rules/spec.ts";
 
 // Bundles
 export {

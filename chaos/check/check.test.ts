@@ -88,7 +88,11 @@ function story() {
     /** A user deletes the target `a`, and the operator its Part. */
     cascade: () => [member.user.remove("apps/a"), member.remove("parts/p")],
     /** The target `b`, deleted and still waiting for its Task. */
-    waitingSharer: () => [s.app("b", "ordered"), member.put("tasks/t", { labels: { app: "b" } }), member.user.remove("apps/b")],
+    waitingSharer: () => [
+      s.app("b", "ordered"),
+      member.put("tasks/t", { labels: { app: "b" } }),
+      member.user.remove("apps/b"),
+    ],
     marked() {
       member.put("deletionrules/refuse", { spec: ruleSpec("refuse") });
       member.put("claims/c", { spec: { app: "a" } });
@@ -107,7 +111,8 @@ function story() {
       member.put("sources/s", { ...from("sources/s"), spec });
     },
   };
-  for (const resource of ["tasks", "parts", "grants", "claims"]) member.put(`customresourcedefinitions/${resource}.chaos.example.com`);
+  for (const resource of ["tasks", "parts", "grants", "claims"])
+    member.put(`customresourcedefinitions/${resource}.chaos.example.com`);
   return s;
 }
 

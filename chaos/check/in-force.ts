@@ -12,7 +12,13 @@ export const policiesOf = (rule: string) =>
  * Whether this entry is allowed to delete for a terminating target. With `sameSecond`, a rule that was deleted earlier
  * within the target's second still counts: the operator cannot always tell the order.
  */
-export function mayCascade(member: Timeline, rule: Version, entry: DependentSpec, target: Version, sameSecond: boolean): boolean {
+export function mayCascade(
+  member: Timeline,
+  rule: Version,
+  entry: DependentSpec,
+  target: Version,
+  sameSecond: boolean,
+): boolean {
   if (isToldToCascade(rule, target)) return true;
   const deleted = member.terminatingSince(target);
   const then = member.at(rule, deleted);
@@ -32,7 +38,8 @@ export function mustCascade(member: Timeline, revision: number, rule: Version, t
   if (isToldToCascade(rule, target)) return true;
   const deleted = member.terminatingSince(target);
   const versions = member.between(rule, 0, revision);
-  const differs = (one?: Version) => one?.uid !== rule.uid || one.terminating || !isDeepStrictEqual(one.spec, rule.spec);
+  const differs = (one?: Version) =>
+    one?.uid !== rule.uid || one.terminating || !isDeepStrictEqual(one.spec, rule.spec);
   const ready = versions.slice(versions.findLastIndex(differs) + 1).find((one) => one?.ready)?.revision ?? Infinity;
   return (
     ready < deleted &&

@@ -59,7 +59,8 @@ export function valuesOf(placeholder: string, target: Version): string[] {
 export const fill = (placeholder: string, target: Version) => String(valuesOf(placeholder, target)[0]);
 
 export function pointsAt({ match }: DependentSpec, dependent: Version, target: Version): boolean {
-  const hasAny = (found: unknown[], placeholder: string) => valuesOf(placeholder, target).some((value) => found.includes(value));
+  const hasAny = (found: unknown[], placeholder: string) =>
+    valuesOf(placeholder, target).some((value) => found.includes(value));
   return (
     [target.namespace, ""].includes(dependent.namespace) &&
     Object.entries(match.labels ?? {}).every(([key, value]) => hasAny([dependent.labels[key]], value)) &&
@@ -72,7 +73,13 @@ export function dependentsAt(member: Timeline, revision: number, entry: Dependen
 }
 
 /** The other targets of the rule, among `all`, that point at this dependent too. */
-export function sharersOf(rule: Version, entry: DependentSpec, dependent: Version, target: Version, all: Version[]): Version[] {
+export function sharersOf(
+  rule: Version,
+  entry: DependentSpec,
+  dependent: Version,
+  target: Version,
+  all: Version[],
+): Version[] {
   const isTarget = (other: Version) =>
     selects(specOf(rule).target, other) || (other.terminating && other.finalizers.includes(FINALIZER + rule.name));
   return all.filter((other) => other.uid !== target.uid && isTarget(other) && pointsAt(entry, dependent, other));
@@ -82,7 +89,12 @@ export function sharersOf(rule: Version, entry: DependentSpec, dependent: Versio
  * Whether a target that shares a dependent still needs it: it is live, is orphaning, or has not reached the entry.
  * `remain` says whether an earlier entry has objects for it. In a run, only `Wait` entries come before a shared one.
  */
-export function stillNeeds(rule: Version, entry: DependentSpec, sharer: Version, remain: (earlier: DependentSpec) => boolean): boolean {
+export function stillNeeds(
+  rule: Version,
+  entry: DependentSpec,
+  sharer: Version,
+  remain: (earlier: DependentSpec) => boolean,
+): boolean {
   if (!sharer.terminating || isOrphaning(sharer)) return true;
   const earlier = entriesOf(rule).slice(0, entriesOf(rule).indexOf(entry));
   return !isReleased(rule, sharer) && earlier.some(remain);

@@ -74,8 +74,15 @@ function nextStep(member: Timeline, revision: number, rule: Version, target: Ver
       if (all.length > 0) return undefined;
     } else if (!meaning.isOrphaning(target)) {
       const needs = (sharer: Version) =>
-        meaning.stillNeeds(rule, entry, sharer, (earlier) => meaning.dependentsAt(member, revision, earlier, sharer).length > 0);
-      const left = all.filter((one) => !meaning.isKept(one) && !meaning.sharersOf(rule, entry, one, target, targets).some(needs));
+        meaning.stillNeeds(
+          rule,
+          entry,
+          sharer,
+          (earlier) => meaning.dependentsAt(member, revision, earlier, sharer).length > 0,
+        );
+      const left = all.filter(
+        (one) => !meaning.isKept(one) && !meaning.sharersOf(rule, entry, one, target, targets).some(needs),
+      );
       if (left.length > 0 && !mustCascade(member, revision, rule, target)) return undefined;
       if (!suspend && left.some(({ terminating }) => !terminating)) return `delete its ${pluralOf(entry)}`;
       if (left.length > 0) return undefined;

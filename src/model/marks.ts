@@ -30,7 +30,9 @@ const KEEP_MARKS: { key: string; keeps: (value: string) => boolean }[] = [
 ];
 
 /** The annotations that deletion reads. Others can hold a copy of a Secret, so caches drop them. */
-export const DELETION_ANNOTATIONS: readonly string[] = [...new Set([ORPHAN, RELEASE, CASCADE, ...KEEP_MARKS.map((m) => m.key)])];
+export const DELETION_ANNOTATIONS: readonly string[] = [
+  ...new Set([ORPHAN, RELEASE, CASCADE, ...KEEP_MARKS.map((m) => m.key)]),
+];
 
 /** The mark, as `key=value`, that asks for this object to be kept. */
 export function keepMark({ metadata }: { metadata?: Pick<KubeObject["metadata"], "labels" | "annotations"> }) {

@@ -26,10 +26,18 @@ describe.concurrent("removeOnly", () => {
   test("with no dependents retires the finalizer from its targets at once, and from no others", async (context) => {
     const s = await scene(context);
     const old = { finalizers: [OLD, "example.com/other"], labels: { old: "yes" } };
-    const [live, stuck, outside] = await Promise.all([s.app("live", old), s.app("stuck", old), s.app("outside", { finalizers: [OLD] })]);
+    const [live, stuck, outside] = await Promise.all([
+      s.app("live", old),
+      s.app("stuck", old),
+      s.app("outside", { finalizers: [OLD] }),
+    ]);
     await cluster.remove(stuck);
     await s.enforce({ target: { ...s.App, selector: { matchLabels: old.labels } }, finalizer: OLD, removeOnly: true });
-    expect(await Promise.all([live, stuck, outside].map(s.finalizers))).toEqual([["example.com/other"], ["example.com/other"], [OLD]]);
+    expect(await Promise.all([live, stuck, outside].map(s.finalizers))).toEqual([
+      ["example.com/other"],
+      ["example.com/other"],
+      [OLD],
+    ]);
   });
 });
 
@@ -118,11 +126,19 @@ describe.concurrent("a deadline", () => {
   }
 
   test("that reports raises a condition, an Event and a metric, and keeps holding", async (context) => {
-    const { s, app, thing, operator, reasons } = await overdue(context, { after: "2s" }, "--metrics-bind-address=127.0.0.1:0");
-    await s.poll(() => condition(s, "DeadlineExceeded")).toMatchObject({ status: "True", message: expect.stringContaining("waits for Thing") });
+    const { s, app, thing, operator, reasons } = await overdue(
+      context,
+      { after: "2s" },
+      "--metrics-bind-address=127.0.0.1:0",
+    );
+    await s
+      .poll(() => condition(s, "DeadlineExceeded"))
+      .toMatchObject({ status: "True", message: expect.stringContaining("waits for Thing") });
     await s.poll(reasons).toContain("DeadlineExceeded");
     const [, port] = /"port":(\d+)/.exec(operator.output);
-    expect(await (await fetch(`http://127.0.0.1:${port}/metrics`)).text()).toContain(`lastrites_rule_overdue_objects{rule="${s.name}"} 1`);
+    expect(await (await fetch(`http://127.0.0.1:${port}/metrics`)).text()).toContain(
+      `lastrites_rule_overdue_objects{rule="${s.name}"} 1`,
+    );
     await s.held(app, "deadline passed");
     await cluster.remove(thing);
     await s.poll(() => condition(s, "DeadlineExceeded")).toMatchObject({ status: "False" });
@@ -140,14 +156,24 @@ describe.concurrent("a deadline", () => {
 
   test("that passed while the operator was down lets it try the Cascade first, and releases if that fails", async (context) => {
     const s = await scene(context);
-    const [a, b, thing, undeletable] = await Promise.all([s.app(), s.app("b"), s.thing(), s.thing("u", { labels: { app: "b" } })]);
-    const operator = await s.enforce({ dependents: [s.byLabel("Cascade")], deadline: { after: "0s", then: "Release" } });
+    const [a, b, thing, undeletable] = await Promise.all([
+      s.app(),
+      s.app("b"),
+      s.thing(),
+      s.thing("u", { labels: { app: "b" } }),
+    ]);
+    const operator = await s.enforce({
+      dependents: [s.byLabel("Cascade")],
+      deadline: { after: "0s", then: "Release" },
+    });
     await operator.kill("SIGKILL");
     await Promise.all([cluster.remove(a), cluster.remove(b)]);
     s.proxy.fail({ verb: "delete", name: "u" }, { status: 403 });
     await s.start();
     await Promise.all([a, b, thing].map((object) => cluster.gone(object)));
     expect(await s.live(undeletable)).toBe(true);
-    await s.poll(async () => (await s.stored()).status.released?.latest).toMatchObject([{ message: expect.stringContaining("cannot delete Thing") }]);
+    await s
+      .poll(async () => (await s.stored()).status.released?.latest)
+      .toMatchObject([{ message: expect.stringContaining("cannot delete Thing") }]);
   });
 });

@@ -17,7 +17,10 @@ describe.concurrent("while the operator is down", () => {
     await s.patch(rule, { metadata: { finalizers: null } });
   };
   const CHANGES = {
-    "the rule is deleted": { change: async (s) => cluster.remove(await s.stored()), cause: "the rule was deleted first" },
+    "the rule is deleted": {
+      change: async (s) => cluster.remove(await s.stored()),
+      cause: "the rule was deleted first",
+    },
     "the rule is narrowed": {
       change: (s) => s.rule(cascading(s, selecting(s, { tier: "gold" }))),
       cause: "does not select it",
@@ -44,8 +47,10 @@ describe.concurrent("while the operator is down", () => {
     },
     "the policy is removed": { change: (s) => cluster.remove(policyOf(s)), cause: "policy was removed or changed" },
     "the binding only warns for a while": {
-      change: (s) => cluster.client.patch(policyOf(s, POLICY_BINDING), { merge: { spec: { validationActions: ["Warn"] } } }),
-      afterwards: (s) => cluster.client.patch(policyOf(s, POLICY_BINDING), { merge: { spec: { validationActions: ["Deny"] } } }),
+      change: (s) =>
+        cluster.client.patch(policyOf(s, POLICY_BINDING), { merge: { spec: { validationActions: ["Warn"] } } }),
+      afterwards: (s) =>
+        cluster.client.patch(policyOf(s, POLICY_BINDING), { merge: { spec: { validationActions: ["Deny"] } } }),
       cause: "policy was removed or changed",
     },
     "the rule is removed by force and made again": {
@@ -55,29 +60,32 @@ describe.concurrent("while the operator is down", () => {
     },
   };
 
-  test.for(Object.entries(CHANGES))("%s: why and the operator hold, until a person decides", async ([, row], context) => {
-    const { spec = cascading, change, afterwards, cause } = row;
-    const s = await scene(context);
-    const [app, thing] = await Promise.all([s.app("a", { labels: { on: "1" } }), s.thing()]);
-    const operator = await s.enforce(spec(s));
-    await operator.kill("SIGKILL");
-    await change?.(s, app);
-    await cluster.remove(app);
-    await afterwards?.(s);
-    expect(await s.why(app)).toContainEqual(
-      expect.objectContaining({
-        code: "RuleUndecided",
-        evidence: expect.arrayContaining([expect.stringContaining(cause)]),
-        remedy: expect.stringContaining(`lastrites.dev/cascade=${s.name}`),
-      }),
-    );
+  test.for(Object.entries(CHANGES))(
+    "%s: why and the operator hold, until a person decides",
+    async ([, row], context) => {
+      const { spec = cascading, change, afterwards, cause } = row;
+      const s = await scene(context);
+      const [app, thing] = await Promise.all([s.app("a", { labels: { on: "1" } }), s.thing()]);
+      const operator = await s.enforce(spec(s));
+      await operator.kill("SIGKILL");
+      await change?.(s, app);
+      await cluster.remove(app);
+      await afterwards?.(s);
+      expect(await s.why(app)).toContainEqual(
+        expect.objectContaining({
+          code: "RuleUndecided",
+          evidence: expect.arrayContaining([expect.stringContaining(cause)]),
+          remedy: expect.stringContaining(`lastrites.dev/cascade=${s.name}`),
+        }),
+      );
 
-    await s.start();
-    expect(await s.held(app, "cannot show that it was in force")).toMatchObject({ reason: "NotInForce" });
-    expect(await s.live(thing)).toBe(true);
-    await s.patch(app, { metadata: { annotations: { "lastrites.dev/cascade": `other, ${s.name}` } } });
-    await Promise.all([cluster.gone(app), cluster.gone(thing)]);
-  });
+      await s.start();
+      expect(await s.held(app, "cannot show that it was in force")).toMatchObject({ reason: "NotInForce" });
+      expect(await s.live(thing)).toBe(true);
+      await s.patch(app, { metadata: { annotations: { "lastrites.dev/cascade": `other, ${s.name}` } } });
+      await Promise.all([cluster.gone(app), cluster.gone(thing)]);
+    },
+  );
 
   test("an edit that leaves the target and the entry as they were changes nothing", async (context) => {
     const s = await scene(context);
@@ -92,7 +100,12 @@ describe.concurrent("while the operator is down", () => {
 
   test("a target that is deleted a moment before its rule is seen through, and plan holds a later one", async (context) => {
     const s = await scene(context);
-    const [app, later, thing] = await Promise.all([s.app(), s.app("b"), s.thing(), s.thing("u", { labels: { app: "b" } })]);
+    const [app, later, thing] = await Promise.all([
+      s.app(),
+      s.app("b"),
+      s.thing(),
+      s.thing("u", { labels: { app: "b" } }),
+    ]);
     const operator = await s.enforce(cascading(s));
     await operator.kill("SIGKILL");
     const rule = await s.stored();
@@ -110,7 +123,11 @@ describe.concurrent("while the operator is down", () => {
 
 test.concurrent("a delete that the operator has confirmed outlasts every later change", async (context) => {
   const s = await scene(context);
-  const [app, thing, gate] = await Promise.all([s.app("a", { labels: { on: "1" } }), s.thing(), s.make(ConfigMap, "gate")]);
+  const [app, thing, gate] = await Promise.all([
+    s.app("a", { labels: { on: "1" } }),
+    s.thing(),
+    s.make(ConfigMap, "gate"),
+  ]);
   const dependents = [{ ...ConfigMap, match: { name: "gate" } }, s.byLabel("Cascade")];
   const operator = await s.enforce({ ...selecting(s, { on: "1" }), dependents });
   await cluster.remove(app);
@@ -190,7 +207,9 @@ describe.concurrent("a shared dependent", () => {
       s.app("sharing", { spec: { pools: ["p7"] } }),
     ]);
     const things = await Promise.all(
-      ["own", "large-p99", "p7"].map((pool) => s.thing(pool, { labels: { pool }, finalizers: pool === "large-p99" ? ["example.com/latch"] : [] })),
+      ["own", "large-p99", "p7"].map((pool) =>
+        s.thing(pool, { labels: { pool }, finalizers: pool === "large-p99" ? ["example.com/latch"] : [] }),
+      ),
     );
     await s.enforce({ dependents: [byPool(s, "$(.spec.pools[*])")] });
     await Promise.all([unrelated, large, sharing].map((app) => cluster.remove(app)));

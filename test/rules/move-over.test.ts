@@ -15,7 +15,9 @@ const allGone = (objects) => Promise.all(objects.map((object) => cluster.gone(ob
 const heldBy = (rule) => kubectl(`get deletionrule ${rule} -o jsonpath={.status.held[*].message}`);
 
 beforeAll(async () => {
-  const crds = ["ordered-teardown", "across-scopes"].map((name) => `--filename=${file(`examples/rules/${name}/crds.yaml`)}`);
+  const crds = ["ordered-teardown", "across-scopes"].map(
+    (name) => `--filename=${file(`examples/rules/${name}/crds.yaml`)}`,
+  );
   await Promise.all([cluster.runCli(["install", "--crds-only"]), cluster.kubectl(["apply", ...crds])]);
   await waitFor(() => kubectl("wait --for=condition=Established crd --all"));
   await cluster.spawnCli(["operator", "--no-leader-election"]);
@@ -46,7 +48,15 @@ describe.concurrent("moving over", () => {
         { apiVersion: "work.open-cluster-management.io/v1", kind: "ManifestWork", metadata: marked("ingress") },
       ]);
       const finishWork = () => cluster.client.patch(work, { merge: { metadata: { finalizers: null } } });
-      return { namespace: { ...core("Namespace"), name: namespace }, registration, role, binding, plain, work, finishWork };
+      return {
+        namespace: { ...core("Namespace"), name: namespace },
+        registration,
+        role,
+        binding,
+        plain,
+        work,
+        finishWork,
+      };
     }
     const [staying, leaving, left] = await Promise.all([managedCluster(), managedCluster(), managedCluster()]);
     await left.finishWork();
@@ -56,7 +66,11 @@ describe.concurrent("moving over", () => {
     await allGone([left.namespace]);
     await poll(() => heldBy("ocm-work-bindings")).toBe(`waits for ManifestWork ${leaving.namespace.name}/ingress`);
     await allGone([leaving.plain]);
-    expect(await Promise.all([leaving.role, leaving.binding, leaving.work].map(finalizersOf))).toEqual([finalizers, finalizers, finalizers]);
+    expect(await Promise.all([leaving.role, leaving.binding, leaving.work].map(finalizersOf))).toEqual([
+      finalizers,
+      finalizers,
+      finalizers,
+    ]);
     await leaving.finishWork();
     await allGone([leaving.namespace]);
 
@@ -76,17 +90,28 @@ describe.concurrent("moving over", () => {
       const far = { name: `monitoring:${namespace}:vmagent-main`, labels, finalizers };
       const template = { metadata: { labels }, spec: { containers: [{ name: "vmagent", image: "none" }] } };
       const children = await cluster.apply([
-        { apiVersion: "apps/v1", kind: "Deployment", metadata, spec: { replicas: 0, selector: { matchLabels: labels }, template } },
+        {
+          apiVersion: "apps/v1",
+          kind: "Deployment",
+          metadata,
+          spec: { replicas: 0, selector: { matchLabels: labels }, template },
+        },
         { ...core("Service"), metadata, spec: { clusterIP: "None" } },
         ...["Secret", "ConfigMap", "ServiceAccount"].map((kind) => ({ ...core(kind), metadata })),
         { ...rbac("ClusterRole"), metadata: far },
         { ...rbac("ClusterRoleBinding"), metadata: far, ...bindingTo("ClusterRole", far.name) },
       ]);
-      const usersOwn = await cluster.apply({ ...core("Secret"), metadata: { name: "scrape-configs", namespace, finalizers } });
+      const usersOwn = await cluster.apply({
+        ...core("Secret"),
+        metadata: { name: "scrape-configs", namespace, finalizers },
+      });
       return { namespace, agent, children, usersOwn };
     }
     const [staying, later, stuck] = await Promise.all([vmAgent(), vmAgent(), vmAgent()]);
-    const missed = await cluster.apply({ ...core("ConfigMap"), metadata: { name: "renamed", namespace: staying.namespace, finalizers } });
+    const missed = await cluster.apply({
+      ...core("ConfigMap"),
+      metadata: { name: "renamed", namespace: staying.namespace, finalizers },
+    });
     await Promise.all([cluster.remove(stuck.agent), cluster.remove(missed)]);
 
     await moveOver("victoriametrics");

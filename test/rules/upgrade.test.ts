@@ -20,7 +20,9 @@ beforeAll(async () => {
   await run("git", ["archive", "-o", join(cwd, "source.tar"), FIRST_RELEASE], { cwd: root });
   await run("tar", ["-xf", "source.tar"], { cwd });
   symlinkSync(join(root, "node_modules"), join(cwd, "node_modules"));
-  await run(process.execPath, ["-e", 'import("./scripts/bundle.mjs").then(({ bundle }) => bundle("lastrites.cjs"))'], { cwd });
+  await run(process.execPath, ["-e", 'import("./scripts/bundle.mjs").then(({ bundle }) => bundle("lastrites.cjs"))'], {
+    cwd,
+  });
   program = join(cwd, "lastrites.cjs");
 });
 

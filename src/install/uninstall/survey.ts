@@ -77,7 +77,9 @@ export class Surveyor {
       rules.flatMap(({ spec, status }) => (status?.covered?.length ? [[groupKind(spec.target), spec.target]] : [])),
     );
     // Whose a taken-over finalizer is can depend on fields outside the metadata.
-    const conditional = rules.filter(({ spec, status }) => spec.finalizer && status?.covered?.some(({ when, unless }) => when ?? unless));
+    const conditional = rules.filter(
+      ({ spec, status }) => spec.finalizer && status?.covered?.some(({ when, unless }) => when ?? unless),
+    );
     const readInFull = new Set(conditional.map(({ spec }) => groupKind(spec.target)));
     const wanted = [...versions].filter(([kind]) => written.has(kind) || (this.#watched?.has(kind) ?? true));
     await pLimit(KINDS_AT_ONCE).map(wanted, async ([kind, served]) => {
@@ -158,7 +160,12 @@ function slim(object: KubeObject): KubeObject {
 }
 
 /** With a dead conversion webhook, the stored version can still be read. Gives the error if none can. */
-async function scanAnyVersion(client: Client, served: ApiResource[], metadataOnly: boolean, note: (object: KubeObject) => void) {
+async function scanAnyVersion(
+  client: Client,
+  served: ApiResource[],
+  metadataOnly: boolean,
+  note: (object: KubeObject) => void,
+) {
   let failure: unknown;
   for (const { apiVersion, kind } of served) {
     try {

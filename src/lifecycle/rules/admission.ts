@@ -3,7 +3,14 @@ import { hasStatus } from "../../kube/errors.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { satisfies } from "../../model/satisfies.ts";
 import type { Kind, KubeObject, OwnerReference } from "../../model/object.ts";
-import { foreignExemption, POLICY, POLICY_BINDING, policyName, policyOf, policyVersion } from "../../model/rules/policy.ts";
+import {
+  foreignExemption,
+  POLICY,
+  POLICY_BINDING,
+  policyName,
+  policyOf,
+  policyVersion,
+} from "../../model/rules/policy.ts";
 import type { Rule } from "../../model/rules/rule.ts";
 import { RULE_LABEL } from "../../model/rules/spec.ts";
 import { Unknown } from "../../model/rules/view.ts";
@@ -45,7 +52,9 @@ export class AdmissionPolicy {
       onChange: (before, after) => (after ?? before)?.metadata.name === this.#name && onChange(),
       onState: onChange,
     };
-    this.#watched = [POLICY, POLICY_BINDING].map((kind) => this.#cluster.informers.subscribe(kind, { selector }, subscriber));
+    this.#watched = [POLICY, POLICY_BINDING].map((kind) =>
+      this.#cluster.informers.subscribe(kind, { selector }, subscriber),
+    );
   }
 
   /** The `policyVersion` as the watches have it. */
@@ -86,7 +95,9 @@ export class AdmissionPolicy {
         throw new LastritesError("PolicyAltered", message);
       }
       if (!actual) await this.#checkNameIsFree(manifest, signal);
-      stored.push(actual && satisfies(actual, manifest) ? actual : await client.apply(manifest, { force: true, signal }));
+      stored.push(
+        actual && satisfies(actual, manifest) ? actual : await client.apply(manifest, { force: true, signal }),
+      );
     }
     const version = policyVersion(stored[0], stored[1]);
     if (version !== known) await this.#probe(probe, signal);

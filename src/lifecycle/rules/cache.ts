@@ -99,7 +99,9 @@ export class RuleCache implements View {
 
   dependents(entry: Entry, term: string): Iterable<KubeObject> | Unknown {
     const { subscription, index } = this.#entries.get(entry)!;
-    return unserved(this.rule, entry) ?? whyUnread(subscription, entry) ?? objectsOf(subscription, index.get(hashOf(term)));
+    return (
+      unserved(this.rule, entry) ?? whyUnread(subscription, entry) ?? objectsOf(subscription, index.get(hashOf(term)))
+    );
   }
 
   targets(term: string): Iterable<KubeObject> {

@@ -30,14 +30,20 @@ export class CascadeRecorder {
     this.#inherited = this.record ? undefined : resource?.object;
     // The previous process may have ended just after it wrote the record.
     const status = resource?.object.status;
-    if (this.record && (status?.observedGeneration ?? 0) < this.record.generation) this.#countsFrom = performance.now() + SECOND_MS;
+    if (this.record && (status?.observedGeneration ?? 0) < this.record.generation)
+      this.#countsFrom = performance.now() + SECOND_MS;
   }
 
   /**
    * `policyIsCurrent` says whether the policy for this version of the rule has been seen in force. Resolves to the
    * milliseconds until a new record counts, if it does not yet.
    */
-  async update(session: RuleSession, policy: AdmissionPolicy, policyIsCurrent: boolean, signal: AbortSignal): Promise<number | undefined> {
+  async update(
+    session: RuleSession,
+    policy: AdmissionPolicy,
+    policyIsCurrent: boolean,
+    signal: AbortSignal,
+  ): Promise<number | undefined> {
     const { rule, resource } = session;
     if (!resource || resource.removed || rule.problem || rule.spec.dryRun) return undefined;
     const save = async (record: CascadeRecord | undefined) => {
@@ -78,7 +84,12 @@ export class CascadeRecorder {
   }
 
   /** The record for the present version of the rule and of its policy. */
-  async #extended(session: RuleSession, policy: string, dropEarlier: boolean, signal: AbortSignal): Promise<CascadeRecord> {
+  async #extended(
+    session: RuleSession,
+    policy: string,
+    dropEarlier: boolean,
+    signal: AbortSignal,
+  ): Promise<CascadeRecord> {
     const { record } = this;
     const history = { metadata: session.resource!.object.metadata, record, policy };
     const sameTimes = extendRecord(session.rule, history, 0);
@@ -97,6 +108,9 @@ export class CascadeRecorder {
 async function serverTime(client: Client, signal: AbortSignal): Promise<number> {
   const body = { apiVersion: "authentication.k8s.io/v1", kind: "SelfSubjectReview" };
   const path = "/apis/authentication.k8s.io/v1/selfsubjectreviews";
-  const { metadata } = await client.request<{ metadata: { creationTimestamp: string } }>("POST", path, { body, signal });
+  const { metadata } = await client.request<{ metadata: { creationTimestamp: string } }>("POST", path, {
+    body,
+    signal,
+  });
   return Date.parse(metadata.creationTimestamp);
 }

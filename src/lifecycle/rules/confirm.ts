@@ -40,11 +40,15 @@ export async function confirm(
   const local = staysInNamespace(rule);
   const namespaces = new Set(deleted.map(({ metadata }) => metadata.namespace));
   const ordered = deleted.length > 0 && sharesDependents(rule) && rule.entries.length + rule.awaited.length > 1;
-  const neighbours = ordered ? [...allTerminating].filter(({ metadata }) => !local || namespaces.has(metadata.namespace)) : [];
+  const neighbours = ordered
+    ? [...allTerminating].filter(({ metadata }) => !local || namespaces.has(metadata.namespace))
+    : [];
   const terminating = [...deleted, ...neighbours];
 
   async function read(kind: ScopedKind, request: ListRequest, isAsked?: (term: string) => boolean) {
-    const found = await listPlaces(client, kind, request, signal).catch((error: unknown) => new Unknown((failure = error)));
+    const found = await listPlaces(client, kind, request, signal).catch(
+      (error: unknown) => new Unknown((failure = error)),
+    );
     const [objects, blind] = found instanceof Unknown ? [[], found] : [found, undefined];
     const view = viewOfLists(rule, { of: () => objects, blind: () => blind, termLimit: TERM_LIMIT, isAsked });
     return { view, isEmpty: objects.length === 0 };
@@ -76,7 +80,11 @@ export async function confirm(
   async function readByName(kind: ScopedKind, refs: Ref[] | "all") {
     const keys = refs === "all" ? undefined : new Set(refs.map(keyOf));
     const has = (ref: Pick<Ref, "namespace" | "name">) => keys?.has(keyOf(ref)) ?? true;
-    const { view } = await read(kind, { places: refs === "all" ? [{}] : refs, reads: [], keep: ({ metadata }) => has(metadata) });
+    const { view } = await read(kind, {
+      places: refs === "all" ? [{}] : refs,
+      reads: [],
+      keep: ({ metadata }) => has(metadata),
+    });
     return { view, covers: (ref: Ref) => groupKind(ref) === groupKind(kind) && has(ref) };
   }
 
@@ -99,7 +107,8 @@ export async function confirm(
   // Targets are read after dependents, so that a target which began to share a dependent in between is seen.
   const cascading = rule.entries.filter((entry, at) => entry.onDelete === "Cascade" && !entries[at]!.isEmpty);
   const shared = cascading.some((entry) => entry.shared);
-  const placeOf = ({ metadata: { namespace, name } }: KubeObject) => (!shared ? { namespace, name } : local ? { namespace } : {});
+  const placeOf = ({ metadata: { namespace, name } }: KubeObject) =>
+    !shared ? { namespace, name } : local ? { namespace } : {};
   const places = cascading.length > 0 ? deleted.map(placeOf) : [];
   const { view: targets } = await read(rule.target, { places, reads: targetReads(rule) });
 
@@ -111,13 +120,15 @@ export async function confirm(
   const asked = new Map(terminating.map((target) => [target.metadata.uid, target]));
   return {
     view: {
-      dependents: (entry, term, namespace) => entries[rule.entries.indexOf(entry)]!.view.dependents(entry, term, namespace),
+      dependents: (entry, term, namespace) =>
+        entries[rule.entries.indexOf(entry)]!.view.dependents(entry, term, namespace),
       targets: (term) => targets.targets(term),
       find(ref) {
         const list = byName.find(({ covers }) => covers(ref));
         return list ? list.view.find(ref) : new Unknown(`${ref.kind} ${keyOf(ref)} was not read`);
       },
-      hasReadFor: (target) => asked.has(target.metadata.uid) && hasSameValues(rule, target, asked.get(target.metadata.uid)!),
+      hasReadFor: (target) =>
+        asked.has(target.metadata.uid) && hasSameValues(rule, target, asked.get(target.metadata.uid)!),
       wasOrphaning,
     },
     latest: (target) => (places.length === 0 ? target : targets.find({ ...rule.target, ...target.metadata })),

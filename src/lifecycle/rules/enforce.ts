@@ -211,7 +211,8 @@ class Enforcer implements Enforcement {
     const progress = this.#progress;
     try {
       const current = session && !session.outdated;
-      const result = task === "compile" ? await this.#compile() : current ? await this.#advance(task, session) : WAITING;
+      const result =
+        task === "compile" ? await this.#compile() : current ? await this.#advance(task, session) : WAITING;
       if (result.done) progress.set(task, true);
       else progress.delete(task);
       if (result.next) {
@@ -278,7 +279,8 @@ class Enforcer implements Enforcement {
     const served = await servedKindsOf(client, definition, { refresh, signal });
     const result = { done: true, retryAfter: served.allServed ? undefined : UNSERVED_RECHECK_MS };
     const old = this.#session;
-    if (definition !== this.#definition || (old && !old.outdated && isDeepStrictEqual(served, old.served))) return result;
+    if (definition !== this.#definition || (old && !old.outdated && isDeepStrictEqual(served, old.served)))
+      return result;
 
     const withdrawing = this.#withdrawal !== undefined;
     const recorded = [...this.#scopes.covered, ...(cascades.record?.scopes.map(({ scope }) => scope) ?? [])];
@@ -332,7 +334,8 @@ class Enforcer implements Enforcement {
       held: holds.sample(),
       ...(rule.deadline && { overdueTargets: holds.overdue }),
       ...(holds.released && { released: holds.released }),
-      ...(rule.spec.dryRun && !rule.problem && { preview: previewOf(rule, cache.targetObjects.objects.values(), cache) }),
+      ...(rule.spec.dryRun &&
+        !rule.problem && { preview: previewOf(rule, cache.targetObjects.objects.values(), cache) }),
       ...(warnings.length > 0 && { warnings }),
     };
   }

@@ -48,7 +48,9 @@ export async function checkRights(client: Client, rule: Rule, signal: AbortSigna
   }
 
   if (rule.spec.dryRun) return;
-  const cascading = rule.entries.filter(({ onDelete, namespaced }) => onDelete === "Cascade" && namespaced !== undefined);
+  const cascading = rule.entries.filter(
+    ({ onDelete, namespaced }) => onDelete === "Cascade" && namespaced !== undefined,
+  );
   await Promise.all([
     check("patch", rule.target, rule.spec.target.names?.[0]),
     ...cascading.map((entry) => check("delete", entry)),

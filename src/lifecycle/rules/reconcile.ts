@@ -60,7 +60,10 @@ async function reconcileTerminating(session: RuleSession, key: string, target: K
   const report = (held: Hold, retryAfter = Infinity): RetryAfter => {
     if (!cache.pending) holds.hold(key, target, held);
     const untilDue = dueTime(rule.deadline, target) - Date.now();
-    const wait = untilDue < Infinity && held.overdue === false ? Math.min(Math.max(untilDue, 100), MAX_TIMER_MS, retryAfter) : retryAfter;
+    const wait =
+      untilDue < Infinity && held.overdue === false
+        ? Math.min(Math.max(untilDue, 100), MAX_TIMER_MS, retryAfter)
+        : retryAfter;
     return wait < Infinity ? wait : undefined;
   };
   const owned = finalizersOwned(rule, target, cache, client.fieldManager);
@@ -72,7 +75,12 @@ async function reconcileTerminating(session: RuleSession, key: string, target: K
   const failed = (error: unknown) => hold("Unknown", `is held by a failure: ${messageOf(error)}`);
   try {
     if (!cached.holds && cached.because === "annotation") {
-      await warn(session, target, "ReleasedWithoutCleanup", `let go without cleanup, as the annotation ${RELEASE} asks`);
+      await warn(
+        session,
+        target,
+        "ReleasedWithoutCleanup",
+        `let go without cleanup, as the annotation ${RELEASE} asks`,
+      );
       return await write(session, key, target, { remove: owned, exact: true });
     }
     const confirmation = await session.confirm(target);
@@ -100,7 +108,8 @@ async function reconcileTerminating(session: RuleSession, key: string, target: K
     }
 
     const left = verdict.because === "deadline" ? verdict.left : undefined;
-    if (left) await warn(session, target, "ReleasedAtDeadline", `let go at its deadline, though it still ${left.message}`);
+    if (left)
+      await warn(session, target, "ReleasedAtDeadline", `let go at its deadline, though it still ${left.message}`);
     const exact = rule.targetPaths.length > 0 || (verdict.because === "orphaned" && !cache.wasOrphaning(target));
     const beforeSend = onlyIf(session, confirmation, () => left !== undefined || !judge(rule, target, cache, 1).holds);
     return await write(session, key, target, { remove: owned, exact, beforeSend }, left);
@@ -146,7 +155,9 @@ async function cascade(
     } catch (error) {
       if (error === OVERTAKEN) return void (retryAfter = 0);
       const code = error instanceof LastritesError ? error.code : "DeleteFailed";
-      failure ??= new LastritesError(code, `cannot delete ${describe(dependent)}: ${messageOf(error)}`, { cause: error });
+      failure ??= new LastritesError(code, `cannot delete ${describe(dependent)}: ${messageOf(error)}`, {
+        cause: error,
+      });
     }
   });
   if (failure) throw failure;
@@ -161,7 +172,13 @@ function isSharedNow(cache: RuleCache, dependent: KubeObject, target: KubeObject
 }
 
 /** `left` is what still holds a target that the deadline releases. */
-async function write(session: RuleSession, key: string, target: KubeObject, edit: FinalizerEdit, left?: Hold): Promise<RetryAfter> {
+async function write(
+  session: RuleSession,
+  key: string,
+  target: KubeObject,
+  edit: FinalizerEdit,
+  left?: Hold,
+): Promise<RetryAfter> {
   const { client, holds, logger, signal, superseded } = session.context;
   let outcome;
   try {
@@ -175,7 +192,10 @@ async function write(session: RuleSession, key: string, target: KubeObject, edit
   if (outcome !== "changed") holds.clear(key);
   if (outcome !== "written") return undefined;
   if (left) holds.noteRelease(target, left);
-  logger.debug({ rule: session.rule.name, object: describe(target), add: edit.add, remove: edit.remove }, "wrote finalizers");
+  logger.debug(
+    { rule: session.rule.name, object: describe(target), add: edit.add, remove: edit.remove },
+    "wrote finalizers",
+  );
   return undefined;
 }
 
@@ -199,5 +219,7 @@ function hasSameGrounds(rule: Rule, latest: KubeObject, cached: KubeObject): boo
     annotationNames(rule, target, CASCADE),
     [rule.finalizer, rule.mark].some((finalizer) => hasFinalizer(target, finalizer)),
   ];
-  return latest === cached || (isDeepStrictEqual(grounds(latest), grounds(cached)) && hasSameValues(rule, latest, cached));
+  return (
+    latest === cached || (isDeepStrictEqual(grounds(latest), grounds(cached)) && hasSameValues(rule, latest, cached))
+  );
 }

@@ -27,7 +27,9 @@ export class ScopeRecorder {
     const past = this.covered.filter((one) => !isDeepStrictEqual(one, scope));
     const pastIsEmpty = past.length > 0 && session.settled && !cache.error && !session.hasLeftovers();
     const covered = rule.spec.dryRun ? [] : [...(pastIsEmpty ? [] : past), scope];
-    const servedKinds = otherKinds(rule.spec).filter((kind) => served.namespaced.has(kind) || this.servedKinds.includes(kind));
+    const servedKinds = otherKinds(rule.spec).filter(
+      (kind) => served.namespaced.has(kind) || this.servedKinds.includes(kind),
+    );
     if (!isDeepStrictEqual([covered, servedKinds], this.#saved)) {
       const awaitedKinds = servedKinds.filter((kind) => rule.awaited.some((awaited) => groupKind(awaited) === kind));
       await this.#store?.save({ covered, servedKinds, ...(rule.awaited.length > 0 && { awaitedKinds }) }, signal);

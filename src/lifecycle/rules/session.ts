@@ -74,7 +74,13 @@ export class RuleSession {
   #unjudged: Set<string> | undefined = new Set();
   #lastReadMs = 0;
 
-  constructor(context: RuleContext, definition: RuleDefinition, rule: Rule, served: ServedKinds, previous?: RuleSession) {
+  constructor(
+    context: RuleContext,
+    definition: RuleDefinition,
+    rule: Rule,
+    served: ServedKinds,
+    previous?: RuleSession,
+  ) {
     this.context = context;
     this.rule = rule;
     this.resource = definition.resource;
@@ -114,7 +120,8 @@ export class RuleSession {
     if (this.outdated || (target && rule.target.namespaced === undefined)) return undefined;
     if (target && context.superseded.get(key) === target.metadata.resourceVersion) return undefined;
     context.superseded.delete(key);
-    const counts = this.#unjudged?.has(key) && !cache.pending && (this.scopeRecorded || rule.problem || rule.withdrawing);
+    const counts =
+      this.#unjudged?.has(key) && !cache.pending && (this.scopeRecorded || rule.problem || rule.withdrawing);
     try {
       return await reconcile(this, key);
     } finally {
@@ -144,7 +151,11 @@ export class RuleSession {
     let policyFailure: unknown;
     const [isCurrent, { view, latest, failure }, version] = await Promise.all([
       store?.isCurrent(this.#definition, signal) ?? true,
-      confirm(client, rule, targets, { signal, wasOrphaning: this.cache.wasOrphaning, terminating: this.#terminating.values() }),
+      confirm(client, rule, targets, {
+        signal,
+        wasOrphaning: this.cache.wasOrphaning,
+        terminating: this.#terminating.values(),
+      }),
       needsPolicy
         ? policy?.read(signal).then(
             (objects) => policyVersion(objects[0], objects[1]),
@@ -168,7 +179,8 @@ export class RuleSession {
   hasLeftovers(): boolean {
     const { rule, cache } = this;
     for (const object of cache.targetObjects.objects.values()) {
-      if (this.#mayOwnFinalizer(object) && (rule.withdrawing || inScope(rule.spec.target, object, cache) !== true)) return true;
+      if (this.#mayOwnFinalizer(object) && (rule.withdrawing || inScope(rule.spec.target, object, cache) !== true))
+        return true;
     }
     return false;
   }
@@ -196,7 +208,11 @@ export class RuleSession {
   #history(policy: RuleHistory["policy"]): RuleHistory | undefined {
     const { resource } = this;
     if (!resource || this.rule.spec.dryRun) return undefined;
-    return { metadata: resource.removed ? undefined : resource.object.metadata, record: this.context.cascades.record, policy };
+    return {
+      metadata: resource.removed ? undefined : resource.object.metadata,
+      record: this.context.cascades.record,
+      policy,
+    };
   }
 
   async #readBatch(targets: KubeObject[]): Promise<TimedConfirmation | undefined> {
@@ -227,10 +243,15 @@ export class RuleSession {
       // A target that goes before every watch has synced is never judged, and must not keep the rule from settling.
       if (this.#unjudged?.delete(keyOf(metadata))) context.onStatusChange();
     }
-    const carries = (object: KubeObject | undefined) => Number(object !== undefined && hasFinalizer(object, rule.finalizer));
+    const carries = (object: KubeObject | undefined) =>
+      Number(object !== undefined && hasFinalizer(object, rule.finalizer));
     const change = carries(after) - carries(before);
     this.targets += change;
-    if (change !== 0 || rule.spec.dryRun || before?.metadata.finalizers?.length !== after?.metadata.finalizers?.length) {
+    if (
+      change !== 0 ||
+      rule.spec.dryRun ||
+      before?.metadata.finalizers?.length !== after?.metadata.finalizers?.length
+    ) {
       context.onStatusChange();
     }
     if (initial) return;

@@ -34,7 +34,10 @@ const IDENTITY_FIELDS: Record<string, string[]> = {
 };
 
 /** Why a clause is too loose to delete by, if it is. */
-export function cascadeProblem(clause: Clause, { kind, selector, leavesNamespace }: CascadeContext): string | undefined {
+export function cascadeProblem(
+  clause: Clause,
+  { kind, selector, leavesNamespace }: CascadeContext,
+): string | undefined {
   const labels = IDENTITY_LABELS[groupKind(kind)] ?? [];
   const fields: Path[] = [
     ...[...IDENTITY_FIELDS["*"]!, ...(IDENTITY_FIELDS[groupKind(kind)] ?? [])].map(parsePath),
@@ -63,7 +66,9 @@ export function cascadeProblem(clause: Clause, { kind, selector, leavesNamespace
 function isOptIn({ matchLabels = {}, matchExpressions = [] }: LabelSelector = {}, identityLabels: string[]): boolean {
   return (
     Object.keys(matchLabels).length > 0 ||
-    matchExpressions.some(({ key, operator }) => operator === "In" || (operator === "Exists" && !identityLabels.includes(key)))
+    matchExpressions.some(
+      ({ key, operator }) => operator === "In" || (operator === "Exists" && !identityLabels.includes(key)),
+    )
   );
 }
 

@@ -143,7 +143,9 @@ export function mayMatch(clause: Clause, target: KubeObject, object: KubeObject)
   return (
     spells(clause.namespace, namespace) &&
     spells(clause.name, name) &&
-    clause.labels.every(({ key, value }) => Object.entries(labels).some(([k, v]) => spells(key, k) && spells(value, v))) &&
+    clause.labels.every(({ key, value }) =>
+      Object.entries(labels).some(([k, v]) => spells(key, k) && spells(value, v)),
+    ) &&
     fits(object, clause.tree, (position, text) => spells(clause.fields[position]!.value, text))
   );
 }

@@ -12,7 +12,11 @@ const conditions = new WeakMap<TargetScope, Condition | Unknown>();
 
 /** The `when` and `unless` of a scope, parsed once. */
 export function conditionOfScope(scope: TargetScope): Condition | Unknown {
-  if (!conditions.has(scope)) conditions.set(scope, attempt(() => parseWhenUnless(scope)));
+  if (!conditions.has(scope))
+    conditions.set(
+      scope,
+      attempt(() => parseWhenUnless(scope)),
+    );
   return conditions.get(scope)!;
 }
 

@@ -38,7 +38,13 @@ export function dependentList(entry: Entry, target: KubeObject, view: View): rea
  * Computes once for all targets that have the same queries, as under an entry with no `match`. A target that is among
  * those dependents, or owns one of them, gets a result of its own. `purpose` tells different computations apart.
  */
-export function shareAmongTargets<T>(purpose: string, entry: Entry, target: KubeObject, view: View, compute: () => T): T {
+export function shareAmongTargets<T>(
+  purpose: string,
+  entry: Entry,
+  target: KubeObject,
+  view: View,
+  compute: () => T,
+): T {
   const { sharedResults } = view;
   const queries = sharedResults && entry.commonQueries && entryQueries(entry, target);
   if (!queries || queries instanceof Unknown) return compute();

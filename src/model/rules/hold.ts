@@ -36,7 +36,12 @@ export function unknown({ reason }: Unknown, blockers: KubeObject[] = []): Hold 
 }
 
 /** `dependents` names what the rule would delete. */
-export function notInForce(rule: Rule, { cause, overridable }: NotInForce, dependents: string, blockers: KubeObject[]): Hold {
+export function notInForce(
+  rule: Rule,
+  { cause, overridable }: NotInForce,
+  dependents: string,
+  blockers: KubeObject[],
+): Hold {
   const keep = `${RELEASE}=${rule.name} to keep them`;
   const message =
     `is held because the rule cannot show that it was in force for this delete: ${cause}. ` +
@@ -59,7 +64,10 @@ export function adviceFor(
     case "InvalidRule":
       return advice("is invalid, and holds what it has", `Mend the rule: ${kubectl("edit", "rule")}`);
     case "Suspended":
-      return advice("is suspended", `Resume it: ${kubectl("patch", "rule", "--type=merge", "-p", '{"spec":{"suspend":false}}')}`);
+      return advice(
+        "is suspended",
+        `Resume it: ${kubectl("patch", "rule", "--type=merge", "-p", '{"spec":{"suspend":false}}')}`,
+      );
     case "Unknown":
       return advice("cannot tell whether dependents remain", "Restore what it cannot read, or correct the rule.");
     case "NotInForce":

@@ -20,8 +20,14 @@ function world() {
     const metadata = { generation: state.generation, deletionTimestamp: ruleDeleted };
     const history = { metadata, record, policy: policy ?? "missing" };
     const { labels } = state;
-    const target = { ...kind("App"), metadata: { name: "a", namespace: "ns", uid: "a", labels, deletionTimestamp: targetDeleted } };
-    const lists = viewOfLists(rule, { of: (wanted) => (wanted.kind === "Thing" ? [thing] : []), blind: () => undefined });
+    const target = {
+      ...kind("App"),
+      metadata: { name: "a", namespace: "ns", uid: "a", labels, deletionTimestamp: targetDeleted },
+    };
+    const lists = viewOfLists(rule, {
+      of: (wanted) => (wanted.kind === "Thing" ? [thing] : []),
+      blind: () => undefined,
+    });
     return { rule, target, history, view: { ...lists, history: () => history } };
   };
   const edit = (change) => Object.assign(state, change, { generation: state.generation + 1 });
@@ -33,7 +39,9 @@ function world() {
     removePolicy: () => (policy = undefined),
     unlabelTarget: () => (state.labels = {}),
     deleteTarget() {
-      wasInForce ??= Boolean(policy && !ruleDeleted && !state.narrowed && state.labels.on && state.onDelete === "Cascade");
+      wasInForce ??= Boolean(
+        policy && !ruleDeleted && !state.narrowed && state.labels.on && state.onDelete === "Cascade",
+      );
       targetDeleted ??= stamp(state.now);
     },
     operatorRuns() {
@@ -76,8 +84,14 @@ test.each([
   [["operatorRuns", "deleteTarget", "suspendOrResume", "suspendOrResume"], "NotInForce"],
   [["operatorRuns", "deleteTarget", "removePolicy", "operatorRuns"], "NotInForce"],
   [["operatorRuns", "removePolicy", "operatorRuns", "deleteTarget"], "DeletingDependents"],
-  [["operatorRuns", "deleteTarget", "operatorRuns", "narrowOrWiden", "removePolicy", "unlabelTarget", "deleteRule"], "DeletingDependents"],
-  [["operatorRuns", "deleteTarget", "operatorRuns", "switchPolicy", "operatorRuns", "switchPolicy", "operatorRuns"], "NotInForce"],
+  [
+    ["operatorRuns", "deleteTarget", "operatorRuns", "narrowOrWiden", "removePolicy", "unlabelTarget", "deleteRule"],
+    "DeletingDependents",
+  ],
+  [
+    ["operatorRuns", "deleteTarget", "operatorRuns", "switchPolicy", "operatorRuns", "switchPolicy", "operatorRuns"],
+    "NotInForce",
+  ],
   // With no delete yet, the verdict is the one that plan shows.
   [["operatorRuns"], "DeletingDependents"],
   [["operatorRuns", "removePolicy"], "NotInForce"],

@@ -39,7 +39,12 @@ export function isNamedByRule(rule: Rule, { metadata }: KubeObject): boolean {
 }
 
 /** Undefined if this Cascade entry may delete for the target. A live target stands for a delete that is made now. */
-export function whyNotInForce(rule: Rule, entry: Entry, target: KubeObject, view: View): NotInForce | Unknown | undefined {
+export function whyNotInForce(
+  rule: Rule,
+  entry: Entry,
+  target: KubeObject,
+  view: View,
+): NotInForce | Unknown | undefined {
   const history = historyFor(target, view);
   const confirmed = history?.record?.confirmed.includes(target.metadata.uid);
   // Whoever creates a target can annotate it too, so the annotation works only in namespaces that the rule covers.
@@ -49,7 +54,8 @@ export function whyNotInForce(rule: Rule, entry: Entry, target: KubeObject, view
   if (inNamespace instanceof Unknown) return inNamespace;
   if (!inNamespace) return { cause: "the rule's namespaceSelector does not select its namespace", overridable: false };
   if (annotationNames(rule, target, CASCADE)) return undefined;
-  const cause = (confirmed ? undefined : gapAtDelete(rule, target, view)) ?? (history && entryGap(entry, target, history));
+  const cause =
+    (confirmed ? undefined : gapAtDelete(rule, target, view)) ?? (history && entryGap(entry, target, history));
   return typeof cause === "string" ? { cause, overridable: true } : cause;
 }
 
@@ -74,7 +80,8 @@ function gapAtDelete(rule: Rule, target: KubeObject, view: View): string | Unkno
   if (policy instanceof Unknown) return policy;
   if (policy !== undefined && policy !== record.policy) return "the rule's admission policy was removed or changed";
   const first = record.scopes.findLastIndex(({ since }) => Date.parse(since) <= deleteTime(target));
-  if (first < 0) return `the rule and its admission policy are known to be in force only since ${record.scopes[0]?.since}`;
+  if (first < 0)
+    return `the rule and its admission policy are known to be in force only since ${record.scopes[0]?.since}`;
   // The time of an edit is not stored, so the target must be in every scope that may have applied.
   for (const scope of [...record.scopes.slice(first).map((period) => period.scope), rule.spec.target]) {
     const covered = inScope(scope, target, view);
@@ -113,7 +120,10 @@ export function confirmTargets(rule: Rule, terminating: KubeObject[], view: View
   const before = new Set(view.history?.()?.record?.confirmed);
   const kept = terminating.filter(({ metadata }) => before.has(metadata.uid));
   const added = terminating.filter((target) => !before.has(target.metadata.uid) && !gapAtDelete(rule, target, view));
-  return [...kept, ...added].slice(0, MAX_CONFIRMED).map(({ metadata }) => metadata.uid).sort();
+  return [...kept, ...added]
+    .slice(0, MAX_CONFIRMED)
+    .map(({ metadata }) => metadata.uid)
+    .sort();
 }
 
 /** The record for the present version of the rule, whose policy is in force. Whatever is new counts from `now`. */
@@ -129,8 +139,12 @@ export function extendRecord(
   return {
     generation: specGeneration(metadata),
     policy,
-    scopes: isDeepStrictEqual(earlier.at(-1)?.scope, scope) ? earlier : [...earlier, { scope, since }].slice(-MAX_SCOPES),
-    entries: rule.entries.flatMap(({ onDelete, hash }) => (onDelete === "Cascade" ? { hash, since: sinceOf(hash) } : [])),
+    scopes: isDeepStrictEqual(earlier.at(-1)?.scope, scope)
+      ? earlier
+      : [...earlier, { scope, since }].slice(-MAX_SCOPES),
+    entries: rule.entries.flatMap(({ onDelete, hash }) =>
+      onDelete === "Cascade" ? { hash, since: sinceOf(hash) } : [],
+    ),
     confirmed: record?.confirmed ?? [],
   };
 }

@@ -31,7 +31,8 @@ export function rulesIn(graph: Graph): { rule: Rule; object: StoredRule }[] {
 export function compileInGraph(object: StoredRule, graph: Graph): Rule {
   const source = sourceOf(object);
   // Files do not list the kinds that a cluster serves, so a kind that they lack is no sign of a misspelling.
-  if (graph.snapshot.origin !== "cluster") source.servedKinds = [...source.servedKinds, ...otherKinds({ ...object.spec, awaitDeletionOf: [] })];
+  if (graph.snapshot.origin !== "cluster")
+    source.servedKinds = [...source.servedKinds, ...otherKinds({ ...object.spec, awaitDeletionOf: [] })];
   return compileRule(source, (kind) => graph.resource(kind)?.namespaced);
 }
 

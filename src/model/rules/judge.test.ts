@@ -111,7 +111,9 @@ describe("matching", () => {
       const queries = rule.entries[0].clauses.flatMap((clause) => queriesOf(clause, target));
       const scanned = all.filter((one) => queries.some((query) => matches(query, one)));
       found += scanned.length;
-      expect(scanned.filter((one) => !rule.entries[0].clauses.some((clause) => mayMatch(clause, target, one)))).toEqual([]);
+      expect(scanned.filter((one) => !rule.entries[0].clauses.some((clause) => mayMatch(clause, target, one)))).toEqual(
+        [],
+      );
       expect(new Set(judge(rule, target, view).blockers)).toEqual(new Set(scanned));
     };
     fc.assert(fc.property(fc.array(match, { minLength: 1, maxLength: 3 }), spec, things, check), {
@@ -218,13 +220,33 @@ describe("a dependent that two targets share", () => {
   test.each([
     ["the other waits for an earlier entry", [jobs("Wait"), pool], [other(), job()], undefined],
     ["the other still deletes an earlier entry", [jobs("Cascade"), pool], [other(), job()], undefined],
-    ["the other spares its earlier entry", [jobs("Cascade"), pool], [other(), job({ labels: { app: "b", "lastrites.dev/keep": "true" } })], "DeletingDependents"],
+    [
+      "the other spares its earlier entry",
+      [jobs("Cascade"), pool],
+      [other(), job({ labels: { app: "b", "lastrites.dev/keep": "true" } })],
+      "DeletingDependents",
+    ],
     ["the other waits for a later entry", [pool, jobs("Wait")], [other(), job()], "DeletingDependents"],
-    ["the other is released", [jobs("Wait"), pool], [other({ annotations: { "lastrites.dev/release": "r" } }), job()], "DeletingDependents"],
+    [
+      "the other is released",
+      [jobs("Wait"), pool],
+      [other({ annotations: { "lastrites.dev/release": "r" } }), job()],
+      "DeletingDependents",
+    ],
     ["both wait for each other's entries", [pool, pool], [other()], "DeletingDependents"],
     ["an oversized other lists it", [pool], [other({ deletionTimestamp: undefined }, [...many, "p"])], "Unknown"],
-    ["an oversized other does not list it", [pool], [other({ deletionTimestamp: undefined }, many)], "DeletingDependents"],
-    ["an unreadable other is in another namespace", [pool], [other({ deletionTimestamp: undefined, namespace: "far" }, [["p"]])], "DeletingDependents"],
+    [
+      "an oversized other does not list it",
+      [pool],
+      [other({ deletionTimestamp: undefined }, many)],
+      "DeletingDependents",
+    ],
+    [
+      "an unreadable other is in another namespace",
+      [pool],
+      [other({ deletionTimestamp: undefined, namespace: "far" }, [["p"]])],
+      "DeletingDependents",
+    ],
   ])("%s", (_, dependents, objects, reason) => {
     const shared = thing({ labels: { pool: "p" } });
     expect(verdict({ dependents }, app({}, { pools: ["p"] }), [shared, ...objects]).reason).toBe(reason);
@@ -245,13 +267,25 @@ describe("a deadline", () => {
   const cascade = { ...kind("Thing"), match: { labels: { app: "$(name)" } }, onDelete: "Cascade" };
   const release = { deadline: { after: "1h30m", then: "Release" } };
   test.each([
-    ["is not reached", release, app(), 89, { overdue: false, message: expect.stringContaining("releases it at 2026-01-01T01:30:00Z") }],
+    [
+      "is not reached",
+      release,
+      app(),
+      89,
+      { overdue: false, message: expect.stringContaining("releases it at 2026-01-01T01:30:00Z") },
+    ],
     ["reports", { deadline: { after: "90m" } }, app(), 90, { holds: true, overdue: true }],
     ["releases", release, app(), 90, { holds: false, because: "deadline", left: { blockers: [{ kind: "Thing" }] } }],
     ["counts from a Pod's delete", release, app({ deletionGracePeriodSeconds: 60 }), 89, { because: "deadline" }],
     ["only reports while suspended", { ...release, suspend: true }, app(), 90, { holds: true, overdue: true }],
     ["lets a Cascade delete first", { ...release, dependents: [cascade] }, app(), 90, { reason: "DeletingDependents" }],
-    ["has not begun for a live target", release, app({ deletionTimestamp: undefined }), 900, { message: expect.stringContaining("after 1h30m") }],
+    [
+      "has not begun for a live target",
+      release,
+      app({ deletionTimestamp: undefined }),
+      900,
+      { message: expect.stringContaining("after 1h30m") },
+    ],
   ])("%s", (_, spec, target, minutes, expected) => {
     const { rule, view } = setUp({ dependents: [kind("Thing")], ...spec }, [thing({ labels: { app: "a" } })]);
     const time = () => Date.parse(GOING.deletionTimestamp) + minutes * 60_000;
@@ -301,9 +335,36 @@ describe("a live object", () => {
       [taken],
     ],
     ["lacks a removeOnly finalizer", { ...takeover, removeOnly: true }, "a", {}, [thing()], {}, [], []],
-    ["has it, and is in use", { ...takeover, removeOnly: true }, "a", { finalizers: [taken] }, [thing()], {}, [mark], []],
-    ["has it, under a deleted rule", { ...takeover, removeOnly: true }, "a", { finalizers: [taken, mark] }, [], { withdrawing: true, covered: [{}] }, [], [mark]],
-    ["has a retired finalizer", { ...takeover, removeOnly: true, dependents: [] }, "a", { finalizers: [taken] }, [], {}, [], [taken]],
+    [
+      "has it, and is in use",
+      { ...takeover, removeOnly: true },
+      "a",
+      { finalizers: [taken] },
+      [thing()],
+      {},
+      [mark],
+      [],
+    ],
+    [
+      "has it, under a deleted rule",
+      { ...takeover, removeOnly: true },
+      "a",
+      { finalizers: [taken, mark] },
+      [],
+      { withdrawing: true, covered: [{}] },
+      [],
+      [mark],
+    ],
+    [
+      "has a retired finalizer",
+      { ...takeover, removeOnly: true, dependents: [] },
+      "a",
+      { finalizers: [taken] },
+      [],
+      {},
+      [],
+      [taken],
+    ],
     ["has a rule under dryRun", { ...refuse, dryRun: true }, "b", { finalizers: [ours] }, [], {}, [], []],
     ["has a rule that never started", takeover, "a", { finalizers: [taken] }, [], { withdrawing: true }, [], []],
   ])("%s", (_, spec, name, metadata, objects, options, add, remove) => {

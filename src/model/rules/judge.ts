@@ -49,7 +49,11 @@ export function applyDeadline(rule: Rule, target: KubeObject, view: View, held: 
   // Dependents that are ready to be deleted come first, since the operator may have been down for the whole time.
   if (overdue && releases && held.doomed.length === 0) return { holds: false, because: "deadline", left: held };
   const when = due < Infinity ? `at ${formatTime(due)}` : `after ${rule.spec.deadline?.after}`;
-  const note = overdue ? `; the rule's deadline passed ${when}` : releases ? `; the rule's deadline releases it ${when}` : "";
+  const note = overdue
+    ? `; the rule's deadline passed ${when}`
+    : releases
+      ? `; the rule's deadline releases it ${when}`
+      : "";
   return { ...held, message: held.message + note, overdue };
 }
 
@@ -144,12 +148,22 @@ function judgeCascade(judgement: Judgement, entry: Entry, target: KubeObject): H
 }
 
 /** Whether another target of the rule matches this dependent too, and still needs it. */
-export function isWantedByAnother(rule: Rule, dependent: KubeObject, target: KubeObject, view: View): boolean | Unknown {
+export function isWantedByAnother(
+  rule: Rule,
+  dependent: KubeObject,
+  target: KubeObject,
+  view: View,
+): boolean | Unknown {
   return isNeeded({ rule, view, reached: new Map() }, dependent, target, true);
 }
 
 /** `inForce` says whether the rule may cascade for `target`. */
-function isNeeded(judgement: Judgement, dependent: KubeObject, target: KubeObject, inForce: boolean): boolean | Unknown {
+function isNeeded(
+  judgement: Judgement,
+  dependent: KubeObject,
+  target: KubeObject,
+  inForce: boolean,
+): boolean | Unknown {
   const { rule, view } = judgement;
 
   function needs(other: KubeObject, entry: Entry): boolean | Unknown {

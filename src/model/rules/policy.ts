@@ -42,7 +42,8 @@ const orphanMessage = ({ name }: Rule) =>
 export function refusal(rule: Rule, target: KubeObject, propagation: Propagation | undefined): string | undefined {
   if (isReleased(rule, target)) return undefined;
   // The operator leaves the policy and the marks of an invalid rule as they were.
-  if ((rule.refuses || rule.problem) && hasFinalizer(target, rule.mark) && !isTerminating(target)) return inUseMessage(rule);
+  if ((rule.refuses || rule.problem) && hasFinalizer(target, rule.mark) && !isTerminating(target))
+    return inUseMessage(rule);
   const byDefault = orphansByDefault(target) && !hasFinalizer(target, "foregroundDeletion");
   const orphans = propagation ? propagation === "Orphan" : byDefault || hasFinalizer(target, "orphan");
   const unmarked = target.metadata.annotations?.[ORPHAN] !== "true";

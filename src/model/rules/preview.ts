@@ -25,7 +25,8 @@ export function previewOf(rule: Rule, objects: Iterable<KubeObject>, view: View)
     for (const { metadata } of deleted) allDeleted.add(metadata.uid);
     return { target, deleted, ...outcome(rule, target, view, deleted.length) };
   });
-  const rank = (row: (typeof rows)[number]) => `${row.deleted.length > 0 ? 0 : row.held ? 1 : 2} ${keyOf(row.target.metadata)}`;
+  const rank = (row: (typeof rows)[number]) =>
+    `${row.deleted.length > 0 ? 0 : row.held ? 1 : 2} ${keyOf(row.target.metadata)}`;
   return {
     targets: targets.length,
     wouldHold: rows.filter(({ held }) => held).length,
@@ -41,7 +42,9 @@ export function previewOf(rule: Rule, objects: Iterable<KubeObject>, view: View)
 /** What all Cascade entries match, including dependents that go only with the last of the targets that share them. */
 function cascadeMatches(rule: Rule, target: KubeObject, view: View): KubeObject[] {
   if (sparesDependents(target, view)) return [];
-  const found = rule.entries.flatMap((entry) => (entry.onDelete === "Cascade" ? [...dependentsOf(entry, target, view)] : []));
+  const found = rule.entries.flatMap((entry) =>
+    entry.onDelete === "Cascade" ? [...dependentsOf(entry, target, view)] : [],
+  );
   return [...new Set(found)].filter((one): one is KubeObject => !(one instanceof Unknown) && !keepMark(one));
 }
 
@@ -59,5 +62,8 @@ function outcome(rule: Rule, target: KubeObject, view: View, deletions: number):
 
 function firstBy<T>(items: T[], key: (item: T) => string): T[] {
   const keyed = items.map((item) => ({ item, key: key(item) }));
-  return keyed.sort((a, b) => (a.key < b.key ? -1 : 1)).slice(0, SAMPLE).map(({ item }) => item);
+  return keyed
+    .sort((a, b) => (a.key < b.key ? -1 : 1))
+    .slice(0, SAMPLE)
+    .map(({ item }) => item);
 }

@@ -17,7 +17,14 @@ import { cascadeProblem, namesOneTarget } from "./cascade.ts";
 import { isMeta, parseClause, type Clause } from "./clause.ts";
 import { parseWhenUnless, type Condition } from "./condition.ts";
 import { parseDeadline, type Deadline } from "./deadline.ts";
-import { finalizerOf, IN_USE_PREFIX, type DependentSpec, type DependentMatch, type RuleSpec, type TargetScope } from "./spec.ts";
+import {
+  finalizerOf,
+  IN_USE_PREFIX,
+  type DependentSpec,
+  type DependentMatch,
+  type RuleSpec,
+  type TargetScope,
+} from "./spec.ts";
 
 /** A kind, and whether it is namespaced: undefined while the cluster does not serve it. */
 export interface ScopedKind extends Kind {

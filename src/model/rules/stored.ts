@@ -14,7 +14,8 @@ const POLICY_DELAY_MS = 2000;
 export function sourceOf(object: StoredRule): Required<RuleSource> {
   const { metadata, spec, status } = object;
   // The first release kept no list of served kinds, but its rules were ready only while every kind was served.
-  const wasReady = status?.observedGeneration === specGeneration(metadata) && conditionOf(object, "Ready")?.status === "True";
+  const wasReady =
+    status?.observedGeneration === specGeneration(metadata) && conditionOf(object, "Ready")?.status === "True";
   const inferred = wasReady ? otherKinds(spec) : (status?.awaitedKinds ?? []);
   return {
     name: metadata.name,
@@ -54,5 +55,8 @@ export function inferRecord(
 /** When the object, or this subresource of it, was last written. 0 if that is not known. */
 function lastWrite({ metadata }: KubeObject, subresource?: string): number {
   const times = (metadata.managedFields ?? []).map((entry) => entry.subresource === subresource && entry.time);
-  return Math.max(0, ...[...times, !subresource && metadata.creationTimestamp].map((time) => (time ? Date.parse(time) : 0)));
+  return Math.max(
+    0,
+    ...[...times, !subresource && metadata.creationTimestamp].map((time) => (time ? Date.parse(time) : 0)),
+  );
 }

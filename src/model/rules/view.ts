@@ -109,12 +109,18 @@ export function viewOfLists(rule: Rule, lists: Lists): View {
     dependents: (entry, term, namespace) =>
       unserved(rule, entry) ??
       lists.blind(entry, namespace) ??
-      lookUp(entry.clauses, entry, (object) => entryTerms(entry, object).filter((one) => lists.isAsked?.(one) ?? true), term),
+      lookUp(
+        entry.clauses,
+        entry,
+        (object) => entryTerms(entry, object).filter((one) => lists.isAsked?.(one) ?? true),
+        term,
+      ),
     targets: (term) =>
       lists.blind(rule.target, undefined) ??
       lookUp(rule, rule.target, (object) => targetTerms(rule, object, lists.termLimit), term),
     find: (ref) =>
-      lookUp(groupKind(ref), ref, ({ metadata }) => [keyOf(metadata)], keyOf(ref))[0] ?? lists.blind(ref, ref.namespace),
+      lookUp(groupKind(ref), ref, ({ metadata }) => [keyOf(metadata)], keyOf(ref))[0] ??
+      lists.blind(ref, ref.namespace),
   };
 }
 

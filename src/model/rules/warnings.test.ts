@@ -22,7 +22,10 @@ test.each([
   [{ dependents: [{ ...Pod, when: { fields: { ".a": ["x", "y|z"] } } }] }, "write a list: [y, z]"],
   [{ dependents: [{ ...Pod, unless: { fields: { ".a": "!x" } } }] }, "write when: {fields: {.a: x}}"],
   [
-    { target: { ...Pod, when: { fields: { ".status.phase": "Running" } } }, dependents: [{ ...Pod, onDelete: "Cascade" }] },
+    {
+      target: { ...Pod, when: { fields: { ".status.phase": "Running" } } },
+      dependents: [{ ...Pod, onDelete: "Cascade" }],
+    },
     "can change as the target is deleted",
   ],
   [{ dependents: [], deadline: { after: "1h" } }, "holds nothing"],
@@ -34,5 +37,9 @@ test.each([
   field("True", ".status.conditions[*].status"),
   field("$(namespace)/$(.spec.refs[*].name)"),
   field("monitoring:$(namespace):vmagent-$(name)"),
-  { dependents: [{ ...Pod, match: { namespace: "*", labels: { app: "*" } }, when: { fields: { ".spec.n": [1, true] } } }] },
+  {
+    dependents: [
+      { ...Pod, match: { namespace: "*", labels: { app: "*" } }, when: { fields: { ".spec.n": [1, true] } } },
+    ],
+  },
 ])("no warning for %j", (spec) => expect(warningsOf(spec)).toEqual([]));

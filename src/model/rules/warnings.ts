@@ -10,7 +10,8 @@ const MISREADINGS: { looksLike: RegExp; advice(value: string, place: Place, path
     looksLike: /^(!=?\s*|not\s+)\S/,
     advice(value, place, path) {
       const plain = value.replace(/^(!=?\s*|not\s+)/, "");
-      if (place === "name") return "Names cannot be negated. To leave an object out, write " + unless(".metadata.name", plain);
+      if (place === "name")
+        return "Names cannot be negated. To leave an object out, write " + unless(".metadata.name", plain);
       return `Values cannot be negated. To leave these objects out, write ${unless(path, plain)}`;
     },
   },
@@ -24,7 +25,10 @@ const MISREADINGS: { looksLike: RegExp; advice(value: string, place: Place, path
   {
     looksLike: /^[\w.-]+(\s*\|\|?\s*[\w.-]+)+$|^\[.+,.+\]$/,
     advice(value, place, path) {
-      const list = `[${value.split(/[\s|,[\]]+/).filter(Boolean).join(", ")}]`;
+      const list = `[${value
+        .split(/[\s|,[\]]+/)
+        .filter(Boolean)
+        .join(", ")}]`;
       if (place === "name") return "Give each name on its own";
       return `To accept any of several values, write ${place === "match" ? `when: {fields: {${quoted(path)}: ${list}}}` : `a list: ${list}`}`;
     },
@@ -38,7 +42,8 @@ const MISREADINGS: { looksLike: RegExp; advice(value: string, place: Place, path
   },
   {
     looksLike: /^\*[\w.-]|[\w.)-]\*$|^\^.|[\w)]\$$/,
-    advice: () => "There are no wildcards or regular expressions. Select the objects by a label, or list the exact values",
+    advice: () =>
+      "There are no wildcards or regular expressions. Select the objects by a label, or list the exact values",
   },
   {
     looksLike: /^[<>]=?\s*-?\d/,
@@ -71,7 +76,9 @@ export function ruleWarnings(spec: RuleSpec): string[] {
       statusPath &&
       `target: ${statusPath} can change as the target is deleted, and Cascade then holds it for a person to decide. Select targets by a label or by a field of their spec`,
     ...dependents.flatMap((dependent, index) => checkDependent(`dependents[${index}]`, dependent)),
-    ...awaitDeletionOf.map(({ name }, index) => checkValue(`awaitDeletionOf[${index}].name`, name, "match", ".metadata.name")),
+    ...awaitDeletionOf.map(({ name }, index) =>
+      checkValue(`awaitDeletionOf[${index}].name`, name, "match", ".metadata.name"),
+    ),
     spec.deadline &&
       dependents.length + awaitDeletionOf.length === 0 &&
       "deadline: a rule with no dependents holds nothing, and removes the finalizer at once. To wait first, name the dependents",
@@ -86,7 +93,9 @@ function checkDependent(field: string, dependent: DependentSpec): (string | unde
       const at = `${field}.${dependent.matchAny ? `matchAny[${index}]` : "match"}`;
       return [
         name && checkValue(`${at}.name`, name, name.includes("{") ? "match" : "name"),
-        namespace && namespace !== "*" ? checkValue(`${at}.namespace`, namespace, "match", ".metadata.namespace") : undefined,
+        namespace && namespace !== "*"
+          ? checkValue(`${at}.namespace`, namespace, "match", ".metadata.namespace")
+          : undefined,
         ...Object.entries(fields).map(([path, value]) => checkValue(`${at}.fields ${path}`, value, "match", path)),
       ];
     }),
@@ -94,13 +103,21 @@ function checkDependent(field: string, dependent: DependentSpec): (string | unde
   ];
 }
 
-function checkConditions(field: string, spec: { when?: ConditionSpec; unless?: ConditionSpec }): (string | undefined)[] {
+function checkConditions(
+  field: string,
+  spec: { when?: ConditionSpec; unless?: ConditionSpec },
+): (string | undefined)[] {
   return (["when", "unless"] as const).flatMap((key) =>
     Object.entries(spec[key]?.fields ?? {}).flatMap(([path, values]) =>
       [values].flat().map((value) => {
         const warning = checkValue(`${field}.${key} ${path}`, String(value), "condition", path);
         // Under `unless`, the opposite of a value is written with `when`.
-        return key === "unless" ? warning?.replace(/To (leave these objects out|require any value), write unless/, "For the opposite, write when") : warning;
+        return key === "unless"
+          ? warning?.replace(
+              /To (leave these objects out|require any value), write unless/,
+              "For the opposite, write when",
+            )
+          : warning;
       }),
     ),
   );

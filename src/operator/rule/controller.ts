@@ -46,7 +46,11 @@ export function controlRules(
       const earlier = await displacer(rule, context);
       if (!earlier) return report(rule, start(rule).enforcement.status, context);
       const message = `DeletionRule ${earlier.metadata.name} already has the finalizer ${rule.spec.finalizer} on this kind`;
-      await report(rule, { ready: false, reason: "FinalizerTaken", message, targets: 0, heldTargets: 0, held: [] }, context);
+      await report(
+        rule,
+        { ready: false, reason: "FinalizerTaken", message, targets: 0, heldTargets: 0, held: [] },
+        context,
+      );
       return notYet(message);
     },
 

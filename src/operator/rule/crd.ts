@@ -1,13 +1,14 @@
 import * as z from "zod";
 import { DURATION } from "../../model/rules/deadline.ts";
-import { RESERVED_FINALIZER } from "../../model/rules/rule.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 import {
   conditions,
   crdOf,
   documented,
+  fieldCondition,
   kindFields,
   labelSelector,
+  NOT_RESERVED,
   objectRef,
   readyColumns,
   SAME_KIND,
@@ -38,17 +39,9 @@ const match = z.object({
     ),
 });
 
-/** A value or a list of values, which a structural schema cannot say. The operator checks the values. */
-const condition = z.object({
-  fields: z
-    .record(z.string(), z.unknown().meta({ "x-kubernetes-preserve-unknown-fields": true }))
-    .meta({ minProperties: 1, maxProperties: 16 })
-    .describe('Path in the object to a value, or to a list of which any value will do. All paths must hold. "" matches an absent field.'),
-});
-
 const whenUnless = {
-  when: condition.optional().describe("Only objects whose own fields have these values."),
-  unless: condition.optional().describe("No objects whose own fields have these values."),
+  when: fieldCondition.optional().describe("Only objects whose own fields have these values."),
+  unless: fieldCondition.optional().describe("No objects whose own fields have these values."),
 };
 
 const pointsAtTarget = (m: string) =>
@@ -123,10 +116,7 @@ const spec = z
       .meta(
         documented(
           "Another name for the finalizer, to take over from an existing controller. Default: lastrites.dev/<rule>.",
-          [
-            `!self.matches('${RESERVED_FINALIZER.source.replace("\\/", "/")}')`,
-            "this finalizer is Kubernetes' own, or lastrites', and cannot be taken over",
-          ],
+          NOT_RESERVED,
         ),
       ),
     suspend: z.boolean().optional().describe("Keep holding, and delete nothing."),
@@ -138,18 +128,26 @@ const spec = z
       ),
     deadline: z
       .object({
-        after: z.string().max(24).regex(DURATION).describe("Counted from the target's delete, such as 90s, 1h30m or 7d."),
+        after: z
+          .string()
+          .max(24)
+          .regex(DURATION)
+          .describe("Counted from the target's delete, such as 90s, 1h30m or 7d."),
         then: z
           .enum(["Report", "Release"])
           .default("Report")
-          .describe("Report: raises a condition, an Event and a metric. Release: lets the target go, and records what was left."),
+          .describe(
+            "Report: raises a condition, an Event and a metric. Release: lets the target go, and records what was left.",
+          ),
       })
       .optional()
       .describe("What happens to a target that is held for too long."),
     dryRun: z
       .boolean()
       .optional()
-      .describe("Change nothing, and show in status.preview what the rule would cover, hold and delete. It cannot be turned on again once off."),
+      .describe(
+        "Change nothing, and show in status.preview what the rule would cover, hold and delete. It cannot be turned on again once off.",
+      ),
   })
   .meta(
     documented(
@@ -171,7 +169,13 @@ const spec = z
   );
 
 const heldTargets = z.array(
-  z.object({ object: objectRef, since: z.string(), reason: z.string(), message: z.string(), heldBy: z.array(objectRef) }),
+  z.object({
+    object: objectRef,
+    since: z.string(),
+    reason: z.string(),
+    message: z.string(),
+    heldBy: z.array(objectRef),
+  }),
 );
 const texts = z.array(z.string());
 
@@ -201,10 +205,14 @@ const status = z.object({
     })
     .optional()
     .describe("Under dryRun: what the rule would do."),
-  warnings: texts.optional().describe("Parts of the rule that cannot mean what they seem to, each with how to write it."),
+  warnings: texts
+    .optional()
+    .describe("Parts of the rule that cannot mean what they seem to, each with how to write it."),
   servedKinds: texts
     .optional()
-    .describe("The kinds in dependents and awaitDeletionOf that have been served. A kind that never was may be misspelt, and holds."),
+    .describe(
+      "The kinds in dependents and awaitDeletionOf that have been served. A kind that never was may be misspelt, and holds.",
+    ),
   awaitedKinds: texts.optional().describe("The same for awaitDeletionOf alone."),
   covered: z
     .array(z.object(scope))
@@ -220,8 +228,12 @@ const status = z.object({
       deletedAtVersion: z.string().optional(),
     })
     .optional()
-    .describe("Since when the rule, its Cascade entries and its admission policy have been in force. It cascades only for later deletes."),
-  supportedFields: texts.optional().describe("Fields that the operator understands, and that its first release would ignore."),
+    .describe(
+      "Since when the rule, its Cascade entries and its admission policy have been in force. It cascades only for later deletes.",
+    ),
+  supportedFields: texts
+    .optional()
+    .describe("Fields that the operator understands, and that its first release would ignore."),
 });
 
 // The first release of the operator ignores the fields that came later: it would really cascade under dryRun. It never
@@ -237,7 +249,10 @@ const FIRST_RELEASE_CHECKS: [string, string][] = [
   // Refuses its status writes, without which it adds no finalizer, and an edit of a rule that it already enforces.
   [`!has(self.status) || ${IS_SUPPORTED}`, UPGRADE_FIRST],
   // Refuses the finalizer that it puts on a rule before anything else. CEL cannot see metadata, only that the spec is the same.
-  [`self.spec != oldSelf.spec || !(has(self.spec.finalizer) || ${hasEntry("d.onDelete == 'Cascade'")}) || ${IS_SUPPORTED}`, UPGRADE_FIRST],
+  [
+    `self.spec != oldSelf.spec || !(has(self.spec.finalizer) || ${hasEntry("d.onDelete == 'Cascade'")}) || ${IS_SUPPORTED}`,
+    UPGRADE_FIRST,
+  ],
   [
     "!self.spec.?dryRun.orValue(false) || !has(self.status) || !has(self.status.covered) || size(self.status.covered) == 0",
     "a rule under dryRun covers no object",

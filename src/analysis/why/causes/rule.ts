@@ -81,7 +81,9 @@ function heldBy(
   // That we could not read a kind does not mean that the operator cannot.
   if (verdict.reason === "Unknown" && verdict.message.includes("was not read"))
     return [unreadable(graph, target, `the dependents under DeletionRule ${rule.name}`, ...base.evidence)];
-  const advice = adviceFor(rule, verdict, (verb, on, ...words) => kubectl(graph, verb, on === "rule" ? object : target, ...words));
+  const advice = adviceFor(rule, verdict, (verb, on, ...words) =>
+    kubectl(graph, verb, on === "rule" ? object : target, ...words),
+  );
   if (advice) return [{ ...base, ...advice, code: "RuleUndecided", culprit: refOf(object) }];
   switch (verdict.reason) {
     case "DeletingDependents":
