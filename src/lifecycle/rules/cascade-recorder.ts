@@ -53,7 +53,10 @@ export class CascadeRecorder {
       this.#onSaved();
       return true;
     };
-    if (!rule.cascades) return void (await save(undefined));
+    if (!rule.cascades) {
+      await save(undefined);
+      return undefined;
+    }
 
     if (this.#inherited?.metadata.generation === resource.object.metadata.generation) {
       await save(inferRecord(rule, resource.object, await policy.read(signal)));

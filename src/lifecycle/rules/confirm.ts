@@ -16,7 +16,7 @@ import { entryReads, readsNamespaces, sharesDependents, targetReads, TERM_LIMIT 
 export interface Confirmation {
   view: View;
   /** The target as the server has it. It is read only where a Cascade has something to delete. */
-  latest(target: KubeObject): KubeObject | Unknown | undefined;
+  latest: (target: KubeObject) => KubeObject | Unknown | undefined;
   /** A read that failed, which the view answers with `Unknown`. */
   failure: unknown;
 }

@@ -68,7 +68,10 @@ async function reconcileTerminating(session: RuleSession, key: string, target: K
   };
   const owned = finalizersOwned(rule, target, cache, client.fieldManager);
   if (owned instanceof Unknown) return report(unknown(owned));
-  if (owned.length === 0) return void holds.clear(key);
+  if (owned.length === 0) {
+    holds.clear(key);
+    return undefined;
+  }
 
   const cached = judge(rule, target, cache, BLOCKERS_COUNTED);
   if (cached.holds && cached.doomed.length === 0) return report(cached);
