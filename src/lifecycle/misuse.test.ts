@@ -1,6 +1,6 @@
 // Calls as a JavaScript user might write them, with no compiler to object. Nothing here sends a request.
 import { expect, test } from "vitest";
-import { addFinalizer, connect, Manager, notYet, requeueAfter, syncChildren } from "../index.ts";
+import { addFinalizer, connect, Manager, notYet, readManifests, requeueAfter, syncChildren } from "../index.ts";
 import { readApplyResult, readCleanupResult } from "./controller/results.ts";
 
 const MAP = { apiVersion: "v1", kind: "ConfigMap" };
@@ -13,6 +13,9 @@ const control = (options) => manager().control(MAP, options);
 const ref = { ...MAP, namespace: "a", name: "b" };
 const owner = { ...MAP, metadata: { namespace: "a", name: "b", uid: "u" } };
 const run = () => {};
+const enforce = (rule, options?) =>
+  manager().enforce({ name: "rule", target: MAP, dependents: [POD], ...rule }, options);
+const mirror = (options) => manager().mirror({ name: "copies", source: { ...MAP, client }, ...options });
 
 const TAKES_SELECTOR = {
   selector: (selector) => control({ selector }),
@@ -70,6 +73,19 @@ test.for<[string, () => unknown]>([
   ["unknown option by.label", () => control({}).watch(POD, { by: { label: "app" } })],
   ["enqueue takes {namespace, name}", () => control({}).enqueue("a/b")],
   ["enqueue takes {namespace, name}, such as", () => control({}).enqueue(owner)],
+  ["rule rule: unknown option dependants; did you mean dependents?", () => enforce({ dependants: [POD] })],
+  ["unknown option dryrun; did you mean dryRun?", () => enforce({ dryrun: true })],
+  ["unknown option target.namespace; did you mean namespaceSelector?", () => enforce({ target: { ...MAP, namespace: "a" } })],
+  ["unknown option dependents[0].match.label; did you mean labels?", () => enforce({ dependents: [{ ...POD, match: { label: {} } }] })],
+  ["unknown option suspended; did you mean suspend?", () => enforce({}).update({ name: "rule", target: MAP, suspended: true })],
+  ['a selector has no field "app"', () => enforce({ target: { ...MAP, selector: { app: "web" } } })],
+  ["a selector must be an object", () => enforce({ dependents: [{ ...POD, selector: "app=web" }] })],
+  ["enforce: unknown option admission; did you mean admissionPolicy?", () => enforce({}, { admission: true })],
+  ["mirror copies: unknown option companion; did you mean companions?", () => mirror({ companion: [] })],
+  ['a selector has no field "app"', () => mirror({ source: { ...MAP, client, selector: { app: "web" } } })],
+  ['a selector has no field "app"', () => mirror({ adopt: { app: "web" } })],
+  ['must be one of Orphan, Delete, Abandon, not "orphan"', () => mirror({}).withdraw("orphan")],
+  ["readManifests: the paths must be a list, not a string", () => readManifests("deploy" as any)],
   ["new Manager: name is required", () => manager({ name: undefined })],
   ["unknown option leaderElect; did you mean leaderElection?", () => manager({ leaderElect: true })],
   ["unknown option kubeconfig; the options are", () => manager({ kubeconfig: "other" })],

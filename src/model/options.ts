@@ -99,7 +99,10 @@ export function mapOf(check: Check): Check {
  */
 export function options<T>(checks: Checks<T>, { shared = false } = {}): Check {
   const known = Object.keys(checks);
-  return (given = {}, path) => {
+  return (value, path) => {
+    // A nested object may be left out. With no options at all, the required ones are missing.
+    if (value === undefined && path) return;
+    const given = value === undefined ? {} : value;
     if (!isRecord(given) || given instanceof Promise) {
       throw invalid(`${path || "the options"} must be an object, not ${describeValue(given)}`);
     }

@@ -1,4 +1,5 @@
 import { isRecord, type Manifest } from "../../model/object.ts";
+import { callback, checkArgument, flag, listOf, options as optionsOf, required, text } from "../../model/options.ts";
 import { faultAt, lineFinder, type ParsedDocument } from "./document.ts";
 import { readFiles, type ReadManifestsOptions } from "./files.ts";
 import { parseJson } from "./json.ts";
@@ -27,6 +28,8 @@ export async function readManifests(
   paths: readonly string[],
   options: ReadManifestsOptions = {},
 ): Promise<LoadedManifest[]> {
+  checkArgument("readManifests", paths, required(listOf(text)), "the paths");
+  checkArgument("readManifests", options, optionsOf({ recursive: flag, onSkipped: callback }, { shared: true }));
   const files: LoadedManifest[][] = [];
   const emptyFiles: string[] = [];
   for await (const { file, text } of readFiles(paths, options)) {

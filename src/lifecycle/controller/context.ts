@@ -57,7 +57,7 @@ export class ObjectWriter<T> {
       client: this.#runtime.home.client,
       log: this.log,
       event: (note) => {
-        checkArgument("event", note, EVENT, "the Event");
+        checkArgument("event", note, required(EVENT), "the Event");
         this.event({ ...note, message: note.message || note.reason });
       },
       setStatus: (fields, ...conditions) => this.#setStatus(fields, conditions, signal),

@@ -10,6 +10,7 @@ import { sourceFinalizer } from "../../model/mirror.ts";
 import { groupKind } from "../../model/object.ts";
 import { Reporter } from "../../runtime/reporter.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import { checkMirror, checkWithdrawal } from "../pattern-options.ts";
 import { aborted, backoff, pause } from "../../runtime/time.ts";
 import { recordAbandoned } from "./abandon.ts";
 import { configOf, retiredFinalizersOf } from "./config.ts";
@@ -51,6 +52,7 @@ class RunningMirror implements Mirroring {
   #withdrawal: MirrorWithdrawal | undefined;
 
   constructor(runtime: Runtime, options: MirrorOptions) {
+    checkMirror(options);
     const { name, store } = options;
     if (!store) configOf(options);
     this.#runtime = runtime;
@@ -67,6 +69,7 @@ class RunningMirror implements Mirroring {
   }
 
   withdraw(how: MirrorWithdrawal): Promise<boolean> {
+    checkWithdrawal(how);
     if (how !== this.#withdrawal) this.#attempt.abort(RESTART);
     this.#withdrawal = how;
     return this.#withdrawn;

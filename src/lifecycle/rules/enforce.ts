@@ -8,6 +8,7 @@ import { ruleWarnings } from "../../model/rules/warnings.ts";
 import { Queue } from "../../runtime/queue.ts";
 import { Reporter } from "../../runtime/reporter.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
+import { checkRule } from "../pattern-options.ts";
 import { pause } from "../../runtime/time.ts";
 import { AdmissionPolicy } from "./admission.ts";
 import { CascadeRecorder } from "./cascade-recorder.ts";
@@ -185,7 +186,9 @@ class Enforcer implements Enforcement {
   }
 
   /** A copy of the definition. Throws if a rule that is written in code is invalid. */
-  #checked({ resource, ...definition }: RuleDefinition): RuleDefinition {
+  #checked(rule: RuleDefinition): RuleDefinition {
+    checkRule(rule, this.#options);
+    const { resource, ...definition } = rule;
     const { admissionPolicy, store } = this.#options;
     const { problem, refuses } = compileRule({ name: definition.name, spec: definition }, () => undefined);
     const fault = refuses && !admissionPolicy ? "Refuse needs the option admissionPolicy" : !store && problem;
