@@ -112,8 +112,8 @@ export function options<T>(checks: Checks<T>, { shared = false } = {}): Check {
     const methods = isLiteral ? [] : Object.getOwnPropertyNames(Object.getPrototypeOf(given) ?? {});
     for (const key of [...Object.keys(given), ...methods]) {
       if (known.includes(key) || given[key] === undefined) continue;
-      const meant = optionsLike(key, known, strict).filter((option) => !(option in given));
-      if (meant.length === 0 && !strict) continue;
+      const meant = optionsLike(key, known, strict);
+      if (!strict && meant.every((option) => option in given)) continue;
       throw invalid(`unknown option ${pathOf(key)}${didYouMean(meant) || `; the options are ${known.join(", ")}`}`);
     }
     for (const key of known) checks[key as keyof T](given[key], pathOf(key));
