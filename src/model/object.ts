@@ -1,3 +1,5 @@
+import { sample } from "./words.ts";
+
 export interface OwnerReference {
   apiVersion: string;
   kind: string;
@@ -140,4 +142,13 @@ export function finalizerManagers(object: KubeObject, finalizer: string): string
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function isOwnedBy(dependent: KubeObject, owner: KubeObject): boolean {
+  return dependent.metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) ?? false;
+}
+
+/** Any number of objects in a sentence: `Pod a/x, Pod a/y and 12 more`. */
+export function describeSome(objects: readonly (KubeObject | Ref)[], shown = 2): string {
+  return sample(objects.slice(0, shown + 1).map(describe), shown, objects.length);
 }

@@ -102,3 +102,10 @@ export function topController(graph: Graph, object: KubeObject): KubeObject {
   }
   return top;
 }
+
+/** What the namespace controller deletes and waits for. Events are left out, since they hold nothing up. */
+export function sweptFrom(graph: Graph, namespace: string): KubeObject[] {
+  return graph
+    .contents(namespace)
+    .filter((object) => isCollectable(object) && (graph.resource(object)?.verbs.includes("delete") ?? true));
+}

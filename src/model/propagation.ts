@@ -14,13 +14,6 @@ export const ORPHAN_FINALIZER = "orphan";
 export const FOREGROUND_FINALIZER = "foregroundDeletion";
 /** In a Namespace's `spec.finalizers`, until its contents are gone. */
 export const SWEEP_FINALIZER = "kubernetes";
-/** The cause to report when `kubernetes` is in `metadata.finalizers`: the server accepts it there, and nothing removes it. */
-export const MISPLACED_SWEEP = {
-  code: "ControllerMissing",
-  summary: "Kubernetes removes it only from a Namespace's spec.finalizers, and this one is in metadata.finalizers",
-  evidence: [] as string[],
-  remedy: "Remove it from metadata.finalizers, and from the manifest that put it there.",
-} as const;
 export const CRD_FINALIZER = "customresourcecleanup.apiextensions.k8s.io";
 
 /** The propagation policy that an `orphan` or `foregroundDeletion` finalizer on the object stands for. */

@@ -1,10 +1,12 @@
 import { append, type Graph } from "./graph.ts";
 import { perGraph } from "./memo.ts";
 import { defineKind, isTerminating, keyOf, type KubeObject, type Stored } from "./object.ts";
+import { childAt } from "./path.ts";
 
 interface PodShape {
   spec?: {
     nodeName?: string;
+    terminationGracePeriodSeconds?: number;
     volumes?: { name?: string; persistentVolumeClaim?: { claimName?: string }; ephemeral?: object }[];
   };
   status?: { phase?: string };
@@ -19,6 +21,7 @@ interface VolumeShape {
     persistentVolumeReclaimPolicy?: string;
     capacity?: { storage?: string };
     csi?: { driver?: string };
+    hostPath?: { path?: string };
   };
   status?: { phase?: string };
 }
@@ -53,8 +56,7 @@ interface Index {
 const indexOf = perGraph((graph) => {
   const index: Index = { holders: new Map(), attachments: new Map(), volumes: new Map() };
   for (const pod of graph.ofKind(POD)) {
-    const { namespace } = pod.metadata;
-    for (const name of claimsHeldBy(pod)) append(index.holders, keyOf({ namespace, name }), pod);
+    for (const claim of claimsHeldBy(graph, pod)) append(index.holders, keyOf(claim.metadata), pod);
   }
   for (const attachment of graph.ofKind(ATTACHMENT)) {
     append(index.attachments, attachment.spec?.source?.persistentVolumeName ?? "", attachment);
@@ -67,18 +69,30 @@ const indexOf = perGraph((graph) => {
 });
 
 /** A pod that is on a node holds its claims for as long as the Pod object exists, finished or not. */
-function claimsHeldBy(pod: Pod): Set<string> {
-  if (!pod.spec?.nodeName) return new Set();
+function claimsHeldBy(graph: Graph, pod: Pod): KubeObject[] {
   const shutDown = isTerminating(pod) && pod.metadata.deletionGracePeriodSeconds === 0;
-  return new Set(claimsNamedBy(pod).flatMap(({ name, ephemeral }) => (ephemeral && shutDown ? [] : name)));
+  return pod.spec?.nodeName
+    ? claimsOfPod(graph, pod).filter((claim) => !shutDown || !isEphemeralClaimOf(pod, claim))
+    : [];
 }
 
-/** The claims behind a pod's volumes. That of an ephemeral volume is named after the pod and the volume. */
-export function claimsNamedBy(pod: Pod): { name: string; ephemeral: boolean }[] {
-  return (pod.spec?.volumes ?? []).flatMap((volume) => {
+/** The claims behind a pod's volumes, each once. */
+export function claimsOfPod(graph: Graph, pod: Pod): KubeObject[] {
+  const claims = (pod.spec?.volumes ?? []).flatMap((volume) => {
     const name = volume.ephemeral ? `${pod.metadata.name}-${volume.name}` : volume.persistentVolumeClaim?.claimName;
-    return name === undefined ? [] : { name, ephemeral: Boolean(volume.ephemeral) };
+    const claim = name ? graph.find({ ...CLAIM, namespace: pod.metadata.namespace, name }) : undefined;
+    return claim && (!volume.ephemeral || isEphemeralClaimOf(pod, claim)) ? claim : [];
   });
+  return [...new Set(claims)];
+}
+
+/** An ephemeral volume's claim is named after the pod and the volume. It is the pod's only if the pod controls it. */
+export function isEphemeralClaimOf(pod: Pod, claim: KubeObject): boolean {
+  const { name, ownerReferences = [] } = claim.metadata;
+  return (
+    ownerReferences.some(({ uid, controller }) => controller && uid === pod.metadata.uid) &&
+    (pod.spec?.volumes ?? []).some((volume) => volume.ephemeral && name === `${pod.metadata.name}-${volume.name}`)
+  );
 }
 
 /** The pods for which `kubernetes.io/pvc-protection` waits. */
@@ -107,10 +121,19 @@ export function attachmentsOf(graph: Graph, volume: KubeObject): readonly Attach
   return indexOf(graph).attachments.get(volume.metadata.name) ?? [];
 }
 
+export const PROVISIONED_BY = "pv.kubernetes.io/provisioned-by";
+
+/** Volume sources for which Kubernetes has no deleter of its own. */
+export const UNDELETABLE_SOURCES = ["nfs", "iscsi", "fc", "local", "cephfs", "glusterfs", "flexVolume"];
+
 /** Whether what is stored on the volume is destroyed once its claim is gone. */
-export function losesDataOnRelease(volume: Volume): boolean {
-  const policy = volume.spec?.persistentVolumeReclaimPolicy;
-  return policy === "Delete" || policy === "Recycle";
+export function losesDataOnRelease({ spec, metadata }: Volume): boolean {
+  const policy = spec?.persistentVolumeReclaimPolicy;
+  if (policy !== "Delete") return policy === "Recycle";
+  if (metadata.annotations?.[PROVISIONED_BY]) return true;
+  // A volume that no provisioner made is left to Kubernetes, which deletes a host path only below /tmp.
+  if (spec?.hostPath?.path) return spec.hostPath.path.includes("/tmp/");
+  return !UNDELETABLE_SOURCES.some((source) => childAt(spec, source));
 }
 
 export function isFinished(pod: Pod): boolean {

@@ -90,3 +90,7 @@ export const OUT_OF_SERVICE = "node.kubernetes.io/out-of-service";
 export function isOutOfService(node: { spec?: { taints?: { key?: string }[] } }): boolean {
   return node.spec?.taints?.some(({ key }) => key === OUT_OF_SERVICE) ?? false;
 }
+
+export function isJobFinished(job: KubeObject): boolean {
+  return ["Complete", "Failed"].some((type) => conditionOf(job, type)?.status === "True");
+}

@@ -11,8 +11,9 @@ import {
   owned,
   withMeta,
 } from "../../../test/support/cases-offline.ts";
-import { CODES, SEVERITIES, type Code } from "./codes.ts";
+import { FINDING_CODES, SEVERITIES, type FindingCode } from "../../graph/hazards/codes.ts";
 import { audit } from "./index.ts";
+import { OUT_OF_SERVICE } from "../../model/workloads.ts";
 import { suggestRules } from "./suggest.ts";
 
 const KILN = { apiVersion: "example.com/v1", kind: "Kiln" };
@@ -77,7 +78,10 @@ const converting = crd({
   versions: [{ name: "v1", storage: true }, { name: "v2" }],
   conversion: { strategy: "Webhook", webhook: { clientConfig: { service } } },
 });
-const claim = make("PersistentVolumeClaim", "shop/data", { spec: { volumeName: "disk" } });
+const claim = held(
+  make("PersistentVolumeClaim", "shop/data", { spec: { volumeName: "disk" } }),
+  "kubernetes.io/pvc-protection",
+);
 const volume = (persistentVolumeReclaimPolicy: string) =>
   make("PersistentVolume", "disk", {
     spec: { persistentVolumeReclaimPolicy, claimRef: { namespace: "shop", name: "data" } },
@@ -119,7 +123,7 @@ const seen = (options: Parameters<typeof graphOf>[1], ...objects: any[]): Scene 
 const files = (origin: "dump" | "manifests", ...objects: any[]) => seen({ origin, listed: {} }, ...objects);
 
 /** For each code, what must give it and nothing else, and the nearest things that must give no finding at all. */
-const SCENES: Record<Code, { found: Record<string, Scene>; clean: Record<string, Scene> }> = {
+const SCENES: Record<FindingCode, { found: Record<string, Scene>; clean: Record<string, Scene> }> = {
   StaleOwnerUID: {
     found: {
       "another uid": [a, owned(b, a, { uid: UID })],
@@ -300,7 +304,7 @@ const SCENES: Record<Code, { found: Record<string, Scene>; clean: Record<string,
     },
   },
   NamespaceNotSwept: {
-    found: { emptied: [make("Namespace", "shop", { status: { phase: "Active" } })] },
+    found: { emptied: [make("Namespace", "shop", { spec: {}, status: { phase: "Active" } })] },
     clean: { "at its last step": [make("Namespace", "shop", { status: { phase: "Terminating" } })] },
   },
   APIUnavailable: {
@@ -342,10 +346,31 @@ const SCENES: Record<Code, { found: Record<string, Scene>; clean: Record<string,
       "no finalizer to remove": [map("hooks/c"), webhook({}, ["UPDATE"]), ...backend(true)],
     },
   },
-  ConversionUnavailable: { found: { dead: [converting] }, clean: { alive: [converting, ...backend(true)] } },
+  ConversionUnavailable: {
+    found: { dead: [converting, make("example.com/v2 Kiln", "shop/a")] },
+    clean: {
+      alive: [converting, make("example.com/v2 Kiln", "shop/a"), ...backend(true)],
+      "stored in the preferred version": [converting, bare()],
+    },
+  },
   NodeLost: {
-    found: { silent: [node("Unknown"), pod("Running")] },
-    clean: { empty: [node("Unknown")], "still reporting": [node("False"), pod("Running")] },
+    found: { silent: [node("Unknown"), pod("Running")], "not ready": [node("False"), pod("Running")] },
+    clean: {
+      empty: [node("Unknown")],
+      "out of service": [{ ...node("Unknown"), spec: { taints: [{ key: OUT_OF_SERVICE }] } }, pod("Running")],
+    },
+  },
+  ControllerPaused: {
+    found: { paused: [annotated(kiln(), { "crossplane.io/paused": "true" }), ...all(far)] },
+    clean: { "with no finalizer": [annotated(bare(), { "crossplane.io/paused": "true" })] },
+  },
+  InUse: {
+    found: { deleted: [deleted(claim), pod("Running")] },
+    clean: { "not deleted": [claim, pod("Running")], "its user is going": [deleted(claim), deleted(pod("Running"))] },
+  },
+  VolumeNotReclaimed: {
+    found: { released: [{ ...volume("Delete"), status: { phase: "Released" } }] },
+    clean: { retained: [{ ...volume("Retain"), status: { phase: "Released" } }] },
   },
   ClaimHeldByFinishedPod: {
     found: { "a Job's": ofJob({}), "a bare one": [claim, pod("Failed")] },
@@ -439,7 +464,7 @@ const codesIn = (scene: Scene, ...more: any[]) =>
   audit(graphFor(scene, ...more)).report.findings.map(({ code }) => code);
 const manual = readFileSync(new URL("../../../docs/audit.md", import.meta.url), "utf8");
 
-describe.each(CODES)("%s", (code) => {
+describe.each(FINDING_CODES)("%s", (code) => {
   test.each(Object.entries(SCENES[code].found))("is found: %s", (_, scene) => {
     expect(codesIn(scene)).toEqual([code]);
     const { hazards, report } = audit(graphFor(scene));
@@ -459,7 +484,7 @@ describe.each(CODES)("%s", (code) => {
 });
 
 test("the manual has no section for a code that does not exist", () => {
-  expect([...manual.matchAll(/^### (.*)/gm)].map(([, code]) => code!).sort()).toEqual(CODES.toSorted());
+  expect([...manual.matchAll(/^### (.*)/gm)].map(([, code]) => code!).sort()).toEqual(FINDING_CODES.toSorted());
 });
 
 test("a Wait on the namespace does not pass for protection", () => {

@@ -1,13 +1,14 @@
+import { codeCalled, FINDING_CODES, SEVERITIES, type FindingCode, type Severity } from "../../graph/hazards/codes.ts";
+import type { Hazard } from "../../graph/hazards/hazard.ts";
+import { standingHazards } from "../../graph/index.ts";
+import type { Confidence } from "../../graph/problem.ts";
 import type { Graph } from "../../model/graph.ts";
 import { isNamespace, type Unread } from "../../model/kinds.ts";
 import { groupKind, keyOf, refOf, type Ref } from "../../model/object.ts";
-import type { Confidence } from "../../graph/cause.ts";
-import { CHECKS } from "./checks.ts";
-import { codeCalled, CODES, SEVERITIES, type Code, type Severity } from "./codes.ts";
-import type { Hazard } from "./hazard.ts";
+import { brokenEdges } from "./broken-edges.ts";
 
 export interface Finding {
-  code: Code;
+  code: FindingCode;
   severity: Severity;
   object: Ref;
   message: string;
@@ -28,7 +29,7 @@ export interface AuditReport {
 export interface AuditOptions {
   /** Only what bears on deletions in this namespace. Default: all. */
   namespace?: string;
-  ignore?: readonly Code[];
+  ignore?: readonly FindingCode[];
 }
 
 export interface Audit {
@@ -43,10 +44,12 @@ export const IGNORE = "lastrites.dev/audit-ignore";
 /** Every hazard in a graph, the worst first. With `earlier`, only those that it had too. */
 export function audit(graph: Graph, { namespace, ignore = [] }: AuditOptions = {}, earlier?: Audit): Audit {
   const seen = earlier && new Set(earlier.hazards.map(identify));
-  const all = CHECKS.flatMap((check) => [...check(graph)]).filter((hazard) => !namespace || bearsOn(hazard, namespace));
+  const all = [...brokenEdges(graph), ...standingHazards(graph)].filter(
+    (hazard) => !namespace || bearsOn(hazard, namespace),
+  );
   const heeded = all.filter((hazard) => !ignore.includes(hazard.code) && !isAccepted(hazard));
   const hazards = heeded
-    .map((hazard) => ({ hazard, id: identify(hazard), rank: CODES.indexOf(hazard.code) }))
+    .map((hazard) => ({ hazard, id: identify(hazard), rank: FINDING_CODES.indexOf(hazard.code) }))
     .filter(({ id }) => !seen || seen.has(id))
     .sort((a, b) => a.rank - b.rank || Number(a.id > b.id) - Number(a.id < b.id))
     .map(({ hazard }) => hazard);
@@ -55,7 +58,14 @@ export function audit(graph: Graph, { namespace, ignore = [] }: AuditOptions = {
 }
 
 /** Kinds are listed one after another, so what was made or deleted meanwhile can seem to lack its other half. */
-const MAY_PASS: readonly Code[] = ["NamespaceLeftover", "OwnerGone", "RuleMissing", "StaleOwnerUID", "OwnerNotServed"];
+const MAY_PASS: readonly FindingCode[] = [
+  "NamespaceLeftover",
+  "OwnerGone",
+  "RuleMissing",
+  "StaleOwnerUID",
+  "OwnerNotServed",
+  "VolumeNotReclaimed",
+];
 
 /** Whether a live cluster should be read again before this is believed. */
 export function needsSecondLook({ hazards }: Audit): boolean {

@@ -1,13 +1,13 @@
+import { NAME_LABEL } from "../../graph/rules.ts";
 import { createHash } from "node:crypto";
+import type { FindingCode } from "../../graph/hazards/codes.ts";
+import type { Hazard } from "../../graph/hazards/hazard.ts";
 import { append } from "../../model/graph.ts";
 import { groupKind, keyOf, type Ref } from "../../model/object.ts";
 import { DELETION_RULE, type DependentSpec, type RuleSpec } from "../../model/rules/spec.ts";
-import type { Code } from "./codes.ts";
-import type { Hazard } from "./hazard.ts";
-import { NAME_LABEL } from "./rules.ts";
 
 export interface Suggestion {
-  prevents: Code;
+  prevents: FindingCode;
   rule: { apiVersion: string; kind: string; metadata: { name: string }; spec: RuleSpec };
 }
 
@@ -16,7 +16,7 @@ const MAX_PER_RULE = 200;
 
 /** Rules that cover the very objects at risk and no others. Targets that differ in one respect only share a rule. */
 export function suggestRules(hazards: readonly Hazard[]): Suggestion[] {
-  const groups = new Map<string, { code: Code; target: Ref; dependent: DependentSpec }[]>();
+  const groups = new Map<string, { code: FindingCode; target: Ref; dependent: DependentSpec }[]>();
   for (const { code, safeguards = [] } of hazards) {
     for (const { target, dependent } of safeguards) {
       append(groups, JSON.stringify([groupKind(target), target.namespace && target.name, dependent]), {

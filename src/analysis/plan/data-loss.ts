@@ -1,48 +1,47 @@
-import { pruningFinalizer } from "../../model/known-finalizers.ts";
-import { keepMark } from "../../model/marks.ts";
-import { describe, type KubeObject, type Ref } from "../../model/object.ts";
-import { GONE, SURELY_ASKED, SURELY_GONE, type Fate, type State } from "../../graph/simulator/state.ts";
-import { claimOf, isClaim, isVolume, losesDataOnRelease, volumeOf } from "../../model/volumes.ts";
-import { confidenceOf, type PlanReport } from "./report.ts";
+import type { Edge } from "../../graph/edges.ts";
+import { edgesOf } from "../../graph/index.ts";
+import { confidenceOf } from "../../graph/problem.ts";
+import { ASKED, GONE, SURELY_ASKED, SURELY_GONE, type Outcome, type Simulation } from "../../graph/simulator/state.ts";
+import type { KubeObject } from "../../model/object.ts";
+import type { PlanReport, RefOf } from "./report.ts";
+
+type Losses = PlanReport["dataLoss"];
 
 /** What the delete destroys that applying the same manifests again would not bring back. */
-export function findDataLoss(
-  state: State,
-  deleted: readonly Fate[],
-  ref: (object: KubeObject) => Ref,
-): PlanReport["dataLoss"] {
-  const { graph } = state;
-  const losses = new Map<KubeObject, PlanReport["dataLoss"][number]>();
+export function findDataLoss(state: Simulation, deleted: readonly Outcome[], ref: RefOf): Losses {
+  const losses = new Map<KubeObject, Losses[number]>();
   const add = (object: KubeObject, reason: string, certain: unknown) => {
     if (!losses.has(object)) losses.set(object, { object: ref(object), reason, confidence: confidenceOf(certain) });
   };
-  for (const { object, facts, asks } of deleted) {
-    if (isClaim(object)) {
-      const volume = volumeOf(graph, object);
-      if (volume && losesDataOnRelease(volume)) {
-        const policy = volume.spec?.persistentVolumeReclaimPolicy;
-        // A deletion cannot be called off, so whatever holds the claim only puts the loss off.
-        const when = facts & GONE ? "with its claim" : "as soon as nothing holds its claim";
-        add(volume, `reclaim policy ${policy} destroys what it stores ${when}`, state.has(object, SURELY_GONE));
-      } else if (!volume && (object.spec?.volumeName || graph.snapshot.origin === "manifests")) {
-        add(object, "its volume was not read, and most have reclaim policy Delete", false);
-      }
-    } else if (isVolume(object) && losesDataOnRelease(object) && !asks.some(({ route }) => route === "reclaim")) {
-      const claim = claimOf(graph, object);
-      add(
-        object,
-        `its reclaim policy can destroy what it stores${claim ? ` once ${describe(claim)} goes` : ""}`,
-        false,
-      );
+  for (const outcome of deleted) {
+    const { object, facts, requests } = outcome;
+    for (const edge of effectsOf(state, outcome)) {
+      if (edge.type !== "destroys") continue;
+      // A deletion cannot be called off, so whatever holds the object only puts the loss off.
+      const reason = facts & GONE ? edge.reason : (edge.reasonIfHeld ?? edge.reason);
+      add(edge.object, reason, !edge.likely && state.has(object, edge.reasonIfHeld ? SURELY_GONE : SURELY_ASKED));
     }
-    const pruner = pruningFinalizer(object)?.controller;
-    if (pruner)
-      add(object, `if its cleanup runs, ${pruner} may delete all that it manages, which is not listed here`, false);
-    const mark = keepMark(object);
-    if (mark) add(object, `it is marked to be kept (${mark}), which this delete does not honour`, facts & SURELY_ASKED);
-    if (asks.some(({ route }) => route === "crd") && !asks.some(({ route }) => route === "named")) {
-      add(object, "deleting a CRD deletes its instances, in every namespace", facts & SURELY_ASKED);
-    }
+    const unexpected = requests.find(({ dataLoss }) => dataLoss)?.dataLoss;
+    if (unexpected && !requests.some(({ route }) => route === "named")) add(object, unexpected, facts & SURELY_ASKED);
   }
   return [...losses.values()];
+}
+
+export function findUnknown(state: Simulation, deleted: readonly Outcome[], ref: RefOf): PlanReport["unknown"] {
+  return deleted.flatMap((outcome) =>
+    effectsOf(state, outcome).flatMap((edge) =>
+      edge.type === "unknown"
+        ? {
+            object: ref(outcome.object),
+            finalizer: edge.finalizer,
+            confidence: confidenceOf(outcome.facts & SURELY_ASKED),
+          }
+        : [],
+    ),
+  );
+}
+
+/** The simulation has no edges for the contents of a namespace whose sweep does not get to them. */
+function effectsOf(state: Simulation, { object, facts, effects }: Outcome): readonly Edge[] {
+  return facts & ASKED ? effects : edgesOf(state.graph, object);
 }

@@ -246,7 +246,9 @@ describe("infrastructure", () => {
   test("and holds its ephemeral claim", () => {
     const node = make("Node", "n", { status: { conditions: [condition("Ready", "Unknown")] } });
     const pod = make("Pod", "shop/p", { spec: { nodeName: "n", volumes: [{ name: "tmp", ephemeral: {} }] } });
-    const claim = owned(held(make("PersistentVolumeClaim", "shop/p-tmp"), "kubernetes.io/pvc-protection"), pod);
+    const claim = owned(held(make("PersistentVolumeClaim", "shop/p-tmp"), "kubernetes.io/pvc-protection"), pod, {
+      controller: true,
+    });
     expect(preview([node, pod, claim], [pod], "Foreground").lists.stuck).toBe("p p-tmp");
   });
 

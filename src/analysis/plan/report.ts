@@ -1,19 +1,19 @@
+import type { Cause, Confidence } from "../../graph/problem.ts";
 import type { Unread } from "../../model/kinds.ts";
 import type { Propagation } from "../../model/marks.ts";
-import type { Ref } from "../../model/object.ts";
-import type { Cause, Confidence } from "../../graph/cause.ts";
+import type { KubeObject, Ref } from "../../model/object.ts";
 
 export interface PlanOptions {
   /** Default: `Background`, as kubectl has it. */
   cascade?: Propagation;
 }
 
-export interface Entry {
+export interface PlanEntry {
   object: Ref;
   confidence: Confidence;
 }
 
-export interface Deletion extends Entry {
+export interface Deletion extends PlanEntry {
   /** The round, from 1, in which it disappears. Within a round there is no order. */
   step: number;
   reason: string;
@@ -31,17 +31,17 @@ export interface PlanCause extends Cause {
 export interface PlanReport {
   deleted: Deletion[];
   /** What stays behind without its owner or claim. */
-  orphaned: (Entry & { reason: string; via: Ref })[];
-  stuck: (Entry & { causes: PlanCause[] })[];
-  refused: (Entry & { reason: string; culprit: Ref; remedy: string })[];
-  broken: (Entry & { needs: Ref; reason: string })[];
-  dataLoss: (Entry & { reason: string })[];
+  orphaned: (PlanEntry & { reason: string; via: Ref })[];
+  stuck: (PlanEntry & { causes: PlanCause[] })[];
+  refused: (PlanEntry & { reason: string; culprit: Ref; remedy: string })[];
+  broken: (PlanEntry & { needs: Ref; reason: string })[];
+  dataLoss: (PlanEntry & { reason: string })[];
   /** What a deployer or an operator spares on purpose. */
-  kept: (Entry & { reason: string })[];
+  kept: (PlanEntry & { reason: string })[];
   /** What goes with its cleanup skipped. */
-  leaked: (Entry & { reason: string })[];
+  leaked: (PlanEntry & { reason: string })[];
   /** What has a finalizer whose work is not known. */
-  unknown: (Entry & { finalizer: string })[];
+  unknown: (PlanEntry & { finalizer: string })[];
   /** Named, and not there. */
   missing: Ref[];
   /** What the plan had to assume. */
@@ -49,4 +49,5 @@ export interface PlanReport {
   unread: Unread[];
 }
 
-export const confidenceOf = (certain: unknown): Confidence => (certain ? "certain" : "likely");
+/** Gives the one Ref of an object that all lists of a report share. */
+export type RefOf = (object: KubeObject) => Ref;

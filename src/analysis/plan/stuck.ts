@@ -1,168 +1,172 @@
-import { append } from "../../model/graph.ts";
-import { propagationFor, type Propagation } from "../../model/marks.ts";
-import { describe, groupKind, keyOf, type KubeObject, type Ref } from "../../model/object.ts";
+import type { Hold, WaitsFor } from "../../graph/edges.ts";
+import { unresolvableOwners } from "../../graph/evidence/unresolvable-owners.ts";
+import { confidenceOf, type Problem } from "../../graph/problem.ts";
 import { isFrozen } from "../../graph/simulator/collector.ts";
-import { isSettled, letsGo } from "../../graph/simulator/holds.ts";
-import { heldBy } from "../../graph/simulator/index.ts";
-import { lostNeed } from "../../graph/simulator/needs.ts";
-import { ASKED, FINISHES, GONE, SURELY_ASKED, type Fate, type State } from "../../graph/simulator/state.ts";
-import type { Hold, Obstacle } from "../../graph/simulator/types.ts";
-import { confidenceOf, type PlanCause, type PlanReport } from "./report.ts";
+import { isSettled } from "../../graph/simulator/holds.ts";
+import { lastingHolds } from "../../graph/simulator/index.ts";
+import { ASKED, FINISHES, GONE, SURELY_ASKED, type Outcome, type Simulation } from "../../graph/simulator/state.ts";
+import { cyclesIn } from "../../model/cycles.ts";
+import { append } from "../../model/graph.ts";
+import { propagationFor } from "../../model/marks.ts";
+import { describe, identify, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { closedGate, problemOf, problemWith } from "./problems.ts";
+import type { PlanCause, PlanReport, RefOf } from "./report.ts";
 
 /** Every member of a long chain has the rest as its own chain, so to spell them all out would be quadratic. */
 const MAX_CHAIN = 8;
 const MAX_CAUSES = 10;
+/** Many objects can wait for one long list, so such a list is a node of its own, which is examined once. */
+const LONG_LIST = 8;
 
-interface Root {
+type Node = Outcome | readonly KubeObject[];
+
+/** The end of a chain of waits. */
+interface RootCause {
+  /** The same for root causes that are reported as one. */
   key: string;
-  obstacle: Obstacle;
+  problem: Problem;
   culprit: Ref;
   /** What stands between the held object and the culprit, the culprit included. */
   tail: Ref[];
 }
 
-/** How one root cause holds one object. */
+/** How one root cause holds one node. */
 interface Trace {
-  fate: Fate;
-  root: Root;
+  node: Node;
+  root: RootCause;
   next: Trace | undefined;
+  /** The number of objects from this node to the object that the root cause holds. */
   length: number;
   certain: boolean;
 }
 
-const UNRESOLVABLE: Obstacle = {
-  code: "OwnerUnresolvable",
-  summary: "waits for a dependent that the collector leaves alone, since it cannot look up one of its owners",
-  remedy: "Delete that dependent too, or mend its ownerReferences first.",
-};
-
-/** The first gate that may refuse this write, with what it says. */
-export function closedGate(state: State, object: KubeObject, write: Propagation | "UPDATE"): Obstacle | undefined {
-  const gates = state.gates(object, write);
-  const closed = (bound: "may" | "must") => gates.find((gate) => !letsGo(state, object, gate, bound));
-  const gate = closed("may") ?? closed("must");
-  return gate?.explain(lostNeed(state, object, gate));
-}
-
-/** Those of the deleted objects that may not finish, each with the root causes that hold it. */
-export function findStuck(
-  state: State,
-  deleted: readonly Fate[],
-  ref: (object: KubeObject) => Ref,
-): PlanReport["stuck"] {
+/** The deleted objects that may not finish, each with the root causes that hold it. */
+export function findStuck(state: Simulation, deleted: readonly Outcome[], ref: RefOf): PlanReport["stuck"] {
   const unfinished = deleted.filter(({ facts }) => !(facts & FINISHES));
-  const waiters = new Map<Fate, { fate: Fate; certain: boolean }[]>();
-  const firstWait = new Map<Fate, Fate>();
-  const traces = new Map<Fate, Trace[]>();
+  const held = new Set(unfinished);
+  const waiters = new Map<Node, { node: Node; certain: boolean }[]>();
+  /** For each node, one node that it waits for. These are enough to find a cycle. */
+  const firstWait = new Map<Node, Node>();
+  const traces = new Map<Node, Trace[]>();
   const seeds: Trace[] = [];
 
-  function seed(fate: Fate, obstacle: Obstacle, certain: boolean, blocker?: KubeObject): void {
-    const culprit = obstacle.culprit ?? ref(blocker ?? fate.object);
-    const between = blocker && blocker !== fate.object && blocker.metadata.uid !== culprit.uid ? [ref(blocker)] : [];
-    const tail = culprit.uid === fate.object.metadata.uid ? [] : [...between, culprit];
-    const key = `${obstacle.summary} ${obstacle.culprit ? groupKind(culprit) + keyOf(culprit) : ""}`;
-    seeds.push({ fate, root: { key, obstacle, culprit, tail }, next: undefined, length: 1, certain });
+  function seed(node: Node, object: KubeObject, problem: Problem, certain: boolean, blocker?: KubeObject): void {
+    const culprit = problem.culprit ?? ref(blocker ?? object);
+    const between = blocker && blocker !== object && blocker.metadata.uid !== culprit.uid ? [ref(blocker)] : [];
+    const tail = culprit.uid === object.metadata.uid ? [] : [...between, culprit];
+    const key = `${problem.forecast ?? problem.summary} ${problem.culprit ? identify(culprit) : ""}`;
+    seeds.push({
+      node,
+      root: { key, problem, culprit, tail },
+      next: undefined,
+      length: "object" in node ? 1 : 0,
+      certain,
+    });
   }
 
-  function examine(fate: Fate, hold: Hold): void {
-    const { object } = fate;
-    const lasts = state.progress.may.get(hold) !== Infinity;
-    const lost = lostNeed(state, object, hold);
-    if (lost || (hold.outlook ?? "yes") !== "yes") {
-      const obstacle = hold.explain(lost);
-      return seed(fate, { ...obstacle, culprit: obstacle.culprit ?? (lost && ref(lost)) }, lasts);
-    }
-    for (const other of hold.on ?? []) {
-      if (hold.until !== "anyAsked" && isSettled(state, object, hold, other, "must")) continue;
-      const certain = lasts && (hold.until === "anyAsked" || !isSettled(state, object, hold, other, "may"));
-      const { facts } = state.fate(other);
-      const deletes = (hold.until === "taken" && !hold.direct) || hold.until === "collected";
-      const patches = hold.until === "disowned" || (hold.until === "collected" && !(facts & ASKED));
-      const refusal =
+  function link(node: Node, awaited: Node, certain: boolean): void {
+    append(waiters, awaited, { node, certain });
+    if (certain || !firstWait.has(node)) firstWait.set(node, awaited);
+  }
+
+  function examine(outcome: Outcome, hold: Hold): void {
+    const { object } = outcome;
+    const lasts = !state.ended.may.has(hold);
+    if (hold.type !== "waitsFor") return seed(outcome, object, problemOf(state, object, hold)!, lasts);
+    if (hold.on.length <= LONG_LIST) return examineBlockers(outcome, object, hold, lasts);
+    if (!waiters.has(hold.on)) examineBlockers(hold.on, object, hold, true);
+    link(outcome, hold.on, lasts);
+  }
+
+  function examineBlockers(node: Node, object: KubeObject, wait: WaitsFor, lasts: boolean): void {
+    const { until } = wait;
+    for (const other of wait.on) {
+      if (until !== "anyAsked" && isSettled(state, object, wait, other, "must")) continue;
+      const certain = lasts && (until === "anyAsked" || !isSettled(state, object, wait, other, "may"));
+      const { facts } = state.outcome(other);
+      const deletes = (until === "taken" && !wait.direct) || until === "collected";
+      const patches = until === "disowned" || (until === "collected" && !(facts & ASKED));
+      const gate =
         (deletes && !(facts & SURELY_ASKED) && closedGate(state, other, propagationFor(other))) ||
         (patches && closedGate(state, other, "UPDATE"));
-      if (refusal) seed(fate, refusal, certain && !(facts & ASKED && deletes), other);
-      else if (hold.until === "collected" && !(facts & SURELY_ASKED) && isFrozen(state.owners(other))) {
-        seed(fate, UNRESOLVABLE, certain, other);
-      } else if (facts & ASKED && !(facts & FINISHES) && hold.until !== "anyAsked") {
-        append(waiters, state.fate(other), { fate, certain });
-        if (certain || !firstWait.has(fate)) firstWait.set(fate, state.fate(other));
-        held.add(state.fate(other));
-      } else if (hold.until !== "taken") {
-        // What a holder would delete itself is left only because an earlier hold lasts, and that one is the cause.
-        seed(fate, hold.explain(other), certain, other);
+      const frozen = until === "collected" && !(facts & SURELY_ASKED) && isFrozen(state.owners(other));
+      if (gate) seed(node, object, problemOf(state, other, gate)!, certain && !(facts & ASKED && deletes), other);
+      else if (frozen) seed(node, object, unresolvableOwners(state.graph, other)[0]!.problem, certain, other);
+      else if (facts & ASKED && !(facts & FINISHES) && until !== "anyAsked") {
+        link(node, state.outcome(other), certain);
+        held.add(state.outcome(other));
+      } else if (until !== "taken") {
+        // What a holder would delete itself is left only because an earlier hold lasts, and that hold is the cause.
+        seed(node, object, problemWith(wait, other), certain, other);
       }
     }
   }
 
+  /** Passes each new root cause on to all that waits for the object which it holds. */
   function spread(): void {
     const all = seeds.splice(0);
     for (const queue of [all.filter(({ certain }) => certain), all.filter(({ certain }) => !certain)]) {
       for (const trace of queue) {
-        const own = traces.get(trace.fate) ?? [];
-        const twin = own.findIndex(({ root }) => root.key === trace.root.key);
-        if (twin >= 0 ? own[twin]!.certain || !trace.certain : own.length >= MAX_CAUSES) continue;
-        traces.set(trace.fate, twin >= 0 ? own.with(twin, trace) : own.concat(trace));
-        for (const { fate, certain } of waiters.get(trace.fate) ?? []) {
-          queue.push({
-            fate,
-            root: trace.root,
-            next: trace,
-            length: trace.length + 1,
-            certain: certain && trace.certain,
-          });
+        const own = traces.get(trace.node) ?? [];
+        const same = own.findIndex(({ root }) => root.key === trace.root.key);
+        if (same >= 0 ? own[same]!.certain || !trace.certain : own.length >= MAX_CAUSES) continue;
+        traces.set(trace.node, same >= 0 ? own.with(same, trace) : own.concat(trace));
+        for (const { node, certain } of waiters.get(trace.node) ?? []) {
+          const length = trace.length + ("object" in node ? 1 : 0);
+          queue.push({ node, root: trace.root, next: trace, length, certain: certain && trace.certain });
         }
       }
     }
   }
 
-  const held = new Set(unfinished);
-  for (const fate of held) for (const hold of heldBy(state, fate, "must")) examine(fate, hold);
+  for (const outcome of held) for (const hold of lastingHolds(state, outcome, "must")) examine(outcome, hold);
   spread();
   // Whatever no root cause reaches waits, in the end, for itself.
-  for (const start of held) {
-    const path = new Set<Fate>();
-    let at: Fate | undefined = start;
-    for (; at && !traces.has(at) && !path.has(at); at = firstWait.get(at)) path.add(at);
-    if (!at || traces.has(at)) continue;
-    const next = firstWait.get(at)!.object;
-    const obstacle = {
-      code: "WaitCycle",
-      summary: "objects wait for each other in a circle",
-      culprit: ref(next),
-      evidence: [
-        `${describe(at.object)} waits for ${next === at.object ? "itself" : `${describe(next)}, which leads back to it`}`,
-      ],
-      remedy: "Break one link first: set blockOwnerDeletion to false on it, or release it from its rule.",
-    };
-    seed(at, obstacle, !(at.facts & GONE));
+  const unexplained = [...held].filter((outcome) => !traces.has(outcome));
+  const awaitedBy = (node: Node) => (firstWait.has(node) && !traces.has(node) ? [firstWait.get(node)!] : []);
+  for (const cycle of cyclesIn<Node>(unexplained, awaitedBy)) {
+    const [first, second = first] = cycle.filter((node) => "object" in node);
+    if (traces.has(first!)) continue;
+    seed(first!, first!.object, waitCycle(first!.object, second!.object), !(first!.facts & GONE));
     spread();
   }
 
-  return unfinished.map((fate) => {
-    const certain = Boolean(fate.facts & SURELY_ASKED) && !(fate.facts & GONE);
-    const causes = (traces.get(fate) ?? []).map((trace) => causeOf(trace, certain, ref));
-    return { object: ref(fate.object), causes, confidence: confidenceOf(certain) };
+  return unfinished.map((outcome) => {
+    const certain = Boolean(outcome.facts & SURELY_ASKED) && !(outcome.facts & GONE);
+    const causes = (traces.get(outcome) ?? []).map((trace) => causeOf(trace, certain, ref));
+    return { object: ref(outcome.object), causes, confidence: confidenceOf(certain) };
   });
 }
 
-function causeOf(trace: Trace, certain: boolean, ref: (object: KubeObject) => Ref): PlanCause {
-  const { obstacle, culprit, tail } = trace.root;
-  const { code, summary, evidence = [], remedy } = obstacle;
+function waitCycle(object: KubeObject, awaited: KubeObject): Problem {
+  return {
+    code: "WaitCycle",
+    summary: "objects wait for each other in a circle",
+    culprit: refOf(awaited),
+    evidence: [
+      `${describe(object)} waits for ${awaited === object ? "itself" : `${describe(awaited)}, which leads back to it`}`,
+    ],
+    remedy: "Break one link first: set blockOwnerDeletion to false on it, or release it from its rule.",
+  };
+}
+
+function causeOf(trace: Trace, certain: boolean, ref: RefOf): PlanCause {
+  const { problem, culprit, tail } = trace.root;
+  const { code, summary, forecast = summary, evidence = [], remedy } = problem;
   const length = trace.length + tail.length;
+  const cut = length > MAX_CHAIN;
   const chain: Ref[] = [];
-  for (let at: Trace | undefined = trace; at && chain.length < (length > MAX_CHAIN ? 2 : MAX_CHAIN); at = at.next) {
-    chain.push(ref(at.fate.object));
+  for (let at: Trace | undefined = trace; at && chain.length < (cut ? 2 : MAX_CHAIN); at = at.next) {
+    if ("object" in at.node) chain.push(ref(at.node.object));
   }
-  const confidence = confidenceOf(certain && trace.certain);
   return {
     code,
-    summary,
+    summary: forecast,
     culprit,
-    chain: chain.concat(length > MAX_CHAIN ? culprit : tail),
-    confidence,
+    chain: chain.concat(cut ? culprit : tail),
+    confidence: confidenceOf(certain && trace.certain),
     evidence,
     remedy,
-    omitted: length > MAX_CHAIN ? length - 3 : undefined,
+    omitted: cut ? length - 3 : undefined,
   };
 }

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { graphOf } from "../../../test/support/cases-offline.ts";
 import { STUCK } from "../../../test/support/cases-stuck.ts";
 import { keyOf } from "../../model/object.ts";
-import { CODES } from "./codes.ts";
+import { CAUSE_CODES } from "../../graph/codes.ts";
 import { causesOf } from "./index.ts";
 
 test.each(STUCK)("%s", (_, objects, expected, options = {}) => {
@@ -23,7 +23,7 @@ test.each(STUCK)("%s", (_, objects, expected, options = {}) => {
 test("every code has a case, and a row in the manual", async () => {
   const manual = await readFile("docs/why.md", "utf8");
   expect(new Set(STUCK.flatMap(([, , expected]) => expected.map((line) => line.split(" ")[0])))).toEqual(
-    new Set(CODES),
+    new Set(CAUSE_CODES),
   );
-  expect(CODES.filter((code) => !manual.includes(`| \`${code}\` |`))).toEqual([]);
+  expect(CAUSE_CODES.filter((code) => !manual.includes(`| \`${code}\` |`))).toEqual([]);
 });

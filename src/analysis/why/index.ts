@@ -1,15 +1,14 @@
+import { isFault } from "../../graph/codes.ts";
+import { waitsFor, type Leftover } from "../../graph/edges.ts";
+import { leftoversIn, notesOn } from "../../graph/index.ts";
+import { deletedAt } from "../../graph/timing.ts";
 import type { Graph } from "../../model/graph.ts";
 import { isNamespace, NAMESPACE, type Unread } from "../../model/kinds.ts";
-import { isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
-import { namespaceForced } from "./causes/namespace-forced.ts";
-import { sweptFrom } from "./causes/namespace.ts";
-import { isFault } from "./codes.ts";
-import { deletedAt, isWait } from "./finding.ts";
-import { holdsOf } from "./holds.ts";
-import { notesOn } from "./live.ts";
+import { identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { sweptFrom } from "../../model/ownership.ts";
+import { diagnosesOf, holdsNow, type FollowedLists } from "./trail.ts";
 import { walk, type WhyCause } from "./walk.ts";
 
-export type { Code } from "./codes.ts";
 export type { WhyCause };
 
 export interface WhyTarget {
@@ -45,11 +44,25 @@ export function terminatingIn(graph: Graph, { namespace }: { namespace?: string 
   return [graph.find({ ...NAMESPACE, name: namespace }) ?? [], graph.contents(namespace)].flat().filter(isTerminating);
 }
 
+/** The live objects that should have gone with `deleted`. Default: with anything. */
+function leftBy(graph: Graph, deleted?: Ref): KubeObject[] {
+  const isMeant = ({ of }: Leftover) => !deleted || of.some((ref) => identify(ref) === identify(deleted));
+  return leftoversIn(graph)
+    .filter(isMeant)
+    .map(({ object }) => object);
+}
+
 /** Why these objects are still there. */
 export function why(graph: Graph, subject: Subject = {}): WhyReport {
   const { unread } = graph.snapshot;
   if ("length" in subject) return { targets: subject.map((ref) => explainRef(graph, ref)), unread };
-  return { ...explainAll(graph, terminatingIn(graph, subject)), unread };
+  return {
+    ...explainAll(graph, [
+      ...terminatingIn(graph, subject),
+      ...leftBy(graph, subject.namespace ? { ...NAMESPACE, name: subject.namespace } : undefined),
+    ]),
+    unread,
+  };
 }
 
 export function causesOf(graph: Graph, object: KubeObject): WhyCause[] {
@@ -76,41 +89,38 @@ function explainRef(graph: Graph, ref: Ref): WhyTarget {
     return { object: ref, state: "gone", stuck: false, causes: [], notes: ["A new object has taken its name."] };
   }
   const state = graph.isComplete(ref, ref.namespace) ? "gone" : "unknown";
-  const causes = isNamespace(ref) ? causesInside(graph, ref) : [];
+  const causes = causesOfRemains(graph, ref);
   return { object: ref, state, stuck: causes.some(({ code }) => isFault(code)), causes };
 }
 
-/** A namespace that is gone, or that the caller may not read, still has contents that can be asked. */
-function causesInside(graph: Graph, namespace: Ref): WhyCause[] {
-  const contents = sweptFrom(graph, namespace.name);
-  const waits = contents.filter((object) => isTerminating(object) || namespaceForced(graph, object).length > 0);
-  const { apiVersion, kind, name, uid = "" } = namespace;
-  const standIn = { apiVersion, kind, metadata: { name, uid, resourceVersion: "" } };
-  return walk(
-    graph,
-    standIn,
-    waits.map((on) => ({ on })),
-  ).causes;
+/** An object that is gone, or that the caller may not read, can still have contents and leftovers to ask about. */
+function causesOfRemains(graph: Graph, ref: Ref): WhyCause[] {
+  const contents = isNamespace(ref) ? sweptFrom(graph, ref.name) : [];
+  const isStranded = (object: KubeObject) =>
+    diagnosesOf(graph, object).some(({ culprit }) => identify(culprit) === identify(ref));
+  const remains = [...contents.filter((object) => isTerminating(object) || isStranded(object)), ...leftBy(graph, ref)];
+  const { apiVersion, kind, namespace, name, uid = "" } = ref;
+  const standIn = { apiVersion, kind, metadata: { namespace, name, uid, resourceVersion: "" } };
+  const edge = waitsFor(remains, "gone");
+  return walk(graph, standIn, { first: remains.map((on) => ({ on, edge })) }).causes;
 }
 
-function explainAll(graph: Graph, terminating: KubeObject[]): Omit<WhyReport, "unread"> {
-  const awaited = new Set(
-    terminating.flatMap((object) =>
-      holdsOf(graph, object)
-        .filter(isWait)
-        .map(({ on }) => on),
-    ),
-  );
+function explainAll(graph: Graph, objects: KubeObject[]): Omit<WhyReport, "unread"> {
+  const waits = objects.flatMap((object) => holdsNow(graph, object)).filter((hold) => hold.type === "waitsFor");
+  const awaited = new Set([...new Set(waits.map(({ on }) => on))].flat());
+  const followed: FollowedLists = new Set();
   const within = new Map<KubeObject, KubeObject>();
   const targets: WhyTarget[] = [];
-  // What nothing waits for comes first. Whatever that leaves unreached is in a cycle, or hangs from one.
-  for (const root of [...terminating.filter((object) => !awaited.has(object)), ...terminating]) {
+  let budget = BUDGET;
+  // What nothing waits for comes first. Whatever that leaves unreached is in a cycle, or is awaited from one.
+  for (const root of [...objects.filter((object) => !awaited.has(object)), ...objects]) {
     if (within.has(root)) continue;
-    const { causes, reached } = walk(graph, root);
+    const { causes, reached, cost } = walk(graph, root, budget > 0 ? {} : { followed });
+    budget -= cost;
     for (const object of reached) if (!within.has(object)) within.set(object, root);
     targets.push(targetOf(graph, root, causes));
   }
-  let budget = BUDGET;
+  budget = BUDGET;
   let omitted = 0;
   for (const [object, root] of within) {
     if (object === root) continue;

@@ -1,4 +1,4 @@
-import type { ProbeRequest } from "../../model/snapshot.ts";
+import { dueWrites } from "../../graph/due-writes.ts";
 import {
   backendOf,
   foreignGates,
@@ -7,18 +7,12 @@ import {
   VALIDATING_WEBHOOKS,
   type Gate,
 } from "../../model/admission.ts";
-import { conditionOf } from "../../model/conditions.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";
-import { groupKind, hasFinalizer, isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
-import { blockingDependents, isCollectable, ownersOf } from "../../model/ownership.ts";
-import { updatedFinalizers } from "../../model/propagation.ts";
-import { collectorWrite } from "./causes/collector.ts";
-import { sweptFrom } from "./causes/namespace.ts";
-import { awaitsKubelet } from "./causes/pod.ts";
-import { dyingNamespace, isWait, PATIENCE, since } from "./finding.ts";
-import { holdsOf } from "./holds.ts";
+import { groupKind, type Ref } from "../../model/object.ts";
+import type { ProbeRequest } from "../../model/snapshot.ts";
 import { terminatingIn, type Subject } from "./index.ts";
+import { isWait, stepsFrom, type FollowedLists } from "./trail.ts";
 
 const PER_SORT = 3;
 const IN_ALL = 40;
@@ -31,10 +25,11 @@ export function probesFor(graph: Graph, subject: Subject = {}): ProbeRequest[] {
   const find = (ref: Ref) => graph.find(ref) ?? (isNamespace(ref) ? terminatingIn(graph, { namespace: ref.name }) : []);
   const reached = new Set("length" in subject ? subject.flatMap(find) : terminatingIn(graph, subject));
   const blind = !graph.isComplete(VALIDATING_WEBHOOKS) || !graph.isComplete(POLICY);
+  const followed: FollowedLists = new Set();
   const sorts = new Map<string, ProbeRequest[]>();
   for (const object of reached) {
-    for (const { on } of holdsOf(graph, object).filter(isWait)) reached.add(on);
-    for (const request of dueFor(graph, object)) {
+    for (const { on } of stepsFrom(graph, object, followed).filter(isWait)) reached.add(on);
+    for (const request of dueWrites(graph, object)) {
       const operation = request.operation === "delete" ? "DELETE" : "UPDATE";
       const gates = foreignGates(graph, request.object, operation);
       if ((gates.length === 0 && !blind) || gates.some((gate) => isForegone(graph, gate))) continue;
@@ -67,29 +62,4 @@ function spread(requests: ProbeRequest[]): ProbeRequest[] {
   const byName = requests.toSorted((a, b) => (a.object.metadata.name < b.object.metadata.name ? -1 : 1));
   for (const request of byName) append(byLabels, JSON.stringify(request.object.metadata.labels ?? {}), request);
   return [...new Set([...[...byLabels.values()].map(([first]) => first!), ...byName.slice(0, PER_SORT)])];
-}
-
-function dueFor(graph: Graph, object: KubeObject): ProbeRequest[] {
-  const remove = (one: KubeObject): ProbeRequest => ({ object: one, operation: "delete" });
-  const touch = (one: KubeObject): ProbeRequest => ({ object: one, operation: "update" });
-  const isLive = (one: KubeObject) => !isTerminating(one);
-  const sweepFailed = (namespace: KubeObject | undefined) =>
-    namespace && conditionOf(namespace, "NamespaceDeletionContentFailure")?.status === "True";
-
-  if (isLive(object)) {
-    const owners = ownersOf(graph, object);
-    const abandoned = owners.length > 0 && owners.every(({ state }) => state === "absent" || state === "waiting");
-    return abandoned || sweepFailed(dyingNamespace(graph, object.metadata.namespace)) ? [remove(object)] : [];
-  }
-  const blockers = hasFinalizer(object, "foregroundDeletion") ? blockingDependents(graph, object).filter(isLive) : [];
-  const orphans = hasFinalizer(object, "orphan") ? graph.dependents(object.metadata.uid).filter(isCollectable) : [];
-  return [
-    ...updatedFinalizers(object).map((finalizer) => ({ ...touch(object), finalizer })),
-    ...(awaitsKubelet(object) && since(graph, object.metadata.deletionTimestamp) > PATIENCE ? [remove(object)] : []),
-    ...(isNamespace(object) && sweepFailed(object)
-      ? sweptFrom(graph, object.metadata.name).filter(isLive).map(remove)
-      : []),
-    ...blockers.filter((dependent) => collectorWrite(graph, dependent) === "DELETE").map(remove),
-    ...orphans.filter(isTerminating).map(touch),
-  ];
 }

@@ -1,13 +1,13 @@
+import { CAUSE_CODES, isFault, type CauseCode } from "../../graph/codes.ts";
+import type { Cause, CauseDetails } from "../../graph/problem.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { groupKind, identify, refOf, type KubeObject, type Ref } from "../../model/object.ts";
-import type { Cause } from "../../graph/cause.ts";
-import { cyclesFrom } from "./causes/cycle.ts";
-import { CODES, isFault } from "./codes.ts";
-import { isWait, type Details, type Finding, type Step } from "./finding.ts";
-import { holdsOf } from "./holds.ts";
+import { cyclesFrom } from "./cycles.ts";
+import { isWait, stepsFrom, type Diagnosis, type FollowedLists, type TrailStep } from "./trail.ts";
 
 /** A cause as `why` gives it. All objects that are held in the same way share one. */
-export interface WhyCause extends Omit<Cause, "code">, Details {
+export interface WhyCause extends Omit<Cause, "code">, CauseDetails {
+  code: CauseCode;
   /** The objects that it holds directly. `chain`, `evidence` and `remedy` are about the first. */
   held: Ref[];
   /** Where many are at fault in the same way, those beside `culprit`. */
@@ -17,82 +17,93 @@ export interface WhyCause extends Omit<Cause, "code">, Details {
 /** Up to this many culprits of one sort get an entry each. */
 const MAX_ALIKE = 8;
 
+interface WalkOptions {
+  /** The steps from the start, for a start that is not in the graph. */
+  first?: TrailStep[];
+  followed?: FollowedLists;
+}
+
 interface Walk {
   causes: WhyCause[];
   reached: Iterable<KubeObject>;
   /** How many steps it took. */
   cost: number;
 }
+/** How the walk got to an object. */
 interface Arrival {
   from?: KubeObject;
   /** Some wait on the way here was only inferred. */
   likely: boolean;
 }
-interface Sighting {
-  finding: Finding;
+/** A diagnosis, and the object on the trail at which it was made. */
+interface Found {
+  diagnosis: Diagnosis;
   at: KubeObject;
 }
 
-const findings = new WeakMap<WhyCause, Finding[]>();
+const diagnoses = new WeakMap<WhyCause, Diagnosis[]>();
 
-/** What a cause sums up: one finding for each object that it holds, and each way in which it does. */
-export function findingsOf(cause: WhyCause): Finding[] {
-  return findings.get(cause) ?? [];
+/** What a cause sums up: one diagnosis for each object that it holds, and each way in which it does. */
+export function diagnosesBehind(cause: WhyCause): Diagnosis[] {
+  return diagnoses.get(cause) ?? [];
 }
 
 /** Follows "waits for" from an object to its ends. Breadth first, so each chain is a shortest one. */
-export function walk(graph: Graph, start: KubeObject, first: Step[] = holdsOf(graph, start)): Walk {
-  const stepsOf = (object: KubeObject) => (object === start ? first : holdsOf(graph, object));
+export function walk(graph: Graph, start: KubeObject, { first, followed = new Set() }: WalkOptions = {}): Walk {
+  const taken = new Map<KubeObject, TrailStep[]>(first && [[start, first]]);
+  const stepsOf = (object: KubeObject) =>
+    taken.get(object) ?? taken.set(object, stepsFrom(graph, object, followed)).get(object)!;
   const arrivals = new Map<KubeObject, Arrival>([[start, { likely: false }]]);
-  const sightings: Sighting[] = [];
+  const found: Found[] = [];
   let cost = 0;
   for (const [at, { likely }] of arrivals) {
     for (const step of stepsOf(at)) {
       cost++;
-      if (!isWait(step)) sightings.push({ finding: step, at });
-      else if (!arrivals.has(step.on)) arrivals.set(step.on, { from: at, likely: likely || Boolean(step.likely) });
+      if (!isWait(step)) found.push({ diagnosis: step, at });
+      else if (!arrivals.has(step.on)) arrivals.set(step.on, { from: at, likely: likely || Boolean(step.edge.likely) });
     }
   }
-  for (const finding of cyclesFrom(graph, start, (object) => stepsOf(object).filter(isWait))) {
-    sightings.push({ finding, at: finding.object });
+  for (const diagnosis of cyclesFrom(start, (object) => stepsOf(object).filter(isWait))) {
+    found.push({ diagnosis, at: diagnosis.object });
   }
-  const faults = sightings.filter(({ finding }) => isFault(finding.code));
-  const causes = gather(faults.length > 0 ? faults : sightings).map((group) => causeOf(group, arrivals));
+  const faults = found.filter(({ diagnosis }) => isFault(diagnosis.code));
+  const causes = groupByCulprit(faults.length > 0 ? faults : found).map((group) => causeOf(group, arrivals));
   const doubt = (cause: WhyCause) => Number(cause.confidence === "likely");
   causes.sort(
-    (a, b) => CODES.indexOf(a.code) - CODES.indexOf(b.code) || doubt(a) - doubt(b) || b.held.length - a.held.length,
+    (a, b) =>
+      CAUSE_CODES.indexOf(a.code) - CAUSE_CODES.indexOf(b.code) || doubt(a) - doubt(b) || b.held.length - a.held.length,
   );
   return { causes, reached: arrivals.keys(), cost };
 }
 
 /** One group for each culprit. Objects that are their own culprit, and culprits by the dozen, are grouped by sort. */
-function gather(sightings: Sighting[]): Sighting[][] {
-  const sorts = new Map<string, Map<string, Sighting[]>>();
-  for (const sighting of sightings) {
-    const { code, culprit, finalizer = "", object, evidence } = sighting.finding;
+function groupByCulprit(found: Found[]): Found[][] {
+  const sorts = new Map<string, Map<string, Found[]>>();
+  for (const one of found) {
+    const { code, culprit, finalizer = "", object, evidence } = one.diagnosis;
     const own = culprit.uid === object.metadata.uid && code !== "WaitCycle";
     // Forcing takes one finalizer at a time, so causes that name different ones stay apart.
     const sort = `${code} ${groupKind(culprit)} ${/^(Webhook|Policy)/.test(code) ? "" : finalizer}`;
     const error = code === "CleanupFailing" ? evidence[0]?.replaceAll(object.metadata.name, "") : undefined;
     if (!sorts.has(sort)) sorts.set(sort, new Map());
-    append(sorts.get(sort)!, own ? (error ?? "") : identify(culprit), sighting);
+    append(sorts.get(sort)!, own ? (error ?? "") : identify(culprit), one);
   }
   return [...sorts.values()].flatMap((groups) =>
     groups.size > MAX_ALIKE ? [[...groups.values()].flat()] : [...groups.values()],
   );
 }
 
-function causeOf(group: Sighting[], arrivals: Map<KubeObject, Arrival>): WhyCause {
-  const isSure = ({ finding, at }: Sighting) => finding.confidence === "certain" && !arrivals.get(at)!.likely;
+function causeOf(group: Found[], arrivals: Map<KubeObject, Arrival>): WhyCause {
+  const isSure = ({ diagnosis, at }: Found) => diagnosis.confidence === "certain" && !arrivals.get(at)!.likely;
   const first = group.find(isSure) ?? group[0]!;
-  const { object, via = [], code, culprit, confidence: _, evidence, remedy, ...details } = first.finding;
+  const { object, via = [], code, culprit, confidence: _, evidence, remedy, ...details } = first.diagnosis;
   const path: Ref[] = [];
   for (let at: KubeObject | undefined = first.at; at; at = arrivals.get(at)!.from) path.push(refOf(at));
   const chain = [...path.reverse(), refOf(object), ...via, culprit].filter(
     (ref, i, all) => i === 0 || identify(ref) !== identify(all[i - 1]!),
   );
-  const held = new Set([object, ...group.map(({ finding }) => finding.object)]);
-  const others = new Map(group.map(({ finding }) => [identify(finding.culprit), finding.culprit]));
+  const held = new Set([object, ...group.map(({ diagnosis }) => diagnosis.object)]);
+  const others = new Map(group.map(({ diagnosis }) => [identify(diagnosis.culprit), diagnosis.culprit]));
   others.delete(identify(culprit));
   const cause: WhyCause = {
     code,
@@ -105,6 +116,6 @@ function causeOf(group: Sighting[], arrivals: Map<KubeObject, Arrival>): WhyCaus
     held: [...held].map(refOf),
     ...(others.size > 0 && { otherCulprits: [...others.values()] }),
   };
-  findings.set(cause, [...new Set([first, ...group].map(({ finding }) => finding))]);
+  diagnoses.set(cause, [...new Set([first, ...group].map(({ diagnosis }) => diagnosis))]);
   return cause;
 }

@@ -1,9 +1,9 @@
+import type { WaitsFor } from "../../graph/edges.ts";
+import { liveOwner } from "../../graph/simulator/collector.ts";
+import { ASKED, FINISHES, POLICY } from "../../graph/simulator/state.ts";
 import { append } from "../../model/graph.ts";
 import { isContainer } from "../../model/kinds.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
-import { liveOwner } from "../../graph/simulator/collector.ts";
-import { ASKED, FINISHES, POLICY } from "../../graph/simulator/state.ts";
-import type { Hold } from "../../graph/simulator/types.ts";
 import { isPod, isVolume } from "../../model/volumes.ts";
 import { controllingOwner } from "../../model/workloads.ts";
 import type { Reach } from "./reach.ts";
@@ -21,12 +21,13 @@ export interface Early {
 }
 
 /** What the object waits for under the policy that it gets, and what its cleanup may be waiting for. */
-export function holdsOn(reach: Reach, object: KubeObject): Pick<Hold, "on" | "until">[] {
+export function holdsOn(reach: Reach, object: KubeObject): Pick<WaitsFor, "on" | "until">[] {
   const { state, graph, users } = reach;
-  const { holds, facts } = state.fate(object);
+  const { holds, facts } = state.outcome(object);
   const waits = holds
+    .filter((hold) => hold.type === "waitsFor")
     .filter(({ under, until }) => until !== "disowned" && (!under || facts & POLICY[under]))
-    .map(({ on = [], until }) => {
+    .map(({ on, until }) => {
       // Where any one will do, that is no reason to take a namespace early.
       const enough = until === "anyAsked" && on.find((one) => reach.goes(one) && !isContainer(one));
       return { on: enough ? [enough] : on, until };
@@ -53,7 +54,7 @@ export function bringForward(reach: Reach, needs: ReadonlyMap<KubeObject, KubeOb
 
   for (const object of new Set([...reach.cleanups, ...needs.keys()])) {
     // A volume goes when its driver reclaims it, and a deletion that is under way may be stuck for its own reasons.
-    const reclaimed = isVolume(object) && state.fate(object).cause?.route === "reclaim";
+    const reclaimed = isVolume(object) && state.outcome(object).cause?.route === "reclaim";
     const underWay = reach.goes(object) && state.can(object, FINISHES);
     if (reach.takes(object) || (needs.has(object) && (reclaimed || underWay))) bring(object, new Set());
   }
@@ -75,7 +76,7 @@ export function bringForward(reach: Reach, needs: ReadonlyMap<KubeObject, KubeOb
       }
       for (const other of sources ?? [early.makers.get(object) ?? []].flat()) bring(other, spared);
     }
-    for (const { on = [], until } of holdsOn(reach, object)) {
+    for (const { on, until } of holdsOn(reach, object)) {
       if (until !== "taken" || !isContainer(object)) for (const other of on) bring(other, spared);
     }
   }
@@ -96,8 +97,8 @@ function takersOf(
 ): KubeObject[] | undefined {
   const { state } = reach;
   const ask = state
-    .fate(object)
-    .asks.find(
+    .outcome(object)
+    .requests.find(
       ({ source, provided, unsure }) => source && usable(source) && !(deletable && (provided || unsure === true)),
     );
   if (ask) return [ask.source!];

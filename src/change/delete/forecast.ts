@@ -1,13 +1,12 @@
+import { findRefused } from "../../analysis/plan/refused.ts";
+import type { PlanReport } from "../../analysis/plan/report.ts";
+import { findStuck } from "../../analysis/plan/stuck.ts";
+import { simulate } from "../../graph/simulator/index.ts";
+import { CAUSED, POLICY } from "../../graph/simulator/state.ts";
 import { Graph } from "../../model/graph.ts";
 import { propagationFor } from "../../model/marks.ts";
 import { isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import { IN_USE_PREFIX } from "../../model/rules/spec.ts";
-import { simulate } from "../../graph/simulator/index.ts";
-import { CAUSED, POLICY } from "../../graph/simulator/state.ts";
-import { surroundingsOf } from "../../analysis/plan/index.ts";
-import { findRefused } from "../../analysis/plan/refused.ts";
-import type { PlanReport } from "../../analysis/plan/report.ts";
-import { findStuck } from "../../analysis/plan/stuck.ts";
 import type { Wave } from "./order.ts";
 
 type Trouble = Pick<PlanReport, "stuck" | "refused">;
@@ -33,10 +32,10 @@ export function forecast(start: Graph, waves: readonly Wave[]): Trouble {
     const targets = [...new Set([...policies.keys(), ...waiting, ...lingering])].flatMap(
       (uid) => graph.byUid(uid) ?? [],
     );
-    const state = simulate(graph, targets, "Background", surroundingsOf(graph, new Set(targets)), {
+    const state = simulate(graph, targets, "Background", {
       policyOf: (target) => (isTerminating(target) ? propagationFor(target) : policies.get(target.metadata.uid)!),
     });
-    const deleted = [...state.fates.values()].filter(({ facts }) => facts & CAUSED);
+    const deleted = [...state.outcomes.values()].filter(({ facts }) => facts & CAUSED);
     const isDue = (uid = "") => (dueIn.get(uid) ?? waves.length - 1) <= at;
     const unfinished = findStuck(state, deleted, refOf);
     for (const entry of unfinished) if (isDue(entry.object.uid)) stuck.push(entry);

@@ -1,3 +1,6 @@
+import { waysToAnswer } from "../../graph/backends.ts";
+import type { Needs } from "../../graph/edges.ts";
+import { ASKED, CAUSED } from "../../graph/simulator/state.ts";
 import { API_SERVICE, foreignGates, gatesIn, type ServiceReference } from "../../model/admission.ts";
 import { instancesOf } from "../../model/definitions.ts";
 import { append } from "../../model/graph.ts";
@@ -5,9 +8,6 @@ import { CRD, isBuiltIn } from "../../model/kinds.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { parsePath, valuesAt } from "../../model/path.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
-import { ASKED, CAUSED } from "../../graph/simulator/state.ts";
-import type { Hold } from "../../graph/simulator/types.ts";
-import { waysToAnswer } from "../../analysis/plan/backends.ts";
 import type { Reach } from "./reach.ts";
 
 const CONVERTER = parsePath(".spec.conversion.webhook.clientConfig.service");
@@ -18,14 +18,14 @@ export function needsIn(reach: Reach): Map<KubeObject, KubeObject[]> {
   const needs = new Map<KubeObject, KubeObject[]>();
   const isTaken = (object: KubeObject) => state.can(object, CAUSED);
 
-  function add(object: KubeObject, ways: NonNullable<Hold["needs"]>): void {
+  function add(object: KubeObject, ways: Needs["ways"]): void {
     // One way that the delete does not touch is enough.
     if (!state.can(object, ASKED) || ways.some((way) => !way.some(isTaken))) return;
     for (const need of new Set(ways.flat().filter(isTaken))) append(needs, object, need);
   }
 
   for (const [object, holds] of reach.reliance) {
-    for (const { needs: ways = [], liftedBy } of holds) if (!liftedBy || !reach.takes(liftedBy)) add(object, ways);
+    for (const { ways, liftedBy } of holds) if (!liftedBy || !reach.takes(liftedBy)) add(object, ways);
   }
   const hasWebhooks = gatesIn(graph).some(({ type }) => type === "webhook");
   const apis = new Map<string, KubeObject>();
@@ -45,7 +45,7 @@ export function needsIn(reach: Reach): Map<KubeObject, KubeObject[]> {
     if (service) for (const instance of instancesOf(graph, crd)) add(instance, waysToAnswer(graph, service));
   }
 
-  for (const { object, facts, holds } of state.fates.values()) {
+  for (const { object, facts, holds } of state.outcomes.values()) {
     if (!(facts & ASKED)) continue;
     // A rule that is deleted first withdraws from its targets.
     for (const { liftedBy } of holds) if (liftedBy?.kind === DELETION_RULE.kind) add(object, [[liftedBy]]);

@@ -55,10 +55,12 @@ export function order(reach: Reach): Wave[] {
   }
 
   const last = waves.at(-1);
-  for (const { object } of reach.state.fates.values()) {
+  for (const { object } of reach.state.outcomes.values()) {
     if (early.direct.has(object) || early.objects.has(object) || !reach.takes(object)) continue;
     // A namespace or CRD is itself the proof that its contents are gone.
-    const contained = reach.state.fate(object).asks.some(({ route }) => route === "namespace" || route === "crd");
+    const contained = reach.state
+      .outcome(object)
+      .requests.some(({ route }) => route === "namespace" || route === "crd");
     if (!contained && isCollectable(object)) last?.awaits.push(object);
   }
   // These are sent only if the user insists, and then hold up nothing.
@@ -71,7 +73,7 @@ function constrain(reach: Reach, early: Early, needs: ReadonlyMap<KubeObject, Ku
   const timeline = { asked: momentOf(), gone: momentOf(), lost: momentOf() };
   const { asked, gone, lost } = timeline;
 
-  for (const { object, facts, cause, asks } of state.fates.values()) {
+  for (const { object, facts, cause, requests } of state.outcomes.values()) {
     if (!(facts & ASKED)) continue;
     gone(object).after(asked(object));
     for (const { on = [], until } of holdsOn(reach, object)) {
@@ -79,7 +81,7 @@ function constrain(reach: Reach, early: Early, needs: ReadonlyMap<KubeObject, Ku
       for (const other of on) if (state.can(other, ASKED)) gone(object).after(awaited(other));
     }
     if (early.objects.has(object)) {
-      const containers = asks.flatMap(({ source }) => (source && isContainer(source) ? source : []));
+      const containers = requests.flatMap(({ source }) => (source && isContainer(source) ? source : []));
       for (const need of [...(needs.get(object) ?? []), ...containers]) lost(need).after(gone(object), 1);
     }
     if (isTerminating(object)) continue;
@@ -95,7 +97,7 @@ function constrain(reach: Reach, early: Early, needs: ReadonlyMap<KubeObject, Ku
     }
     const byOwners = cause?.route === "owner" || !cause ? reach.sourcesOf(object) : undefined;
     for (const source of early.through.get(object) ?? byOwners ?? [cause?.source ?? []].flat()) {
-      const ask = asks.find((one) => one.source === source);
+      const ask = requests.find((one) => one.source === source);
       const waitsForEnd = ask ? ask.afterGone : !state.can(source, POLICY.Foreground);
       asked(object).after(waitsForEnd ? gone(source) : asked(source));
       // A rule or Mirror takes it in its own time, which only the end of the source is sure to have reached.

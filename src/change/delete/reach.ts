@@ -1,14 +1,13 @@
+import type { Hold, Needs } from "../../graph/edges.ts";
+import { distinctFinalizers, removerOf } from "../../graph/finalizers.ts";
+import { liveOwner } from "../../graph/simulator/collector.ts";
+import { simulate } from "../../graph/simulator/index.ts";
+import { ASKED, CAUSED, SURELY_ASKED, SURELY_GONE, type Simulation } from "../../graph/simulator/state.ts";
+import { writeHolds } from "../../graph/writes.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { propagationFor, type Propagation } from "../../model/marks.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
-import { liveOwner } from "../../graph/simulator/collector.ts";
-import { simulate } from "../../graph/simulator/index.ts";
-import { ruleGates } from "../../graph/simulator/rules.ts";
-import { ASKED, CAUSED, SURELY_ASKED, SURELY_GONE, type State } from "../../graph/simulator/state.ts";
-import type { Hold } from "../../graph/simulator/types.ts";
-import { controllerOf } from "../../graph/controllers/find.ts";
-import { admissionIn } from "../../analysis/plan/admission.ts";
-import { surroundingsOf } from "../../analysis/plan/index.ts";
+import { DELETION_RULE } from "../../model/rules/spec.ts";
 
 /** By uid: for an object with a cleanup, the objects that use it. */
 export type Users = ReadonlyMap<string, readonly string[]>;
@@ -16,24 +15,22 @@ export type Users = ReadonlyMap<string, readonly string[]>;
 /** What the plain delete takes if every controller does its part. A safe order may take that, and nothing else. */
 export class Reach {
   readonly graph: Graph;
-  readonly state: State;
+  readonly state: Simulation;
   /** The named objects that can be deleted, and those that cannot, each with what refuses it. */
   readonly named: Set<KubeObject>;
   readonly refused = new Map<KubeObject, Hold>();
   /** Objects with a finalizer that neither Kubernetes nor we remove. There is no telling what its cleanup uses. */
   readonly cleanups = new Set<KubeObject>();
   /** The holds that were left out of the simulation, for what they need. */
-  readonly reliance = new Map<KubeObject, Hold[]>();
+  readonly reliance = new Map<KubeObject, Needs[]>();
   readonly users: Users;
   readonly #cascade: Propagation;
-  readonly #asCaller: ReturnType<typeof admissionIn>;
 
   constructor(graph: Graph, targets: readonly KubeObject[], cascade: Propagation, users: Users) {
     this.users = users;
     this.graph = graph;
     this.#cascade = cascade;
     this.named = new Set(targets);
-    this.#asCaller = admissionIn(graph, new Set(graph.snapshot.probes.flatMap(({ uid }) => graph.byUid(uid) ?? [])));
     // A target that is refused takes nothing with it, and so can leave another one refused.
     for (let known = -1; ; known = this.refused.size) {
       this.state = this.#simulate();
@@ -46,23 +43,23 @@ export class Reach {
     }
   }
 
-  #simulate(): State {
+  #simulate(): Simulation {
     this.cleanups.clear();
     this.reliance.clear();
-    const world = surroundingsOf(this.graph, this.named);
-    const setAside = (object: KubeObject, holds: Hold[]): Hold[] => {
-      for (const hold of holds) if (hold.needs) append(this.reliance, object, hold);
-      return [];
+    const { graph } = this;
+    // Controllers and nodes are taken to work. Only what the server is sure to refuse, or a rule holds, remains.
+    const assumeEnds = (object: KubeObject, hold: Hold, isGate: boolean) => {
+      if (hold.type === "waitsFor") return false;
+      if (hold.type === "lacks") return isGate ? hold.outlook !== "hangs" : hold.problem.code !== "RuleUndecided";
+      if (!isGate) append(this.reliance, object, hold);
+      return true;
     };
-    const ideal: typeof world = {
-      finalizer: (object, name, ours) => {
-        if (!ours && controllerOf(this.graph, object, name).state !== "builtin") this.cleanups.add(object);
-        return setAside(object, world.finalizer(object, name, ours));
-      },
-      admission: (object, write) => world.admission(object, write).filter(({ outlook }) => outlook === "no"),
-      infrastructure: (object) => setAside(object, world.infrastructure(object)),
-    };
-    return simulate(this.graph, [...this.named], this.#cascade, ideal, { retried: true });
+    const state = simulate(graph, [...this.named], this.#cascade, { retried: true, assumeEnds });
+    for (const { object, facts } of state.outcomes.values()) {
+      const hasCleanup = distinctFinalizers(graph, object).some((name) => removerOf(graph, object, name) === "other");
+      if (facts & ASKED && hasCleanup) this.cleanups.add(object);
+    }
+    return state;
   }
 
   /** Whether it is sure to be deleted, by this delete or by one that is under way. */
@@ -70,7 +67,7 @@ export class Reach {
     const { state } = this;
     if (state.can(object, SURELY_ASKED)) return true;
     // A sweep that is refused for one object comes back for those behind it.
-    const swept = state.fates.get(object)?.asks.find(({ route }) => route === "namespace")?.source;
+    const swept = state.outcomes.get(object)?.requests.find(({ route }) => route === "namespace")?.source;
     return swept !== undefined && state.can(swept, SURELY_ASKED) && state.can(object, ASKED);
   }
 
@@ -82,29 +79,39 @@ export class Reach {
   /** The policy with which the plain delete would have it deleted. */
   policyOf(object: KubeObject): Propagation {
     if (this.named.has(object) || this.refused.has(object)) return this.#cascade;
-    const swept = this.state.fates.get(object)?.asks.some(({ route }) => route === "namespace");
+    const swept = this.state.outcomes.get(object)?.requests.some(({ route }) => route === "namespace");
     return swept ? "Background" : propagationFor(object);
   }
 
   /** Every object whose deletion can bring this one's about. */
   sourcesOf(object: KubeObject): KubeObject[] {
     const { state } = this;
-    const sources = [...state.fate(object).asks.map(({ source }) => source), ...state.owners(object).map(liveOwner)];
+    const sources = [
+      ...state.outcome(object).requests.map(({ source }) => source),
+      ...state.owners(object).map(liveOwner),
+    ];
     return sources.filter((source): source is KubeObject => source !== undefined && state.can(source, ASKED));
   }
 
   /** What admission has against a DELETE from the caller now. */
   gatesOf(object: KubeObject): Hold[] {
     if (isTerminating(object)) return [];
-    const foreign = this.#asCaller(object, "DELETE").filter(({ outlook }) => outlook === "no");
-    return [...ruleGates(this.graph, object, this.policyOf(object)), ...foreign];
+    const holds = writeHolds(this.graph, object, {
+      operation: "DELETE",
+      policy: this.policyOf(object),
+      sender: "user",
+    });
+    return holds.filter(
+      (hold) =>
+        hold.type === "waitsFor" ||
+        (hold.type === "lacks" && (hold.outlook === "hangs" || hold.liftedBy?.kind === DELETION_RULE.kind)),
+    );
   }
 
   /** What must be gone for a gate to open, if this delete sees to that. A guard that works is never got round. */
   keysTo(gate: Hold): readonly KubeObject[] | undefined {
-    const { on, outlook, liftedBy } = gate;
-    const dead = liftedBy && gate.explain(undefined).code === "WebhookUnavailable";
-    const keys = outlook === "yes" ? on : dead ? [liftedBy] : undefined;
+    const dead = gate.type === "lacks" && gate.problem.code === "WebhookUnavailable" && gate.liftedBy;
+    const keys = gate.type === "waitsFor" ? gate.on : dead ? [dead] : undefined;
     return keys?.every((key) => this.state.has(key, SURELY_GONE)) ? keys : undefined;
   }
 

@@ -1,7 +1,8 @@
+import { plan, reportOn } from "../../analysis/plan/index.ts";
+import { refusalBy } from "../../analysis/plan/refused.ts";
 import type { Graph } from "../../model/graph.ts";
 import type { Propagation } from "../../model/marks.ts";
 import { refOf, type Ref } from "../../model/object.ts";
-import { plan, reportOn } from "../../analysis/plan/index.ts";
 import { forecast } from "./forecast.ts";
 import { order, type Wave } from "./order.ts";
 import { Reach, type Users } from "./reach.ts";
@@ -31,11 +32,10 @@ export function describeSchedule({ reach, waves, targets, cascade }: Schedule): 
   const { graph, named, refused } = reach;
   const possible = waves.slice(0, refused.size > 0 ? -1 : undefined);
   const trouble = forecast(graph, possible);
-  const refusals = [...refused].map(([target, gate]): DeletePlan["refused"][number] => {
-    const object = refOf(target);
-    const { summary, evidence = [], culprit = object, remedy } = gate.explain(undefined);
-    return { object, reason: [summary, ...evidence].join("; "), culprit, remedy, confidence: "certain" };
-  });
+  const refusals = [...refused].map(([target, gate]) => ({
+    ...refusalBy(reach.state, target, gate),
+    confidence: "certain" as const,
+  }));
   const left = new Set([...trouble.stuck, ...trouble.refused, ...refusals].map(({ object }) => object.uid));
   const plain = possible.length > 1 ? plan(graph, targets, { cascade }) : undefined;
   const hanging = [...(plain?.stuck ?? []), ...(plain?.refused ?? [])].map(({ object }) => object);

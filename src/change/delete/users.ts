@@ -15,7 +15,7 @@ const productOf = ({ apiVersion }: KubeObject) => groupOf(apiVersion).split(".")
  * So this reads the specs, which a snapshot leaves out, of the custom objects that go beside ones with a cleanup.
  */
 export async function readUsers(client: Client, reach: Reach): Promise<{ users: Users; unread: Unread[] }> {
-  const custom = [...reach.state.fates.keys()].filter((object) => reach.takes(object) && !isBuiltIn(object));
+  const custom = [...reach.state.outcomes.keys()].filter((object) => reach.takes(object) && !isBuiltIn(object));
   const productsWith = (cleanup: boolean) =>
     new Set(custom.filter((object) => reach.cleanups.has(object) === cleanup).map(productOf));
   const [guarded, plain] = [productsWith(true), productsWith(false)];

@@ -3,7 +3,7 @@ import { LastritesError } from "../../model/errors.ts";
 import { groupBy } from "../../model/graph.ts";
 import { describe, hasFinalizer, type KubeObject } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
-import { isFault, type Code } from "../../analysis/why/codes.ts";
+import { isFault, type CauseCode } from "../../graph/codes.ts";
 import { Executor, type ChangeStep } from "../executor.ts";
 import type { Journal } from "../journal.ts";
 import { commandsFor } from "./commands.ts";
@@ -34,7 +34,7 @@ const CHANCE_MS = 10_000;
 const SETTLE_MS = 2000;
 const MAX_CONFLICTS = 5;
 /** Faults that Kubernetes gets over by itself. */
-const PASSING: Code[] = ["KubernetesBehind", "SweepFailing", "NodeMissing"];
+const PASSING: CauseCode[] = ["KubernetesBehind", "SweepFailing", "NodeMissing"];
 
 /** The writes that the user has to be shown and to allow. Taking a temporary change back needs no permission. */
 function keysOf(step: PlannedStep): string[] {

@@ -1,7 +1,7 @@
+import { argumentsFor } from "../../graph/commands.ts";
 import type { Graph } from "../../model/graph.ts";
 import { groupOf, type Ref } from "../../model/object.ts";
 import { shellCommand } from "../../model/words.ts";
-import { argumentsFor } from "../../analysis/why/finding.ts";
 import type { Change, Step, Wait } from "./step.ts";
 
 /** Spells out steps for a POSIX shell. `flags` are those that make kubectl talk to the same cluster as the same user. */

@@ -1,11 +1,11 @@
+import { unintended } from "../../graph/sources/unintended-deletion.ts";
 import { instancesOf } from "../../model/definitions.ts";
 import type { Graph } from "../../model/graph.ts";
 import { isContainer, isCrd, isNamespace, isSecret } from "../../model/kinds.ts";
 import { keepMark } from "../../model/marks.ts";
 import { describe, hasFinalizer, isTerminating, type KubeObject } from "../../model/object.ts";
 import {
-  CLAIM,
-  claimsNamedBy,
+  claimsOfPod,
   isClaim,
   isPod,
   isVolume,
@@ -14,7 +14,6 @@ import {
   volumeOf,
   type Volume,
 } from "../../model/volumes.ts";
-import { unintended } from "../../analysis/why/causes/unintended.ts";
 import { edit, swap, type Step } from "./step.ts";
 
 /** These objects and all that can go with them. It errs towards too much: another owner may keep a dependent. */
@@ -78,7 +77,7 @@ export function secured(graph: Graph, step: Step, held: KubeObject): (Step | str
   const touched = [...new Set([held, ...changed])];
   const collects = step.action === "DeleteDependent" || step.action === "MendReference";
   const freed = claimsFreedBy(graph, collects ? [...touched, ...below(graph, changed)] : touched);
-  const mistakes = [...touched, ...freed].filter((one) => isTerminating(one) && unintended(graph, one).length > 0);
+  const mistakes = [...touched, ...freed].filter((one) => isTerminating(one) && unintended(graph, one) !== undefined);
   const exposed = mistakes.length > 0 ? mistakes : step.force ? [] : freed;
   const hidden = below(graph, exposed).find((one) => isClaim(one) && one.spec?.volumeName && !graph.isComplete(VOLUME));
   const retained = volumesAtStake(graph, exposed).map(retain);
@@ -98,6 +97,5 @@ export function claimsFreedBy(graph: Graph, objects: readonly KubeObject[]): Kub
 }
 
 function claimsOf(graph: Graph, pod: KubeObject): KubeObject[] {
-  const { namespace } = pod.metadata;
-  return (isPod(pod) ? claimsNamedBy(pod) : []).flatMap(({ name }) => graph.find({ ...CLAIM, namespace, name }) ?? []);
+  return isPod(pod) ? claimsOfPod(graph, pod) : [];
 }

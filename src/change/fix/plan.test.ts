@@ -4,7 +4,7 @@ import { condition, deleted, dyingNamespace, graphOf, held, make } from "../../.
 import { operator, owned, withMeta } from "../../../test/support/cases-offline.ts";
 import { STUCK } from "../../../test/support/cases-stuck.ts";
 import { refOf } from "../../model/object.ts";
-import { CODES } from "../../analysis/why/codes.ts";
+import { CAUSE_CODES } from "../../graph/codes.ts";
 import { planFix } from "./plan.ts";
 import { reportPlan } from "./report.ts";
 import { ACTIONS } from "./step.ts";
@@ -201,7 +201,7 @@ test("a volume is retained before a harmless step, and named before one that nee
 test("the volume of a finished pod's ephemeral claim is named, or retained if that claim is only held by the pod", () => {
   const pod = mounting("other");
   pod.spec.volumes.push({ name: "tmp", ephemeral: {} });
-  const scratch = owned(withMeta(claim, { name: "done-tmp" }), pod);
+  const scratch = owned(withMeta(claim, { name: "done-tmp" }), pod, { controller: true });
   const disk = { ...volume, spec: { ...volume.spec, claimRef: { namespace: "studio", name: "done-tmp" } } };
   const planWith = (one) => planOf([protectedClaim("other"), one, disk, pod]);
   expect(planWith(scratch)).toMatchObject({ steps: [{ force: true }], dataLoss: [refOf(disk)] });
@@ -288,5 +288,5 @@ describe("a rebinding that an earlier run began", () => {
 
 test("the manual has every action and every cause", async () => {
   const manual = await readFile("docs/fix.md", "utf8");
-  expect([...ACTIONS, ...CODES].filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
+  expect([...ACTIONS, ...CAUSE_CODES].filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
 });

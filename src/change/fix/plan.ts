@@ -1,12 +1,13 @@
+import { why, type WhyCause, type WhyTarget } from "../../analysis/why/index.ts";
+import type { Diagnosis } from "../../analysis/why/trail.ts";
+import { diagnosesBehind } from "../../analysis/why/walk.ts";
+import type { CauseCode } from "../../graph/codes.ts";
+import { terminatingNamespace } from "../../graph/timing.ts";
 import { gatesFor } from "../../model/admission.ts";
 import type { Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";
 import { describe, identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
-import { sweptFrom } from "../../analysis/why/causes/namespace.ts";
-import type { Code } from "../../analysis/why/codes.ts";
-import { dyingNamespace, type Finding } from "../../analysis/why/finding.ts";
-import { why, type WhyCause, type WhyTarget } from "../../analysis/why/index.ts";
-import { findingsOf } from "../../analysis/why/walk.ts";
+import { sweptFrom } from "../../model/ownership.ts";
 import { below, claimsFreedBy, secured, volumesAtStake } from "./data.ts";
 import { finishRecreated, recreatedNamespace } from "./repairs/forced-namespace.ts";
 import { REPAIRS } from "./repairs/index.ts";
@@ -17,7 +18,7 @@ import { ACTIONS, keyOfChange, release, type Change, type PlannedStep, type Step
 
 /** Where `fix` goes no further, with or without `--force`. */
 export interface Stop {
-  cause: Code;
+  cause: CauseCode;
   objects: Ref[];
   reason: string;
   /** What a person can do. */
@@ -35,7 +36,7 @@ export interface Plan {
 
 export interface FixOptions {
   /** Repair only this cause. What an earlier run lent is taken back all the same. */
-  cause?: Code;
+  cause?: CauseCode;
   /** With `cause`: only where this object is the culprit. */
   culprit?: Ref;
   /** After a repair. Kubernetes has been failing, so a step that it has not taken yet may be far off. */
@@ -43,7 +44,7 @@ export interface FixOptions {
 }
 
 /** The repair of one finding, with the data that it endangers secured first. */
-function repairOf(graph: Graph, finding: Finding, impatient = false): (Step | string)[] {
+function repairOf(graph: Graph, finding: Diagnosis, impatient = false): (Step | string)[] {
   const outcomes =
     impatient && finding.code === "InProgress"
       ? hurry(graph, finding).filter(
@@ -58,14 +59,14 @@ function repairOf(graph: Graph, finding: Finding, impatient = false): (Step | st
 /** The steps that repair what holds these objects, and that finish or take back what earlier runs left undone. */
 export function planFix(graph: Graph, refs: readonly Ref[], options: FixOptions = {}): Plan {
   const { impatient } = options;
-  const isChosen = (cause: Code, culprit: Ref) =>
+  const isChosen = (cause: CauseCode, culprit: Ref) =>
     (options.cause ?? cause) === cause && identify(options.culprit ?? culprit) === identify(culprit);
   const homes = new Set(refs.map((ref) => (isNamespace(ref) ? ref.name : ref.namespace)));
   const recreated = [...homes].flatMap((name) => recreatedNamespace(graph, name) ?? []);
   const { targets } = why(graph, withRecreated(graph, refs, recreated));
   const steps = loansLentFor(graph, refs).map((step): PlannedStep => ({ ...step, cause: "RightsMissing" }));
   const stops = new Map<string, Stop>();
-  function add(outcomes: (Step | string)[], object: Ref, cause: Code, remedy: string) {
+  function add(outcomes: (Step | string)[], object: Ref, cause: CauseCode, remedy: string) {
     for (const outcome of outcomes) {
       if (typeof outcome !== "string") steps.push({ ...withLentFor(outcome, refs), cause });
       else {
@@ -77,7 +78,7 @@ export function planFix(graph: Graph, refs: readonly Ref[], options: FixOptions 
   }
 
   const causes = targets.flatMap((target) => target.causes);
-  for (const finding of new Set(causes.flatMap(findingsOf))) {
+  for (const finding of new Set(causes.flatMap(diagnosesBehind))) {
     const { object, code, culprit, remedy } = finding;
     const loans = loansHeldIn(graph, finding);
     if (loans.length > 0) add(loans, refOf(object), code, remedy);
@@ -132,7 +133,7 @@ function withRecreated(graph: Graph, refs: readonly Ref[], recreated: KubeObject
 
 function sweeping(graph: Graph, causes: WhyCause[]): KubeObject[] {
   const names = causes.flatMap(({ chain }) => chain.filter(isNamespace).map(({ name }) => name));
-  return [...new Set(names)].flatMap((name) => dyingNamespace(graph, name) ?? []).filter(isBackingOff);
+  return [...new Set(names)].flatMap((name) => terminatingNamespace(graph, name) ?? []).filter(isBackingOff);
 }
 
 /** Steps that say the same become one, and no change is made twice. */

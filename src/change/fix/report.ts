@@ -1,6 +1,6 @@
 import type { Unread } from "../../model/kinds.ts";
 import { identify, type Ref } from "../../model/object.ts";
-import type { Code } from "../../analysis/why/codes.ts";
+import type { CauseCode } from "../../graph/codes.ts";
 import type { WhyTarget } from "../../analysis/why/index.ts";
 import { commandsFor } from "./commands.ts";
 import type { Plan, Stop } from "./plan.ts";
@@ -10,7 +10,7 @@ export type Outcome = "NotStuck" | "Planned" | "Repaired" | "NeedsForce" | "Held
 
 export interface StepReport {
   action: Action;
-  cause: Code;
+  cause: CauseCode;
   summary: string;
   cost: string;
   force: boolean;

@@ -1,8 +1,8 @@
+import type { Diagnosis } from "../../analysis/why/trail.ts";
+import type { CauseCode } from "../../graph/codes.ts";
 import type { Graph } from "../../model/graph.ts";
 import { propagationFor, type Propagation } from "../../model/marks.ts";
 import { identify, refOf, type KubeObject, type Manifest, type Ref } from "../../model/object.ts";
-import type { Code } from "../../analysis/why/codes.ts";
-import type { Finding } from "../../analysis/why/finding.ts";
 import type { Write } from "../write.ts";
 
 /** Everything that `fix` can do, in the order in which it does it: what secures comes first, what skips comes late. */
@@ -68,11 +68,11 @@ export interface Step {
 }
 
 export interface PlannedStep extends Step {
-  cause: Code;
+  cause: CauseCode;
 }
 
 /** The steps for one finding. A string is a stop: the reason why `fix` goes no further there. */
-export type Repair = (graph: Graph, finding: Finding) => (Step | string)[];
+export type Repair = (graph: Graph, finding: Diagnosis) => (Step | string)[];
 
 const WOKEN = "lastrites.dev/woken";
 

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
-import { codeCalled, CODES, type Code, type Severity } from "../../analysis/audit/codes.ts";
+import { codeCalled, FINDING_CODES, type FindingCode, type Severity } from "../../graph/hazards/codes.ts";
 import { audit, needsSecondLook, type Audit } from "../../analysis/audit/index.ts";
 import { suggestRules } from "../../analysis/audit/suggest.ts";
 import { LastritesError } from "../../model/errors.ts";
@@ -17,7 +17,7 @@ const FAILING = { warning: ["error", "warning"], error: ["error"], never: [] } s
 interface Flags {
   namespace?: string;
   allNamespaces?: boolean;
-  ignore?: Code[];
+  ignore?: FindingCode[];
   failOn: keyof typeof FAILING;
   suggestRules?: boolean;
   output: Format;
@@ -36,7 +36,7 @@ export function define(command: Command): void {
   addOutputFlag(addSourceFlags(command)).action(run);
 }
 
-function parseCodes(value: string, previous: Code[] = []): Code[] {
+function parseCodes(value: string, previous: FindingCode[] = []): FindingCode[] {
   const words = afterEquals(value)
     .split(/[\s,]+/)
     .filter(Boolean);
@@ -45,10 +45,10 @@ function parseCodes(value: string, previous: Code[] = []): Code[] {
     if (code) return code;
     const near = nearest(
       word.toLowerCase(),
-      CODES.map((one) => one.toLowerCase()),
+      FINDING_CODES.map((one) => one.toLowerCase()),
     ).map((one) => codeCalled(one)!);
     throw new InvalidArgumentError(
-      `There is no code ${word}${didYouMean(near) || `. Choose from ${CODES.join(", ")}.`}`,
+      `There is no code ${word}${didYouMean(near) || `. Choose from ${FINDING_CODES.join(", ")}.`}`,
     );
   });
   return [...previous, ...codes];

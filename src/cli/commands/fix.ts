@@ -1,17 +1,17 @@
 import { InvalidArgumentError, type Command } from "commander";
-import type { Client } from "../../kube/client.ts";
-import { CODES, type Code } from "../../analysis/why/codes.ts";
 import { planFix, type FixOptions, type Plan } from "../../change/fix/plan.ts";
 import { reportPlan, type FixReport } from "../../change/fix/report.ts";
+import { CAUSE_CODES, type CauseCode } from "../../graph/codes.ts";
 import { diagnose } from "../../inspect/diagnose.ts";
+import type { Client } from "../../kube/client.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { describe } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
 import { afterEquals, timeoutMs } from "../flags.ts";
 import { addOutputFlag, printReport } from "../output.ts";
+import { addProfilesFlag } from "../profiles.ts";
 import { startProgress } from "../progress.ts";
 import { renderEnding, renderPlan, renderProgress } from "../render/fix.ts";
-import { addProfilesFlag } from "../profiles.ts";
 import { openSource } from "../source.ts";
 import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
 import { culpritNamed } from "../targets/culprit.ts";
@@ -20,7 +20,7 @@ import { exitCode, interruption } from "../terminal.ts";
 interface Flags extends TargetFlags {
   apply?: boolean;
   force?: boolean;
-  cause?: Code;
+  cause?: CauseCode;
   culprit?: string;
   timeout?: number;
   output: string;
@@ -42,9 +42,9 @@ export function define(command: Command): void {
   addOutputFlag(addTargetFlags(command)).action(run);
 }
 
-function causeCode(value: string): Code {
-  const code = CODES.find((known) => known.toLowerCase() === afterEquals(value).toLowerCase());
-  if (!code) throw new InvalidArgumentError(`Choose from ${CODES.join(", ")}.`);
+function causeCode(value: string): CauseCode {
+  const code = CAUSE_CODES.find((known) => known.toLowerCase() === afterEquals(value).toLowerCase());
+  if (!code) throw new InvalidArgumentError(`Choose from ${CAUSE_CODES.join(", ")}.`);
   return code;
 }
 

@@ -1,6 +1,6 @@
-import { argumentsFor } from "../../analysis/why/finding.ts";
 import type { WhyCause, WhyTarget } from "../../analysis/why/index.ts";
 import { planFix } from "../../change/fix/plan.ts";
+import { argumentsFor } from "../../graph/commands.ts";
 import type { Graph } from "../../model/graph.ts";
 import { describe, identify } from "../../model/object.ts";
 import { sample, shellCommand } from "../../model/words.ts";

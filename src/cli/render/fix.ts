@@ -1,7 +1,7 @@
+import type { WhyTarget } from "../../analysis/why/index.ts";
 import type { Stop } from "../../change/fix/plan.ts";
 import type { FixReport, StepReport } from "../../change/fix/report.ts";
-import { argumentsFor } from "../../analysis/why/finding.ts";
-import type { WhyTarget } from "../../analysis/why/index.ts";
+import { argumentsFor } from "../../graph/commands.ts";
 import type { Graph } from "../../model/graph.ts";
 import { describe, type Ref } from "../../model/object.ts";
 import { count, sample } from "../../model/words.ts";

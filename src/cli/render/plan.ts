@@ -1,5 +1,5 @@
 import type { Deletion, PlanCause, PlanReport } from "../../analysis/plan/index.ts";
-import type { Entry } from "../../analysis/plan/report.ts";
+import type { PlanEntry } from "../../analysis/plan/report.ts";
 import { groupBy } from "../../model/graph.ts";
 import { describe, groupKind, keyOf, type Ref } from "../../model/object.ts";
 import { count, sample } from "../../model/words.ts";
@@ -34,8 +34,8 @@ export function objects(refs: readonly Ref[]): string {
   return `${counts.join(", ")}${kinds.length > 4 ? ` and ${count(kinds.length - 4, "more kind")}` : ""}`;
 }
 
-const doubt = ({ confidence }: Pick<Entry, "confidence">) => (confidence === "likely" ? " (likely)" : "");
-const subject = (entries: readonly Entry[]) => objects(entries.map(({ object }) => object)) + doubt(entries[0]!);
+const doubt = ({ confidence }: Pick<PlanEntry, "confidence">) => (confidence === "likely" ? " (likely)" : "");
+const subject = (entries: readonly PlanEntry[]) => objects(entries.map(({ object }) => object)) + doubt(entries[0]!);
 
 function section(style: "red" | "yellow", title: string, blocks: string[][]): string[] {
   if (blocks.length === 0) return [];
@@ -44,12 +44,12 @@ function section(style: "red" | "yellow", title: string, blocks: string[][]): st
   return ["", paint(["bold", style], title), ...lines.map((line) => `  ${printable(line)}`)];
 }
 
-function reasoned(entries: readonly (Entry & { reason: string })[]): string[][] {
+function reasoned(entries: readonly (PlanEntry & { reason: string })[]): string[][] {
   return groups(entries, (e) => e.reason + e.confidence).map((group) => [subject(group), `  ${group[0]!.reason}`]);
 }
 
 export function planSummary({ deleted, stuck, refused, dataLoss, broken, orphaned }: PlanReport): string {
-  const tally = (entries: readonly Entry[], will: string, may: string) => {
+  const tally = (entries: readonly PlanEntry[], will: string, may: string) => {
     const all = new Set(entries.map(({ object }) => object)).size;
     const certain = new Set(entries.filter((e) => e.confidence === "certain").map(({ object }) => object)).size;
     return [
@@ -152,7 +152,7 @@ export function planText(report: PlanReport, inOrder?: string[]): string {
 
 export function planPicture(report: PlanReport): Picture {
   const picture: Picture = { title: planSummary(report), nodes: [], edges: [] };
-  const node = (entry: Entry, state: string, ...notes: string[]) =>
+  const node = (entry: PlanEntry, state: string, ...notes: string[]) =>
     picture.nodes.push({ ref: entry.object, state, notes: notes.map((note) => note + doubt(entry)) });
   const edge = (from: Ref | undefined, to: Ref | undefined, label: string) => {
     if (from && to && from.uid !== to.uid) picture.edges.push({ from, to, label });

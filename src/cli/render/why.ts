@@ -1,6 +1,6 @@
-import { CODES, isFault, type Code } from "../../analysis/why/codes.ts";
-import { argumentsFor } from "../../analysis/why/finding.ts";
 import type { WhyCause, WhyReport, WhyTarget } from "../../analysis/why/index.ts";
+import { CAUSE_CODES, isFault, type CauseCode } from "../../graph/codes.ts";
+import { argumentsFor } from "../../graph/commands.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { resourceName } from "../../model/kinds.ts";
 import { finalizerManagers, groupKind, identify, keyOf, type Ref } from "../../model/object.ts";
@@ -16,7 +16,7 @@ const MAX_TARGETS = 24;
 const MAX_HOPS = 4;
 const MAX_EVIDENCE = 3;
 const LABEL = 10;
-const USERS: Code[] = ["RuleHolds", "InUse", "ClaimInUse", "ClaimHeldByFinishedPod", "VolumeAttached"];
+const USERS: CauseCode[] = ["RuleHolds", "InUse", "ClaimInUse", "ClaimHeldByFinishedPod", "VolumeAttached"];
 
 export function renderWhy(graph: Graph, report: WhyReport, program = "lastrites"): string {
   const groups = new Map<string, WhyTarget[]>();
@@ -60,7 +60,7 @@ function shortened(lines: string[], most = IN_BRIEF): string[] {
 }
 
 function urgency({ stuck, causes: [first] }: WhyTarget): number {
-  return stuck && first ? CODES.indexOf(first.code) : CODES.length;
+  return stuck && first ? CAUSE_CODES.indexOf(first.code) : CAUSE_CODES.length;
 }
 
 /** Several users of one object are one story: it is told of the first, and the others are named. */

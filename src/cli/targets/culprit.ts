@@ -1,6 +1,6 @@
 // The value of `fix --culprit`. A culprit can be in any namespace, and need not exist, so it has a spelling of its own.
-import { argumentsFor } from "../../analysis/why/finding.ts";
 import type { WhyReport } from "../../analysis/why/index.ts";
+import { argumentsFor } from "../../graph/commands.ts";
 import type { Graph } from "../../model/graph.ts";
 import { groupKind, identify, keyOf, type Ref } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";

@@ -7,7 +7,7 @@ import { childAt, textOf } from "../../model/path.ts";
 import { allows, dedicatedGrants, type Account, type Grant } from "../../model/rbac.ts";
 import { needsOf } from "../../model/references.ts";
 import { DEPLOYMENT, podsOf, type Workload } from "../../model/workloads.ts";
-import type { Confidence } from "../cause.ts";
+import type { Confidence } from "../problem.ts";
 import { healthOf } from "./health.ts";
 import { describeLease, isRenewed } from "./leases.ts";
 import { isTelling, soundsLikeController, writersOf } from "./names.ts";

@@ -4,7 +4,7 @@ import type { Propagation } from "../../model/marks.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { isCollectable } from "../../model/ownership.ts";
 import { ANY_POLICY, ASKED, FOREGROUND_FROM_OUTSIDE, GONE, POLICY, SURELY_ASKED, SURELY_GONE } from "./state.ts";
-import type { Owners, State } from "./state.ts";
+import type { Owners, Simulation } from "./state.ts";
 
 /** The collector gives up on an object at the first reference that it cannot look up. */
 export function isFrozen(owners: Owners): boolean {
@@ -20,7 +20,7 @@ export function liveOwner(ownership: Owners[number]): KubeObject | undefined {
  * Suspecting a cycle, the collector makes an object's references non-blocking if one of its dependents has been in
  * foreground deletion. Only a dependent that someone else deletes, or whose reference is broken, can get there first.
  */
-export function mayBeUnblocked(state: State, object: KubeObject): boolean {
+export function mayBeUnblocked(state: Simulation, object: KubeObject): boolean {
   if (isTerminating(object)) return false;
   return state
     .dependents(object)
@@ -40,7 +40,7 @@ export interface Collection {
   owners: KubeObject[];
 }
 
-export function mayCollect(state: State, object: KubeObject, owners: Owners): Collection | undefined {
+export function mayCollect(state: Simulation, object: KubeObject, owners: Owners): Collection | undefined {
   if (!isCollectable(object) || isFrozen(owners)) return undefined;
   const collection: Collection = { foreground: false, plain: false, owners: [] };
   for (const ownership of owners) {
@@ -61,12 +61,12 @@ export function mayCollect(state: State, object: KubeObject, owners: Owners): Co
   return collection.owners.length > 0 || dangling ? collection : undefined;
 }
 
-export function hasOnlyPolicy(state: State, object: KubeObject, policy: Propagation): boolean {
-  return (state.fate(object).facts & ANY_POLICY) === POLICY[policy];
+export function hasOnlyPolicy(state: Simulation, object: KubeObject, policy: Propagation): boolean {
+  return (state.outcome(object).facts & ANY_POLICY) === POLICY[policy];
 }
 
 /** Whether every owner stops keeping the object, and none can orphan it first. */
-export function mustCollect(state: State, object: KubeObject, owners: Owners): boolean {
+export function mustCollect(state: Simulation, object: KubeObject, owners: Owners): boolean {
   return owners.every((ownership) => {
     const owner = liveOwner(ownership);
     if (!owner) return ownership.state !== "unknown";
@@ -85,6 +85,6 @@ export function mayBeDisowned(dependent: KubeObject, owner: KubeObject, owners: 
 }
 
 /** Whether an owner is sure to keep the object alive. */
-export function isKept(state: State, owners: Owners): boolean {
+export function isKeptByOwner(state: Simulation, owners: Owners): boolean {
   return owners.some((ownership) => ownership.state === "solid" && !state.can(ownership.owner, ASKED));
 }

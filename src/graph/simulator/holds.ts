@@ -1,45 +1,76 @@
+import { POLICY } from "./state.ts";
 import { propagationFor, type Propagation } from "../../model/marks.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
-import { isFrozen, isKept, mayBeDisowned, mayBeUnblocked } from "./collector.ts";
+import type { Hold, WaitsFor } from "../edges.ts";
+import { isFrozen, isKeptByOwner, mayBeDisowned, mayBeUnblocked } from "./collector.ts";
 import { lostNeed } from "./needs.ts";
-import { ANY_POLICY, ASKED, COLLECTED, EARLY, FINISHES, GONE, POLICY, RELEASES_OWNERS } from "./state.ts";
-import { SURELY_ASKED, SURELY_GONE, type State } from "./state.ts";
-import type { Bound, Hold } from "./types.ts";
+import {
+  ANY_POLICY,
+  ASKED,
+  COLLECTED,
+  EARLY,
+  FINISHES,
+  GONE,
+  RELEASES_OWNERS,
+  SURELY_ASKED,
+  SURELY_GONE,
+  type Bound,
+  type Simulation,
+} from "./state.ts";
 
-/** Whether this hold on `object` may, or must, let go, by what is known so far. */
-export function letsGo(state: State, object: KubeObject, hold: Hold, bound: Bound): boolean {
-  const { outlook = "yes", under, liftedBy, on = [] } = hold;
-  if (liftedBy && state.has(liftedBy, bound === "may" ? GONE : SURELY_GONE)) return true;
-  if (bound === "may") {
-    if (under && state.fate(object).facts & ANY_POLICY & ~POLICY[under]) return true;
-    if (outlook === "no" || (hold.diesInSweep && !state.has(object, EARLY))) return false;
-    if (hold.racy) return true;
-  } else {
-    if (under && !state.can(object, POLICY[under])) return true;
-    if (outlook !== "yes" || lostNeed(state, object, hold)) return false;
+/** Whether this hold on `object` may end, or must end, by what is known so far. */
+export function letsGo(state: Simulation, object: KubeObject, hold: Hold, bound: Bound): boolean {
+  const { under, liftedBy } = hold;
+  const may = bound === "may";
+  if (liftedBy && state.has(liftedBy, may ? GONE : SURELY_GONE)) return true;
+  if (under && (may ? state.outcome(object).facts & ANY_POLICY & ~POLICY[under] : !state.can(object, POLICY[under]))) {
+    return true;
   }
-  if (hold.until === "anyAsked") return on.some((other) => state.has(other, bound === "may" ? ASKED : SURELY_ASKED));
-  let done = state.progress[bound].get(hold) ?? 0;
-  const start = done;
-  while (done < on.length && isSettled(state, object, hold, on[done]!, bound)) done++;
-  if (done > start && on.length > 1) state.progress[bound].set(hold, done);
+  switch (hold.type) {
+    case "lacks":
+      return may && hold.outlook !== "hangs";
+    case "needs":
+      return may ? !hold.diesInSweep || state.has(object, EARLY) : !lostNeed(state, object, hold);
+    case "waitsFor":
+      return (may && hold.racy) || isOver(state, object, hold, bound);
+  }
+}
+
+function isOver(state: Simulation, object: KubeObject, wait: WaitsFor, bound: Bound): boolean {
+  const { on } = wait;
+  if (wait.until === "anyAsked") return on.some((other) => state.has(other, bound === "may" ? ASKED : SURELY_ASKED));
+  const start = state.settledCount[bound].get(on) ?? 0;
+  let done = start;
+  while (done < on.length && isSettled(state, object, wait, on[done]!, bound)) done++;
+  if (done > start && on.length > 1) state.settledCount[bound].set(on, done);
   return done >= on.length;
 }
 
 /** Whether admission may, or must, accept a write that is tried again until it does. */
-export function isAdmitted(state: State, object: KubeObject, write: Propagation | "UPDATE", bound: Bound): boolean {
+export function isAdmitted(
+  state: Simulation,
+  object: KubeObject,
+  write: Propagation | "UPDATE",
+  bound: Bound,
+): boolean {
   return state.gates(object, write).every((gate) => letsGo(state, object, gate, bound));
 }
 
 /** Under a waiting owner too, the collector uses the policy that an object carries if no dependents are left. */
-export function isSurelyCollectable(state: State, object: KubeObject): boolean {
+export function isSurelyCollectable(state: Simulation, object: KubeObject): boolean {
   return isAdmitted(state, object, "Foreground", "must") && isAdmitted(state, object, propagationFor(object), "must");
 }
 
-/** Whether the hold may, or must, be done with one of the objects that it waits for. */
-export function isSettled(state: State, object: KubeObject, hold: Hold, other: KubeObject, bound: Bound): boolean {
+/** Whether the wait of `object` for `other` may, or must, be over. */
+export function isSettled(
+  state: Simulation,
+  object: KubeObject,
+  wait: WaitsFor,
+  other: KubeObject,
+  bound: Bound,
+): boolean {
   const may = bound === "may";
-  switch (hold.until) {
+  switch (wait.until) {
     case "asked":
       return state.has(other, may ? ASKED : SURELY_ASKED);
     case "disowned":
@@ -49,28 +80,28 @@ export function isSettled(state: State, object: KubeObject, hold: Hold, other: K
     case "taken":
       if (may) return state.has(other, GONE);
       if (state.has(other, SURELY_GONE)) return true;
-      if (!hold.direct && !isAdmitted(state, other, propagationFor(other), bound)) return false;
-      return state.can(other, ASKED) ? state.has(other, FINISHES) : Boolean(hold.racy);
+      if (!wait.direct && !isAdmitted(state, other, propagationFor(other), bound)) return false;
+      return state.can(other, ASKED) ? state.has(other, FINISHES) : Boolean(wait.racy);
     default:
       return state.has(other, may ? GONE : SURELY_GONE);
   }
 }
 
-function mayStopBlocking(state: State, owner: KubeObject, dependent: KubeObject): boolean {
+function mayStopBlocking(state: Simulation, owner: KubeObject, dependent: KubeObject): boolean {
   if (state.has(dependent, GONE)) return true;
   const owners = state.owners(dependent);
   if (isFrozen(owners) || !isAdmitted(state, dependent, "UPDATE", "may")) return false;
   return mayBeDisowned(dependent, owner, owners) || mayBeUnblocked(state, dependent);
 }
 
-function mustStopBlocking(state: State, owner: KubeObject, dependent: KubeObject): boolean {
+function mustStopBlocking(state: Simulation, owner: KubeObject, dependent: KubeObject): boolean {
   if (state.has(dependent, SURELY_GONE)) return true;
   const owners = state.owners(dependent);
   // The collector does nothing more about an object that is terminating.
   if (isTerminating(dependent) || isFrozen(owners)) return false;
   if (mayBeDisowned(dependent, owner, owners) && !isAdmitted(state, dependent, "UPDATE", "must")) return false;
-  if (!isKept(state, owners) && !isSurelyCollectable(state, dependent)) return false;
+  if (!isKeptByOwner(state, owners) && !isSurelyCollectable(state, dependent)) return false;
   if (!state.can(dependent, ASKED)) return true;
-  const { asks, facts } = state.fate(dependent);
-  return state.has(dependent, asks.length === 0 && facts & COLLECTED ? RELEASES_OWNERS : FINISHES);
+  const { requests, facts } = state.outcome(dependent);
+  return state.has(dependent, requests.length === 0 && facts & COLLECTED ? RELEASES_OWNERS : FINISHES);
 }

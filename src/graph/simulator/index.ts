@@ -1,27 +1,43 @@
 // A delete can end in several ways, since controllers race. So the simulator plays no single order of events: it works
 // out all that may happen in some order, and then, knowing that, all that must happen in every order.
+import { POLICY } from "./state.ts";
 import type { Graph } from "../../model/graph.ts";
 import { propagationFor, type Propagation } from "../../model/marks.ts";
-import { isTerminating, type KubeObject } from "../../model/object.ts";
+import { isOwnedBy, isTerminating, type KubeObject } from "../../model/object.ts";
 import { policyAfterDelete } from "../../model/propagation.ts";
 import { IN_USE_PREFIX } from "../../model/rules/spec.ts";
 import { isPod } from "../../model/volumes.ts";
+import { isHold, type DeleteRequest, type Hold } from "../edges.ts";
+import { edgesOf } from "../index.ts";
+import { releaseHolds } from "../writes.ts";
 import { hasOnlyPolicy, mayCollect, mustCollect } from "./collector.ts";
-import { effectsOf } from "./effects.ts";
 import { isAdmitted, isSettled, isSurelyCollectable, letsGo } from "./holds.ts";
 import { lostNeed } from "./needs.ts";
-import { ruleGates } from "./rules.ts";
-import { ASKED, CAUSED, COLLECTED, EARLY, FINISHES, FOREGROUND_FROM_OUTSIDE, GONE, POLICY } from "./state.ts";
-import { RELEASES_OWNERS, State, SURELY_ASKED, SURELY_GONE, type Fate } from "./state.ts";
-import type { Ask, Bound, Hold, Surroundings } from "./types.ts";
+import {
+  ASKED,
+  CAUSED,
+  COLLECTED,
+  EARLY,
+  FINISHES,
+  FOREGROUND_FROM_OUTSIDE,
+  GONE,
+  RELEASES_OWNERS,
+  Simulation,
+  SURELY_ASKED,
+  SURELY_GONE,
+  type Bound,
+  type Outcome,
+} from "./state.ts";
 
-const UNDER_WAY: Ask = { route: "terminating", reason: "it is already being deleted", direct: true };
+const UNDER_WAY: DeleteRequest = { route: "terminating", reason: "it is already being deleted", direct: true };
 
-/** How the DELETEs are sent, where that is not as kubectl does it. */
-export interface Sending {
+/** How a simulation differs from a plain `kubectl delete`. */
+export interface SimulationOptions {
   policyOf?: (target: KubeObject) => Propagation;
-  /** One that is refused is sent again when the refusal has ended. */
+  /** A DELETE of the user's that is refused is sent again when the refusal has ended. */
   retried?: boolean;
+  /** Whether to take it that a hold on an object ends by itself. `isGate` is set for a hold on a write. */
+  assumeEnds?: (object: KubeObject, hold: Hold, isGate: boolean) => boolean;
 }
 
 /** Deletes the targets one after the other, as kubectl does, in a cluster where other deletions may be under way. */
@@ -29,173 +45,197 @@ export function simulate(
   graph: Graph,
   targets: readonly KubeObject[],
   policy: Propagation,
-  world: Surroundings,
-  { policyOf = () => policy, retried }: Sending = {},
-): State {
-  const state = new State(graph, gatesOf(graph, world));
-  const named: Ask = { route: "named", reason: "named", repeats: true, retried };
-  for (const target of targets) send(state, { ...named, policy: policyOf(target) }, [target]);
+  { policyOf = () => policy, retried, assumeEnds }: SimulationOptions = {},
+): Simulation {
+  const state = new Simulation(graph, (object, hold, isGate) => {
+    const passes = hold.type === "lacks" && hold.outlook === "passes";
+    return !passes && !assumeEnds?.(object, hold, isGate);
+  });
+  for (const target of targets) {
+    send(state, { route: "named", reason: "named", repeats: true, retried, policy: policyOf(target) }, [target]);
+  }
   for (const object of graph.snapshot.objects) {
     if (isTerminating(object)) send(state, UNDER_WAY, [object]);
     // The collector may be trying to delete it already, and be refused only until its dependents go.
     else if (object.metadata.finalizers?.some((name) => name.startsWith(IN_USE_PREFIX)))
-      state.visit(state.fate(object));
+      state.visit(state.outcome(object));
   }
   if (targets[0] && !refusingGate(state, targets[0], policyOf(targets[0]))) state.first = targets[0];
-  state.settle((fate) => findPossible(state, fate, world));
-  for (const fate of state.fates.values()) if (fate.facts & ASKED) state.visit(fate);
-  state.settle((fate) => findCertain(state, fate));
+  state.settle((outcome) => findPossible(state, outcome));
+  for (const outcome of state.outcomes.values()) if (outcome.facts & ASKED) state.visit(outcome);
+  state.settle((outcome) => findCertain(state, outcome));
   return state;
 }
 
-function gatesOf(graph: Graph, world: Surroundings): State["gates"] {
-  // Only a rule's gate is costly to make, and remembering every object's none would cost more than it saves.
-  const known = new Map<string, Hold[]>();
-  return (object, write) => {
-    if (write === "UPDATE") return world.admission(object, write);
-    const key = known.size > 0 ? write + object.metadata.uid : "";
-    const ruled = known.get(key) ?? ruleGates(graph, object, write);
-    if (ruled.length === 0) return world.admission(object, "DELETE");
-    known.set(write + object.metadata.uid, ruled);
-    return [...ruled, ...world.admission(object, "DELETE")];
-  };
-}
-
-function send(state: State, ask: Ask, objects: readonly KubeObject[]): void {
-  const alone = [ask];
+function send(state: Simulation, request: DeleteRequest, objects: readonly KubeObject[]): void {
+  const alone = [request];
   for (const object of objects) {
-    const fate = state.fate(object);
-    fate.asks = fate.asks.length > 0 ? fate.asks.concat(ask) : alone;
-    state.visit(fate);
+    const outcome = state.outcome(object);
+    outcome.requests = outcome.requests.length > 0 ? outcome.requests.concat(request) : alone;
+    state.visit(outcome);
   }
 }
 
 /** Whether the request may, or must, be sent. */
-export function isSent(state: State, object: KubeObject, ask: Ask, bound: Bound): boolean {
-  const { source, afterGone, after = [], provided, unsure } = ask;
+export function isSent(state: Simulation, object: KubeObject, request: DeleteRequest, bound: Bound): boolean {
+  const { source, afterGone, after = [], provided, unsure } = request;
   if (bound === "must" && unsure && (unsure === true || state.can(unsure, ASKED))) return false;
   if (!source) return true;
   const reached = bound === "may" ? (afterGone ? GONE : ASKED) : afterGone ? SURELY_GONE : SURELY_ASKED;
   if (!state.has(source, reached)) return false;
-  if (after.some((hold) => state.progress[bound].get(hold) !== Infinity)) return state.watch(state.fate(source));
+  if (after.some((hold) => !state.ended[bound].has(hold))) return state.watch(state.outcome(source));
   return !provided || letsGo(state, object, provided, bound);
 }
 
 /** Whether the request may, or must, be sent and accepted. */
-export function isAccepted(state: State, object: KubeObject, ask: Ask, bound: Bound): boolean {
-  if (!isSent(state, object, ask, bound)) return false;
-  if (ask.direct) return true;
-  const policy = ask.policy ?? propagationFor(object);
-  if (ask.route === "named" && !ask.retried && bound === "must") return !refusingGate(state, object, policy);
+function isAccepted(state: Simulation, object: KubeObject, request: DeleteRequest, bound: Bound): boolean {
+  if (!isSent(state, object, request, bound)) return false;
+  if (request.direct) return true;
+  const policy = request.policy ?? propagationFor(object);
+  if (request.route === "named" && !request.retried && bound === "must") return !refusingGate(state, object, policy);
   return isAdmitted(state, object, policy, bound);
 }
 
 /** A gate that may refuse the user's own DELETE. kubectl does not try again, so it is no help that it would open later. */
-export function refusingGate(state: State, target: KubeObject, policy: Propagation): Hold | undefined {
-  const isClosed = (gate: Hold) => (gate.outlook ?? "yes") !== "yes" || gate.until !== undefined;
+export function refusingGate(state: Simulation, target: KubeObject, policy: Propagation): Hold | undefined {
   const gates = state.gates(target, policy);
-  return gates.find(isClosed) ?? gates.find((gate) => target !== state.first && lostNeed(state, target, gate));
+  return (
+    gates.find((gate) => gate.type !== "needs") ??
+    gates.find((gate) => gate.type === "needs" && target !== state.first && lostNeed(state, target, gate))
+  );
 }
 
-function findPossible(state: State, fate: Fate, world: Surroundings): void {
-  const { object } = fate;
-  const first = object === state.first;
-  const wasAsked = fate.facts & ASKED;
-  let facts = 0;
-  const blame = (ask: Ask) => {
-    if (ask.source ? !state.has(ask.source, CAUSED) : ask.route !== "named") return;
-    facts |= CAUSED;
-    fate.cause ??= ask;
-  };
-  const policyOf = (asked: Propagation) => POLICY[policyAfterDelete(object, { propagationPolicy: asked })];
-
-  for (const ask of fate.asks) {
-    if ((first && !ask.repeats) || !isAccepted(state, object, ask, "may")) continue;
-    const policy = ask.policy
-      ? policyOf(ask.policy)
-      : POLICY[ask.route === "follows" ? "Background" : propagationFor(object)];
-    facts |= ASKED | policy | (policy === POLICY.Foreground ? FOREGROUND_FROM_OUTSIDE : 0);
-    if (ask.route !== "namespace" || !ask.after?.length) facts |= EARLY;
-    if (policy === POLICY.Foreground) fate.root = fate;
-    blame(ask);
+/** Adds all that may happen to the object, given what is known to be possible so far. */
+function findPossible(state: Simulation, outcome: Outcome): void {
+  const wasAsked = outcome.facts & ASKED;
+  state.add(outcome, possibleByRequest(state, outcome) | possibleByCollector(state, outcome));
+  if (!(outcome.facts & ASKED)) return;
+  if (!wasAsked) followEdges(state, outcome);
+  if (!(outcome.facts & GONE) && lastingHolds(state, outcome, "may").length === 0) {
+    state.history.push(outcome);
+    state.add(outcome, GONE);
   }
+  if (!(outcome.facts & CAUSED)) findRelease(state, outcome);
+}
 
-  const collection = !first && object.metadata.ownerReferences && mayCollect(state, object, state.owners(object));
-  if (collection) {
-    const leaf = state.dependents(object).length === 0;
-    const policies = isTerminating(object)
-      ? []
-      : [
-          ...(collection.foreground && !leaf ? ["Foreground" as const] : []),
-          ...(collection.plain || leaf ? [propagationFor(object)] : []),
-        ].filter((policy) => isAdmitted(state, object, policy, "may"));
-    for (const policy of policies) facts |= ASKED | COLLECTED | policyOf(policy);
-    for (const owner of policies.length > 0 || isTerminating(object) ? collection.owners : []) {
-      if (isPod(owner) || state.has(owner, EARLY)) facts |= EARLY;
-      if (state.has(owner, POLICY.Foreground)) fate.root ??= state.fate(owner).root;
-      if (!fate.cause) blame({ route: "owner", reason: "its owner is deleted", source: owner });
+const policyFact = (object: KubeObject, propagationPolicy: Propagation) =>
+  POLICY[policyAfterDelete(object, { propagationPolicy })];
+
+/** `CAUSED` if the planned delete is behind the request, which then becomes the outcome's cause unless it has one. */
+function causedBy(state: Simulation, outcome: Outcome, request: DeleteRequest): number {
+  if (request.source ? !state.has(request.source, CAUSED) : request.route !== "named") return 0;
+  outcome.cause ??= request;
+  return CAUSED;
+}
+
+function possibleByRequest(state: Simulation, outcome: Outcome): number {
+  const { object } = outcome;
+  let facts = 0;
+  for (const request of outcome.requests) {
+    if ((object === state.first && !request.repeats) || !isAccepted(state, object, request, "may")) continue;
+    const policy = request.policy
+      ? policyFact(object, request.policy)
+      : POLICY[request.route === "follows" ? "Background" : propagationFor(object)];
+    facts |= ASKED | policy | causedBy(state, outcome, request);
+    if (request.route !== "namespace" || !request.after?.length) facts |= EARLY;
+    if (policy === POLICY.Foreground) {
+      facts |= FOREGROUND_FROM_OUTSIDE;
+      outcome.root = outcome;
     }
   }
+  return facts;
+}
 
-  state.add(fate, facts);
-  if (!(fate.facts & ASKED)) return;
-  if (!wasAsked) {
-    state.history.push(fate);
-    const { holds, asks } = effectsOf(state, object, world);
-    if (holds.length > 0) fate.holds = holds.slice();
-    for (const { ask, of } of asks) send(state, ask, of);
-    for (const dependent of state.dependents(object)) state.visit(state.fate(dependent));
+function possibleByCollector(state: Simulation, outcome: Outcome): number {
+  const { object } = outcome;
+  const collection =
+    object !== state.first && object.metadata.ownerReferences && mayCollect(state, object, state.owners(object));
+  if (!collection) return 0;
+  const leaf = state.dependents(object).length === 0;
+  const policies = isTerminating(object)
+    ? []
+    : [
+        ...(collection.foreground && !leaf ? ["Foreground" as const] : []),
+        ...(collection.plain || leaf ? [propagationFor(object)] : []),
+      ].filter((policy) => isAdmitted(state, object, policy, "may"));
+  let facts = 0;
+  for (const policy of policies) facts |= ASKED | COLLECTED | policyFact(object, policy);
+  for (const owner of policies.length > 0 || isTerminating(object) ? collection.owners : []) {
+    if (isPod(owner) || state.has(owner, EARLY)) facts |= EARLY;
+    if (state.has(owner, POLICY.Foreground)) outcome.root ??= state.outcome(owner).root;
+    if (!outcome.cause)
+      facts |= causedBy(state, outcome, { route: "owner", reason: "its owner is deleted", source: owner });
   }
-  if (!(fate.facts & GONE) && heldBy(state, fate, "may").length === 0) {
-    state.history.push(fate);
-    state.add(fate, GONE);
+  return facts;
+}
+
+/** The object has just been found to be asked to go, which sets off its edges. */
+function followEdges(state: Simulation, outcome: Outcome): void {
+  const { object } = outcome;
+  state.history.push(outcome);
+  const edges = edgesOf(state.graph, object);
+  const own = edges.filter(isHold);
+  const counted = own.filter((hold) => state.counts(object, hold, false));
+  const holds = counted.concat(releaseHolds(state.graph, object).filter((hold) => state.counts(object, hold, true)));
+  const effects = edges.filter((edge) => !isHold(edge) && edge.type !== "takes");
+  // Most objects have neither, and an empty list for each would add up.
+  if (holds.length > 0) outcome.holds = holds;
+  if (effects.length > 0) outcome.effects = effects;
+  for (const edge of edges) {
+    if (edge.type !== "takes") continue;
+    send(state, { ...edge, after: edge.after?.filter((hold) => counted.includes(hold)) }, edge.objects);
   }
-  if (!(fate.facts & CAUSED)) findRelease(state, fate);
+  for (const dependent of state.dependents(object)) state.visit(state.outcome(dependent));
 }
 
 /** A deletion that is under way, and that can go on only because of the planned one, is among its consequences. */
-function findRelease(state: State, fate: Fate): void {
-  const { object, holds } = fate;
+function findRelease(state: Simulation, outcome: Outcome): void {
+  const { object, holds } = outcome;
   const ended = isTerminating(object)
-    ? holds.filter((hold) => state.progress.may.get(hold) === Infinity)
+    ? holds.filter((hold) => state.ended.may.has(hold))
     : state.gates(object, propagationFor(object));
-  for (const { on = [], liftedBy } of ended) {
-    const source = [...on, ...(liftedBy ? [liftedBy] : [])].find((other) => state.has(other, CAUSED));
+  const isCaused = (other: KubeObject | undefined) => other !== undefined && state.has(other, CAUSED);
+  for (const hold of ended) {
+    const awaited = hold.type === "waitsFor" && !hold.likely ? hold.on.find(isCaused) : undefined;
+    const source = awaited ?? (isCaused(hold.liftedBy) ? hold.liftedBy : undefined);
     if (!source) continue;
-    fate.cause = { route: "terminating", source, reason: "an earlier delete of it was waiting for this one" };
-    return state.add(fate, CAUSED);
+    outcome.cause = { route: "terminating", source, reason: "an earlier delete of it was waiting for this one" };
+    return state.add(outcome, CAUSED);
   }
 }
 
-function findCertain(state: State, fate: Fate): void {
-  const { object, asks } = fate;
-  if (!(fate.facts & SURELY_ASKED)) {
+/** Adds all that must happen to the object, given all that may happen and what is known to be certain so far. */
+function findCertain(state: Simulation, outcome: Outcome): void {
+  const { object, requests } = outcome;
+  if (!(outcome.facts & SURELY_ASKED)) {
     const collected = () => mustCollect(state, object, state.owners(object)) && isSurelyCollectable(state, object);
-    if (asks.some((ask) => isAccepted(state, object, ask, "must")) || (fate.facts & COLLECTED && collected())) {
-      state.add(fate, SURELY_ASKED);
+    if (
+      requests.some((request) => isAccepted(state, object, request, "must")) ||
+      (outcome.facts & COLLECTED && collected())
+    ) {
+      state.add(outcome, SURELY_ASKED);
     }
   }
-  if (fate.facts & FINISHES) return;
-  const holds = heldBy(state, fate, "must");
-  if (holds.length === 0) state.add(fate, FINISHES | RELEASES_OWNERS);
-  else if (holds.every((hold) => closesCycle(state, fate, hold))) state.add(fate, RELEASES_OWNERS);
+  if (outcome.facts & FINISHES) return;
+  const holds = lastingHolds(state, outcome, "must");
+  if (holds.length === 0) state.add(outcome, FINISHES | RELEASES_OWNERS);
+  else if (holds.every((hold) => closesCycle(state, outcome, hold))) state.add(outcome, RELEASES_OWNERS);
 }
 
-/** The holds that do not let go, by what is known so far. */
-export function heldBy(state: State, fate: Fate, bound: Bound): Hold[] {
-  const { object, asks } = fate;
-  const rewrites = (ask: Ask, under: Propagation) =>
-    ask.repeats &&
-    policyAfterDelete(object, { propagationPolicy: ask.policy }) !== under &&
-    isAccepted(state, object, ask, "must");
-  return fate.holds.filter((hold) => {
-    if (state.progress[bound].get(hold) === Infinity) return false;
-    const { under } = hold;
-    // A later DELETE takes `foregroundDeletion` off, and with it the wait for dependents.
-    const rewritten = bound === "must" && under === "Foreground" && asks.some((ask) => rewrites(ask, under));
+/** The object's holds that do not end, by what is known so far. */
+export function lastingHolds(state: Simulation, outcome: Outcome, bound: Bound): Hold[] {
+  const { object, requests } = outcome;
+  // A later DELETE takes `foregroundDeletion` off, and with it the wait for dependents.
+  const endsForeground = (request: DeleteRequest) =>
+    request.repeats &&
+    policyAfterDelete(object, { propagationPolicy: request.policy }) !== "Foreground" &&
+    isAccepted(state, object, request, "must");
+  return outcome.holds.filter((hold) => {
+    if (state.ended[bound].has(hold)) return false;
+    const rewritten = bound === "must" && hold.under === "Foreground" && requests.some(endsForeground);
     if (!rewritten && !letsGo(state, object, hold, bound)) return true;
-    state.progress[bound].set(hold, Infinity);
-    state.changed(fate);
+    state.ended[bound].add(hold);
+    state.changed(outcome);
     return false;
   });
 }
@@ -204,13 +244,13 @@ export function heldBy(state: State, fate: Fate, bound: Bound): Hold[] {
  * Whether all that this hold still waits for is the object whose foreground deletion came down to here. The collector
  * sees that cycle, and makes this object's references non-blocking.
  */
-function closesCycle(state: State, fate: Fate, hold: Hold): boolean {
-  const { object, root } = fate;
-  if (hold.until !== "collected" || !root || root === fate || !hasOnlyPolicy(state, root.object, "Foreground"))
-    return false;
-  if (!root.object.metadata.ownerReferences?.some(({ uid }) => uid === object.metadata.uid)) return false;
+function closesCycle(state: Simulation, outcome: Outcome, hold: Hold): boolean {
+  const { object, root } = outcome;
+  if (hold.type !== "waitsFor" || hold.until !== "collected" || !root || root === outcome) return false;
   return (
+    hasOnlyPolicy(state, root.object, "Foreground") &&
+    isOwnedBy(root.object, object) &&
     isAdmitted(state, object, "UPDATE", "must") &&
-    hold.on!.every((other) => other === root.object || isSettled(state, object, hold, other, "must"))
+    hold.on.every((other) => other === root.object || isSettled(state, object, hold, other, "must"))
   );
 }

@@ -1,15 +1,16 @@
+import { POLICY } from "./state.ts";
 import { isNamespace } from "../../model/kinds.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { isPod } from "../../model/volumes.ts";
+import type { Hold, Needs } from "../edges.ts";
 import { liveOwner } from "./collector.ts";
-import { ASKED, CAUSED, COLLECTED, GONE, POLICY, type State } from "./state.ts";
-import type { Hold } from "./types.ts";
+import { ASKED, CAUSED, COLLECTED, GONE, type Simulation } from "./state.ts";
 
-/** Something that the hold needs and that the delete may take while `object` is still there. */
-export function lostNeed(state: State, object: KubeObject, { needs }: Pick<Hold, "needs">): KubeObject | undefined {
+/** An object that the edge needs and that the delete may take while `object` is still there. */
+export function lostNeed(state: Simulation, object: KubeObject, { ways }: Pick<Needs, "ways">): KubeObject | undefined {
   let first: KubeObject | undefined;
-  for (const way of needs ?? []) {
-    const lost = way.find((need) => mayBeLost(state, need) && !goneBeforeLoss(state, need).has(object));
+  for (const way of ways) {
+    const lost = way.find((need) => mayBeLost(state, need) && !isGoneBeforeLoss(state, object, need));
     if (!lost) return undefined;
     first ??= lost;
   }
@@ -17,49 +18,74 @@ export function lostNeed(state: State, object: KubeObject, { needs }: Pick<Hold,
 }
 
 /** A finalizer does not keep a pod running, a token valid, a namespace's pods alive, or a waiting owner's dependents. */
-function failsWhenAsked(state: State, need: KubeObject): boolean {
+function failsWhenAsked(state: Simulation, need: KubeObject): boolean {
   return isPod(need) || isNamespace(need) || need.kind === "ServiceAccount" || state.can(need, POLICY.Foreground);
 }
 
-function mayBeLost(state: State, need: KubeObject): boolean {
+function mayBeLost(state: Simulation, need: KubeObject): boolean {
   return state.can(need, CAUSED) && state.can(need, failsWhenAsked(state, need) ? ASKED : GONE);
 }
 
-const earlier = new WeakMap<State, Map<KubeObject, Set<KubeObject>>>();
+type ObjectList = readonly KubeObject[];
 
-/** The objects that are gone before `need` can be lost, in every order of events. */
-function goneBeforeLoss(state: State, need: KubeObject): Set<KubeObject> {
-  const known = earlier.get(state) ?? new Map<KubeObject, Set<KubeObject>>();
-  earlier.set(state, known);
-  if (known.has(need)) return known.get(need)!;
+/** Objects that are gone by some moment, in every order of events. */
+interface GoneBefore {
+  objects: Set<KubeObject>;
+  /** Long lists that are gone too. Many needs come after the same list, such as a namespace's pods, so it is not copied. */
+  lists: Set<ObjectList>;
+}
 
+const LONG_LIST = 8;
+const searches = new WeakMap<Simulation, Map<KubeObject | ObjectList, GoneBefore>>();
+
+function isGoneBeforeLoss(state: Simulation, object: KubeObject, need: KubeObject): boolean {
+  const known = searches.get(state) ?? new Map<KubeObject | ObjectList, GoneBefore>();
+  searches.set(state, known);
+  const starts = new Set<KubeObject | ObjectList>([need]);
+  for (const start of starts) {
+    if (!known.has(start)) known.set(start, search(state, start));
+    const { objects, lists } = known.get(start)!;
+    if (objects.has(object)) return true;
+    for (const list of lists) starts.add(list);
+  }
+  return false;
+}
+
+/** Walks back from the loss of a need, or from the end of a list, through all that has to happen first. */
+function search(state: Simulation, start: KubeObject | ObjectList): GoneBefore {
   const gone = new Set<KubeObject>();
   const asked = new Set<KubeObject>();
+  const lists = new Set<ObjectList>();
   const pending: [KubeObject, Set<KubeObject>][] = [];
   const reach = (object: KubeObject, set: Set<KubeObject>) => {
     if (!set.has(object)) pending.push([object, set.add(object)]);
   };
-  const pass = ({ on = [], until, racy, under, liftedBy }: Hold) => {
-    if (racy || under || (liftedBy && state.can(liftedBy, ASKED))) return;
-    if (until === "gone" || until === "taken") for (const other of on) reach(other, gone);
+  const pass = (hold: Hold) => {
+    if (hold.type !== "waitsFor" || hold.racy || hold.under || (hold.until !== "gone" && hold.until !== "taken"))
+      return;
+    if (hold.liftedBy && state.can(hold.liftedBy, ASKED)) return;
+    if (hold.on.length > LONG_LIST) lists.add(hold.on);
+    else for (const other of hold.on) reach(other, gone);
   };
-  reach(need, failsWhenAsked(state, need) ? asked : gone);
+  if ("metadata" in start) reach(start, failsWhenAsked(state, start) ? asked : gone);
+  else for (const object of start) reach(object, gone);
+
   for (const [object, set] of pending) {
-    const { asks, holds } = state.fate(object);
+    const { requests, holds } = state.outcome(object);
+    const [request] = requests;
     if (set === gone) {
       holds.forEach(pass);
       reach(object, asked);
     } else if (isTerminating(object)) {
       continue;
-    } else if (asks.length === 0) {
+    } else if (!request) {
       for (const owner of state.owners(object).map(liveOwner)) {
         if (owner) reach(owner, state.can(owner, POLICY.Foreground | POLICY.Orphan) ? asked : gone);
       }
-    } else if (asks.length === 1 && asks[0]!.source && !state.can(object, COLLECTED)) {
-      asks[0]!.after?.forEach(pass);
-      reach(asks[0]!.source, asks[0]!.afterGone ? gone : asked);
+    } else if (requests.length === 1 && request.source && !state.can(object, COLLECTED)) {
+      request.after?.forEach(pass);
+      reach(request.source, request.afterGone ? gone : asked);
     }
   }
-  known.set(need, gone);
-  return gone;
+  return { objects: gone, lists };
 }

@@ -2,9 +2,13 @@ import type { Graph } from "../../model/graph.ts";
 import type { Propagation } from "../../model/marks.ts";
 import type { KubeObject } from "../../model/object.ts";
 import { isCollectable, ownersOf } from "../../model/ownership.ts";
-import type { Ask, Bound, Hold } from "./types.ts";
+import type { DeleteRequest, Edge, Hold, Write } from "../edges.ts";
+import { writeHolds } from "../writes.ts";
 
-// What may happen to an object.
+/** The two bounds on the outcome: what happens in some order of events, and what happens in every order. */
+export type Bound = "may" | "must";
+
+// What may happen to an object. "Asked" means that a DELETE of the object is accepted.
 export const ASKED = 1 << 0;
 export const GONE = 1 << 1;
 export const POLICY: Record<Propagation, number> = { Background: 1 << 2, Foreground: 1 << 3, Orphan: 1 << 4 };
@@ -29,21 +33,23 @@ export const SURELY_GONE = SURELY_ASKED | FINISHES;
 export type Owners = ReturnType<typeof ownersOf>;
 
 /** What is known of one object's end. Facts are only ever added. */
-export class Fate {
+export class Outcome {
   readonly object: KubeObject;
   facts = 0;
   owners: Owners | undefined;
   dependents: readonly KubeObject[] | undefined;
-  asks: readonly Ask[] = NONE;
+  requests: readonly DeleteRequest[] = NONE;
   holds: readonly Hold[] = NONE;
+  /** Its edges that neither take nor hold. */
+  effects: readonly Edge[] = NONE;
   /** The first way that was found for the planned delete to reach it. */
-  cause: Ask | undefined;
+  cause: DeleteRequest | undefined;
   /** The object under foreground deletion from which the collector's cascade comes down to this one. */
-  root: Fate | undefined;
+  root: Outcome | undefined;
   /** When it is asked and when it goes, in rounds. */
   askedAt = 0;
   goneAt = 0;
-  watchers: Fate[] | undefined;
+  watchers: Outcome[] | undefined;
   queued = false;
 
   constructor(object: KubeObject) {
@@ -57,86 +63,101 @@ const NONE: readonly never[] = [];
  * Works facts out until none is left to add. A rule that asks for a fact that is not yet known is run again when the
  * object that it asked about changes, so the work is linear in the ties between objects, and nothing recurses.
  */
-export class State {
+export class Simulation {
   readonly graph: Graph;
-  readonly fates = new Map<KubeObject, Fate>();
+  readonly outcomes = new Map<KubeObject, Outcome>();
   /** Each object when it was first found to be asked, and again when it was found to go. */
-  readonly history: Fate[] = [];
-  /** For each hold, how many of the objects that it waits for are settled, or `Infinity` once it has let go. */
-  readonly progress: Record<Bound, Map<Hold, number>> = { may: new Map(), must: new Map() };
-  readonly gates: (object: KubeObject, write: Propagation | "UPDATE") => readonly Hold[];
+  readonly history: Outcome[] = [];
+  /** The holds that are known to end. */
+  readonly ended: Record<Bound, Set<Hold>> = { may: new Set(), must: new Set() };
+  /** For each list that is waited for, how many of its first objects are known to be settled. */
+  readonly settledCount: Record<Bound, Map<readonly KubeObject[], number>> = { may: new Map(), must: new Map() };
+  /** Whether a hold takes part in the simulation. */
+  readonly counts: (object: KubeObject, hold: Hold, isGate: boolean) => boolean;
   /** The target whose DELETE is accepted before anything else happens. */
   first: KubeObject | undefined;
-  #queue: Fate[] = [];
-  #current: Fate | undefined;
+  #queue: Outcome[] = [];
+  #current: Outcome | undefined;
 
-  constructor(graph: Graph, gates: State["gates"]) {
+  constructor(graph: Graph, counts: Simulation["counts"]) {
     this.graph = graph;
-    this.gates = gates;
+    this.counts = counts;
   }
 
-  fate(object: KubeObject): Fate {
-    let fate = this.#current?.object === object ? this.#current : this.fates.get(object);
-    if (!fate) this.fates.set(object, (fate = new Fate(object)));
-    return fate;
+  /** The holds on an update of the object, or on a DELETE with this policy from whoever is to send that. */
+  gates(object: KubeObject, write: Propagation | "UPDATE"): readonly Hold[] {
+    const routes = write === "UPDATE" ? NONE : this.outcome(object).requests;
+    const sender = routes.some(({ route }) => route === "named")
+      ? "user"
+      : routes.some(({ route }) => route === "namespace")
+        ? "sweep"
+        : undefined;
+    const request: Write = write === "UPDATE" ? { operation: write } : { operation: "DELETE", policy: write, sender };
+    return writeHolds(this.graph, object, request).filter((hold) => this.counts(object, hold, true));
+  }
+
+  outcome(object: KubeObject): Outcome {
+    let outcome = this.#current?.object === object ? this.#current : this.outcomes.get(object);
+    if (!outcome) this.outcomes.set(object, (outcome = new Outcome(object)));
+    return outcome;
   }
 
   owners(object: KubeObject): Owners {
-    return (this.fate(object).owners ??= ownersOf(this.graph, object));
+    return (this.outcome(object).owners ??= ownersOf(this.graph, object));
   }
 
-  /** Those that the collector sees. */
+  /** The dependents that the collector sees. */
   dependents(object: KubeObject): readonly KubeObject[] {
-    const fate = this.fate(object);
-    if (fate.dependents) return fate.dependents;
+    const outcome = this.outcome(object);
+    if (outcome.dependents) return outcome.dependents;
     const all = this.graph.dependents(object.metadata.uid);
-    return (fate.dependents = all.every(isCollectable) ? all : all.filter(isCollectable));
+    return (outcome.dependents = all.every(isCollectable) ? all : all.filter(isCollectable));
   }
 
   /** Whether all these facts are known by now. */
   has(object: KubeObject, facts: number): boolean {
-    const fate = this.fate(object);
-    return (fate.facts & facts) === facts || this.watch(fate);
+    const outcome = this.outcome(object);
+    return (outcome.facts & facts) === facts || this.watch(outcome);
   }
 
   /** Whether any of these facts is possible. Only for use once all that may happen is known. */
   can(object: KubeObject, facts: number): boolean {
-    return ((this.fates.get(object)?.facts ?? 0) & facts) !== 0;
+    return ((this.outcomes.get(object)?.facts ?? 0) & facts) !== 0;
   }
 
-  watch(fate: Fate): false {
+  watch(outcome: Outcome): false {
     const current = this.#current;
-    if (current && fate.watchers?.at(-1) !== current) {
-      if (fate.watchers) fate.watchers.push(current);
-      else fate.watchers = [current];
+    if (current && outcome.watchers?.at(-1) !== current) {
+      if (outcome.watchers) outcome.watchers.push(current);
+      else outcome.watchers = [current];
     }
     return false;
   }
 
-  add(fate: Fate, facts: number): void {
-    if ((fate.facts & facts) === facts) return;
-    fate.facts |= facts;
-    this.changed(fate);
+  add(outcome: Outcome, facts: number): void {
+    if ((outcome.facts & facts) === facts) return;
+    outcome.facts |= facts;
+    this.changed(outcome);
   }
 
-  changed(fate: Fate): void {
-    for (const watcher of fate.watchers ?? NONE) this.visit(watcher);
-    fate.watchers = undefined;
+  changed(outcome: Outcome): void {
+    for (const watcher of outcome.watchers ?? NONE) this.visit(watcher);
+    outcome.watchers = undefined;
   }
 
-  visit(fate: Fate): void {
-    if (!fate.queued) this.#queue.push(fate);
-    fate.queued = true;
+  visit(outcome: Outcome): void {
+    if (!outcome.queued) this.#queue.push(outcome);
+    outcome.queued = true;
   }
 
-  settle(rule: (fate: Fate) => void): void {
+  settle(rule: (outcome: Outcome) => void): void {
     while (this.#queue.length > 0) {
-      for (const fate of this.#queue.splice(0)) {
-        fate.queued = false;
-        rule((this.#current = fate));
+      for (const outcome of this.#queue.splice(0)) {
+        outcome.queued = false;
+        rule((this.#current = outcome));
       }
     }
     this.#current = undefined;
-    for (const fate of this.fates.values()) fate.watchers = undefined;
+    for (const outcome of this.outcomes.values()) outcome.watchers = undefined;
   }
 }

@@ -1,38 +1,45 @@
+import { POLICY } from "./state.ts";
+import type { KubeObject } from "../../model/object.ts";
+import type { Hold } from "../edges.ts";
 import { liveOwner } from "./collector.ts";
-import { POLICY, type Fate, type State } from "./state.ts";
-import type { Hold } from "./types.ts";
+import type { Outcome, Simulation } from "./state.ts";
 
-/** Numbers the rounds: an object goes one round after the last that it has to wait for. */
-export function numberSteps(state: State): void {
-  const ends = new Map<Hold, number>();
-  const roundAfter = ({ on = [], until }: Hold) =>
-    until === "asked" || until === "anyAsked" || until === "disowned"
-      ? 0
-      : on.reduce((last, other) => Math.max(last, (state.fates.get(other)?.goneAt ?? 0) + 1), 0);
+/** Numbers the rounds: an object goes one round after the last object that it has to wait for. */
+export function numberSteps(state: Simulation): void {
+  const lastOf = (objects: readonly KubeObject[]) =>
+    objects.reduce((last, other) => Math.max(last, (state.outcomes.get(other)?.goneAt ?? 0) + 1), 0);
+  // Many holds can share one list, and the round after a list is settled once all of its objects have gone.
+  const settled = new Map<readonly KubeObject[], number>();
+  function roundAfter(hold: Hold): number {
+    if (hold.type !== "waitsFor" || ["asked", "anyAsked", "disowned"].includes(hold.until)) return 0;
+    if (hold.on.length < 2) return lastOf(hold.on);
+    if (!settled.has(hold.on)) settled.set(hold.on, lastOf(hold.on));
+    return settled.get(hold.on)!;
+  }
 
-  function asked({ object, cause }: Fate): number {
+  function askedAt({ object, cause }: Outcome): number {
     if (!cause?.source) return 1;
     if (cause.route === "owner") {
       return state.owners(object).reduce((last, ownership) => {
         const owner = liveOwner(ownership);
-        const { facts = 0, askedAt = 0, goneAt = 0 } = (owner && state.fates.get(owner)) ?? {};
-        return Math.max(last, facts & POLICY.Foreground ? askedAt : Math.max(askedAt, goneAt) + 1);
+        const { facts = 0, askedAt: asked = 0, goneAt: gone = 0 } = (owner && state.outcomes.get(owner)) ?? {};
+        return Math.max(last, facts & POLICY.Foreground ? asked : Math.max(asked, gone) + 1);
       }, 1);
     }
-    const { askedAt, goneAt } = state.fate(cause.source);
-    if (cause.afterGone) return goneAt + 1;
-    const waited = (cause.after ?? []).map((hold) => ends.get(hold) ?? ends.set(hold, roundAfter(hold)).get(hold)!);
-    return Math.max(1, askedAt, ...waited);
+    const source = state.outcome(cause.source);
+    return cause.afterGone ? source.goneAt + 1 : Math.max(1, source.askedAt, ...(cause.after ?? []).map(roundAfter));
   }
 
-  function gone({ askedAt, holds, facts }: Fate): number {
-    return Math.max(askedAt, ...holds.filter(({ under }) => !under || facts & POLICY[under]).map(roundAfter));
+  function goneAt(outcome: Outcome): number {
+    const holds = outcome.holds.filter(({ under }) => !under || outcome.facts & POLICY[under]);
+    return Math.max(outcome.askedAt, ...holds.map(roundAfter));
   }
 
-  for (const fate of state.history) {
-    if (fate.askedAt === 0) fate.askedAt = asked(fate);
-    else fate.goneAt = gone(fate);
+  for (const outcome of state.history) {
+    if (outcome.askedAt === 0) outcome.askedAt = askedAt(outcome);
+    else outcome.goneAt = goneAt(outcome);
   }
   // What never goes still has a place in the order: after whatever it waits for.
-  for (const fate of state.history.toReversed()) fate.goneAt ||= gone(fate);
+  settled.clear();
+  for (const outcome of state.history.toReversed()) outcome.goneAt ||= goneAt(outcome);
 }

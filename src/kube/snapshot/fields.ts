@@ -1,5 +1,7 @@
+import { SOURCES } from "../../graph/sources/index.ts";
 import { DELETION_ANNOTATIONS } from "../../model/marks.ts";
-import { whole, type Fields } from "./shape.ts";
+import { parsePath } from "../../model/path.ts";
+import { shapeOf, union, whole, type Fields, type Shape } from "./shape.ts";
 
 // Everything here is an allow-list: a field that Kubernetes or a vendor adds tomorrow stays out of snapshots.
 
@@ -78,8 +80,8 @@ const csiSecrets = ["provisioner", "controller-publish", "node-stage", "node-pub
   .map((use) => `csi.storage.k8s.io/${use}-secret-name csi.storage.k8s.io/${use}-secret-namespace`)
   .join(" ");
 
-/** The kinds that are read in full, by group and kind, and what is kept of them. Of all others, only metadata. */
-export const FIELDS: Readonly<Record<string, Fields>> = {
+/** What many sources of edges read. A source names what it alone reads in its own `reads`. */
+const COMMON_FIELDS: Readonly<Record<string, Fields>> = {
   Namespace: { spec: whole("finalizers"), status: { phase: "all", conditions } },
   Node: { spec: whole("taints unschedulable"), status: { conditions, ...whole("volumesInUse volumesAttached") } },
   Pod: {
@@ -176,6 +178,17 @@ export const FIELDS: Readonly<Record<string, Fields>> = {
   "DeletionRule.lastrites.dev": whole("spec status"),
   "Mirror.lastrites.dev": whole("spec status"),
 };
+
+/** The kinds that are read in full, by group and kind, and what is kept of them. Of all others, only metadata. */
+export const FIELDS: Readonly<Record<string, Fields>> = SOURCES.flatMap(({ reads = {} }) =>
+  Object.entries(reads),
+).reduce(
+  (fields, [kind, paths]) => ({
+    ...fields,
+    [kind]: paths.reduce<Shape>((shape, path) => union(shape, shapeOf(parsePath(path))), fields[kind] ?? {}) as Fields,
+  }),
+  COMMON_FIELDS,
+);
 
 const ANNOTATIONS = new Set([
   ...DELETION_ANNOTATIONS,

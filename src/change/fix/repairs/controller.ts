@@ -1,11 +1,11 @@
+import { controllerOf } from "../../../graph/controllers/find.ts";
+import { pausesOn } from "../../../graph/sources/paused-controller.ts";
+import { unintended } from "../../../graph/sources/unintended-deletion.ts";
+import { terminatingNamespace } from "../../../graph/timing.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { perKey } from "../../../model/memo.ts";
 import { describe, groupKind, hasFinalizer, isTerminating, refOf, type KubeObject } from "../../../model/object.ts";
 import { ownersOf } from "../../../model/ownership.ts";
-import { controllerOf } from "../../../graph/controllers/find.ts";
-import { pausesOn } from "../../../analysis/why/causes/paused.ts";
-import { unintended } from "../../../analysis/why/causes/unintended.ts";
-import { dyingNamespace } from "../../../analysis/why/finding.ts";
 import { annotate, edit, swap, touch, type Repair } from "../step.ts";
 import { skip } from "./skip.ts";
 
@@ -30,7 +30,7 @@ const mistakes = perKey<KubeObject | undefined>();
 
 export const startController: Repair = (graph, { object, finalizer = "", confidence }) => {
   const { workload } = controllerOf(graph, object, finalizer);
-  if (!workload || dyingNamespace(graph, workload.metadata.namespace)) {
+  if (!workload || terminatingNamespace(graph, workload.metadata.namespace)) {
     return ["no pod can start in a terminating namespace"];
   }
   const guess = confidence === "certain" ? "" : "; that it is this finalizer's controller is only likely";
@@ -54,7 +54,7 @@ export const startController: Repair = (graph, { object, finalizer = "", confide
 };
 
 function mayBeUnintended(graph: Graph, object: KubeObject): boolean {
-  return unintended(graph, object).length > 0 || ownersOf(graph, object).some(({ state }) => state === "unknown");
+  return unintended(graph, object) !== undefined || ownersOf(graph, object).some(({ state }) => state === "unknown");
 }
 
 export const unpause: Repair = (_, { object, finalizer }) => {

@@ -1,6 +1,6 @@
+import { terminatingNamespace } from "../../../graph/timing.ts";
 import { kindDefinedBy } from "../../../model/definitions.ts";
 import { describe, groupKind, isTerminating, type KubeObject } from "../../../model/object.ts";
-import { dyingNamespace } from "../../../analysis/why/finding.ts";
 import { edit, remove, type Repair } from "../step.ts";
 import { RESTORE } from "./webhook.ts";
 
@@ -8,7 +8,7 @@ import { RESTORE } from "./webhook.ts";
 export const avoidConversion: Repair = (graph, { object, culprit }) => {
   const definition = graph.find(culprit)!;
   const kind = kindDefinedBy(definition);
-  const isGoing = (one: KubeObject) => isTerminating(one) || dyingNamespace(graph, one.metadata.namespace);
+  const isGoing = (one: KubeObject) => isTerminating(one) || terminatingNamespace(graph, one.metadata.namespace);
   if (groupKind(object) === groupKind(kind) && !isTerminating(object) && isGoing(object)) {
     return [
       {

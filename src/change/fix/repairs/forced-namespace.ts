@@ -1,9 +1,9 @@
+import { controllerOf } from "../../../graph/controllers/find.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { isAutoCreated, NAMESPACE } from "../../../model/kinds.ts";
 import { perKey } from "../../../model/memo.ts";
 import { isTerminating, refOf, type KubeObject } from "../../../model/object.ts";
-import { controllerOf } from "../../../graph/controllers/find.ts";
-import { sweptFrom } from "../../../analysis/why/causes/namespace.ts";
+import { sweptFrom } from "../../../model/ownership.ts";
 import { retain, volumesAtStake } from "../data.ts";
 import { create, remove, touch, type Change, type Repair, type Step } from "../step.ts";
 import { inventory } from "./namespace-finalizers.ts";

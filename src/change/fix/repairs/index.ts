@@ -1,4 +1,4 @@
-import type { Code } from "../../../analysis/why/codes.ts";
+import type { CauseCode } from "../../../graph/codes.ts";
 import type { Repair } from "../step.ts";
 import { removeApiService } from "./api-service.ts";
 import { startController, unpause, wakeThenSkip } from "./controller.ts";
@@ -9,9 +9,9 @@ import { recreateNamespace } from "./forced-namespace.ts";
 import { hurry, retrySweep } from "./kubernetes.ts";
 import { lendRole } from "./loan.ts";
 import { removeSpecFinalizer, resumeSweep } from "./namespace-finalizers.ts";
+import { saveUnintended } from "./rebind.ts";
 import { mendReferences } from "./reference.ts";
 import { releaseFromJob, skip } from "./skip.ts";
-import { saveUnintended } from "./rebind.ts";
 import { removeWebhook } from "./webhook.ts";
 
 const stop =
@@ -22,7 +22,7 @@ const nothing: Repair = () => [];
 const MAY_BE_ALIVE = "the machine may be alive, and removing its pod could leave two writers on one volume";
 
 /** What `fix` does about each cause. */
-export const REPAIRS: Record<Code, Repair> = {
+export const REPAIRS: Record<CauseCode, Repair> = {
   UnintendedDeletion: saveUnintended,
   NamespaceForced: recreateNamespace,
   WebhookUnavailable: removeWebhook,

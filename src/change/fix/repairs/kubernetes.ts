@@ -1,9 +1,9 @@
+import { terminatingNamespace } from "../../../graph/timing.ts";
 import { conditionsOf } from "../../../model/conditions.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { isNamespace } from "../../../model/kinds.ts";
 import { isTerminating, type KubeObject } from "../../../model/object.ts";
 import { isCollectable, ownersOf } from "../../../model/ownership.ts";
-import { dyingNamespace } from "../../../analysis/why/finding.ts";
 import { mayHoldData, preciousBelow } from "../data.ts";
 import { edit, remove, swap, touch, type Repair, type Step } from "../step.ts";
 import { removeFinalizer } from "./skip.ts";
@@ -31,7 +31,7 @@ export const retrySweep: Repair = (graph, { object }) => [
 
 /** No touch wakes the collector, which backs off for up to 17 minutes. What it is bound to do can be done for it. */
 export const hurry: Repair = (graph, { object, finalizer }) => {
-  const namespace = isNamespace(object) ? object : dyingNamespace(graph, object.metadata.namespace);
+  const namespace = isNamespace(object) ? object : terminatingNamespace(graph, object.metadata.namespace);
   if (namespace && !finalizer) return [wakeNamespace(graph, namespace)];
 
   const owners = isTerminating(object) ? [] : ownersOf(graph, object);

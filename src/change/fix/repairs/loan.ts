@@ -1,12 +1,19 @@
+import type { Diagnosis } from "../../../analysis/why/trail.ts";
+import { controllerOf } from "../../../graph/controllers/find.ts";
+import { terminatingNamespace } from "../../../graph/timing.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { describe, groupOf, identify, keyOf, refOf, type KubeObject, type Ref } from "../../../model/object.ts";
 import { isAwaitingDependents } from "../../../model/ownership.ts";
-import { bindingsNaming, CLUSTER_ROLE, CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING } from "../../../model/rbac.ts";
-import type { Role } from "../../../model/rbac.ts";
+import {
+  bindingsNaming,
+  CLUSTER_ROLE,
+  CLUSTER_ROLE_BINDING,
+  ROLE,
+  ROLE_BINDING,
+  type Role,
+} from "../../../model/rbac.ts";
 import { sample } from "../../../model/words.ts";
 import { SERVICE_ACCOUNT } from "../../../model/workloads.ts";
-import { controllerOf } from "../../../graph/controllers/find.ts";
-import { dyingNamespace, type Finding } from "../../../analysis/why/finding.ts";
 import { create, remove, touch, type Repair, type Step } from "../step.ts";
 
 /** On a binding that `fix` made and must take away again. */
@@ -35,7 +42,7 @@ export const lendRole: Repair = (graph, { object, finalizer = "", culprit, relat
   if (controllerOf(graph, object, finalizer).state !== "running")
     return ["it is not running, so a loan would not help"];
 
-  const dying = dyingNamespace(graph, culprit.namespace);
+  const dying = terminatingNamespace(graph, culprit.namespace);
   const namespace = dying ? undefined : culprit.namespace;
   if (!namespace && role.kind === ROLE.kind)
     return [`${describe(role)} cannot be bound: its namespace accepts nothing new`];
@@ -107,7 +114,7 @@ export function loansLentFor(graph: Graph, refs: readonly Ref[]): Step[] {
 }
 
 /** The loans that the controller in this finding still has. A loan hides the real cause, so nothing else is planned. */
-export function loansHeldIn(graph: Graph, { object, finalizer, controller }: Finding): Step[] {
+export function loansHeldIn(graph: Graph, { object, finalizer, controller }: Diagnosis): Step[] {
   const account = finalizer && controller && controllerOf(graph, object, finalizer).account;
   return (account ? bindingsNaming(graph, account) : []).filter(isLoan).map(endLoan);
 }

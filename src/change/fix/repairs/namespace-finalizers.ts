@@ -2,9 +2,9 @@ import type { Graph } from "../../../model/graph.ts";
 import { isAutoCreated } from "../../../model/kinds.ts";
 import { costOfForcing } from "../../../model/known-finalizers.ts";
 import { describe, refOf, type KubeObject } from "../../../model/object.ts";
+import { sweptFrom } from "../../../model/ownership.ts";
 import { namespaceFinalizers, SWEEP_FINALIZER } from "../../../model/propagation.ts";
 import { count, sample } from "../../../model/words.ts";
-import { sweptFrom } from "../../../analysis/why/causes/namespace.ts";
 import { judged, type Repair } from "../step.ts";
 
 /** `3 objects (Secret a, Queue b and 1 more)`. */

@@ -1,18 +1,18 @@
+import { isWait, stepsFrom, type Diagnosis } from "../../../analysis/why/trail.ts";
+import type { CauseCode } from "../../../graph/codes.ts";
+import { usersOf } from "../../../graph/evidence/dependencies.ts";
+import { edgesOf } from "../../../graph/index.ts";
+import { verdictOn } from "../../../graph/rules.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { isNamespace } from "../../../model/kinds.ts";
 import { costOfForcing, knownFinalizer, soundsLikeGuard } from "../../../model/known-finalizers.ts";
 import { describe, type KubeObject } from "../../../model/object.ts";
 import { namespaceFinalizers, SWEEP_FINALIZER } from "../../../model/propagation.ts";
-import { usersNamed } from "../../../analysis/why/causes/in-use.ts";
-import { verdictOn } from "../../../analysis/why/causes/rule.ts";
-import type { Code } from "../../../analysis/why/codes.ts";
-import { isWait, type Finding } from "../../../analysis/why/finding.ts";
-import { holdsOf } from "../../../analysis/why/holds.ts";
 import { release, type Repair, type Step } from "../step.ts";
 import { notEmpty } from "./namespace-finalizers.ts";
 
 /** Where the cleanup may never run, so that skipping it is a real choice. */
-const SKIPPABLE: Code[] = [
+const SKIPPABLE: CauseCode[] = [
   "ControllerMissing",
   "ControllerUnknown",
   "ControllerSilent",
@@ -30,7 +30,7 @@ export function removeFinalizer(object: KubeObject, finalizer: string, cost: str
 export const skip: Repair = (graph, finding) => {
   const { object, finalizer } = finding;
   if (!finalizer) return ["it cannot be told which finalizer waits for this"];
-  const findings = holdsOf(graph, object).filter((step): step is Finding => !isWait(step));
+  const findings = stepsFrom(graph, object).filter((step): step is Diagnosis => !isWait(step));
   const alike = findings.filter((other) => other.finalizer === finalizer);
   const first = alike.find(({ code }) => SKIPPABLE.includes(code));
   if (first && first.code !== finding.code) return [];
@@ -60,9 +60,9 @@ function guarding(graph: Graph, object: KubeObject, finalizer: string): string |
     return `${finalizer} is a guard, and what it guards may still exist: without it, ${known.forcing}`;
   }
   if (/(^|\.)lastrites\.dev\//.test(finalizer)) return `${finalizer} is the operator's: without it, ${known?.forcing}`;
-  const inferred = holdsOf(graph, object).filter((step) => isWait(step) && step.likely);
-  const [use] = [...usersNamed(graph, object, finalizer), ...inferred];
-  if (use) return `${finalizer} seems to wait for ${describe(isWait(use) ? use.on : use.culprit)}, which still exists`;
+  const inferred = edgesOf(graph, object).flatMap((edge) => (edge.type === "waitsFor" && edge.likely ? edge.on : []));
+  const [user] = [...(soundsLikeGuard(finalizer) ? usersOf(graph, object) : []), ...inferred];
+  if (user) return `${finalizer} seems to wait for ${describe(user)}, which still exists`;
   if (!known && soundsLikeGuard(finalizer) && graph.snapshot.unread.length > 0) {
     return `${finalizer} seems to be a guard, and not all that it may guard could be read`;
   }

@@ -1,15 +1,15 @@
+import { terminatingNamespace } from "../../../graph/timing.ts";
 import { backendOf, gatesIn, isDead, type Backend, type Gate } from "../../../model/admission.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { keyOf } from "../../../model/object.ts";
 import { sample } from "../../../model/words.ts";
-import { dyingNamespace } from "../../../analysis/why/finding.ts";
 import { edit, remove, type Repair } from "../step.ts";
 
 export const RESTORE = "Unless it was uninstalled for good, bring its server back.";
 
 /** Whether the server behind it may come back by itself. */
 export function mayReturn(graph: Graph, backend: Backend | undefined): boolean {
-  return backend?.state !== "no-service" && !dyingNamespace(graph, backend?.service.namespace);
+  return backend?.state !== "no-service" && !terminatingNamespace(graph, backend?.service.namespace);
 }
 
 /** Only what is dead goes. The other webhooks of the same configuration go on guarding. */

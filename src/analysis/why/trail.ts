@@ -1,0 +1,111 @@
+// One step of `why`: from an object, along the edges that hold it now, to problems and to other objects.
+import { isCauseCode, isFault, isLastResort, type CauseCode } from "../../graph/codes.ts";
+import { withFinalizerContext } from "../../graph/controllers/context.ts";
+import { isHold, remark, type Hold, type WaitsFor } from "../../graph/edges.ts";
+import { edgesOf, overdueHolds } from "../../graph/index.ts";
+import type { Cause, CauseDetails, Problem } from "../../graph/problem.ts";
+import { heldByNothing } from "../../graph/timing.ts";
+import { deleteHolds, isEvident, releaseHolds } from "../../graph/writes.ts";
+import { groupBy, type Graph } from "../../model/graph.ts";
+import { costOfForcing } from "../../model/known-finalizers.ts";
+import { propagationFor } from "../../model/marks.ts";
+import { perKey } from "../../model/memo.ts";
+import { isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+
+/** A problem that holds one object, with nothing left to a default. */
+export interface Diagnosis extends CauseDetails, Omit<Cause, "code" | "chain"> {
+  code: CauseCode;
+  /** The object that is held. */
+  object: KubeObject;
+  /** The objects between that object and the culprit. */
+  via?: Ref[];
+}
+
+/** The trail goes on at `on`, which is itself terminating. */
+export interface TrailWait {
+  on: KubeObject;
+  edge: WaitsFor;
+}
+
+export type TrailStep = Diagnosis | TrailWait;
+
+export const isWait = (step: TrailStep): step is TrailWait => "on" in step;
+
+/** The long lists that one walk has followed. Many objects can wait for the same list. */
+export type FollowedLists = Set<readonly KubeObject[]>;
+
+const LONG_LIST = 50;
+/** How much of a long list is followed when it has been followed in full before. */
+const SAMPLE = 3;
+
+const isInEffect = (object: KubeObject) => (hold: Hold) =>
+  !hold.later && (!hold.under || hold.under === propagationFor(object));
+
+const known = perKey<Hold[]>();
+
+/** The edges that hold an object at this moment. */
+export function holdsNow(graph: Graph, object: KubeObject): Hold[] {
+  return known(graph, object.metadata.uid, () =>
+    isTerminating(object)
+      ? edgesOf(graph, object).filter(isHold).filter(isInEffect(object))
+      : overdueHolds(graph, object),
+  );
+}
+
+/** What keeps one object from going: for each finalizer what holds it, or else the first of its last resorts. */
+export function stepsFrom(graph: Graph, object: KubeObject, followed: FollowedLists = new Set()): TrailStep[] {
+  const holds = holdsNow(graph, object);
+  const stepsOf = (some: Hold[]) => some.flatMap((hold) => follow(graph, object, hold, followed));
+  if (!isTerminating(object)) return stepsOf(holds);
+  const exclusive = holds.filter((hold) => hold.type === "lacks" && hold.exclusive);
+  if (exclusive.length > 0) return stepsOf(exclusive);
+
+  const steps = [...groupBy(holds, ({ finalizer }) => finalizer).values()].flatMap((group) => {
+    const found = stepsOf(group.filter((hold) => !hold.lastResort));
+    return found.length > 0 ? found : stepsOf(group.filter((hold) => hold.lastResort).slice(0, 1));
+  });
+  if (steps.length === 0) steps.push(...stepsOf([remark(heldByNothing(graph, object))]));
+  const refusals = stepsOf(releaseHolds(graph, object).filter(isInEffect(object)).filter(isEvident));
+  if (refusals.length === 0) return steps;
+  return [...refusals, ...steps.filter((step) => isWait(step) || !isLastResort(step.code))];
+}
+
+function follow(graph: Graph, object: KubeObject, hold: Hold, followed: FollowedLists): TrailStep[] {
+  const { finalizer } = hold;
+  const diagnose = (problem: Problem, culprit: KubeObject) =>
+    diagnosisOf(object, finalizer ? withFinalizerContext(graph, object, finalizer, problem) : problem, culprit);
+  if (hold.type === "needs") return [];
+  if (hold.type === "lacks") return diagnose(hold.problem, object);
+
+  const deletes = hold.until === "taken" && !hold.direct;
+  const stalled = hold.stalled ?? (deletes ? (blocker: KubeObject) => deleteHolds(graph, blocker) : undefined);
+  const blockers = followed.has(hold.on) ? hold.on.slice(0, SAMPLE) : hold.on;
+  if (blockers.length > LONG_LIST) followed.add(hold.on);
+  return blockers.flatMap((blocker): TrailStep[] => {
+    if (isTerminating(blocker) && hold.until !== "disowned") return [{ on: blocker, edge: hold }];
+    if (!stalled) return hold.explain && hold.until !== "taken" ? diagnose(hold.explain(blocker), blocker) : [];
+    // The problem is the blocker's, and what can be forced is the finalizer that waits for the blocker.
+    return stalled(blocker)
+      .flatMap((inner) => follow(graph, blocker, inner, followed))
+      .map((step) =>
+        isWait(step) || !finalizer || !isFault(step.code) ? step : { forcing: costOfForcing(finalizer), ...step },
+      );
+  });
+}
+
+function diagnosisOf(object: KubeObject, problem: Problem, defaultCulprit: KubeObject): Diagnosis[] {
+  const {
+    code,
+    forecast: _,
+    culprit = refOf(defaultCulprit),
+    confidence = "certain",
+    evidence = [],
+    ...rest
+  } = problem;
+  return isCauseCode(code) ? [{ ...rest, code, object, culprit, confidence, evidence }] : [];
+}
+
+/** The problems with one object that are found without following any wait. */
+export function diagnosesOf(graph: Graph, object: KubeObject): Diagnosis[] {
+  return stepsFrom(graph, object).filter((step): step is Diagnosis => !isWait(step));
+}

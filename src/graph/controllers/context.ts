@@ -1,0 +1,29 @@
+import { definitionOf } from "../../model/definitions.ts";
+import type { Graph } from "../../model/graph.ts";
+import { costOfForcing } from "../../model/known-finalizers.ts";
+import { isTerminating, type KubeObject } from "../../model/object.ts";
+import { removerOf } from "../finalizers.ts";
+import type { Problem } from "../problem.ts";
+import { controllerOf, type Controller } from "./find.ts";
+
+/** Adds to a problem what is known of the finalizer that it holds up: its controller, and the cost of forcing it. */
+export function withFinalizerContext(graph: Graph, object: KubeObject, finalizer: string, problem: Problem): Problem {
+  if (problem.code === "InProgress") return problem;
+  const named = { finalizer, forcing: costOfForcing(problem.finalizer ?? finalizer), ...problem };
+  const remover = removerOf(graph, object, finalizer);
+  if (remover === "kubernetes" || remover === "nobody") return named;
+  const controller = controllerOf(graph, object, finalizer);
+  const evidence = [...(problem.evidence ?? []), ...definitionHistory(graph, object, controller)];
+  return { ...named, evidence, ...(controller.ref && { controller: controller.ref }) };
+}
+
+function definitionHistory(graph: Graph, object: KubeObject, { state }: Controller): string[] {
+  const definition = definitionOf(graph, object);
+  if (!definition) return [];
+  if (isTerminating(definition) && state === "missing") {
+    return ["the CRD's deletion cannot be called off: a fresh install made before it has gone loses its CRD"];
+  }
+  const older =
+    Date.parse(object.metadata.creationTimestamp ?? "") < Date.parse(definition.metadata.creationTimestamp ?? "");
+  return older ? ["it is older than its CRD: it was left in storage when an earlier CRD was forced away"] : [];
+}

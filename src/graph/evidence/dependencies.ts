@@ -1,0 +1,65 @@
+// What a custom resource's cleanup depends on, and what depends on the resource, as far as names in specs show.
+import { append, type Graph } from "../../model/graph.ts";
+import { isBuiltIn } from "../../model/kinds.ts";
+import { perGraph } from "../../model/memo.ts";
+import { describe, groupOf, isOwnedBy, type KubeObject, type Ref } from "../../model/object.ts";
+import { kubectl } from "../commands.ts";
+import { waitsFor, type WaitsFor } from "../edges.ts";
+import { hazardOnceDeleted } from "../guards.ts";
+import type { Problem } from "../problem.ts";
+import { terminatingNamespace } from "../timing.ts";
+import { referencesOf } from "./mentions.ts";
+
+export function dependencyMissing(graph: Graph, lost: Ref, evidence: string): Problem {
+  return {
+    code: "DependencyMissing",
+    culprit: lost,
+    confidence: "likely",
+    summary: `its cleanup needs ${describe(lost)}, which does not exist`,
+    evidence: [evidence],
+    remedy: terminatingNamespace(graph, lost.namespace)
+      ? `Nothing can be created in namespace ${lost.namespace} now. Point the object at a copy elsewhere if it allows that; otherwise do its cleanup by hand, then remove the finalizer.`
+      : `Create ${describe(lost)} again, and keep it until the cleanup has finished.`,
+  };
+}
+
+const usersByKey = perGraph((graph) => {
+  const users = new Map<string, KubeObject[]>();
+  for (const object of graph.snapshot.objects) {
+    if (isBuiltIn(object)) continue;
+    for (const { uid } of referencesOf(graph, object)) if (uid) append(users, uid, object);
+    // Crossplane records each use of a ProviderConfig in an object that the user owns.
+    const name =
+      object.kind.endsWith("ProviderConfigUsage") && object.metadata.labels?.["crossplane.io/provider-config"];
+    const user = name && graph.byUid(object.metadata.ownerReferences?.[0]?.uid ?? "");
+    if (name) append(users, `${groupOf(object.apiVersion)}/${name}`, user || object);
+  }
+  return users;
+});
+
+/** The custom resources whose spec names this object. */
+export function usersOf(graph: Graph, object: KubeObject): KubeObject[] {
+  const { uid, name } = object.metadata;
+  const keys = [uid, ...(object.kind.endsWith("ProviderConfig") ? [`${groupOf(object.apiVersion)}/${name}`] : [])];
+  return [...new Set(keys.flatMap((key) => usersByKey(graph).get(key) ?? []))].filter((user) => user !== object);
+}
+
+/** An inferred wait of a controller for the users of its object. `evidence` defaults to the user's naming the object. */
+export function waitForUsers(graph: Graph, object: KubeObject, users: KubeObject[], evidence?: string): WaitsFor[] {
+  const explain = (user: KubeObject): Problem => ({
+    code: "InUse",
+    confidence: "likely",
+    summary: `its controller waits for ${describe(user)}, which nobody has deleted`,
+    forecast: `its controller waits for a ${user.kind} that uses it, and that this delete does not remove first`,
+    evidence: [
+      evidence ?? `${describe(user)} names it`,
+      ...(isOwnedBy(user, object)
+        ? ["that is its own dependent, which the collector deletes only after the owner has gone"]
+        : []),
+    ],
+    remedy: `Stop it from using this object or, if it is meant to go too: ${kubectl(graph, "delete", user)}`,
+    forcing: `${describe(user)} loses something that it uses`,
+  });
+  const hazard = hazardOnceDeleted(object);
+  return users.length > 0 ? [waitsFor(users, "gone", { likely: true, racy: true, explain, hazard })] : [];
+}

@@ -1,0 +1,49 @@
+/** `error`: broken already, and an ordinary delete will hang, leak or destroy. `warning`: it takes a certain delete. */
+export type Severity = "error" | "warning";
+
+/** Every finding, in the order of the report: what harms most comes first. */
+export const SEVERITIES = {
+  StaleOwnerUID: "error",
+  OwnerInOtherNamespace: "error",
+  APIUnavailable: "error",
+  WebhookUnavailable: "error",
+  ConversionUnavailable: "error",
+  NamespaceLeftover: "error",
+  NamespaceNotSwept: "error",
+  NodeLost: "error",
+  ControllerMissing: "error",
+  ControllerDown: "error",
+  RightsMissing: "error",
+  OperatorNotRunning: "error",
+  RuleMissing: "error",
+  RuleNotReady: "error",
+  RuleDeadlock: "error",
+  NamespacedOwner: "error",
+  OwnerNotServed: "error",
+  OwnerCycle: "error",
+  ControllerInNamespace: "warning",
+  RightsInNamespace: "warning",
+  CredentialsInNamespace: "warning",
+  CredentialsMissing: "warning",
+  ControllerInRelease: "warning",
+  WebhookGuardsItself: "warning",
+  CRDTakesData: "warning",
+  CRDAsOwner: "warning",
+  ControllerUnknown: "warning",
+  ControllerPaused: "warning",
+  InUse: "warning",
+  VolumeNotReclaimed: "warning",
+  NeedlessFinalizer: "warning",
+  OwnerGone: "warning",
+  ClaimHeldByFinishedPod: "warning",
+  RuleCycle: "warning",
+  RuleTooLate: "warning",
+} as const satisfies Record<string, Severity>;
+
+export type FindingCode = keyof typeof SEVERITIES;
+
+export const FINDING_CODES = Object.keys(SEVERITIES) as FindingCode[];
+
+export function codeCalled(word: string): FindingCode | undefined {
+  return FINDING_CODES.find((code) => code.toLowerCase() === word.trim().toLowerCase());
+}

@@ -1,0 +1,52 @@
+import { append, type Graph } from "../../model/graph.ts";
+import { CRD, isBuiltIn, resourceName } from "../../model/kinds.ts";
+import { keepMark } from "../../model/marks.ts";
+import { keyOf, refOf, type KubeObject } from "../../model/object.ts";
+import { ownersOf } from "../../model/ownership.ts";
+import { VOLUME, claimOf, losesDataOnRelease } from "../../model/volumes.ts";
+import { count, sample } from "../../model/words.ts";
+import type { Hazard } from "./hazard.ts";
+import { isTied, safeguard } from "./rules.ts";
+
+/** One delete of a CRD takes every instance, the claims that they own, and the volumes behind those. */
+export function* crdTakesData(graph: Graph): Generator<Hazard> {
+  const known = new Map<KubeObject, KubeObject | undefined>();
+  const stakes = new Map<string, { instance: KubeObject; claim: KubeObject }[]>();
+  for (const volume of graph.ofKind(VOLUME).filter(losesDataOnRelease)) {
+    const claim = claimOf(graph, volume);
+    const instance = claim && instanceAbove(graph, claim, known);
+    const resource = instance && graph.resource(instance);
+    if (resource) append(stakes, resourceName(resource), { instance, claim });
+  }
+  for (const [name, all] of stakes) {
+    const object = graph.find({ ...CRD, name });
+    if (!object || keepMark(object)) continue;
+    const exposed = all.filter(({ instance }) => !isTied(graph, object, instance, "Refuse"));
+    if (exposed.length === 0) continue;
+    const { instance } = exposed[0]!;
+    const claims = exposed.map(({ claim }) => refOf(claim));
+    yield {
+      code: "CRDTakesData",
+      object,
+      related: claims,
+      message: `one delete of it destroys the data of ${count(claims.length, "claim")} (${sample(claims.map(keyOf))}): it takes every ${instance.kind}, those own the claims, and the volumes are not retained`,
+      remedy:
+        "Refuse its deletion while it has instances, with a DeletionRule, or set the volumes' persistentVolumeReclaimPolicy to Retain.",
+      safeguards: safeguard(object, instance, "Refuse"),
+    };
+  }
+}
+
+/** The nearest custom resource that the object goes with. An object with a second owner, or a pod's scratch claim, has none. */
+function instanceAbove(graph: Graph, claim: KubeObject, known: Map<KubeObject, KubeObject | undefined>) {
+  const below = new Set<KubeObject>();
+  let object: KubeObject | undefined = claim;
+  while (object && isBuiltIn(object) && !known.has(object) && !below.has(object)) {
+    below.add(object);
+    const [only, second] = ownersOf(graph, object);
+    object = only?.state === "solid" && !second && only.owner.kind !== "Pod" ? only.owner : undefined;
+  }
+  const instance = object && isBuiltIn(object) ? known.get(object) : object;
+  for (const one of below) known.set(one, instance);
+  return instance;
+}

@@ -1,0 +1,43 @@
+import type { Graph } from "../../model/graph.ts";
+import { knownFinalizer } from "../../model/known-finalizers.ts";
+import { groupKind, hasFinalizer, refOf } from "../../model/object.ts";
+import { ownersOf } from "../../model/ownership.ts";
+import { childAt } from "../../model/path.ts";
+import { isGuard, isHosted } from "../finalizers.ts";
+import { finalizedIn } from "./finalized.ts";
+import type { Hazard } from "./hazard.ts";
+
+/** Kinds that stand for nothing outside the cluster, so that deleting one is all the cleanup that it needs. */
+const INERT = new Set(
+  `ConfigMap Secret Service ServiceAccount Deployment.apps StatefulSet.apps DaemonSet.apps ReplicaSet.apps CronJob.batch
+   Role.rbac.authorization.k8s.io RoleBinding.rbac.authorization.k8s.io ClusterRole.rbac.authorization.k8s.io
+   ClusterRoleBinding.rbac.authorization.k8s.io HorizontalPodAutoscaler.autoscaling PodDisruptionBudget.policy
+   NetworkPolicy.networking.k8s.io`.split(/\s+/),
+);
+
+const domainOf = (name: string) => name.split("/")[0]!.split(".").slice(-2).join(".");
+
+/** An operator has put its finalizer on children that the collector would remove by itself. */
+export function* needlessFinalizer(graph: Graph): Generator<Hazard> {
+  for (const { object, finalizer, controller } of finalizedIn(graph)) {
+    if (!INERT.has(groupKind(object)) || knownFinalizer(finalizer) || isGuard(finalizer) || isHosted(finalizer))
+      continue;
+    if (childAt(childAt(object, "spec"), "type") === "LoadBalancer") continue;
+    const owner = ownersOf(graph, object).flatMap((one) =>
+      one.state === "solid" || one.state === "waiting" ? one.owner : [],
+    )[0];
+    if (!owner) continue;
+    // A third party's finalizer, such as a replicator's, does work that the collector would not.
+    const ownersOwn = hasFinalizer(owner, finalizer) || domainOf(finalizer) === domainOf(owner.apiVersion);
+    if (!ownersOwn && (controller.state === "running" || controller.state === "outside")) continue;
+    yield {
+      code: "NeedlessFinalizer",
+      object,
+      related: [refOf(owner)],
+      confidence: "likely",
+      message: `the garbage collector would remove it after its owner, a ${owner.kind}, but the finalizer ${finalizer} holds it until a controller steps in`,
+      remedy:
+        "Change the controller to rely on the ownerReference, and to take this finalizer off the children that have it.",
+    };
+  }
+}

@@ -1,0 +1,31 @@
+import { cyclesIn } from "../../model/cycles.ts";
+import type { Graph } from "../../model/graph.ts";
+import { describe, refOf, type KubeObject } from "../../model/object.ts";
+import { blockingDependents } from "../../model/ownership.ts";
+import { sample } from "../../model/words.ts";
+import { unblocking } from "../sources/garbage-collector.ts";
+import type { Hazard } from "./hazard.ts";
+import { referencesIn } from "./owner-references.ts";
+
+/** Owners that block each other. */
+export function* ownerCycle(graph: Graph): Generator<Hazard> {
+  const blocking = referencesIn(graph).filter(({ reference }) => reference.blockOwnerDeletion);
+  const starts = blocking.map(({ object }) => object);
+  for (const circle of cyclesIn(starts, (owner) => blockingDependents(graph, owner))) {
+    const [object, ...others] = circle as [KubeObject, ...KubeObject[]];
+    const members = new Map(circle.map((one) => [one.metadata.uid, one]));
+    const reference = object.metadata.ownerReferences!.find((one) => one.blockOwnerDeletion && members.has(one.uid))!;
+    const owner = members.get(reference.uid)!;
+    yield {
+      code: "OwnerCycle",
+      object,
+      related: others.map(refOf),
+      likeness: String(others.length === 0),
+      message:
+        others.length === 0
+          ? "it is its own owner, with blockOwnerDeletion, so a foreground delete waits for ever"
+          : `it and ${sample(others.map(describe))} own each other with blockOwnerDeletion, so foreground deletes of them can wait for each other for ever`,
+      remedy: unblocking(graph, object, owner).remedy,
+    };
+  }
+}

@@ -1,0 +1,54 @@
+import type { Graph } from "../../model/graph.ts";
+import { perKey } from "../../model/memo.ts";
+import { isTerminating, refOf, type Kind, type KubeObject } from "../../model/object.ts";
+import { inScope } from "../../model/rules/coverage.ts";
+import { dependentsOf } from "../../model/rules/dependents.ts";
+import type { Entry } from "../../model/rules/rule.ts";
+import type { DependentSpec } from "../../model/rules/spec.ts";
+import { Unknown } from "../../model/rules/view.ts";
+import { namespaceCalled, rulesTargeting } from "../rules.ts";
+import type { Safeguard } from "./hazard.ts";
+
+const tables = perKey<Set<KubeObject>>();
+
+/** Whether a rule covers the target, and has the dependent under one of these policies. */
+export function isTied(
+  graph: Graph,
+  target: KubeObject,
+  dependent: KubeObject,
+  ...policies: Entry["onDelete"][]
+): boolean {
+  const key = `${policies.join()} ${target.metadata.uid || target.metadata.name}`;
+  return tables(graph, key, () => {
+    const tied = new Set<KubeObject>();
+    for (const { rule, view } of rulesTargeting(graph, target)) {
+      if (rule.withdrawing || inScope(rule.spec.target, target, view) !== true) continue;
+      for (const entry of rule.entries.filter(({ onDelete }) => policies.includes(onDelete))) {
+        for (const found of dependentsOf(entry, target, view)) if (!(found instanceof Unknown)) tied.add(found);
+      }
+    }
+    return tied;
+  }).has(dependent);
+}
+
+/** Whether a rule keeps the target for as long as the dependent exists. */
+export function isKeptFor(graph: Graph, target: KubeObject, dependent: KubeObject): boolean {
+  return isTied(graph, target, dependent, "Wait", "Cascade", "Refuse");
+}
+
+/** Nothing for a target that is terminating, since it takes no new finalizer. */
+export function safeguard(
+  target: KubeObject,
+  { apiVersion, kind }: Kind,
+  onDelete: Entry["onDelete"],
+  match?: DependentSpec["match"],
+): Safeguard[] {
+  if (isTerminating(target)) return [];
+  return [{ target: refOf(target), dependent: { apiVersion, kind, ...(match && { match }), onDelete } }];
+}
+
+/** Whether a rule refuses to delete the object's namespace while the object is there. */
+export function pinsNamespace(graph: Graph, object: KubeObject): boolean {
+  const { namespace } = object.metadata;
+  return namespace !== undefined && isTied(graph, namespaceCalled(graph, namespace), object, "Refuse");
+}

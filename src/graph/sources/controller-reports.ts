@@ -1,0 +1,126 @@
+import type { Graph } from "../../model/graph.ts";
+import { isNamespace } from "../../model/kinds.ts";
+import { perKey } from "../../model/memo.ts";
+import { describe, isTerminating, type KubeObject } from "../../model/object.ts";
+import { pluralOf } from "../../model/rbac.ts";
+import { kubectl } from "../commands.ts";
+import { controllerDown } from "../controllers/down.ts";
+import { controllerOf, type Controller } from "../controllers/find.ts";
+import { rightsReported } from "../controllers/rights.ts";
+import { lacks, lastResort, type Hold, type Source } from "../edges.ts";
+import { dependencyMissing, usersOf, waitForUsers } from "../evidence/dependencies.ts";
+import { mentionedIn } from "../evidence/mentions.ts";
+import { refusalIn } from "../evidence/refusals.ts";
+import { errorsReportedOn, remarksOn } from "../evidence/reports.ts";
+import { removerOf } from "../finalizers.ts";
+import { confidenceOf, quote, type Problem } from "../problem.ts";
+
+/** A controller often says what its cleanup waits for or lacks: in a condition, a status field or an Event. */
+export const controllerReports: Source = {
+  finalizer(graph, object, finalizer) {
+    const remover = isTerminating(object) && removerOf(graph, object, finalizer);
+    if (remover !== "other" && remover !== "lastrites") return [];
+    const controller = controllerOf(graph, object, finalizer);
+    const understood = understoodReports(graph, object, finalizer);
+    const holds = understood.length > 0 ? understood : unreadErrors(graph, object, controller);
+    // A rule's own verdict says more than the operator's Events about it.
+    if (remover === "lastrites") {
+      return holds.flatMap((hold) => (hold.type === "lacks" ? lastResort(hold.problem) : []));
+    }
+    // The controller tries again, so what it reports may pass.
+    return holds.map((hold) => (hold.type === "lacks" ? { ...hold, outlook: "mayHang" } : { ...hold }));
+  },
+};
+
+const understoodByObject = perKey<Hold[]>();
+
+/** The edges that the controller's own words about a terminating object show. They outweigh any guess. */
+export function understoodReports(graph: Graph, object: KubeObject, finalizer: string): Hold[] {
+  if (!isTerminating(object)) return [];
+  const [errors, remarks] = [errorsReportedOn(graph, object), remarksOn(object)];
+  if (errors.length + remarks.length === 0) return [];
+  return understoodByObject(graph, `${object.metadata.uid} ${finalizer}`, () => [
+    ...errors.flatMap((error) => understand(graph, object, controllerOf(graph, object, finalizer), error)),
+    ...remarks.flatMap((said) => usersReported(graph, object, said)),
+  ]);
+}
+
+function understand(graph: Graph, object: KubeObject, controller: Controller, error: string): Hold[] {
+  const asHolds = (problem: Problem | undefined) => (problem ? [lacks(problem)] : []);
+  const readings = [
+    () => asHolds(cannotCreate(graph, object, error)),
+    () => refusalIn(graph, object, error, "its controller was refused"),
+    () => asHolds(rightsReported(graph, object, controller, error)),
+    () => asHolds(dependencyReported(graph, object, error)),
+    () => usersReported(graph, object, error),
+  ];
+  for (const read of readings) {
+    const holds = read();
+    if (holds.length > 0) return holds;
+  }
+  return [];
+}
+
+/** Errors in which nothing was recognised. That a controller has stopped counts for more than what it said before. */
+function unreadErrors(graph: Graph, object: KubeObject, controller: Controller): Hold[] {
+  const { name, state, confidence, workload } = controller;
+  const errors = errorsReportedOn(graph, object);
+  if (errors.length === 0 || state === "scaled-down") return [];
+  if (confidence === "certain" && controllerDown(graph, object, controller)) return [];
+  return [
+    lacks({
+      code: "CleanupFailing",
+      confidence: "likely",
+      summary: `${name} reports that the cleanup fails`,
+      evidence: errors.slice(0, 2).map(quote),
+      remedy: `Mend what the message names, and it will try again.${workload ? ` For more: ${kubectl(graph, "logs", workload)}` : ""}`,
+    }),
+  ];
+}
+
+const NAMESPACE_TERMINATING =
+  /unable to create new content in namespace|NamespaceTerminating|namespace \S+ is (being )?terminat/i;
+
+/** The cleanup starts by creating something, such as a Job, and a terminating namespace accepts nothing new. */
+function cannotCreate(graph: Graph, object: KubeObject, error: string): Problem | undefined {
+  if (!NAMESPACE_TERMINATING.test(error)) return undefined;
+  const wanted = mentionedIn(graph, error, object).find((ref) => !ref.uid && !isNamespace(ref));
+  return {
+    code: "CleanupCannotCreate",
+    summary: `its cleanup has to create ${wanted ? describe(wanted) : "something"}, and a terminating namespace accepts nothing new`,
+    evidence: [quote(error)],
+    remedy:
+      "Run that cleanup from another namespace, or by hand, then remove the finalizer. Next time, delete such objects before their namespace.",
+    ...(wanted && { related: [wanted] }),
+  };
+}
+
+const NOT_FOUND =
+  /not ?found|(does not|doesn't|no longer) exists?|missing|(cannot|could not|unable to|failed to) find|is gone|deleted/i;
+
+/** The controller reports that it cannot find something, and that object is indeed gone. */
+function dependencyReported(graph: Graph, object: KubeObject, error: string): Problem | undefined {
+  // Errors wrap one another, and the innermost, which comes last, is the reason.
+  const lost = NOT_FOUND.test(error) && mentionedIn(graph, error, object).findLast(({ uid }) => !uid);
+  if (!lost) return undefined;
+  const confidence = confidenceOf(graph.isComplete(lost, lost.namespace));
+  return { ...dependencyMissing(graph, lost, quote(error)), confidence };
+}
+
+const WAITING = /in ?use|used by|still|waiting|depend|referenc|blocked|remain/i;
+
+/** The controller reports that it waits for objects that are still there. */
+function usersReported(graph: Graph, object: KubeObject, message: string): Hold[] {
+  if (!WAITING.test(message)) return [];
+  const named = mentionedIn(graph, message, object).flatMap((ref) => (!isNamespace(ref) && graph.find(ref)) || []);
+  return waitForUsers(graph, object, named.length > 0 ? named : usersCounted(graph, object, message), quote(message));
+}
+
+/** As in "waiting for 2 members": the message gives only a kind, and objects of that kind are tied to this one. */
+function usersCounted(graph: Graph, object: KubeObject, message: string): KubeObject[] {
+  const words = new Set(message.toLowerCase().split(/[^a-z\d]+/));
+  const tied = new Set([...graph.dependents(object.metadata.uid), ...usersOf(graph, object)]);
+  return [...tied].filter(
+    (user) => user.kind !== object.kind && (words.has(user.kind.toLowerCase()) || words.has(pluralOf(graph, user))),
+  );
+}

@@ -1,0 +1,76 @@
+// One file for each fact about deletion. To add a fact, write a `Source` (see ../edges.ts) and list it here.
+import type { Source } from "../edges.ts";
+import { admission } from "./admission.ts";
+import { aggregatedApi } from "./aggregated-api.ts";
+import { claimProtection } from "./claim-protection.ts";
+import { companionObjects } from "./companion-objects.ts";
+import { controllerReports } from "./controller-reports.ts";
+import { conversionWebhook } from "./conversion-webhook.ts";
+import { crdCleanup } from "./crd-cleanup.ts";
+import { deletionRules } from "./deletion-rules.ts";
+import { deployerMarks } from "./deployer-marks.ts";
+import { finalizerController } from "./finalizer-controller.ts";
+import { finalizerWork } from "./finalizer-work.ts";
+import { forcedNamespace } from "./forced-namespace.ts";
+import { garbageCollector } from "./garbage-collector.ts";
+import { inUseGuard } from "./in-use-guard.ts";
+import { jobTracking } from "./job-tracking.ts";
+import { keepMarks } from "./keep-marks.ts";
+import { kubelet } from "./kubelet.ts";
+import { libraryChildren } from "./library-children.ts";
+import { mirrors } from "./mirrors.ts";
+import { namedDependencies } from "./named-dependencies.ts";
+import { namespaceFinalizerList } from "./namespace-finalizers.ts";
+import { namespaceSweep } from "./namespace-sweep.ts";
+import { pausedController } from "./paused-controller.ts";
+import { podGroup } from "./pod-group.ts";
+import { podReferences } from "./pod-references.ts";
+import { recreation } from "./recreation.ts";
+import { resourceClaim } from "./resource-claim.ts";
+import { rulePolicies } from "./rule-policies.ts";
+import { serviceCidr } from "./service-cidr.ts";
+import { silentController } from "./silent-controller.ts";
+import { unintendedDeletion } from "./unintended-deletion.ts";
+import { volumeAttachments } from "./volume-attachments.ts";
+import { volumeAttributesClass } from "./volume-attributes-class.ts";
+import { volumeProtection } from "./volume-protection.ts";
+import { volumeReclaim } from "./volume-reclaim.ts";
+
+/** The order matters for `overdue`, where the first answer counts, and for the order of a report's lines. */
+export const SOURCES: readonly Source[] = [
+  unintendedDeletion,
+  forcedNamespace,
+  namespaceSweep,
+  namespaceFinalizerList,
+  aggregatedApi,
+  conversionWebhook,
+  deployerMarks,
+  keepMarks,
+  garbageCollector,
+  crdCleanup,
+  admission,
+  kubelet,
+  jobTracking,
+  claimProtection,
+  volumeProtection,
+  volumeReclaim,
+  volumeAttachments,
+  volumeAttributesClass,
+  resourceClaim,
+  podGroup,
+  serviceCidr,
+  companionObjects,
+  recreation,
+  libraryChildren,
+  finalizerController,
+  deletionRules,
+  rulePolicies,
+  mirrors,
+  pausedController,
+  controllerReports,
+  namedDependencies,
+  inUseGuard,
+  silentController,
+  finalizerWork,
+  podReferences,
+];

@@ -1,0 +1,99 @@
+import type { Graph } from "../../model/graph.ts";
+import { isBuiltIn } from "../../model/kinds.ts";
+import { knownFinalizer } from "../../model/known-finalizers.ts";
+import { finalizerManagers, isTerminating, type KubeObject } from "../../model/object.ts";
+import { seesRbac } from "../../model/rbac.ts";
+import { sample } from "../../model/words.ts";
+import { DEPLOYMENT } from "../../model/workloads.ts";
+import { kubectl } from "../commands.ts";
+import { controllerOf, type Controller } from "../controllers/find.ts";
+import { isExpectedToRun, runsOutOfSight } from "../controllers/hidden.ts";
+import { isDeployTool, isTelling, writersOf } from "../controllers/names.ts";
+import { lacks, lastResort, waitsFor, type Source } from "../edges.ts";
+import { errorsReportedOn, remarksOn } from "../evidence/reports.ts";
+import { removerOf } from "../finalizers.ts";
+import { quote, type Problem } from "../problem.ts";
+import { CONTROLLER_PATIENCE_MS, inProgress, since, terminatingFor, upToKubernetes } from "../timing.ts";
+
+/** A cleanup that has taken this long is not expected to end by itself. */
+const OVERDUE_MS = 15 * 60_000;
+
+/** What can be said of a finalizer that nothing else explains: its controller is slow, silent, or cannot be found. */
+export const silentController: Source = {
+  finalizer(graph, object, finalizer) {
+    const remover = removerOf(graph, object, finalizer);
+    const terminating = isTerminating(object);
+    if (remover === "nobody" || (remover === "kubernetes" && !terminating)) return [];
+    const controller = controllerOf(graph, object, finalizer);
+    if (remover === "kubernetes") return [lastResort(upToKubernetes(graph, object, controller.name))];
+    const { state } = controller;
+    if (state === "unknown") {
+      const expected = isExpectedToRun(graph, object, finalizer, controller);
+      const hazard = !expected && isProvenAbsent(graph, object, finalizer) ? "ControllerUnknown" : undefined;
+      const problem = unexplained(graph, object, finalizer, controller);
+      return [lacks(problem, { outlook: expected ? "passes" : "mayHang", lastResort: true, hazard })];
+    }
+    if (!terminating) return [];
+
+    // A controller that deletes its own dependents waits for them, though Kubernetes does not make it.
+    const children = graph.dependents(object.metadata.uid).filter(isTerminating);
+    if (children.length > 0) return [waitsFor(children, "gone", { likely: true, racy: true, lastResort: true })];
+    const managers = finalizerManagers(object, finalizer);
+    const byHand = managers.length > 0 && managers.every(isDeployTool) && !knownFinalizer(finalizer);
+    const age = terminatingFor(graph, object);
+    if (!byHand && age < CONTROLLER_PATIENCE_MS) {
+      const evidence = [...remarksOn(object).slice(0, 2).map(quote), ...controller.evidence];
+      return [lastResort(inProgress(`${controller.name} has only just been asked to clean up`, ...evidence))];
+    }
+    const overdue = remover === "other" && age > OVERDUE_MS && (state === "running" || state === "outside");
+    const quiet = overdue && errorsReportedOn(graph, object).length === 0;
+    return [
+      { ...lastResort(unexplained(graph, object, finalizer, controller)), outlook: quiet ? "mayHang" : "passes" },
+    ];
+  },
+};
+
+/** Whether the cluster was read in full, and nothing in it points at a controller for this finalizer. */
+function isProvenAbsent(graph: Graph, object: KubeObject, finalizer: string): boolean {
+  if (!graph.isComplete(DEPLOYMENT) || !seesRbac(graph, object.metadata.namespace)) return false;
+  if (runsOutOfSight(graph, object, finalizer)) return false;
+  // Any controller may hold rights on a built-in kind, so there only a finalizer that no program wrote stands out.
+  const [writer] = writersOf(object, finalizer);
+  const late = since(graph, object.metadata.deletionTimestamp) > CONTROLLER_PATIENCE_MS;
+  return !isBuiltIn(object) || !writer || !isTelling(writer) || late;
+}
+
+function unexplained(graph: Graph, object: KubeObject, finalizer: string, controller: Controller): Problem {
+  const { name, state, workload } = controller;
+  const remarks = isTerminating(object) ? remarksOn(object).slice(0, 2).map(quote) : [];
+  const evidence = [...remarks, ...controller.evidence];
+  const managers = finalizerManagers(object, finalizer);
+  const written = managers.length > 0 ? [`it was added by ${sample(managers)}`] : [];
+  if (workload) {
+    return {
+      code: "ControllerSilent",
+      confidence: "likely",
+      summary: `${name} is running, but ${remarks.length > 0 ? "has not finished its cleanup" : "neither removes the finalizer nor says why"}`,
+      evidence: [...evidence, ...(controller.confidence === "likely" ? written : [])],
+      remedy: `It may be slow, backing off, or a version that no longer knows this finalizer. Look for the object in: ${kubectl(graph, "logs", workload)}`,
+    };
+  }
+  const shared = { code: "ControllerUnknown", confidence: "likely", evidence: [...evidence, ...written] } as const;
+  if (state === "outside") {
+    const summary = `${name} has not removed it, and is no workload that can be seen from here`;
+    return {
+      ...shared,
+      evidence: [...shared.evidence],
+      summary,
+      remedy: `Check that ${name} is running and can reach this cluster, and read its log.`,
+    };
+  }
+  return {
+    ...shared,
+    evidence: [...shared.evidence],
+    summary: `no controller for it was found${graph.isComplete(DEPLOYMENT) ? "" : " among the workloads that could be read"}`,
+    forecast: `finalizer ${finalizer} has no controller that could be found`,
+    remedy:
+      "Find out what it stands for; its controller may run outside the cluster. If that is gone for good, do the cleanup by hand, then remove this one finalizer.",
+  };
+}
