@@ -187,6 +187,8 @@ test.each([
   [{ copy: { omit: [".status", ".metadata.labels.app"] }, ...secretNamed("$(.spec.all[*].name)-tls") }, undefined],
   [{ copy: { omit: [".status.conditions"] } }, "Only .status as a whole"],
   [{ copy: { omit: [".metadata.name"] } }, "cannot be omitted"],
+  [secretNamed("a", { if: { fields: { ".spec.mode": "!off" } } }), "write ifNot: {fields: {.spec.mode: off}}"],
+  [secretNamed("a", { ifNot: { fields: { ".spec.mode": ["on", "*"] } } }), 'write if: {fields: {.spec.mode: ""}}'],
   [secretNamed("login-*"), "one plain name"],
   [secretNamed("${name}"), "one plain name"],
   [{ copy: { kind: "Secret" }, ...secretNamed("$(name)") }, "the copy itself"],

@@ -43,6 +43,19 @@ export function selects(selector: LabelSelector | undefined, labels: Record<stri
   });
 }
 
+/** Like `selects`, but a key stands for the label or, if there is no such label, the annotation. */
+export function selectsByMark(
+  selector: LabelSelector,
+  { labels, annotations }: { labels?: Record<string, string>; annotations?: Record<string, string> },
+): boolean {
+  return selects(selector, { ...annotations, ...labels });
+}
+
+/** False for a selector that matches an object with no labels or annotations. */
+export function requiresMark(selector: LabelSelector): boolean {
+  return !selects(selector, {});
+}
+
 export function isEmptySelector(selector: LabelSelector | undefined): boolean {
   return requirements(selector).length === 0;
 }

@@ -301,7 +301,8 @@ describe("moving over", () => {
     await c.reason("Conflict");
     expect((await c.status()).warnings).toEqual([expect.stringContaining("adopts nothing")]);
     expect(await member.get(stranger)).toEqual(stranger);
-    await expect.poll(() => member.kubectl(["get", "events", "-n", "default"])).toContain("adopts nothing");
+    await member.remove(stranger);
+    expect(await c.reason("Mirrored")).toContain("Warning: adopt");
     await c.mirror({ companions: [{ ...SECRET, name: "s", if: { fields: { ".spec.for": "$(name)" } } }] });
     expect(await c.reason("InvalidMirror")).toContain("companions[0].if");
     expect((await c.status()).warnings).toBeUndefined();

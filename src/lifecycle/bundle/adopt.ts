@@ -2,7 +2,7 @@
 import { LastritesError } from "../../model/errors.ts";
 import { isAutoCreated, resourceName, type ApiResource } from "../../model/kinds.ts";
 import { groupKind, refOf, type KubeObject } from "../../model/object.ts";
-import { labelOf, parseSelector, selects } from "../../model/selector.ts";
+import { labelOf, parseSelector, requiresMark, selectsByMark } from "../../model/selector.ts";
 import { isParent, PART_OF, type Inventory } from "./applyset.ts";
 import type { SyncContext } from "./context.ts";
 
@@ -28,11 +28,11 @@ export function adoptionOf(
 /** Reads a selector in kubectl's syntax. A key stands for the label or, if there is no such label, the annotation. */
 export function matcherFor(text: string): (object: KubeObject) => boolean {
   const selector = parseSelector(text, { anyValue: true });
-  if (!selector.matchExpressions?.some(({ operator }) => operator === "In" || operator === "Exists")) {
+  if (!requiresMark(selector)) {
     const problem = `the selector ${JSON.stringify(text)} would adopt objects with no mark at all`;
     throw new LastritesError("InvalidSelector", `${problem}: name a label or annotation that they must have`);
   }
-  return ({ metadata }) => selects(selector, { ...metadata.annotations, ...metadata.labels });
+  return ({ metadata }) => selectsByMark(selector, metadata);
 }
 
 /** Marks get copied to what controllers create, and an object of another bundle is that bundle's to delete. */

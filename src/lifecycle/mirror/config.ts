@@ -4,14 +4,16 @@ import { copyKindOf } from "../../model/mirror.ts";
 import { groupKind, identify, type Kind, type KubeObject, type Ref } from "../../model/object.ts";
 import { parsePath } from "../../model/path.ts";
 import { parseCondition } from "../../model/rules/condition.ts";
-import { RESERVED_FINALIZER } from "../../model/rules/rule.ts";
-import { formatSelector, isLabelValue, isQualifiedName } from "../../model/selector.ts";
+import { isUsableFinalizer } from "../../model/rules/rule.ts";
+import { formatSelector, isLabelValue } from "../../model/selector.ts";
 import { binder, parseTemplate, placeholdersOf, render } from "../../model/template.ts";
 import type { MirrorOptions } from "./options.ts";
 import type { ServedKinds } from "./versions.ts";
 
 /** The companions' names must fit in an annotation of the copy. */
 const MAX_COMPANIONS = 500;
+/** Leaves room for repeated and empty values, and refuses an oversized source before it costs the others time. */
+const MAX_PLACEHOLDER_VALUES = 2 * MAX_COMPANIONS;
 /** A longer name is no object's, and must reach neither a URL nor the status that all sources share. */
 const MAX_NAME = 253;
 
@@ -27,13 +29,14 @@ export function configOf(options: MirrorOptions, served?: ServedKinds): MirrorCo
   }
 }
 
+const invalid = (problem: string) => new LastritesError("InvalidSource", problem);
 const kindOf = ({ apiVersion, kind }: Kind): Kind => ({ apiVersion, kind });
 
 /** Throws `InvalidMirror` for a finalizer that no mirror may remove. */
 export function retiredFinalizersOf({
   retiredFinalizers = [],
 }: Pick<MirrorOptions, "retiredFinalizers">): readonly string[] {
-  const bad = retiredFinalizers.find((name) => !isQualifiedName(name) || RESERVED_FINALIZER.test(name));
+  const bad = retiredFinalizers.find((name) => !isUsableFinalizer(name));
   if (bad === undefined) return retiredFinalizers;
   const message = `retiredFinalizers: ${JSON.stringify(bad)} is not a valid name, or is Kubernetes' own or ours`;
   throw new LastritesError("InvalidMirror", message);
@@ -57,7 +60,7 @@ function parse(options: MirrorOptions, served?: ServedKinds) {
       try {
         return run(object);
       } catch (error) {
-        throw new LastritesError("InvalidSource", `cannot ${what}${secret ? "" : `: ${messageOf(error)}`}`);
+        throw invalid(`cannot ${what}${secret ? "" : `: ${messageOf(error)}`}`);
       }
     };
 
@@ -94,20 +97,17 @@ function parse(options: MirrorOptions, served?: ServedKinds) {
     companionsOf(object: KubeObject): Ref[] {
       const { namespace } = object.metadata;
       const refs = new Map<string, Ref>();
+      // The copy has this kind and name, so no companion can.
+      const copyId = identify({ ...object, ...copyKind });
       for (const { kind, names } of entries.filter(({ applies }) => applies(object))) {
         for (const companion of [names(object)].flat()) {
           if (!companion) continue;
-          if (companion.length > MAX_NAME) {
-            throw new LastritesError("InvalidSource", `it gives a ${kind.kind} a name of over ${MAX_NAME} characters`);
-          }
+          if (companion.length > MAX_NAME)
+            throw invalid(`it gives a ${kind.kind} a name of over ${MAX_NAME} characters`);
           const ref = { ...kind, ...(namespace && { namespace }), name: companion };
-          refs.set(identify(ref), ref);
+          if (identify(ref) !== copyId) refs.set(identify(ref), ref);
+          if (refs.size > MAX_COMPANIONS) throw invalid(`it names more than ${MAX_COMPANIONS} companions`);
         }
-      }
-      // The copy has this kind and name, so no companion can.
-      refs.delete(identify({ ...object, ...copyKind }));
-      if (refs.size > MAX_COMPANIONS) {
-        throw new LastritesError("InvalidSource", `it names more than ${MAX_COMPANIONS} companions`);
       }
       return [...refs.values()];
     },
@@ -121,5 +121,5 @@ function namesFrom(text: string, secret: boolean): (source: KubeObject) => (stri
     throw new Error(`${text} would show a Secret's value as a name: only its metadata can name a companion`);
   }
   const bindings = binder(placeholders);
-  return (source) => bindings(source).map((binding) => render(template, binding));
+  return (source) => bindings(source, MAX_PLACEHOLDER_VALUES).map((binding) => render(template, binding));
 }

@@ -2,6 +2,7 @@
 import { isAddressable } from "../../kube/url.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { isSecret } from "../../model/kinds.ts";
+import { KEEP } from "../../model/marks.ts";
 import { controllerOf, matchesAdopt } from "../../model/mirror/adopt.ts";
 import * as marks from "../../model/mirror/marks.ts";
 import { describe, hasFinalizer, type KubeObject } from "../../model/object.ts";
@@ -48,6 +49,6 @@ export async function claim(context: SessionContext, local: KubeObject): Promise
 }
 
 function conflict({ mirror }: SessionContext, local: KubeObject): LastritesError {
-  const message = `${marks.describeConflict(local, mirror)}. To leave it behind, annotate it lastrites.dev/keep=true`;
+  const message = `${marks.describeConflict(local, mirror)}. To leave it behind, annotate it ${KEEP}=true`;
   return new LastritesError("Conflict", message);
 }

@@ -1,7 +1,7 @@
 // Which objects a Mirror's `adopt` takes over from an older agent.
 import { groupKind, type KubeObject } from "../object.ts";
 import { parsePath, valuesAt } from "../path.ts";
-import { selects, type LabelSelector } from "../selector.ts";
+import { requiresMark, selectsByMark, type LabelSelector } from "../selector.ts";
 
 /** What deleting an object of each kind can destroy. An adopted object is deleted with its source. */
 const DESTROYS = new Map([
@@ -12,16 +12,8 @@ const DESTROYS = new Map([
 ]);
 const CLAIMS_WHEN_DELETED = parsePath(".spec.persistentVolumeClaimRetentionPolicy.whenDeleted");
 
-/** False for a selector that an object with no labels would match. */
-export function requiresMark({ matchLabels = {}, matchExpressions = [] }: LabelSelector): boolean {
-  return (
-    Object.keys(matchLabels).length > 0 || matchExpressions.some(({ operator }) => ["In", "Exists"].includes(operator))
-  );
-}
-
-/** A key in the selector stands for the label or, if there is no such label, the annotation. */
-export function matchesAdopt(adopt: LabelSelector | undefined, { metadata }: KubeObject): boolean {
-  return adopt !== undefined && requiresMark(adopt) && selects(adopt, { ...metadata.annotations, ...metadata.labels });
+export function matchesAdopt(adopt: LabelSelector | undefined, object: KubeObject): boolean {
+  return adopt !== undefined && requiresMark(adopt) && selectsByMark(adopt, object.metadata);
 }
 
 /** A controller often copies its own labels to what it creates, so such an object's marks prove nothing. */
@@ -29,7 +21,7 @@ export function controllerOf({ metadata }: KubeObject) {
   return metadata.ownerReferences?.find(({ controller }) => controller);
 }
 
-/** Why an object that the selector matches is not adopted all the same. */
+/** Why an object that the selector matches is still not adopted. */
 export function reasonNotToAdopt(object: KubeObject): string | undefined {
   const controller = controllerOf(object);
   if (controller) return `${controller.kind} ${controller.name} controls it`;

@@ -103,22 +103,22 @@ function checkDependent(field: string, dependent: DependentSpec): (string | unde
   ];
 }
 
-function checkConditions(
+/** `keys` names the field that requires a match, and the field that excludes one. */
+export function checkConditions<Key extends string = "when" | "unless">(
   field: string,
-  spec: { when?: ConditionSpec; unless?: ConditionSpec },
+  spec: { [key in NoInfer<Key>]?: ConditionSpec },
+  keys = ["when", "unless"] as [Key, Key],
 ): (string | undefined)[] {
-  return (["when", "unless"] as const).flatMap((key) =>
+  const [requires, excludes] = keys;
+  return keys.flatMap((key) =>
     Object.entries(spec[key]?.fields ?? {}).flatMap(([path, values]) =>
-      [values].flat().map((value) => {
-        const warning = checkValue(`${field}.${key} ${path}`, String(value), "condition", path);
-        // Under `unless`, the opposite of a value is written with `when`.
-        return key === "unless"
-          ? warning?.replace(
-              /To (leave these objects out|require any value), write unless/,
-              "For the opposite, write when",
-            )
-          : warning;
-      }),
+      [values].flat().map((value) =>
+        checkValue(`${field}.${key} ${path}`, String(value), "condition", path)?.replace(
+          /(To leave these objects out|To require any value), write unless/,
+          // In the field that excludes, the opposite of a value is written in the field that requires.
+          key === excludes ? `For the opposite, write ${requires}` : `$1, write ${excludes}`,
+        ),
+      ),
     ),
   );
 }

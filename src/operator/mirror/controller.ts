@@ -92,18 +92,16 @@ async function report(object: Stored<Mirror>, status: MirroringStatus | undefine
   const { name, generation } = object.metadata;
   const hub = object.status?.hub;
   const wayOut = `. If the hub is gone for good: kubectl annotate --overwrite mirror ${name} ${ABANDON_HUB}=${hub}`;
-  const message = status.message + (isTerminating(object) && !connected && hub ? wayOut : "");
+  const warnings = mirrorWarnings(object.spec);
+  const warned = ready && warnings[0] ? `. Warning: ${warnings[0]}` : "";
+  const message = status.message + (isTerminating(object) && !connected && hub ? wayOut : warned);
   const link = connected ? { reason: "Connected", message: "the hub answers" } : { reason, message };
   const before = conditionOf(object, "Connected");
-  const warnings = mirrorWarnings(object.spec);
   await context.setStatus(
     { observedGeneration: generation, ...counts, warnings: warnings.length > 0 ? warnings : undefined },
     { type: "Connected", status: connected, ...link },
     { type: "Ready", status: ready, reason, message },
   );
-  for (const warning of warnings.filter((text) => !object.status?.warnings?.includes(text))) {
-    context.event({ type: "Warning", reason: "SuspectSpec", message: warning });
-  }
   if (link.reason !== (before?.reason ?? "Connected"))
     context.event({ type: connected ? "Normal" : "Warning", ...link });
 }
