@@ -221,6 +221,21 @@ describe("moving over", () => {
     expect((await hub.get(source)).metadata.finalizers).toEqual([OLD]);
   });
 
+  test.concurrent("a retired finalizer is not removed while the source's version is retired", async ({ expect }) => {
+    const c = await corner("old-version");
+    const kind = await hub.defineCrd({ kind: "Moved" });
+    const metadata = { name: "a", labels: { to: c.name }, finalizers: [OLD] };
+    const source = await hub.apply({ ...kind, metadata, spec: { logins: ["s"] } }, c.name);
+    const [companion] = await Promise.all([leftBy(c, SECRET, "s"), hub.remove(source)]);
+    await editVersion(hub, kind, { name: "v2" });
+    await Promise.all([c.mirror({ ...TAKEOVER, source: kind }), c.start()]);
+    await expect.poll(() => held(c, "a")).toContain("set source.apiVersion");
+    const v2 = { ...kind, apiVersion: kind.apiVersion.replace("v1", "v2") };
+    await c.mirror({ ...TAKEOVER, source: v2, companions: [{ ...SECRET, name: "$(.spec.logins[*])" }] });
+    await hub.gone({ ...source, ...v2 });
+    expect(await member.get(companion)).toBeUndefined();
+  });
+
   test.concurrent("a Mirror that orphans its copies takes retired finalizers off with its own", async ({ expect }) => {
     const c = await mirrored("withdrawn", TAKEOVER);
     const { finalizer } = await c.status();

@@ -30,9 +30,11 @@ export async function adoptCopy(context: SessionContext, source: KubeObject, loc
 
 /** Claims the old agent's companions of a source that we are about to release, so that they are pruned like ours. */
 export async function adoptCompanions(context: SessionContext, source: KubeObject): Promise<void> {
-  const { config, mirror, member, finalizer, signal } = context;
+  const { config, kinds, mirror, member, finalizer, signal } = context;
   // A source with our finalizer has been mirrored, so its companions are ours even if they cannot be named now.
-  const refs = hasFinalizer(source, finalizer) ? companionsIfKnown(context, source) : config.companionsOf(source);
+  const mirrored = hasFinalizer(source, finalizer);
+  if (!mirrored && kinds.copyingPaused) throw new LastritesError("KindNotServed", kinds.copyingPaused.message);
+  const refs = mirrored ? companionsIfKnown(context, source) : config.companionsOf(source);
   for (const ref of refs.filter(({ name }) => isAddressable(name))) {
     const local = await member.get(ref, { signal });
     if (!local || marks.isKept(local) || marks.isMarked(local)) continue;

@@ -44,7 +44,7 @@ export async function servedKinds(
 function retired(field: string, cluster: string, named: Kind, served: Kind): Problem | undefined {
   if (named.apiVersion === served.apiVersion) return undefined;
   const message =
-    `the ${cluster} does not serve ${named.kind} in ${named.apiVersion}, so no copy is made or updated; teardown goes on. ` +
+    `the ${cluster} does not serve ${named.kind} in ${named.apiVersion}, so nothing is copied or adopted. ` +
     `Check that the Mirror's paths fit the served version, and set ${field}.apiVersion to ${served.apiVersion}`;
   return { reason: "KindNotServed", message };
 }
