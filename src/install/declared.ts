@@ -16,11 +16,11 @@ export interface Declaration<Spec> {
   where: string;
 }
 
-/** What some files say that bears on rights. Other objects are passed over, so a whole chart can be piped in. */
+/** The rules, Mirrors and CRDs in some files. Other objects are skipped, so a whole chart can be piped in. */
 export interface Declared {
   rules: Declaration<RuleSpec>[];
   mirrors: Declaration<MirrorSpec>[];
-  /** By `groupKind`. */
+  /** The plural of each kind that a CRD defines, by `groupKind`. */
   plurals: Map<string, string>;
 }
 

@@ -17,7 +17,7 @@ interface Definition {
 
 const SERVED_WITHIN_MS = 60_000;
 
-/** Applies the objects in order, and waits until definitions are served. It first checks that none is somebody else's. */
+/** Applies the objects in order, and waits until definitions are served. It first checks that no object belongs to someone else. */
 export async function install(client: Client, manifests: Installed[], onApplied: (manifest: Installed) => void) {
   const wanted = await Promise.all(manifests.map((manifest) => needsApplying(client, manifest)));
   for (const manifest of manifests.filter((_, at) => wanted[at])) {
@@ -29,7 +29,7 @@ export async function install(client: Client, manifests: Installed[], onApplied:
     }
     onApplied(manifest);
   }
-  await Promise.all(manifests.filter(isCrd).map((definition) => served(client, definition)));
+  await Promise.all(manifests.filter(isCrd).map((definition) => waitUntilServed(client, definition)));
 }
 
 async function needsApplying(client: Client, manifest: Installed): Promise<boolean> {
@@ -39,7 +39,7 @@ async function needsApplying(client: Client, manifest: Installed): Promise<boole
   const refusal = (problem: string) =>
     new LastritesError("InTheWay", `nothing was changed: ${describe(found)} ${problem}`);
   if (isTerminating(found)) throw refusal('is being deleted; "lastrites why" tells what it waits for');
-  // A namespace that exists is the user's, labels and all.
+  // An existing namespace belongs to the user, so its labels are left alone.
   if (isNamespace(manifest)) return false;
   if (isCrd(manifest)) return true;
   const { labels = {} } = found.metadata;
@@ -54,13 +54,13 @@ async function needsApplying(client: Client, manifest: Installed): Promise<boole
 }
 
 /** A definition is established a moment before discovery lists it and its cache answers. */
-async function served(client: Client, { apiVersion, kind, metadata: { name } }: Installed): Promise<void> {
+async function waitUntilServed(client: Client, { apiVersion, kind, metadata: { name } }: Installed): Promise<void> {
   const deadline = performance.now() + SERVED_WITHIN_MS;
   for (;;) {
     const definition = await client.get({ ...defineKind<Definition>(apiVersion, kind), name });
     const conditions = definition ? conditionsOf(definition) : [];
     const established = conditions.some(({ type, status }) => type === "Established" && status === "True");
-    if (definition && established && (await answers(client, definition))) return;
+    if (definition && established && (await isListable(client, definition))) return;
     if (performance.now() > deadline) {
       const cause = conditions.find(({ status }) => status === "False")?.message || "the server does not say why";
       throw new LastritesError("NotServed", `${name} was applied, and is still not served after a minute: ${cause}`);
@@ -69,13 +69,13 @@ async function served(client: Client, { apiVersion, kind, metadata: { name } }: 
   }
 }
 
-async function answers(client: Client, { spec: { group, names, versions } }: Definition): Promise<boolean> {
+async function isListable(client: Client, { spec: { group, names, versions } }: Definition): Promise<boolean> {
   try {
     await client.list({ apiVersion: `${group}/${versions[0]?.name}`, kind: names.kind }, { metadataOnly: true });
     return true;
   } catch (error) {
     if (hasCode(error, "KindNotServed") || hasStatus(error, 404, 429)) return false;
-    // Whoever may install a definition need not be able to read its objects. Discovery has it by now.
+    // Whoever may install a definition need not be able to read its objects. A 403 means that discovery has the kind.
     if (hasStatus(error, 403)) return true;
     throw error;
   }

@@ -1,7 +1,7 @@
 import type { Kind } from "../model/object.ts";
 import { VERSION } from "../version.ts";
 
-/** What `install` applies. A test holds the Helm chart to the same. */
+/** An object that `install` applies. A test checks that the Helm chart has the same objects. */
 export interface Installed extends Kind {
   metadata: { name: string; namespace?: string; labels?: Record<string, string> };
   [field: string]: unknown;
@@ -17,13 +17,13 @@ export interface PolicyRule {
 export const OPERATOR = "lastrites";
 export const DEFAULT_NAMESPACE = "lastrites-system";
 export const DEFAULT_IMAGE = `lastrites:${VERSION}`;
-/** On all that makes up an installation, and on its Pods. */
+/** The labels of every object of an installation, and of its Pods. */
 export const OPERATOR_LABELS = { "app.kubernetes.io/name": OPERATOR, "app.kubernetes.io/component": "operator" };
-/** The rights of a ClusterRole with this label are the operator's. */
+/** Kubernetes adds a ClusterRole with this label to the operator's role. */
 export const AGGREGATE = { "lastrites.dev/aggregate-to-operator": "true" };
 export const RBAC = "rbac.authorization.k8s.io";
 
-/** What it needs with no rule at all. Every right over users' objects comes with a rule, from `rbac`. */
+/** The operator's rights before there is any rule. Rights over users' objects come with each rule, from `rbac`. */
 const BASE_RIGHTS: PolicyRule[] = [
   { apiGroups: ["lastrites.dev"], resources: ["deletionrules", "mirrors"], verbs: ["get", "list", "watch", "patch"] },
   { apiGroups: ["lastrites.dev"], resources: ["deletionrules/status", "mirrors/status"], verbs: ["patch"] },

@@ -6,7 +6,8 @@ import type { RuleSpec } from "../model/rules/spec.ts";
 import { isEmptySelector } from "../model/selector.ts";
 import { AGGREGATE, grant, OPERATOR, RBAC, type Installed, type PolicyRule } from "./manifests.ts";
 
-export interface Need {
+/** A right, with a kind in place of its resource. */
+export interface KindAccess {
   kind: Kind;
   verbs: string[];
   /** Default: every object. */
@@ -14,14 +15,14 @@ export interface Need {
   subresource?: string;
 }
 
-/** A role, with kinds where its resources will be. */
+/** A role whose kinds have not been resolved to resources yet. */
 export interface WantedRole {
   name: string;
   /** Default: the whole cluster. */
   namespace?: string;
-  /** Whether the operator of the cluster that it is applied to gets it. */
-  operators: boolean;
-  needs: Need[];
+  /** Whether the role is granted to the operator of the cluster in which it is applied. */
+  forOperator: boolean;
+  needs: KindAccess[];
 }
 
 const VERBS = ["get", "list", "watch", "create", "patch", "delete"];
@@ -31,23 +32,24 @@ const EVENT = { apiVersion: "v1", kind: "Event" };
 
 export function ruleRoles(name: string, { target, dependents = [], awaitDeletionOf = [] }: RuleSpec): WantedRole[] {
   const admits = dependents.some(({ onDelete }) => onDelete === "Refuse" || onDelete === "Cascade");
-  const needs: Need[] = [
+  const needs: KindAccess[] = [
     { kind: target, verbs: READ },
     { kind: target, verbs: ["patch"], names: target.names },
     ...dependents.map((kind) => ({ kind, verbs: kind.onDelete === "Cascade" ? [...WATCH, "delete"] : WATCH })),
     ...awaitDeletionOf.map((kind) => ({ kind, verbs: WATCH })),
     ...(isEmptySelector(target.namespaceSelector) ? [] : [{ kind: NAMESPACE, verbs: WATCH }]),
-    // A server-side apply names what it creates, so even that is limited. A rule that needs no policy may have had one.
+    // A server-side apply names what it creates, so even `create` can be limited by name. A rule that needs no policy
+    // must still be able to delete the policy of an earlier version.
     ...[POLICY, POLICY_BINDING].map((kind) => ({
       kind,
       verbs: admits ? ["create", "patch", "delete"] : ["delete"],
       names: [policyName({ name })],
     })),
   ];
-  return [{ name: `${OPERATOR}-rule-${name}`, operators: true, needs }];
+  return [{ name: `${OPERATOR}-rule-${name}`, forOperator: true, needs }];
 }
 
-/** In the cluster that receives the copies. */
+/** The roles that a Mirror needs in the cluster that receives the copies. */
 export function mirrorRoles(mirror: string, spec: MirrorSpec): WantedRole[] {
   const name = `${OPERATOR}-mirror-${mirror}`;
   const secret = spec.source.kubeconfigSecretRef;
@@ -57,15 +59,15 @@ export function mirrorRoles(mirror: string, spec: MirrorSpec): WantedRole[] {
   ];
   const credentials = [{ kind: SECRET, verbs: [...READ, "patch"], names: [secret.name] }];
   return [
-    { name, operators: true, needs },
+    { name, forOperator: true, needs },
     // In a ClusterRole, the name would stand for that Secret of every namespace.
-    { name, namespace: secret.namespace, operators: true, needs: credentials },
+    { name, namespace: secret.namespace, forOperator: true, needs: credentials },
   ];
 }
 
-/** On the hub, for whoever the Mirror's kubeconfig signs in as. */
+/** The roles that the account in a Mirror's kubeconfig needs on the hub. */
 export function hubRoles(mirror: string, { source, companions = [] }: MirrorSpec): WantedRole[] {
-  const role = { name: `${OPERATOR}-hub-${mirror}`, operators: false };
+  const role = { name: `${OPERATOR}-hub-${mirror}`, forOperator: false };
   const identity = [
     { kind: NAMESPACE, verbs: ["get"], names: ["kube-system"] },
     { kind: CRD, verbs: ["get", "list"] },
@@ -83,27 +85,27 @@ export function hubRoles(mirror: string, { source, companions = [] }: MirrorSpec
   ];
 }
 
-/** The role, and its binding where aggregation cannot reach. */
+/** The role. A namespaced role also gets a binding, since only ClusterRoles are aggregated. */
 export function manifestsOf(
   role: WantedRole,
   pluralOf: (kind: Kind) => string,
   operatorNamespace: string,
 ): Installed[] {
-  const { name, namespace, operators } = role;
+  const { name, namespace, forOperator } = role;
   const apiVersion = `${RBAC}/v1`;
   const rules = policyRules(role.needs, pluralOf);
   if (!namespace) {
-    return [{ apiVersion, kind: "ClusterRole", metadata: { name, ...(operators && { labels: AGGREGATE }) }, rules }];
+    return [{ apiVersion, kind: "ClusterRole", metadata: { name, ...(forOperator && { labels: AGGREGATE }) }, rules }];
   }
   const metadata = { name, namespace };
   return [
     { apiVersion, kind: "Role", metadata, rules },
-    ...(operators ? [{ apiVersion, kind: "RoleBinding", metadata, ...grant("Role", name, operatorNamespace) }] : []),
+    ...(forOperator ? [{ apiVersion, kind: "RoleBinding", metadata, ...grant("Role", name, operatorNamespace) }] : []),
   ];
 }
 
-/** One for each resource and set of names. */
-function policyRules(needs: readonly Need[], pluralOf: (kind: Kind) => string): PolicyRule[] {
+/** Merges the rights into one RBAC rule for each resource and set of names. */
+function policyRules(needs: readonly KindAccess[], pluralOf: (kind: Kind) => string): PolicyRule[] {
   const merged = new Map<string, PolicyRule>();
   for (const { kind, verbs, names, subresource } of needs) {
     const subject = {

@@ -65,7 +65,7 @@ export const kindFields = {
     .describe("Kind, such as Secret."),
 };
 
-/** CEL: the kind and its group stay as they were. The version may move on. */
+/** CEL: the kind and its group cannot change. The version can. */
 export const SAME_KIND = "self.kind == oldSelf.kind && self.apiVersion.find('^.*/') == oldSelf.apiVersion.find('^.*/')";
 
 export const labelSelector = z.object({

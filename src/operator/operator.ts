@@ -1,4 +1,7 @@
-import { Manager, type ManagerOptions, type RuleStatus } from "../index.ts";
+// The operator: one controller for DeletionRules and one for Mirrors, over the patterns in `lifecycle/`.
+import type { ManagerOptions } from "../lifecycle/manager-options.ts";
+import { Manager } from "../lifecycle/manager.ts";
+import type { RuleStatus } from "../lifecycle/rules/enforcement.ts";
 import type { LabelSelector } from "../model/selector.ts";
 import { controlMirrors } from "./mirror/controller.ts";
 import { controlRules } from "./rule/controller.ts";

@@ -215,3 +215,30 @@ test("finishes what deleting the definition under a dead operator began", async 
   expect(await finalizersOf(cluster, covered)).toEqual([FOREIGN]);
   expect(await cluster.get(definition)).toBeUndefined();
 });
+
+test("a finalizer stays where a rule's unless, removeOnly or dryRun leaves it to its old controller", async () => {
+  await output(cluster.runCli(["install", "--crds-only"]));
+  const namespace = await cluster.namespace();
+  const operator = await start("--no-leader-election");
+  const finalizers = ["example.com/conditional", "example.com/removed", "example.com/tried"];
+  const metadata = (name) => ({ name, namespace, finalizers, labels: { ours: namespace } });
+  const [covered, exempt] = await cluster.apply([
+    { ...App, metadata: metadata("covered") },
+    { ...App, metadata: metadata("exempt"), spec: { exempt: true } },
+  ]);
+  const target = { ...App, selector: { matchLabels: { ours: namespace } } };
+  const specs = {
+    conditional: { target: { ...target, unless: { fields: { ".spec.exempt": "true" } } } },
+    removed: { target, removeOnly: true },
+    tried: { target, dryRun: true },
+  };
+  for (const [name, spec] of Object.entries(specs)) {
+    await rule(name, { ...spec, finalizer: `example.com/${name}`, dependents: [Part] });
+    await isReady(cluster, name);
+  }
+  await operator.kill("SIGKILL");
+  await rule("unseen", { ...specs.tried, suspend: true, finalizer: "example.com/unseen", dependents: [Part] });
+  await output(uninstall(["--yes"]));
+  expect(await finalizersOf(cluster, covered)).toEqual(finalizers.slice(1));
+  expect(await finalizersOf(cluster, exempt)).toEqual(finalizers);
+});

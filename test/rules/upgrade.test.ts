@@ -4,6 +4,7 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { beforeAll, describe, expect, test } from "vitest";
+import { DELETION_RULE } from "../../src/model/rules/spec.ts";
 import { scratch, spawnProgram, waitFor } from "../support/index.ts";
 import { useRules } from "./support.ts";
 
@@ -58,6 +59,18 @@ describe.concurrent("with the new definitions and the old operator", () => {
     await s.start();
     await s.is(spec(s).dryRun ? "DryRun" : "Enforcing");
     expect(await s.live(thing)).toBe(true);
+  });
+
+  test("a rule that is deleted before the new operator has seen it goes once that runs", async (context) => {
+    const s = await scene(context);
+    const spec = { target: s.App, dependents: [unlessRetained(s)] };
+    const metadata = { name: s.name, labels: { scene: s.name }, finalizers: ["example.com/latch"] };
+    const rule = await cluster.apply({ ...DELETION_RULE, metadata, spec });
+    await cluster.remove(rule);
+    const unlatch = () => s.patch(rule, { metadata: { finalizers: null } });
+    await expect(unlatch()).rejects.toThrow(UPGRADE_FIRST);
+    await s.start();
+    await waitFor(unlatch);
   });
 
   test("it adds no finalizer under a rule with a deadline", async (context) => {

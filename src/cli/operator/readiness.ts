@@ -4,7 +4,7 @@ import { DELETION_RULE } from "../../model/rules/spec.ts";
 import type { LabelSelector } from "../../model/selector.ts";
 
 export interface Readiness {
-  /** Why this copy could not do the work, whether or not it leads. */
+  /** Why this replica could not do the work, whether or not it leads. */
   problem(): string | undefined;
   close(): void;
 }
@@ -12,8 +12,8 @@ export interface Readiness {
 const NOT_INSTALLED = 'the custom resource definitions are not installed: run "lastrites install --crds-only"';
 
 /**
- * Ready means able to read the DeletionRules. A standby passes, so that a rollout ends, and a copy without rights
- * does not, so that it never replaces one that works. What is wrong with a single rule is for that rule's status.
+ * A replica is ready when it can read the DeletionRules. A standby is ready too, so that a rollout can finish. A replica
+ * without rights is not, so that it never replaces a working replica. Problems of one rule show only in that rule's status.
  */
 export function watchReadiness(manager: Manager, selector: LabelSelector): Readiness {
   let announced = false;
@@ -34,9 +34,9 @@ export function watchReadiness(manager: Manager, selector: LabelSelector): Readi
     problem() {
       const { synced, error } = rules;
       if (hasCode(error, "KindNotServed")) return NOT_INSTALLED;
-      // Through an outage of the API server the last list stands: no other copy would do better.
+      // An outage of the API server leaves the replica ready, since no other replica would do better.
       if (synced && !hasCode(error, "Forbidden", "Unauthorized")) return undefined;
-      // Anyone may ask for this, so the server's message, which names the account, stays in the log.
+      // Anyone can call the probe, so the server's message, which names the account, stays in the log.
       return error ? "cannot read DeletionRules: the log says why" : "DeletionRules have not been listed yet";
     },
     close: () => rules.close(),

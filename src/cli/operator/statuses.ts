@@ -8,9 +8,11 @@ import type { Operator } from "../../operator/operator.ts";
 import type { Subscription } from "../../runtime/informer.ts";
 import { aborted } from "../../runtime/time.ts";
 
+type RuleSummary = Pick<RuleStatus, "ready" | "targets" | "heldTargets" | "held" | "overdueTargets" | "released">;
+
 /** The status of each rule and Mirror of this operator, by name. Empty on a standby. */
 export interface Statuses {
-  rules: Map<string, Pick<RuleStatus, "ready" | "targets" | "heldTargets" | "held" | "overdueTargets" | "released">>;
+  rules: Map<string, RuleSummary>;
   mirrors: Map<string, Stored<Mirror>>;
 }
 
@@ -30,9 +32,9 @@ export function watchStatuses(operator: Operator, selector: LabelSelector): () =
   return () => {
     // A rule that is displaced, or is starting, has no enforcement to ask. Its stored status is used instead.
     const stored = [...rules()].map(([name, rule]) => {
-      const { targets = 0, heldTargets = 0, held = [] } = rule.status ?? {};
-      return [name, { ready: conditionOf(rule, "Ready")?.status === "True", targets, heldTargets, held }] as const;
+      const { targets = 0, heldTargets = 0, held = [], overdueTargets, released } = rule.status ?? {};
+      return [name, { ready: conditionOf(rule, "Ready")?.status === "True", targets, heldTargets, held, overdueTargets, released }] as const;
     });
-    return { rules: new Map([...stored, ...operator.rules()]), mirrors: mirrors() };
+    return { rules: new Map<string, RuleSummary>([...stored, ...operator.rules()]), mirrors: mirrors() };
   };
 }

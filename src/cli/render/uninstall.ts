@@ -1,4 +1,4 @@
-import { isOurKind, type Marked, type Survey } from "../../install/uninstall/survey.ts";
+import { isOurKind, type MarkedObject, type Survey } from "../../install/uninstall/survey.ts";
 import { isAbandoned } from "../../model/mirror.ts";
 import { describe, isTerminating, type KubeObject } from "../../model/object.ts";
 import { POLICY } from "../../model/rules/policy.ts";
@@ -13,8 +13,8 @@ const names = (objects: readonly KubeObject[]) =>
 const guarded = ({ marked }: Survey) => marked.filter(({ object }) => !isOurKind(object));
 
 /** The objects that are being deleted, and would no longer wait for us. */
-function heldIn(survey: Survey): Marked[] {
-  const order = ({ object }: Marked) => `${object.metadata.deletionTimestamp} ${describe(object)}`;
+function heldIn(survey: Survey): MarkedObject[] {
+  const order = ({ object }: MarkedObject) => `${object.metadata.deletionTimestamp} ${describe(object)}`;
   return guarded(survey)
     .filter(({ object }) => isTerminating(object))
     .toSorted((a, b) => (order(a) < order(b) ? -1 : 1));

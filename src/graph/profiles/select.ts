@@ -88,8 +88,8 @@ function matching(graph: Graph, kind: Kind, query: Query): KubeObject[] {
   if (!index) {
     ofClause.set(key, (index = new Map()));
     for (const object of graph.ofKind(kind, namespace)) {
-      for (const term of new Set(clause.anchor.ofDependent(object))) append(index, term, object);
+      for (const term of new Set(clause.indexKey.ofDependent(object))) append(index, term, object);
     }
   }
-  return index.get(clause.anchor.ofQuery(query))?.filter((object) => matches(query, object)) ?? [];
+  return index.get(clause.indexKey.ofQuery(query))?.filter((object) => matches(query, object)) ?? [];
 }

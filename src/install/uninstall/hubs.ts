@@ -8,7 +8,7 @@ import { hasFinalizer, type KubeObject, type Stored } from "../../model/object.t
 /** Reaches each Mirror's hub with that Mirror's own credentials. */
 export class Hubs {
   readonly #member: Client;
-  /** By the Mirror's uid. A client outlasts its Secret, which may be gone as soon as a running operator lets it go. */
+  /** By the Mirror's uid. Clients are kept, because a running operator may release the Secret, which then disappears. */
   readonly #clients = new Map<string, Client>();
 
   constructor(member: Client) {

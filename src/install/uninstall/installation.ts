@@ -16,8 +16,8 @@ import { reasonOf } from "./survey.ts";
 const LEASE = { apiVersion: "coordination.k8s.io/v1", kind: "Lease" };
 
 const named = (names: RegExp) => (object: KubeObject) => names.test(object.metadata.name);
-const perShard = named(/^lastrites(-|$)/);
-const fixed = named(/^lastrites(-base|-uninstall)?$/);
+const hasShardName = named(/^lastrites(-|$)/);
+const hasFixedName = named(/^lastrites(-base|-uninstall)?$/);
 const labelled = (isOurs: (object: KubeObject) => boolean) => ({
   isOurs,
   selector: {
@@ -26,31 +26,31 @@ const labelled = (isOurs: (object: KubeObject) => boolean) => ({
   },
 });
 
-/** In the order of deletion. A label alone does not make an object ours: users copy labels. The namespace is not here. */
-const PARTS: ({ kind: Kind } & Partial<ReturnType<typeof labelled>>)[] = [
+/** The kinds of an installation, in the order of deletion. Names are checked too, because users copy labels. */
+const INSTALLED_KINDS: ({ kind: Kind } & Partial<ReturnType<typeof labelled>>)[] = [
   { kind: CRD, isOurs: named(/^(deletionrules|mirrors)\.lastrites\.dev$/) },
-  { kind: DEPLOYMENT, ...labelled(perShard) },
-  { kind: { apiVersion: "policy/v1", kind: "PodDisruptionBudget" }, ...labelled(perShard) },
+  { kind: DEPLOYMENT, ...labelled(hasShardName) },
+  { kind: { apiVersion: "policy/v1", kind: "PodDisruptionBudget" }, ...labelled(hasShardName) },
   {
     kind: LEASE,
-    isOurs: (lease) => perShard(lease) && lease.metadata.managedFields?.[0]?.manager === FIELD_MANAGER,
+    isOurs: (lease) => hasShardName(lease) && lease.metadata.managedFields?.[0]?.manager === FIELD_MANAGER,
   },
-  { kind: { apiVersion: "batch/v1", kind: "Job" }, ...labelled(fixed) },
+  { kind: { apiVersion: "batch/v1", kind: "Job" }, ...labelled(hasFixedName) },
   ...["RoleBinding", "Role", "ClusterRoleBinding", "ClusterRole"].map((kind) => ({
     kind: { apiVersion: `${RBAC}/v1`, kind },
-    ...labelled(fixed),
+    ...labelled(hasFixedName),
   })),
-  { kind: { apiVersion: "v1", kind: "ServiceAccount" }, ...labelled(fixed) },
+  { kind: { apiVersion: "v1", kind: "ServiceAccount" }, ...labelled(hasFixedName) },
 ];
 
 const WAIT_MS = 60_000;
 
 export const isDeployment = ({ kind }: Kind) => kind === DEPLOYMENT.kind;
 
-/** The operator's own objects, in any namespace. For Helm's hook: its Deployments and Leases, in its own. */
+/** The operator's own objects, in any namespace. For Helm's hook, only the Deployments and Leases in the hook's namespace. */
 export async function findInstallation(client: Client, helmHook: boolean) {
   const unread: Unread[] = [];
-  const parts = PARTS.filter(({ kind }) => !helmHook || kind === DEPLOYMENT || kind === LEASE);
+  const parts = INSTALLED_KINDS.filter(({ kind }) => !helmHook || kind === DEPLOYMENT || kind === LEASE);
   const namespace = helmHook ? client.namespace : undefined;
   const found = await Promise.all(
     parts.map(({ kind, selector, isOurs = () => true }) =>
@@ -63,7 +63,7 @@ export async function findInstallation(client: Client, helmHook: boolean) {
   return { objects: found.flat(), unread };
 }
 
-/** Scales the Deployments to nothing. False if a Pod is still there after the wait, as on a lost node. */
+/** Scales the Deployments to 0. Returns false if a Pod is still there after the wait, as on a lost node. */
 export async function stopOperator(client: Client, deployments: readonly KubeObject[]): Promise<boolean> {
   for (const deployment of deployments) {
     try {
@@ -86,7 +86,7 @@ export async function stopOperator(client: Client, deployments: readonly KubeObj
   return running.length === 0;
 }
 
-/** Deletes these objects in order, and sees them gone. */
+/** Deletes these objects in order, and waits until they are gone. */
 export async function removeInstallation(client: Client, objects: readonly KubeObject[]): Promise<void> {
   const executor = new Executor(client);
   for (const object of objects) {

@@ -5,27 +5,27 @@ import { compileRule } from "../../model/rules/rule.ts";
 import { FINALIZER_PREFIX, IN_USE_PREFIX, RULE_FINALIZER, type DeletionRule } from "../../model/rules/spec.ts";
 import { Unknown, type View } from "../../model/rules/view.ts";
 
-/** Finalizers come off in this order, so that a run that is cut short leaves all that the next one needs. */
-export type Stage = "targets" | "credentials" | "rules";
+/** Finalizers are removed in this order, so that an interrupted run leaves everything that the next run needs. */
+export type FinalizerStage = "targets" | "credentials" | "rules";
 
-export function stageOf(finalizer: string): Stage {
+export function stageOf(finalizer: string): FinalizerStage {
   if (finalizer.startsWith(KUBECONFIG_PREFIX)) return "credentials";
   return finalizer === RULE_FINALIZER || finalizer === MIRROR_FINALIZER ? "rules" : "targets";
 }
 
 /**
  * Tells which finalizers on an object of this cluster are this installation's, whether or not their rule still exists.
- * `cluster` is the uid of `kube-system`: where this cluster is a hub, its members' finalizers are theirs.
+ * `cluster` is the uid of `kube-system`. If this cluster is a hub, finalizers that name another cluster are not ours.
  */
 export function ownFinalizers(
   rules: readonly Stored<DeletionRule>[],
   cluster: string | undefined,
   find: View["find"],
 ): (object: KubeObject) => string[] | Unknown {
-  const view: View = { find, dependents: () => [], targets: () => [], wasOrphaning: () => false };
+  const view: View = { find, dependents: () => [], targets: () => [] };
   const takeovers = rules
     .filter(({ spec }) => spec.finalizer !== undefined)
-    // As withdrawing, since only a scope that is on record has ever taken effect.
+    // Compiled as withdrawing, so that only the scopes in `status.covered` count: no other scope has taken effect.
     .map(({ metadata: { name }, spec, status }) =>
       compileRule({ name, spec, withdrawing: true, covered: status?.covered }, () => undefined),
     );

@@ -6,17 +6,18 @@ import { editFinalizers } from "../../kube/finalizers.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { MIRROR } from "../../model/mirror.ts";
 import { describe, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
+import { satisfies } from "../../model/satisfies.ts";
 import { count, sample } from "../../model/words.ts";
-import { stageOf, type Stage } from "./leftovers.ts";
+import { stageOf, type FinalizerStage } from "./leftovers.ts";
 import { isOurKind, type Survey } from "./survey.ts";
 
 const PASSES = 8;
 
-export interface Clearing {
+export interface RemovalOptions {
   client: Client;
   /** Go on although a place that we wrote to cannot be read. */
   force: boolean;
-  /** Surveys again. It throws if the user does not agree to what is new. */
+  /** Surveys again. Throws if that finds something new and the user does not agree to remove it. */
   next(): Promise<Survey>;
 }
 
@@ -26,40 +27,41 @@ export function isClear({ rules, mirrors, policies, marked }: Survey): boolean {
 
 /**
  * Acts and looks again until a survey finds nothing, so that what a running operator writes meanwhile is found too.
- * A rule or Mirror keeps its own finalizer until nothing carries one of its: only it knows its hub, or what it took over.
+ * A rule or Mirror is removed last, because only its spec and status say which hub or taken-over finalizer to clean up.
  */
-export async function clear(first: Survey, clearing: Clearing): Promise<void> {
+export async function clear(first: Survey, options: RemovalOptions): Promise<void> {
   let survey = first;
   let failures: string[] = [];
   for (let pass = 0; !isClear(survey); pass++) {
-    if (pass === PASSES) throw unfinished(survey, failures);
-    failures = await act(survey, clearing);
+    if (pass === PASSES) throw unfinishedError(survey, failures);
+    failures = await runPass(survey, options);
     await setTimeout(100 * (pass + 1));
-    survey = await clearing.next();
+    survey = await options.next();
   }
 }
 
-/** One pass. Gives what failed. */
-async function act(survey: Survey, { client, force }: Clearing): Promise<string[]> {
-  const markedAt = (stage: Stage) =>
+/** Returns a message for each write that failed. */
+async function runPass(survey: Survey, { client, force }: RemovalOptions): Promise<string[]> {
+  const markedAt = (stage: FinalizerStage) =>
     survey.marked.filter(({ finalizers }) => finalizers.some((one) => stageOf(one) === stage));
-  const release = (stage: Stage) =>
+  const release = (stage: FinalizerStage) =>
     markedAt(stage).map((marked) => {
       const remove = marked.finalizers.filter((one) => stageOf(one) === stage);
       return request(marked.object, () => editFinalizers(marked.client, marked.object, { remove }));
     });
 
   const resources = [...survey.rules, ...survey.mirrors];
-  const settled = resources.every(isTerminating) && markedAt("targets").length === 0;
-  const blind = !force && survey.unread.some(({ vital }) => vital);
-  // Nothing is let go while a rule or Mirror is live: an operator would put it back, or take a source's going as an order.
+  const targetsClear = resources.every(isTerminating) && markedAt("targets").length === 0;
+  const incomplete = !force && survey.unread.some(({ vital }) => vital);
+  // Rules and Mirrors are deleted before finalizers are removed. Otherwise a running operator would put a finalizer back,
+  // or delete a copy when its source goes.
   const steps = [
-    survey.owned.map((object) => request(object, () => disown(client, object))),
+    survey.owned.map((object) => request(object, () => removeOurOwnerReferences(client, object))),
     survey.policies.map(deleteAnyVersion),
-    resources.map((object) => request(object, () => retire(client, object))),
+    resources.map((object) => request(object, () => deleteWithoutCascade(client, object))),
     release("targets"),
   ];
-  if (settled && !blind) {
+  if (targetsClear && !incomplete) {
     const forgetHubs = survey.mirrors.map((mirror) => request(mirror, () => forgetHub(client, mirror)));
     steps.push(forgetHubs, release("credentials"), release("rules"));
   }
@@ -76,35 +78,35 @@ function request(object: KubeObject, send: () => Promise<unknown>): Write {
   return { verb: "custom", object: refOf(object), send: () => send().then(() => "done") };
 }
 
-/** Deletes an object of our own, whose status may have moved on since it was read. */
+/** Deletes an object of our own, even if its status has changed since it was read. */
 export function deleteAnyVersion(object: KubeObject): Write {
   return { verb: "delete", object: refOf(object), propagation: "Background" };
 }
 
 /** Deletes a rule or a Mirror so that no operator, running now or started later, deletes anything for it. */
-async function retire(client: Client, object: KubeObject): Promise<void> {
+async function deleteWithoutCascade(client: Client, object: KubeObject): Promise<void> {
   const spec = object.kind === MIRROR.kind ? { deletionPolicy: "Orphan" } : { suspend: true };
   const merge = { metadata: { uid: object.metadata.uid }, spec };
-  const disarmed = await client.patch(refOf(object), { merge }, { metadataOnly: true });
-  // Only the spec that the patch made is deleted, so nothing can change the policy back in between.
-  const stillApplies = ({ metadata }: KubeObject) => metadata.generation === disarmed.metadata.generation;
-  if ((await guardedDelete(client, disarmed, { propagation: "Background", stillApplies })) !== "changed") return;
+  const harmless = satisfies(object, { spec }) ? object : await client.patch(refOf(object), { merge }, { metadataOnly: true });
+  // The delete requires the patched generation, so nobody can undo the patch in between.
+  const stillApplies = ({ metadata }: KubeObject) => metadata.generation === harmless.metadata.generation;
+  if ((await guardedDelete(client, harmless, { propagation: "Background", stillApplies })) !== "changed") return;
   throw new LastritesError("Contended", `could not delete ${describe(object)}: its spec keeps changing`);
 }
 
-/** Once its Secret is let go it may vanish, and a later run must not need it. */
+/** Records that the hub is clean. The kubeconfig Secret may go once it is released, so a later run must not need the hub. */
 function forgetHub(client: Client, mirror: KubeObject): Promise<unknown> {
   const merge = { metadata: { uid: mirror.metadata.uid }, status: { hub: null } };
   return client.patch(refOf(mirror), { merge }, { subresource: "status", metadataOnly: true });
 }
 
-function disown(client: Client, object: KubeObject): Promise<unknown> {
+function removeOurOwnerReferences(client: Client, object: KubeObject): Promise<unknown> {
   const { resourceVersion, ownerReferences = [] } = object.metadata;
   const metadata = { resourceVersion, ownerReferences: ownerReferences.filter((owner) => !isOurKind(owner)) };
   return client.patch(refOf(object), { merge: { metadata } }, { metadataOnly: true });
 }
 
-function unfinished({ rules, mirrors, policies, marked, unread }: Survey, failures: string[]): LastritesError {
+function unfinishedError({ rules, mirrors, policies, marked, unread }: Survey, failures: string[]): LastritesError {
   const returning = marked.filter(({ object }) => !isOurKind(object)).map(({ object }) => describe(object));
   const staying = sample([...rules, ...mirrors, ...policies].map(describe), 3);
   const causes = [

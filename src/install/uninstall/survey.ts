@@ -15,21 +15,21 @@ import { Hubs } from "./hubs.ts";
 import { ownFinalizers } from "./leftovers.ts";
 
 /** An object that carries finalizers of ours. */
-export interface Marked {
+export interface MarkedObject {
   client: Client;
   object: KubeObject;
   finalizers: string[];
-  /** The Mirror on whose hub it is. */
+  /** For an object on a hub: the name of the Mirror. */
   hub?: string;
 }
 
-/** All that is left of us, by consistent reads. */
+/** Everything that the operator has left in the cluster and on its hubs, by consistent reads. */
 export interface Survey {
   rules: Stored<DeletionRule>[];
   mirrors: Stored<Mirror>[];
   /** Bindings and policies. */
   policies: KubeObject[];
-  marked: Marked[];
+  marked: MarkedObject[];
   /** Users' objects that the garbage collector would delete with a rule or a Mirror. */
   owned: KubeObject[];
   /** `vital`: a rule or Mirror is known to have written there. */
@@ -40,15 +40,15 @@ const KINDS_AT_ONCE = 8;
 
 export const isOurKind = ({ apiVersion }: Kind) => groupOf(apiVersion) === groupOf(DELETION_RULE.apiVersion);
 
-/** Reads every kind the first time. After that it reads those where we have been, or may be. */
+/** The first survey reads every kind. Later surveys read only the kinds that rules cover, or in which something was found. */
 export class Surveyor {
   readonly #client: Client;
   readonly #limited: boolean;
   readonly #hubs: Hubs;
   readonly #secrets = new Map<string, Ref>();
-  #watched: Set<string> | undefined;
+  #kindsToReread: Set<string> | undefined;
 
-  /** `limited`: the client has the operator's own rights, so a kind that is forbidden to it is not one we wrote to. */
+  /** `limited`: the client has the operator's own rights, so the operator cannot have written to a kind that is forbidden. */
   constructor(client: Client, limited: boolean) {
     this.#client = client;
     this.#limited = limited;
@@ -66,22 +66,22 @@ export class Surveyor {
       listIfServed(client, POLICY, ofRules),
     ]);
     const survey: Survey = { rules, mirrors, policies: [...bindings, ...policies], marked: [], owned: [], unread: [] };
-    const note = await this.#noter(survey);
+    const note = await this.#recorderFor(survey);
     const miss = (resource: string, error: unknown, vital: boolean) =>
       void survey.unread.push({ resource, reason: reasonOf(error), vital });
 
     const versions = new Map<string, ApiResource[]>();
-    // A kind whose CRD is being deleted does not list `patch`, and takes one all the same.
+    // A kind whose CRD is being deleted does not list the verb `patch`, but still accepts patches.
     for (const one of resources) if (one.verbs.includes("delete")) append(versions, groupKind(one), one);
     const written = new Map(
       rules.flatMap(({ spec, status }) => (status?.covered?.length ? [[groupKind(spec.target), spec.target]] : [])),
     );
-    // Whose a taken-over finalizer is can depend on fields outside the metadata.
+    // Whether a taken-over finalizer belongs to a rule can depend on fields outside the metadata.
     const conditional = rules.filter(
       ({ spec, status }) => spec.finalizer && status?.covered?.some(({ when, unless }) => when ?? unless),
     );
     const readInFull = new Set(conditional.map(({ spec }) => groupKind(spec.target)));
-    const wanted = [...versions].filter(([kind]) => written.has(kind) || (this.#watched?.has(kind) ?? true));
+    const wanted = [...versions].filter(([kind]) => written.has(kind) || (this.#kindsToReread?.has(kind) ?? true));
     await pLimit(KINDS_AT_ONCE).map(wanted, async ([kind, served]) => {
       const error = await scanAnyVersion(client, served, !readInFull.has(kind), note);
       const excused = this.#limited && hasStatus(error, 403) && !written.has(kind);
@@ -90,9 +90,9 @@ export class Surveyor {
     for (const [kind, target] of written) {
       if (!versions.has(kind) && !(await isKindGone(client, target))) miss(kind, "it is defined, but not served", true);
     }
-    if (!this.#watched && !this.#limited) for (const api of unavailable) miss(api, "the API does not answer", false);
+    if (!this.#kindsToReread && !this.#limited) for (const api of unavailable) miss(api, "the API does not answer", false);
 
-    // The right to a Mirror's Secret is by name, so no list shows it.
+    // The operator may read a Mirror's Secret only by name, so each is fetched on its own.
     for (const secret of mirrors.flatMap(({ status }) => status?.heldSecrets ?? [])) {
       this.#secrets.set(keyOf(secret), { ...SECRET, ...secret });
     }
@@ -104,7 +104,7 @@ export class Surveyor {
     }
     await pLimit(KINDS_AT_ONCE).map(mirrors, async (mirror) => {
       await this.#hubs.marked(mirror).then(
-        (marked) => marked.forEach((one) => survey.marked.push({ ...one, object: slim(one.object) })),
+        (marked) => marked.forEach((one) => survey.marked.push({ ...one, object: withoutBulk(one.object) })),
         (error: unknown) => miss(`the hub of Mirror ${mirror.metadata.name}`, error, true),
       );
     });
@@ -116,7 +116,7 @@ export class Surveyor {
       ...survey.owned,
       ...survey.marked.map(({ object }) => object),
     ];
-    this.#watched = new Set([...(this.#watched ?? []), ...seen.map(groupKind)]);
+    this.#kindsToReread = new Set([...(this.#kindsToReread ?? []), ...seen.map(groupKind)]);
     return survey;
   }
 
@@ -124,8 +124,8 @@ export class Surveyor {
     return this.#hubs.close();
   }
 
-  /** Gives a function that enters an object in the survey, if it concerns us. */
-  async #noter(survey: Survey): Promise<(object: KubeObject) => void> {
+  /** Returns a function that adds an object to the survey, if it has one of our finalizers or owners. */
+  async #recorderFor(survey: Survey): Promise<(object: KubeObject) => void> {
     const client = this.#client;
     const namespaces = await client.list(NAMESPACE, { metadataOnly: true }).then(
       (all) => new Map(all.map((one) => [one.metadata.name, one])),
@@ -148,18 +148,18 @@ export class Surveyor {
         survey.unread.push({ resource: describe(object), reason: "its namespace cannot be read", vital: true });
       } else if (found.length > 0) {
         marked.add(uid);
-        survey.marked.push({ client, object: slim(object), finalizers: found });
+        survey.marked.push({ client, object: withoutBulk(object), finalizers: found });
       }
     };
   }
 }
 
-/** Without its managed fields and annotations, which for 100,000 objects would outweigh all else. */
-function slim(object: KubeObject): KubeObject {
+/** The object without its managed fields and annotations, which would take most of the memory of a large survey. */
+function withoutBulk(object: KubeObject): KubeObject {
   return { ...object, metadata: { ...object.metadata, managedFields: undefined, annotations: undefined } };
 }
 
-/** With a dead conversion webhook, the stored version can still be read. Gives the error if none can. */
+/** With a dead conversion webhook, the stored version can still be read. Returns the error if no version can be read. */
 async function scanAnyVersion(
   client: Client,
   served: ApiResource[],
@@ -194,7 +194,7 @@ async function listIfServed<T>(client: Client, kind: Kind<T>, options = {}): Pro
   }
 }
 
-/** The server's own message names the kind, which would give each of them a line. */
+/** Shortens a 403, whose message names the kind, so that all forbidden kinds can share one line of the report. */
 export function reasonOf(error: unknown): string {
   return hasStatus(error, 403) ? "forbidden" : messageOf(error);
 }

@@ -111,7 +111,7 @@ export class AdmissionPolicy {
       const object = await client
         .get({ ...kind, name: this.#name }, { metadataOnly: true, signal })
         .catch((error: unknown) => {
-          // Without the right to see policies, and with none ever seen, we cannot have made one.
+          // An operator that has never been able to read policies cannot have created a policy.
           if (!hasStatus(error, 403) || this.#watched.some(({ synced }) => synced)) throw error;
         });
       const isOurs = ({ metadata }: KubeObject) => Boolean(metadata.labels?.[RULE_LABEL]);
@@ -146,7 +146,7 @@ export class AdmissionPolicy {
         await this.#cluster.client.create(event, { dryRun: true, signal });
       } catch (error) {
         if (hasStatus(error, 422) && error.message.includes(this.#name)) return;
-        // With no right to write Events there is no way to ask, so we go by the second that it usually takes.
+        // With no right to write Events there is no way to ask, so we wait for longer than a policy usually takes.
         if (hasStatus(error, 403)) return pause(1500, signal);
         throw error;
       }

@@ -56,7 +56,7 @@ export function cascadeProblem(
     if (placeholdersOf(...comparedTemplates(clause)).length === 0) return problem;
     return `${problem} that requires a label. A label or field that only repeats the dependent's name counts as match.name`;
   }
-  if (leavesNamespace && !comparedTemplates(clause).some(confines)) {
+  if (leavesNamespace && !comparedTemplates(clause).some(identifiesNamespace)) {
     return 'Cascade outside the target\'s namespace needs $(uid), or $(namespace) as a whole value or set off by ":" or "/"';
   }
   return undefined;
@@ -81,8 +81,8 @@ function couldBe(template: Template, key: string): boolean {
   return new RegExp(`^${parts.join("")}$`).test(key);
 }
 
-/** With `-`, namespace `a-b` and name `c` would spell the same as namespace `a` and name `b-c`. */
-function confines(template: Template): boolean {
+/** Whether the text tells namespaces apart. Joined by `-`, `a-b` and `c` would spell the same as `a` and `b-c`. */
+function identifiesNamespace(template: Template): boolean {
   return template.some((part, at) => {
     const [before = ":", after = ":"] = [template[at - 1], template[at + 1]];
     const setOff =
@@ -91,7 +91,7 @@ function confines(template: Template): boolean {
   });
 }
 
-/** Whether no object can match this clause for two targets at once, which saves reading all the others. */
+/** Whether no object can match this clause for two targets at once, so that other targets need not be read. */
 export function namesOneTarget(clause: Clause, targetNamespaced: boolean): boolean {
   const single = [
     clause.namespace,

@@ -20,14 +20,14 @@ export interface Clause {
   /** Undefined for all namespaces, and for a cluster-scoped dependent. */
   namespace: Template | undefined;
   name: Template | undefined;
-  /** No value stands for any. */
+  /** A label with no value matches any value. */
   labels: { key: Template; value: Template | undefined }[];
   fields: { path: Path; value: Template }[];
   placeholders: Placeholder[];
   bind(target: KubeObject, limit?: number): Binding[];
   tree: PathTree;
-  /** The one comparison that tells targets apart best, read from either side, which is what indexes go by. */
-  anchor: { ofQuery(query: Query): string; ofDependent(object: KubeObject): string[] };
+  /** The comparison that tells targets apart best. Indexes use its value, which can be read from a query or a dependent. */
+  indexKey: { ofQuery(query: Query): string; ofDependent(object: KubeObject): string[] };
 }
 
 /** A clause with one target's values filled in. Everything in it is literal. */
@@ -56,12 +56,12 @@ export function parseClause(id: string, match: DependentMatch, namespace: string
   };
   const placeholders = placeholdersOf(parts.namespace, ...comparedTemplates(parts));
   const tree = pathTree(parts.fields.map(({ path }) => path));
-  return { id, ...parts, placeholders, bind: binder(placeholders), tree, anchor: anchorOf(parts) };
+  return { id, ...parts, placeholders, bind: binder(placeholders), tree, indexKey: indexKeyOf(parts) };
 }
 
 type Comparisons = Pick<Clause, "name" | "labels" | "fields">;
 
-/** Every text that is compared with the dependent, its namespace aside. */
+/** Every text that is compared with the dependent, except the namespace. */
 export function comparedTemplates({ name, labels, fields }: Comparisons): Template[] {
   const all = [name, ...labels.flatMap(({ key, value }) => [key, value]), ...fields.map(({ value }) => value)];
   return all.filter((template) => template !== undefined);
@@ -72,8 +72,8 @@ export function isMeta(part: Template[number] | undefined, field: "name" | "name
   return typeof part === "object" && part.path.length === 2 && part.path[0] === "metadata" && part.path[1] === field;
 }
 
-function anchorOf({ name, labels, fields }: Comparisons): Clause["anchor"] {
-  const options: (Clause["anchor"] & { template: Template })[] = [];
+function indexKeyOf({ name, labels, fields }: Comparisons): Clause["indexKey"] {
+  const options: (Clause["indexKey"] & { template: Template })[] = [];
   if (name)
     options.push({ template: name, ofQuery: (query) => query.name!, ofDependent: ({ metadata }) => [metadata.name] });
   for (const [at, { path, value }] of fields.entries()) {
@@ -105,7 +105,7 @@ function anchorOf({ name, labels, fields }: Comparisons): Clause["anchor"] {
   return best ?? { ofQuery: () => "", ofDependent: () => [""] };
 }
 
-/** What a clause asks for this target: nothing where a placeholder is empty, and several where one has `[*]`. */
+/** The queries of a clause for this target: none if a placeholder is empty, and several if a placeholder has `[*]`. */
 export function queriesOf(clause: Clause, target: KubeObject, limit?: number): Query[] {
   return clause
     .bind(target, limit)
@@ -164,10 +164,10 @@ export function fits(value: unknown, node: PathTree, accepts: (position: number,
 
 /** An object can match a query only if the query's term is among the object's. */
 export function termOf(query: Query): string {
-  return `${query.clause.id}|${query.namespace ?? ""}|${query.clause.anchor.ofQuery(query)}`;
+  return `${query.clause.id}|${query.namespace ?? ""}|${query.clause.indexKey.ofQuery(query)}`;
 }
 
 export function termsOfDependent(clause: Clause, object: KubeObject): string[] {
   const namespace = (clause.namespace && object.metadata.namespace) ?? "";
-  return clause.anchor.ofDependent(object).map((value) => `${clause.id}|${namespace}|${value}`);
+  return clause.indexKey.ofDependent(object).map((value) => `${clause.id}|${namespace}|${value}`);
 }

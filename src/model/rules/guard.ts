@@ -4,14 +4,14 @@ import { dependentsOf } from "./dependents.ts";
 import type { Rule } from "./rule.ts";
 import { Unknown, type View } from "./view.ts";
 
-export interface Guard {
+export interface FinalizerChanges {
   add: string[];
   remove: string[];
-  /** What could not be seen, where that may have kept a finalizer on. */
+  /** What could not be read, if that may be why a finalizer stays. */
   doubt?: Unknown;
 }
 
-/** A dependent for whose sake a delete of the target is to be refused. */
+/** The first dependent under a `Refuse` entry. While there is one, the target's delete is refused. */
 export function refusingDependent(rule: Rule, target: KubeObject, view: View): KubeObject | Unknown | undefined {
   if (isReleased(rule, target)) return undefined;
   let doubt: Unknown | undefined;
@@ -25,7 +25,7 @@ export function refusingDependent(rule: Rule, target: KubeObject, view: View): K
 }
 
 /** The finalizers to put on, and take off, an object of the target's kind that is not being deleted. */
-export function guard(rule: Rule, object: KubeObject, view: View, fieldManager?: string): Guard {
+export function guard(rule: Rule, object: KubeObject, view: View, fieldManager?: string): FinalizerChanges {
   if (rule.spec.dryRun || (rule.problem && !rule.withdrawing)) return { add: [], remove: [] };
   const covered = !rule.withdrawing && covers(rule, object, view);
   if (covered instanceof Unknown) return { add: [], remove: [], doubt: covered };

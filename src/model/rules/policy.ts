@@ -38,7 +38,7 @@ const orphanMessage = ({ name }: Rule) =>
   `DeletionRule ${name} deletes its dependents, and could miss that this delete is to orphan them. ` +
   `To keep them, annotate it ${ORPHAN}=true and delete it again; to delete them, pass --cascade=background`;
 
-/** What the rule's admission policy answers to a DELETE of this object, if it refuses. The twin of `policyOf`. */
+/** What the rule's admission policy answers to a DELETE of this object, if it refuses. It must agree with `policyOf`. */
 export function refusal(rule: Rule, target: KubeObject, propagation: Propagation | undefined): string | undefined {
   if (isReleased(rule, target)) return undefined;
   // The operator leaves the policy and the marks of an invalid rule as they were.
@@ -52,7 +52,7 @@ export function refusal(rule: Rule, target: KubeObject, propagation: Propagation
 
 /**
  * The policy and binding that a rule with `Refuse` or `Cascade` needs. A new policy takes a second to come into force,
- * so it also refuses an Event named `probe`, which lets a dry run tell when this very version has.
+ * so it also refuses an Event named `probe`, and a dry run of that Event shows when this version is in force.
  */
 export function policyOf(rule: Rule, resource: ApiResource, owner?: OwnerReference) {
   const quote = (text: string) => JSON.stringify(text);
@@ -66,7 +66,7 @@ export function policyOf(rule: Rule, resource: ApiResource, owner?: OwnerReferen
     expression: `request.operation != "DELETE" || !(${condition}) || ${annotation(RELEASE)}.split(",").exists(n, n.trim() == ${quote(rule.name)})`,
     message,
   });
-  // A namespace's sweep of a kind stops at the first refusal, and so would never reach a dependent of the same kind.
+  // A namespace's sweep of a kind stops at the first refusal, so it would never reach a dependent of the target's own kind.
   const ownKind = rule.entries.some((entry) => entry.onDelete === "Refuse" && groupKind(entry) === groupKind(resource));
   const swept =
     ownKind && resource.namespaced

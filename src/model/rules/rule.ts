@@ -39,7 +39,7 @@ export interface Entry extends ScopedKind {
   condition: Condition;
   onDelete: "Wait" | "Cascade" | "Refuse";
   clauses: Clause[];
-  /** Whether one of its objects can match two targets. */
+  /** Whether one dependent can match two targets. */
   shared: boolean;
   /** Whether two targets can have the very same queries. */
   commonQueries: boolean;
@@ -57,7 +57,7 @@ export interface RuleSource {
   spec: RuleSpec;
   /** The rule is being deleted. */
   withdrawing?: boolean;
-  /** Scopes that it had before, under which objects may still carry its finalizer. */
+  /** The rule's recorded scopes, under which objects may still carry its finalizer. */
   covered?: readonly TargetScope[];
   /** Kinds that the cluster has served. A kind that was never served may be misspelt, so its absence proves nothing. */
   servedKinds?: readonly string[];
@@ -69,15 +69,15 @@ export interface Rule extends Required<RuleSource> {
   finalizer: string;
   /** The second finalizer, which tells the admission policy that a target is in use. */
   mark: string;
-  /** What is wrong with it. Such a rule has no entries, covers nothing new, and holds what it already has. */
+  /** Why the rule is invalid. An invalid rule has no entries, covers no new target, and holds the targets that it has. */
   problem: string | undefined;
   entries: Entry[];
   awaited: Awaited[];
-  /** The fields of a target that its placeholders read, identity aside. */
+  /** The fields of a target that placeholders read, except its name, namespace and uid. */
   targetPaths: Path[];
   refuses: boolean;
   cascades: boolean;
-  /** Whether all that it does is remove an old finalizer, from live targets too. */
+  /** Whether the rule only removes an old finalizer, from live targets too. */
   retires: boolean;
   deadline: Deadline | undefined;
 }
@@ -102,7 +102,7 @@ export function compileRule(
     mark: `${IN_USE_PREFIX}${name}`,
   };
   try {
-    checkHead(name, spec, target);
+    checkTopLevel(name, spec, target);
     const dependents = spec.dependents ?? [];
     const entries = dependents.map((dependent, index) =>
       at(`dependents[${index}]`, () => {
@@ -153,7 +153,7 @@ export function isUsableFinalizer(finalizer: string): boolean {
   return isQualifiedName(finalizer) && !RESERVED_FINALIZER.test(finalizer);
 }
 
-function checkHead(name: string, spec: RuleSpec, target: ScopedKind): void {
+function checkTopLevel(name: string, spec: RuleSpec, target: ScopedKind): void {
   check(
     isQualifiedName(`${IN_USE_PREFIX}${name}`),
     "the name must fit in a finalizer: at most 63 letters, digits, dashes and dots",
@@ -170,9 +170,9 @@ function checkHead(name: string, spec: RuleSpec, target: ScopedKind): void {
   at("target", () => compileCondition(spec.target, target));
   at("target.selector", () => formatSelector(spec.target.selector));
   at("target.namespaceSelector", () => formatSelector(spec.target.namespaceSelector));
-  const placeless = target.namespaced === false && !isNamespace(target);
+  const clusterScoped = target.namespaced === false && !isNamespace(target);
   check(
-    !placeless || isEmptySelector(spec.target.namespaceSelector),
+    !clusterScoped || isEmptySelector(spec.target.namespaceSelector),
     `target.namespaceSelector: ${target.kind} is in no namespace`,
   );
 }

@@ -63,7 +63,7 @@ export interface HeldTarget {
   since: string;
   reason: string;
   message: string;
-  /** A sample. */
+  /** Up to three of the objects that hold it. */
   heldBy: Ref[];
 }
 

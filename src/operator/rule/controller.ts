@@ -4,12 +4,14 @@ import type { Manager } from "../../lifecycle/manager.ts";
 import type { Enforcement, RuleDefinition, RuleResource, RuleStatus } from "../../lifecycle/rules/enforcement.ts";
 import type { ConditionUpdate } from "../../lifecycle/status.ts";
 import { conditionOf } from "../../model/conditions.ts";
-import { describe, groupKind, refOf } from "../../model/object.ts";
+import { messageOf } from "../../model/errors.ts";
+import { describe, groupKind, isTerminating, refOf } from "../../model/object.ts";
 import { DELETION_RULE, LATER_FIELDS, RULE_FINALIZER, type DeletionRule } from "../../model/rules/spec.ts";
 import type { StoredRule } from "../../model/rules/stored.ts";
 import { displacedBy } from "../../model/rules/takeover.ts";
 import type { LabelSelector } from "../../model/selector.ts";
 import { count } from "../../model/words.ts";
+import { aborted } from "../../runtime/time.ts";
 
 interface RunningRule {
   /** As it was first seen at its present generation. */
@@ -73,6 +75,19 @@ export function controlRules(
       entry.enforcement.update(definitionOf(entry.rule, { removed: true }));
       void Promise.resolve(withdraw(entry).withdrawn).then(() => stop(entry));
     },
+  });
+
+  // The definition also refuses the collector's write that ends a foreground delete. No handler runs for such a rule.
+  manager.runtime.add(async (signal) => {
+    const onChange = (_: unknown, rule: StoredRule | undefined) => {
+      if (!rule || rule.status || !isTerminating(rule)) return;
+      patchStatus(client, rule, { supportedFields: LATER_FIELDS }, signal).catch((error: unknown) =>
+        logger.warn({ rule: rule.metadata.name, error: messageOf(error) }, "could not write the status of a deleted rule"),
+      );
+    };
+    const rules = manager.runtime.home.informers.subscribe(DELETION_RULE, options, { reads: "all", onChange });
+    await aborted(signal);
+    rules.close();
   });
 
   function definitionOf(object: StoredRule, more?: Pick<RuleResource, "removed">): RuleDefinition {
