@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import type { Client } from "../kube/client.ts";
+import type { LoadOptions } from "../kube/snapshot/load.ts";
 import type { SnapshotOptions } from "../kube/snapshot/take.ts";
 import type { Ref } from "../model/object.ts";
-import type { DeletionProfile } from "../model/profile/spec.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { count, sample } from "../model/words.ts";
 import { repeated } from "./flags.ts";
@@ -16,7 +16,7 @@ import { paint, printable } from "./terminal.ts";
 
 /** What an inspecting command looks at: a cluster, or what `--from` names. */
 export interface Source {
-  /** Absent with `--from`. */
+  /** Absent with `--from` and `--with`. */
   client?: Client;
   /** From `-n`, or else the context's, or else `default`. */
   namespace: string;
@@ -31,7 +31,7 @@ export interface Source {
 }
 
 type ReadOptions = Pick<SnapshotOptions, "preview" | "signal">;
-type SourceFlags = TargetFlags & { from?: string[] };
+type SourceFlags = TargetFlags & { from?: string[]; with?: string[] };
 
 export function addSourceFlags(command: Command): Command {
   const description =
@@ -45,19 +45,32 @@ export async function openSource(command: Command): Promise<Source> {
     return async (args, given) => resolveTargets(await lookup(), args, { ...flags, ...given }, note);
   };
   const profiles = await userProfiles(command);
+  const readers = Object.entries({ "--from": flags.from, "--with": flags.with, "-f": flags.filename });
+  const piped = readers.flatMap(([flag, paths]) => (paths?.includes("-") ? flag : []));
+  if (piped.length > 1) throw usage(`${piped[0]} and ${piped[1]} cannot both read standard input`);
+  const overlay = flags.with && (await (await import("./overlay.ts")).readOverlay(flags.with, flags.recursive, note));
+  const options = { profiles, rules: overlay?.rules };
+  async function fixed(snapshot: Snapshot, namespace: string): Promise<Source> {
+    const { reusedFor } = await import("../kube/snapshot/load.ts");
+    const saved = Boolean(flags.from) && snapshot.origin === "cluster";
+    const laid = overlay?.layOver(snapshot, { namespace, saved }) ?? snapshot;
+    const resolve = resolver(() => snapshotLookup(laid, namespace));
+    return { namespace, resolve, snapshot: async (focus) => reusedFor(laid, focus), close: async () => {} };
+  }
+
   if (flags.from) {
     const namespace = flags.namespace || "default";
-    const { reusedFor } = await import("../kube/snapshot/load.ts");
-    const snapshot = await readSaved(flags.from, flags, namespace, profiles);
-    const resolve = resolver(() => snapshotLookup(snapshot, namespace));
-    return { namespace, resolve, snapshot: async (focus) => reusedFor(snapshot, focus), close: async () => {} };
+    return fixed(await readSaved(flags.from, { ...options, namespace, recursive: flags.recursive }), namespace);
   }
   const client = (await import("./connect.ts")).connect(command);
+  // The manifests can bring any part of the cluster into play, and the names to resolve can be theirs.
+  if (overlay)
+    return fixed(await readCluster(client, undefined, options).finally(() => client.close()), client.namespace);
   return {
     client,
     namespace: client.namespace,
     resolve: resolver(() => clusterLookup(client)),
-    snapshot: (focus, options) => readCluster(client, focus, { ...options, profiles }),
+    snapshot: (focus, more) => readCluster(client, focus, { ...more, ...options }),
     close: () => client.close(),
   };
 }
@@ -82,22 +95,13 @@ async function readCluster(
   }
 }
 
-async function readSaved(
-  paths: string[],
-  flags: SourceFlags,
-  namespace: string,
-  profiles: DeletionProfile[],
-): Promise<Snapshot> {
-  if (paths.includes("-") && flags.filename?.includes("-"))
-    throw usage("--from and -f cannot both read standard input");
+async function readSaved(paths: string[], options: LoadOptions): Promise<Snapshot> {
   const { loadSnapshot } = await import("../kube/snapshot/load.ts");
   const skipped: string[] = [];
   const onSkipped = (folder: string) => void skipped.push(folder);
-  const snapshot = await loadSnapshot(paths, { namespace, profiles, recursive: flags.recursive, onSkipped }).finally(
-    () => {
-      if (skipped.length > 0) note(`${sample(skipped)} not read: pass -R to read folders inside a folder`);
-    },
-  );
+  const snapshot = await loadSnapshot(paths, { ...options, onSkipped }).finally(() => {
+    if (skipped.length > 0) note(`${sample(skipped)} not read: pass -R to read folders inside a folder`);
+  });
   if (snapshot.origin === "manifests") {
     const what = count(snapshot.objects.length, "object");
     note(`${what} never applied: what a cluster would add, such as pods and finalizers, is not known`);

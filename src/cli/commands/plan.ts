@@ -7,7 +7,7 @@ import { Graph } from "../../model/graph.ts";
 import type { Propagation } from "../../model/marks.ts";
 import { describe, type Ref } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
-import { addCascadeFlag, addFailOnFlag } from "../flags.ts";
+import { addCascadeFlag, addFailOnFlag, repeated } from "../flags.ts";
 import { addOutputFlag, printReport } from "../output.ts";
 import { failedOnText } from "../render/gates.ts";
 import { planPicture, planText } from "../render/plan.ts";
@@ -15,12 +15,23 @@ import { addSourceFlags, openSource, type Source } from "../source.ts";
 import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
 import { exitCode } from "../terminal.ts";
 
-type Flags = TargetFlags & { cascade: Propagation; probe?: boolean; from?: string[]; failOn?: FailOn[] };
+type Flags = TargetFlags & {
+  cascade: Propagation;
+  probe?: boolean;
+  from?: string[];
+  with?: string[];
+  failOn?: FailOn[];
+};
 
 export function define(command: Command): void {
   command.argument("[objects...]", "as for kubectl delete: ns/shop, deploy web api, or a kind with -l or --all");
   addFailOnFlag(addCascadeFlag(addTargetFlags(command)));
   command.option("--probe", "ask the server by dry runs whether it would refuse; this calls admission webhooks");
+  command.option(
+    "--with <path>",
+    "plan as if these manifests, such as a new rule, were applied; can be repeated",
+    repeated,
+  );
   addOutputFlag(addSourceFlags(command), ["text", "json", "yaml", "html", "dot"]);
   command.action(async (args: string[]) => {
     const flags = command.optsWithGlobals<Flags>();
@@ -28,6 +39,8 @@ export function define(command: Command): void {
       throw new LastritesError("Usage", "name what to delete, such as ns/shop, or pass -f");
     if (flags.probe && flags.from)
       throw new LastritesError("Usage", "--probe needs a cluster, so it cannot go with --from");
+    if (flags.probe && flags.with)
+      throw new LastritesError("Usage", "--probe asks the server, which does not have the manifests of --with");
     const source = await openSource(command);
     const report = await preview(source, await source.resolve(args, flags), flags).finally(() => source.close());
     const failedOn = failedConditions(report, flags.failOn);

@@ -33,7 +33,10 @@ export function watchStatuses(operator: Operator, selector: LabelSelector): () =
     // A rule that is displaced, or is starting, has no enforcement to ask. Its stored status is used instead.
     const stored = [...rules()].map(([name, rule]) => {
       const { targets = 0, heldTargets = 0, held = [], overdueTargets, released } = rule.status ?? {};
-      return [name, { ready: conditionOf(rule, "Ready")?.status === "True", targets, heldTargets, held, overdueTargets, released }] as const;
+      return [
+        name,
+        { ready: conditionOf(rule, "Ready")?.status === "True", targets, heldTargets, held, overdueTargets, released },
+      ] as const;
     });
     return { rules: new Map<string, RuleSummary>([...stored, ...operator.rules()]), mirrors: mirrors() };
   };

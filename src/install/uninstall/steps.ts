@@ -87,7 +87,9 @@ export function deleteAnyVersion(object: KubeObject): Write {
 async function deleteWithoutCascade(client: Client, object: KubeObject): Promise<void> {
   const spec = object.kind === MIRROR.kind ? { deletionPolicy: "Orphan" } : { suspend: true };
   const merge = { metadata: { uid: object.metadata.uid }, spec };
-  const harmless = satisfies(object, { spec }) ? object : await client.patch(refOf(object), { merge }, { metadataOnly: true });
+  const harmless = satisfies(object, { spec })
+    ? object
+    : await client.patch(refOf(object), { merge }, { metadataOnly: true });
   // The delete requires the patched generation, so nobody can undo the patch in between.
   const stillApplies = ({ metadata }: KubeObject) => metadata.generation === harmless.metadata.generation;
   if ((await guardedDelete(client, harmless, { propagation: "Background", stillApplies })) !== "changed") return;

@@ -90,7 +90,8 @@ export class Surveyor {
     for (const [kind, target] of written) {
       if (!versions.has(kind) && !(await isKindGone(client, target))) miss(kind, "it is defined, but not served", true);
     }
-    if (!this.#kindsToReread && !this.#limited) for (const api of unavailable) miss(api, "the API does not answer", false);
+    if (!this.#kindsToReread && !this.#limited)
+      for (const api of unavailable) miss(api, "the API does not answer", false);
 
     // The operator may read a Mirror's Secret only by name, so each is fetched on its own.
     for (const secret of mirrors.flatMap(({ status }) => status?.heldSecrets ?? [])) {

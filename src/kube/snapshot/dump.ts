@@ -3,7 +3,7 @@ import { groupKind, groupOf, keyOf, type Kind, type KubeObject } from "../../mod
 import { childAt, elementsOf, textOf } from "../../model/path.ts";
 import type { DeletionProfile } from "../../model/profile/spec.ts";
 import { SWEEP_FINALIZER } from "../../model/propagation.ts";
-import { DELETION_RULE } from "../../model/rules/spec.ts";
+import { isDeletionRule } from "../../model/rules/stored.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { faultAt } from "../manifests/document.ts";
 import type { LoadedManifest } from "../manifests/read.ts";
@@ -18,6 +18,10 @@ interface FilesContext {
   namespace: string;
   takenAt: string;
   profiles?: DeletionProfile[];
+  /** DeletionRules from elsewhere, whose fields are kept too. */
+  rules?: readonly KubeObject[];
+  /** Kinds that are known from elsewhere. Default: Kubernetes' own. */
+  resources?: readonly ApiResource[];
 }
 
 /**
@@ -36,9 +40,9 @@ export function snapshotOfFiles(loaded: readonly LoadedManifest[], context: File
 function redactedSnapshot(loaded: readonly LoadedManifest[], context: FilesContext, profiles: ProfileNeeds): Snapshot {
   const all = loaded.map(({ manifest }) => manifest as KubeObject);
   const origin = all.some(({ metadata }) => metadata.uid) ? "dump" : "manifests";
-  const resources = resourcesOf(all, origin);
+  const resources = resourcesOf(all, origin, context.resources ?? builtInResources());
   const namespaced = new Map(resources.map((resource) => [groupKind(resource), resource.namespaced]));
-  const needs = ruleNeeds(all.filter((object) => groupKind(object) === groupKind(DELETION_RULE)));
+  const needs = ruleNeeds([...all.filter(isDeletionRule), ...(context.rules ?? [])]);
   const guarded = all.filter((object) => !metadataProblem(object) && awaitsUsers(object));
   const users = new Set(guarded.map(({ apiVersion }) => groupOf(apiVersion)));
   const objects = new Map<string, KubeObject>();
@@ -110,9 +114,12 @@ function gapsOfDump(objects: readonly KubeObject[]): Unread[] {
   return gaps;
 }
 
-function resourcesOf(objects: readonly KubeObject[], origin: Snapshot["origin"]): ApiResource[] {
-  const defined = objects.filter(isCrd).flatMap(definedBy);
-  const resources = new Map([...builtInResources(), ...defined].map((r) => [`${r.apiVersion}/${r.kind}`, r]));
+function resourcesOf(
+  objects: readonly KubeObject[],
+  origin: Snapshot["origin"],
+  given: readonly ApiResource[],
+): ApiResource[] {
+  const resources = new Map([...given, ...resourcesDefinedIn(objects)].map((r) => [`${r.apiVersion}/${r.kind}`, r]));
   const byKind = new Map([...resources.values()].map((resource) => [groupKind(resource), resource]));
   const certain = new Set(byKind.keys());
   const assume = ({ apiVersion, kind }: Kind, namespaced: boolean) => {
@@ -136,6 +143,11 @@ function resourcesOf(objects: readonly KubeObject[], origin: Snapshot["origin"])
     }
   }
   return [...resources.values()];
+}
+
+/** The kinds that the CRDs among these objects define. */
+export function resourcesDefinedIn(objects: readonly KubeObject[]): ApiResource[] {
+  return objects.filter(isCrd).flatMap(definedBy);
 }
 
 function definedBy(crd: KubeObject): ApiResource[] {

@@ -3,7 +3,7 @@ import { stat } from "node:fs/promises";
 import { text as textOf } from "node:stream/consumers";
 import { ProfileSet, withCatalog } from "../../graph/profiles/index.ts";
 import { LastritesError } from "../../model/errors.ts";
-import { describe, identify, type Ref } from "../../model/object.ts";
+import { describe, identify, type KubeObject, type Ref } from "../../model/object.ts";
 import type { DeletionProfile } from "../../model/profile/spec.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { sample } from "../../model/words.ts";
@@ -18,6 +18,8 @@ export interface LoadOptions extends ReadManifestsOptions {
   namespace: string;
   /** The user's DeletionProfiles. Default for a saved snapshot: those that it was taken with. */
   profiles?: DeletionProfile[];
+  /** DeletionRules from other files. Of dumps and manifests, the fields that they read are kept too. */
+  rules?: readonly KubeObject[];
 }
 
 /** One saved snapshot, or any number of dumps and manifests, from files, folders or `-`. */

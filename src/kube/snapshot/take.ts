@@ -26,6 +26,8 @@ export interface SnapshotOptions {
   preview?: boolean;
   /** The user's DeletionProfiles, which add to the catalog. */
   profiles?: DeletionProfile[];
+  /** DeletionRules that are not in the cluster. The fields that they read are kept too. */
+  rules?: readonly KubeObject[];
   onProgress?: (progress: SnapshotProgress) => void;
   signal?: AbortSignal;
 }
@@ -54,7 +56,7 @@ const scanned = new WeakSet<Client>();
 
 async function read(
   client: Client,
-  { focus, preview = true, profiles = [], onProgress }: SnapshotOptions,
+  { focus, preview = true, profiles = [], rules: extraRules = [], onProgress }: SnapshotOptions,
   signal: AbortSignal,
 ): Promise<Snapshot> {
   const { resources, unavailable } = await (scanned.has(client)
@@ -78,7 +80,7 @@ async function read(
 
   // Rules come first, since they say which fields to keep of everything else.
   const rules = kinds.get(groupKind(DELETION_RULE));
-  if (rules) scan.needs = ruleNeeds(await list({ resource: rules }));
+  scan.needs = ruleNeeds([...(rules ? await list({ resource: rules }) : []), ...extraRules]);
 
   const snapshotSoFar = (): Snapshot => {
     const { objects, listed, unread } = scan.result();

@@ -69,7 +69,7 @@ function historyIn(graph: Graph, rule: Rule): RuleHistory | undefined {
   // Files that have neither a record nor the policies give nothing to check.
   if (!stored && !policiesRead && !rule.withdrawing) return undefined;
   return {
-    isNew: !stored && !rule.withdrawing && object.status?.observedGeneration === undefined,
+    isNew: !rule.withdrawing && object.status?.observedGeneration === undefined,
     metadata: object.metadata,
     record: stored ?? inferRecord(rule, object, policies),
     policy: policiesRead ? policyVersion(policies[0], policies[1]) : undefined,

@@ -1,12 +1,16 @@
 // Reads a DeletionRule as it is stored, with what the operator recorded in its status.
 import { conditionOf } from "../conditions.ts";
-import { groupKind, isTerminating, type KubeObject, type Stored } from "../object.ts";
+import { groupKind, isTerminating, type Kind, type KubeObject, type Stored } from "../object.ts";
 import { extendRecord, specGeneration } from "./in-force.ts";
 import { policyVersion } from "./policy.ts";
 import type { Rule, RuleSource } from "./rule.ts";
-import type { CascadeRecord, DeletionRule, RuleSpec } from "./spec.ts";
+import { DELETION_RULE, type CascadeRecord, type DeletionRule, type RuleSpec } from "./spec.ts";
 
 export type StoredRule = Stored<DeletionRule>;
+
+export function isDeletionRule(object: Kind): object is StoredRule {
+  return groupKind(object) === groupKind(DELETION_RULE);
+}
 
 /** A new admission policy is in force within this time. */
 const POLICY_DELAY_MS = 2000;

@@ -82,7 +82,10 @@ export function controlRules(
     const onChange = (_: unknown, rule: StoredRule | undefined) => {
       if (!rule || rule.status || !isTerminating(rule)) return;
       patchStatus(client, rule, { supportedFields: LATER_FIELDS }, signal).catch((error: unknown) =>
-        logger.warn({ rule: rule.metadata.name, error: messageOf(error) }, "could not write the status of a deleted rule"),
+        logger.warn(
+          { rule: rule.metadata.name, error: messageOf(error) },
+          "could not write the status of a deleted rule",
+        ),
       );
     };
     const rules = manager.runtime.home.informers.subscribe(DELETION_RULE, options, { reads: "all", onChange });
