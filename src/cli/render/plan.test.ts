@@ -13,13 +13,13 @@ test("a thousand objects with one cause are one entry, under the summary", () =>
     refOf(shop),
   ]);
   const lines = planText(report).split("\n");
-  expect(lines[0]).toBe("Deletes 1,004 objects: 1,001 will hang.");
+  expect(lines[0]).toBe("Deletes 1,004 objects: 1,001 will hang. We do not know what 1 finalizer does.");
   expect(lines.slice(2, 5)).toEqual([
     "Hangs",
     "  1,000 Queues (shop/q0, shop/q1 and 998 more)",
     "    finalizer example.com/drain needs queue-operator, which this delete removes",
   ]);
-  expect(lines.length).toBeLessThan(22);
+  expect(lines.length).toBeLessThan(26);
   expect(planPicture(report).edges.filter(({ label }) => label === "waits for")).toHaveLength(1001);
 });
 
@@ -35,4 +35,12 @@ test("a controller that goes with its rights and its account is one block", () =
   const parts = Object.values(operator("ops/queue-operator", "example.com"));
   const objects = [held(make("example.com/v1 Queue", "shop/q"), "example.com/drain", "queue-operator"), ...parts];
   expect(planText(plan(graphOf(objects), objects.map(refOf))).match(/Do this/g)).toHaveLength(1);
+});
+
+test("a finalizer whose work is not known is shown, and the plan does not say that nothing hangs", () => {
+  const queue = held(make("example.com/v1 Queue", "shop/q"), "example.com/tidy", "queue-operator");
+  const graph = graphOf([queue, ...Object.values(operator("ops/queue-operator", "example.com"))]);
+  const text = planText(plan(graph, [refOf(queue)]));
+  expect(text).toContain("Unknown\n  Queue shop/q\n    example.com/tidy: we do not know what this finalizer does");
+  expect(text).not.toContain("Nothing hangs");
 });

@@ -48,7 +48,8 @@ function reasoned(entries: readonly (PlanEntry & { reason: string })[]): string[
   return groups(entries, (e) => e.reason + e.confidence).map((group) => [subject(group), `  ${group[0]!.reason}`]);
 }
 
-export function planSummary({ deleted, stuck, refused, dataLoss, broken, orphaned }: PlanReport): string {
+export function planSummary(report: PlanReport): string {
+  const { deleted, stuck, refused, dataLoss, broken, orphaned, kept, leaked, unknown } = report;
   const tally = (entries: readonly PlanEntry[], will: string, may: string) => {
     const all = new Set(entries.map(({ object }) => object)).size;
     const certain = new Set(entries.filter((e) => e.confidence === "certain").map(({ object }) => object)).size;
@@ -65,12 +66,17 @@ export function planSummary({ deleted, stuck, refused, dataLoss, broken, orphane
     ...tally(dataLoss, "lost for good", "may be lost for good"),
     ...tally(broken, "will break", "may break"),
     ...tally(orphaned, "orphaned", "may be orphaned"),
+    ...tally(leaked, "will leak", "may leak"),
+    ...tally(kept, "kept", "may be kept"),
   ];
+  const finalizers = new Set(unknown.map(({ finalizer }) => finalizer)).size;
   const calm = deleted.length > 0 && stuck.length + refused.length === 0 ? " Nothing hangs." : "";
-  return `${goes}${likely > 0 ? `, and likely ${likely.toLocaleString("en")} more` : ""}${trouble.length > 0 ? `: ${trouble.join(", ")}` : ""}.${calm}`;
+  const verdict =
+    finalizers > 0 ? ` We do not know what ${count(finalizers, "finalizer")} ${finalizers > 1 ? "do" : "does"}.` : calm;
+  return `${goes}${likely > 0 ? `, and likely ${likely.toLocaleString("en")} more` : ""}${trouble.length > 0 ? `: ${trouble.join(", ")}` : ""}.${verdict}`;
 }
 
-/** Of a controller that is removed itself, it is no news that it is unwell or loses its rights and credentials. */
+/** If the delete removes a controller, leaves out the lesser causes: that controller's health, rights and credentials. */
 function gravest(causes: readonly PlanCause[]): readonly PlanCause[] {
   const removed = causes.filter(({ code }) => code === "ControllerDeleted").map(({ chain }) => chain.at(-2));
   const isMoot = ({ code, chain }: PlanCause) =>
@@ -125,7 +131,14 @@ function order(deleted: readonly Deletion[]): string[] {
   return [...steps.slice(0, MAX_STEPS - 2).flatMap(draw), skipped, ...steps.slice(-2).flatMap(draw)];
 }
 
-/** The summary, then trouble from the gravest down, then the order. Its length does not grow with the delete. */
+function unknownFinalizers({ unknown }: PlanReport): string[][] {
+  return groups(unknown, ({ finalizer }) => finalizer).map((group) => [
+    objects(group.map(({ object }) => object)),
+    `  ${group[0]!.finalizer}: we do not know what this finalizer does. It may hang, or delete more than is listed here.`,
+  ]);
+}
+
+/** The summary, then the problems from the most serious down, then the order. The length does not grow with the delete. */
 export function planText(report: PlanReport, inOrder?: string[]): string {
   const { deleted, refused, dataLoss, broken, orphaned, missing, notes } = report;
   const refusals = groups(refused, (e) => e.remedy + describe(e.culprit) + e.confidence).map((group) => [
@@ -143,8 +156,11 @@ export function planText(report: PlanReport, inOrder?: string[]): string {
     ...section("red", "Refused", refusals),
     ...section("red", "Hangs", hangs(report)),
     ...section("red", "Data loss", reasoned(dataLoss)),
+    ...section("yellow", "Unknown", unknownFinalizers(report)),
+    ...section("yellow", "Leaks", reasoned(report.leaked)),
     ...section("yellow", "Breaks", breaks),
     ...section("yellow", "Orphaned", reasoned(orphaned)),
+    ...section("yellow", "Kept", reasoned(report.kept)),
     ...(deleted.length > 0 ? ["", ...(inOrder ?? [paint("bold", "Goes, in this order"), ...order(deleted)])] : []),
     ...(remarks.length > 0 ? ["", ...remarks.map(printable)] : []),
   ].join("\n");
@@ -171,6 +187,8 @@ export function planPicture(report: PlanReport): Picture {
     edge(entry.object, entry.culprit, "refused by");
   }
   for (const entry of report.dataLoss) node(entry, "data loss", entry.reason);
+  for (const entry of report.unknown) node(entry, "deleted", `we do not know what finalizer ${entry.finalizer} does`);
+  for (const entry of report.leaked) node(entry, "deleted", `leaks: ${entry.reason}`);
   for (const entry of report.orphaned) {
     node(entry, "orphaned", entry.reason);
     edge(entry.via, entry.object, "leaves");
