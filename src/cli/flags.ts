@@ -5,7 +5,7 @@ import type { Propagation } from "../model/marks.ts";
 
 const UNIT_MS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h)/g;
-/** Node fires a longer timer at once. */
+/** Node fires a timer with a longer delay than this at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** commander reads `-o=json` as the value `=json`. */

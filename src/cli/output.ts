@@ -30,6 +30,11 @@ export function addOutputFlag(command: Command, formats: readonly Format[] = ["t
   );
 }
 
+/** Where a plan is shown before the command acts. With JSON or YAML, standard output is kept for the one report. */
+export function planStream({ output }: { output: string }): NodeJS.WriteStream {
+  return output === "text" ? process.stdout : process.stderr;
+}
+
 /** Writes the report to standard output, in the form that `-o` chose. */
 export async function printReport(command: Command, report: Report): Promise<void> {
   const format = command.opts<{ output?: Format }>().output ?? "text";
@@ -59,7 +64,7 @@ async function render(format: Exclude<Format, "json">, report: Report): Promise<
   }
 }
 
-/** JSON leaves these as they are, and a terminal obeys them. */
+/** JSON does not escape these control characters, and a terminal would obey them. */
 function escapeControls(json: string): string {
   return json.replace(/[\x7f-\x9f\p{Bidi_Control}]/gu, printable);
 }

@@ -27,7 +27,7 @@ const COMMANDS: Record<string, [load: () => Promise<CommandModule>, summary: str
   completion: [() => import("./commands/completion.ts"), "Print a shell completion script"],
 };
 
-/** The command line. Only the commands that `words` name are loaded, so each pays for what it uses. */
+/** The command line. Only the commands that `words` name are loaded, which keeps start-up short. */
 export async function createProgram(name: string, words: readonly string[]): Promise<Command> {
   const program = new Command(name)
     .description("Deletion in Kubernetes that finishes, runs in the right order, and takes nothing it should not.")

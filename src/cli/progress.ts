@@ -6,7 +6,7 @@ const LOG_MS = 10_000;
 
 export interface Progress {
   update(text: string): void;
-  /** Leaves a terminal as it was. */
+  /** Erases the line from a terminal. */
   end(): void;
 }
 
@@ -31,4 +31,10 @@ export function startProgress(
       if (live && shown) stream.write("\r\x1b[K");
     },
   };
+}
+
+/** Shows one fixed line of progress until the work ends. */
+export function withProgress<T>(text: string, work: Promise<T>): Promise<T> {
+  const progress = startProgress(text);
+  return work.finally(() => progress.end());
 }

@@ -21,8 +21,8 @@ export interface Source {
   /** From `-n`, or else the context's, or else `default`. */
   namespace: string;
   /**
-   * The objects that the arguments and flags name. One that is named and does not exist has no uid. None are given
-   * both when none were asked for and when none matched: `namesTargets` tells which.
+   * The objects that the arguments and flags name. One that is named and does not exist has no uid. The list is empty
+   * both when no objects were asked for and when none matched: `namesTargets` tells the two apart.
    */
   resolve(args: readonly string[], flags?: TargetFlags): Promise<Ref[]>;
   /** A cluster is read anew on each call. */

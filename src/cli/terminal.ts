@@ -5,7 +5,7 @@ import { describe, type Ref } from "../model/object.ts";
 
 export const EXIT = { ok: 0, error: 1, found: 2, blind: 3 } as const;
 
-/** Blind is not clean: a report that found nothing succeeds only if it could read everything. */
+/** A report that found nothing gives exit code 0 only if everything could be read. */
 export function exitCode(found: boolean, unread: readonly unknown[]): number {
   if (found) return EXIT.found;
   return unread.length > 0 ? EXIT.blind : EXIT.ok;
@@ -72,7 +72,7 @@ async function ask(prompt: string): Promise<string> {
   return answer.trim();
 }
 
-/** Aborts on the first SIGINT or SIGTERM, so that a command can stop cleanly. A second one ends the process. */
+/** Aborts on the first SIGINT or SIGTERM, so that a command can stop cleanly. A second signal ends the process. */
 export function interruption(): AbortSignal {
   const controller = new AbortController();
   const interrupt = () => {

@@ -342,6 +342,18 @@ describe.concurrent("the laws", () => {
     expect(await cluster.get(parts.pod)).toBeDefined();
   });
 
+  test("it stops if data that was safe when the plan was shown would now be destroyed", async () => {
+    const { namespace, storage, patch } = kit(cluster);
+    const { claim, volume } = await storage(await namespace("fragile"));
+    const setPolicy = (persistentVolumeReclaimPolicy) => patch(volume, { spec: { persistentVolumeReclaimPolicy } });
+    await Promise.all([setPolicy("Retain"), patch(claim, { metadata: { finalizers: ["example.com/hold"] } })]);
+    await cluster.remove(claim);
+    const proxy = await cluster.proxy();
+    proxy.before({ resource: "selfsubjectaccessreviews" }, () => setPolicy("Delete"), { times: 1 });
+    expect(await fix(claim, FORCE, { kubeconfig: proxy.kubeconfig })).toMatchObject({ exit: 2, outcome: "Changed" });
+    expect(await finalizersOf(claim)).toContain("example.com/hold");
+  });
+
   test("a right that a later step lacks stops the first", async () => {
     const { target, parts } = await broken("namespaceForced");
     const name = cluster.unique("half");

@@ -39,14 +39,14 @@ export interface FixOptions {
   cause?: CauseCode;
   /** With `cause`: only where this object is the culprit. */
   culprit?: Ref;
-  /** After a repair. Kubernetes has been failing, so a step that it has not taken yet may be far off. */
-  impatient?: boolean;
+  /** Set once a step has been taken. Kubernetes has been failing, so what it has not done yet may be far off. */
+  afterRepair?: boolean;
 }
 
 /** The repair of one finding, with the data that it endangers secured first. */
-function repairOf(graph: Graph, finding: Diagnosis, impatient = false): (Step | string)[] {
+function repairOf(graph: Graph, finding: Finding, afterRepair = false): (Step | string)[] {
   const outcomes =
-    impatient && finding.code === "InProgress"
+    afterRepair && finding.code === "InProgress"
       ? hurry(graph, finding).filter(
           (step) => typeof step !== "string" && step.action === "DeleteDependent" && !step.force,
         )
@@ -58,8 +58,8 @@ function repairOf(graph: Graph, finding: Diagnosis, impatient = false): (Step | 
 
 /** The steps that repair what holds these objects, and that finish or take back what earlier runs left undone. */
 export function planFix(graph: Graph, refs: readonly Ref[], options: FixOptions = {}): Plan {
-  const { impatient } = options;
-  const isChosen = (cause: CauseCode, culprit: Ref) =>
+  const { afterRepair } = options;
+  const isChosen = (cause: Code, culprit: Ref) =>
     (options.cause ?? cause) === cause && identify(options.culprit ?? culprit) === identify(culprit);
   const homes = new Set(refs.map((ref) => (isNamespace(ref) ? ref.name : ref.namespace)));
   const recreated = [...homes].flatMap((name) => recreatedNamespace(graph, name) ?? []);
@@ -82,7 +82,7 @@ export function planFix(graph: Graph, refs: readonly Ref[], options: FixOptions 
     const { object, code, culprit, remedy } = finding;
     const loans = loansHeldIn(graph, finding);
     if (loans.length > 0) add(loans, refOf(object), code, remedy);
-    else if (isChosen(code, culprit)) add(repairOf(graph, finding, impatient), refOf(object), code, remedy);
+    else if (isChosen(code, culprit)) add(repairOf(graph, finding, afterRepair), refOf(object), code, remedy);
   }
   for (const volume of volumesBeingRebound(graph, refs)) {
     const claim = claimRefOf(volume);
@@ -95,7 +95,7 @@ export function planFix(graph: Graph, refs: readonly Ref[], options: FixOptions 
     const remedy = "Let those finish or repair them, then run fix on the namespace.";
     add(finishRecreated(graph, namespace, released), refOf(namespace), "NamespaceForced", remedy);
   }
-  if (impatient || steps.some(({ action }) => action !== "RetainVolume")) {
+  if (afterRepair || steps.some(({ action }) => action !== "RetainVolume")) {
     for (const one of sweeping(graph, causes)) steps.push({ ...wakeNamespace(graph, one), cause: "KubernetesBehind" });
   }
 

@@ -26,9 +26,9 @@ export function rightsOf(client: Client) {
   }
 
   /** The rights that this step needs and the caller lacks, each as `patch pods in shop`. */
-  return async function lacking(graph: Graph, { changes, afterwards = [] }: Step): Promise<string[]> {
+  return async function missingRightsFor(graph: Graph, { changes, afterwards = [] }: Step): Promise<string[]> {
     const missing = await Promise.all(
-      [...changes, ...afterwards].flatMap(needs).map(async (right) => {
+      [...changes, ...afterwards].flatMap(rightsFor).map(async (right) => {
         const { verb, object, subresource } = right;
         // One answer for the kind serves any number of objects. A create is authorized before its name is known.
         if ((await ask(graph, right)) || (verb !== "create" && (await ask(graph, right, object.name)))) return [];
@@ -40,7 +40,7 @@ export function rightsOf(client: Client) {
   };
 }
 
-function needs(change: Change): Right[] {
+function rightsFor(change: Change): Right[] {
   const { verb, object } = change;
   if (verb === "create") {
     const role = "roleRef" in change.manifest && roleRefOf(change.manifest as RoleBinding);

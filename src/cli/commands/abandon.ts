@@ -9,7 +9,7 @@ import { count } from "../../model/words.ts";
 import { kindsFor } from "../targets/spelling.ts";
 import { confirm, interruption, printable } from "../terminal.ts";
 
-/** So many of the longest names fit in a ConfigMap. */
+/** This many names of the greatest length fit in one ConfigMap. */
 const NAMES_PER_RECORD = 3000;
 
 interface Flags {

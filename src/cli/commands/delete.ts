@@ -19,7 +19,7 @@ import { refOf, type Ref } from "../../model/object.ts";
 import { parseSelector } from "../../model/selector.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { addCascadeFlag, addFailOnFlag, addRetainVolumesFlag, timeoutMs } from "../flags.ts";
-import { addOutputFlag, printReport, unreadText } from "../output.ts";
+import { addOutputFlag, planStream, printReport, unreadText } from "../output.ts";
 import { startProgress, type Progress } from "../progress.ts";
 import { deletePlanText, outcomeText, waitingText, waveText } from "../render/delete.ts";
 import { renderWhy } from "../render/why.ts";
@@ -42,8 +42,8 @@ interface Flags extends TargetFlags {
 
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 const REDRAW_MS = 200;
-const STUCK: DeleteOutcome[] = ["blocked", "refused", "changed", "timed-out", "unreclaimed"];
-const NOTHING: Snapshot = {
+const OUTCOMES_THAT_EXIT_2: DeleteOutcome[] = ["blocked", "refused", "changed", "timed-out", "unreclaimed"];
+const EMPTY_SNAPSHOT: Snapshot = {
   origin: "cluster",
   takenAt: "",
   resources: [],
@@ -75,7 +75,7 @@ export function define(command: Command): void {
 /** Reads the cluster, and makes the plan that is shown. */
 async function prepare(source: Source, targets: Ref[], flags: Flags) {
   const client = source.client!;
-  const snapshot = targets.some(({ uid }) => uid) ? await source.snapshot(targets) : NOTHING;
+  const snapshot = targets.some(({ uid }) => uid) ? await source.snapshot(targets) : EMPTY_SNAPSHOT;
   let shown = schedule(new Graph(snapshot), targets, flags.cascade);
   const retain = flags.retainVolumes ? volumesToRetain(shown.reach.graph, describeSchedule(shown)) : [];
   const { users, unread } = await readUsers(client, shown.reach);
@@ -103,7 +103,7 @@ async function remove(command: Command, source: Source, targets: Ref[], flags: F
     await printReport(command, { data, text });
     if (data.outcome === "failed" || data.outcome === "interrupted") process.exitCode = EXIT.error;
     else if (data.outcome === "unconfirmed") process.exitCode = EXIT.blind;
-    else process.exitCode = exitCode(STUCK.includes(data.outcome), data.unread);
+    else process.exitCode = exitCode(OUTCOMES_THAT_EXIT_2.includes(data.outcome), data.unread);
   }
 
   const failedOn = failedConditions(plan, flags.failOn);
@@ -112,8 +112,7 @@ async function remove(command: Command, source: Source, targets: Ref[], flags: F
   if (flags.dryRun) return finish({ outcome: "planned" });
   if (plan.waves.length === 0) return finish({ outcome: "deleted" });
 
-  // Standard output has one JSON document, so there the plan is shown as progress.
-  const stream = flags.output === "text" ? process.stdout : process.stderr;
+  const stream = planStream(flags);
   stream.write(`${[deletePlanText(plan), unreadText(plan.unread, stream)].filter(Boolean).join("\n\n")}\n\n`);
   isShown = true;
   await confirm(`Delete from ${client.server}?`, flags, plan.dataLoss).catch(async (error: unknown) => {
@@ -138,7 +137,7 @@ async function carryOut(source: Source, shown: Schedule, plan: DeletePlan, retai
   let progress: Progress | undefined;
   let status: (() => string) | undefined;
   let wave = "";
-  // Ten thousand objects that go are ten thousand changes, and the text is worked out only as often as it can be read.
+  // Each object that goes is a change, so the text is worked out on a timer and not for every change.
   const redraw = setInterval(() => {
     if (status) progress?.update(`${wave}: ${status()}`);
     status = undefined;

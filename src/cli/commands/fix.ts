@@ -1,16 +1,18 @@
 import { InvalidArgumentError, type Command } from "commander";
+import type { Client } from "../../kube/client.ts";
+import { CODES, type Code } from "../../analysis/why/codes.ts";
+import { applyFix } from "../../change/fix/apply.ts";
 import { planFix, type FixOptions, type Plan } from "../../change/fix/plan.ts";
 import { reportPlan, type FixReport } from "../../change/fix/report.ts";
-import { CAUSE_CODES, type CauseCode } from "../../graph/codes.ts";
+import { Journal } from "../../change/journal.ts";
 import { diagnose } from "../../inspect/diagnose.ts";
 import type { Client } from "../../kube/client.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { describe } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
 import { afterEquals, timeoutMs } from "../flags.ts";
-import { addOutputFlag, printReport } from "../output.ts";
-import { addProfilesFlag } from "../profiles.ts";
-import { startProgress } from "../progress.ts";
+import { addOutputFlag, planStream, printReport } from "../output.ts";
+import { withProgress } from "../progress.ts";
 import { renderEnding, renderPlan, renderProgress } from "../render/fix.ts";
 import { openSource } from "../source.ts";
 import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
@@ -27,7 +29,7 @@ interface Flags extends TargetFlags {
 }
 
 /** The connection flags that a printed command needs to reach the same cluster as the same user. None is a secret. */
-const REPEATED = ["kubeconfig", "context", "cluster", "user", "server", "as"];
+const FLAGS_TO_REPEAT = ["kubeconfig", "context", "cluster", "user", "server", "as"];
 
 export function define(command: Command): void {
   addProfilesFlag(command);
@@ -54,24 +56,26 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
     throw new LastritesError("Usage", "name what to fix, such as ns/shop; why lists all that is stuck");
   }
   if (flags.culprit !== undefined && !flags.cause) throw new LastritesError("Usage", "--culprit needs --cause");
-  const kubectlFlags = REPEATED.flatMap((name) => (typeof flags[name] === "string" ? `--${name}=${flags[name]}` : []));
+  const kubectlFlags = FLAGS_TO_REPEAT.flatMap((name) =>
+    typeof flags[name] === "string" ? `--${name}=${flags[name]}` : [],
+  );
   const source = await openSource(command);
   try {
     const refs = await source.resolve(args, flags);
     if (refs.length === 0) throw new LastritesError("NoMatch", "no objects match");
     let chosen: FixOptions | undefined;
-    const look = async (impatient = false, signal?: AbortSignal) => {
+    const replan = async (afterRepair = false, signal?: AbortSignal) => {
       const snapshot = await source.snapshot(refs, { preview: false, signal });
       const { graph, report } = await diagnose(snapshot, refs, source.client);
       chosen ??= {
         cause: flags.cause,
         culprit: flags.culprit === undefined ? undefined : culpritNamed(graph, report, flags.culprit),
       };
-      return planFix(graph, refs, { ...chosen, impatient });
+      return planFix(graph, refs, { ...chosen, afterRepair });
     };
-    const plan = await look();
+    const plan = await replan();
     const shown = reportPlan(plan, kubectlFlags);
-    const report = flags.apply ? await apply(source.client!, plan, look, flags, kubectlFlags) : shown;
+    const report = flags.apply ? await apply(source.client!, plan, replan, flags, kubectlFlags) : shown;
     const text = () => {
       const ending = renderEnding(plan.graph, report, shown, flags);
       return flags.apply ? ending : [renderPlan(plan.graph, report), ending].filter(Boolean).join("\n\n");
@@ -87,16 +91,11 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
 async function apply(
   client: Client,
   first: Plan,
-  look: (impatient: boolean, signal: AbortSignal) => Promise<Plan>,
+  replan: (afterRepair: boolean, signal: AbortSignal) => Promise<Plan>,
   flags: Flags,
   kubectlFlags: string[],
 ): Promise<FixReport> {
-  const [{ applyFix }, { Journal }] = await Promise.all([
-    import("../../change/fix/apply.ts"),
-    import("../../change/journal.ts"),
-  ]);
-  // Standard output has one JSON document, so there the plan is shown as progress.
-  const stream = flags.output === "text" ? process.stdout : process.stderr;
+  const stream = planStream(flags);
   const show = (plan: Plan, lead = "") =>
     void stream.write(`${lead}${renderPlan(plan.graph, reportPlan(plan, kubectlFlags), stream)}\n\n`);
   show(first);
@@ -109,13 +108,12 @@ async function apply(
     kubectlFlags,
     force: flags.force === true,
     timeoutMs: flags.timeout ?? 60_000,
-    look: (impatient) => look(impatient, signal),
+    replan: (afterRepair) => replan(afterRepair, signal),
     onPlan: (plan) => show(plan, "\nThere is a next step, so here is the new plan.\n\n"),
     onStep: (step) => void stream.write(`${renderProgress(step, stream)}\n`),
     onWait(waits, waiting) {
       const names = waits.slice(0, 3).map(({ object }) => describe(object));
-      const progress = startProgress(`Waiting for ${sample(names, 2, waits.length)}`);
-      return waiting.finally(() => progress.end());
+      return withProgress(`Waiting for ${sample(names, 2, waits.length)}`, waiting);
     },
   }).finally(() => journal.close());
 }

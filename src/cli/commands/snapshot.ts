@@ -55,7 +55,7 @@ async function run(args: string[], flags: TargetFlags & { output?: string }, com
   }
 }
 
-/** By way of a new file, so that an earlier one lends it no looser mode, and survives a failed write. */
+/** Writes a new file and renames it. The result never inherits an old file's mode, and a failed write loses nothing. */
 async function save(file: string, pieces: Iterable<string>): Promise<void> {
   const target = await realpath(file).catch(() => file);
   const draft = `${target}.${randomUUID().slice(0, 8)}.tmp`;

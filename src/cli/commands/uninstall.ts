@@ -13,8 +13,8 @@ import type { KubeObject } from "../../model/object.ts";
 import { shellCommand } from "../../model/words.ts";
 import { connect } from "../connect.ts";
 import { unreadText } from "../output.ts";
-import { startProgress } from "../progress.ts";
-import { renderPlan, stakesOf } from "../render/uninstall.ts";
+import { withProgress } from "../progress.ts";
+import { renderPlan, uidsNeedingConsent } from "../render/uninstall.ts";
 import { confirm, exitCode, printable } from "../terminal.ts";
 
 interface Flags {
@@ -45,23 +45,18 @@ function say(text: string): void {
   if (text) process.stdout.write(`${text}\n`);
 }
 
-async function during<T>(text: string, work: Promise<T>): Promise<T> {
-  const progress = startProgress(text);
-  return work.finally(() => progress.end());
-}
-
 /** Gives what could not be read. */
 async function uninstall(client: Client, surveyor: Surveyor, flags: Flags): Promise<Unread[]> {
   const { force = false, helmHook = false } = flags;
-  const [first, installation] = await during(
+  const [first, installation] = await withProgress(
     "Looking for our finalizers on every kind",
     Promise.all([surveyor.survey(), findInstallation(client, helmHook)]),
   );
   const deployments = installation.objects.filter(isDeployment);
-  const doomed = installation.objects.filter((object) => !helmHook || !isDeployment(object));
+  const toDelete = installation.objects.filter((object) => !helmHook || !isDeployment(object));
   const unread = [...first.unread, ...installation.unread];
   const nothing = isClear(first) && installation.objects.length === 0;
-  say(nothing ? "Nothing of lastrites was found in this cluster." : renderPlan(first, deployments, doomed));
+  say(nothing ? "Nothing of lastrites was found in this cluster." : renderPlan(first, deployments, toDelete));
   say(unreadText(unread));
   if (!force && first.unread.some(({ vital }) => vital)) {
     say(
@@ -73,37 +68,37 @@ async function uninstall(client: Client, surveyor: Surveyor, flags: Flags): Prom
   if (nothing || flags.dryRun) return unread;
   await confirm(`Uninstall lastrites from ${client.server}?`, flags);
 
-  if (!(await during("Waiting for the operator to stop", stopOperator(client, deployments)))) {
+  if (!(await withProgress("Waiting for the operator to stop", stopOperator(client, deployments)))) {
     process.stderr.write("A Pod of the operator has not stopped. Going on, as is safe with one that runs.\n");
   }
-  const agreed = new Set(stakesOf(first));
+  const agreed = new Set(uidsNeedingConsent(first));
   const missed = new Map<string, Unread>(unread.map((one) => [one.resource, one]));
   async function next() {
-    const survey = await during("Looking again", surveyor.survey());
-    if (stakesOf(survey).some((uid) => !agreed.has(uid))) {
-      say(`\nThe cluster has changed. ${renderPlan(survey, [], doomed)}`);
+    const survey = await withProgress("Looking again", surveyor.survey());
+    if (uidsNeedingConsent(survey).some((uid) => !agreed.has(uid))) {
+      say(`\nThe cluster has changed. ${renderPlan(survey, [], toDelete)}`);
       await confirm("Go on?", flags).catch((error: unknown) => {
         process.stderr.write("The operator is stopped, and the uninstall is not finished: run it again.\n");
         throw error;
       });
-      for (const uid of stakesOf(survey)) agreed.add(uid);
+      for (const uid of uidsNeedingConsent(survey)) agreed.add(uid);
     }
-    // Without --force, a vital one stops the run unless it passes.
+    // Without --force, the run goes on only once every vital kind can be read again, so those are not reported.
     for (const one of survey.unread) if (force || !one.vital) missed.set(one.resource, one);
     return survey;
   }
   // Time has passed, perhaps much of it, since the plan was made.
   await clear(await next(), { client, force, next });
-  await during("Deleting the installation", removeInstallation(client, doomed));
+  await withProgress("Deleting the installation", removeInstallation(client, toDelete));
 
-  const blind = [...missed.values()];
-  say(blind.length > unread.length ? unreadText(blind) : "");
-  say(`No finalizer or admission policy of ours is left${blind.length > 0 ? " on what could be read" : ""}.`);
-  if (!helmHook) for (const line of afterwords(deployments[0])) say(printable(line));
-  return blind;
+  const allUnread = [...missed.values()];
+  say(allUnread.length > unread.length ? unreadText(allUnread) : "");
+  say(`No finalizer or admission policy of ours is left${allUnread.length > 0 ? " on what could be read" : ""}.`);
+  if (!helmHook) for (const line of closingAdvice(deployments[0])) say(printable(line));
+  return allUnread;
 }
 
-function afterwords(deployment: KubeObject | undefined): string[] {
+function closingAdvice(deployment: KubeObject | undefined): string[] {
   if (!deployment) return [];
   const { namespace = "", annotations } = deployment.metadata;
   const release = annotations?.["meta.helm.sh/release-name"];

@@ -6,10 +6,10 @@ import { complete, type Completion } from "./candidates.ts";
 
 /** The last line of an answer, in the protocol of kubectl's plugins. */
 const DIRECTIVES = { files: 0, words: 4, more: 6 };
-/** Somebody is waiting at a prompt. */
-const PATIENCE_MS = 5000;
+/** Short, since the user is waiting at a prompt. */
+const REQUEST_TIMEOUT_MS = 5000;
 
-/** The answer to a press of Tab: a line for each candidate, then a directive. A failure is no candidates. */
+/** The answer to a press of Tab: a line for each candidate, then a directive. After a failure there are no candidates. */
 export async function answer(program: Command, typed: readonly string[]): Promise<string> {
   let client: Client | undefined;
   const { candidates, mode } = await complete(program, typed, {
@@ -20,7 +20,9 @@ export async function answer(program: Command, typed: readonly string[]): Promis
         namespace = "default",
       } = command.optsWithGlobals<ConnectionFlags & { from?: string[]; recursive?: boolean }>();
       if (!from)
-        return clusterLookup((client = (await import("../connect.ts")).connect(command, { timeoutMs: PATIENCE_MS })));
+        return clusterLookup(
+          (client = (await import("../connect.ts")).connect(command, { timeoutMs: REQUEST_TIMEOUT_MS })),
+        );
       const { loadSnapshot } = await import("../../kube/snapshot/load.ts");
       // Standard input is the user's terminal.
       const files = from.filter((path) => path !== "-");

@@ -10,8 +10,8 @@ export interface Completion {
   mode: "words" | "files" | "more";
 }
 
-/** What completion may ask of the world. `command` has the flags typed so far. */
-export interface Sources {
+/** Where completion looks up names. `command` has the flags typed so far. */
+export interface CompletionSources {
   lookup(command: Command): Promise<Lookup>;
   kubeconfigNames(command: Command, section: "contexts" | "clusters" | "users"): Promise<string[]>;
 }
@@ -20,7 +20,11 @@ const SECTIONS = { "--context": "contexts", "--cluster": "clusters", "--user": "
 const words = (list: readonly string[]): Completion => ({ candidates: list.map((word) => ({ word })), mode: "words" });
 
 /** What could stand for the last of `typed`, which is the word under the cursor and may be empty. */
-export async function complete(program: Command, typed: readonly string[], sources: Sources): Promise<Completion> {
+export async function complete(
+  program: Command,
+  typed: readonly string[],
+  sources: CompletionSources,
+): Promise<Completion> {
   const current = typed.at(-1) ?? "";
   let command = program;
   let pending: Option | undefined;
@@ -76,7 +80,7 @@ function flagIn(word: string, options: readonly Option[]): { option?: Option; va
   return { option: options.find(({ long, short }) => flag !== undefined && (flag === long || flag === short)), value };
 }
 
-async function valuesOf(option: Option, command: Command, sources: Sources): Promise<Completion> {
+async function valuesOf(option: Option, command: Command, sources: CompletionSources): Promise<Completion> {
   if (option.argChoices) return words(option.argChoices);
   if (/<(path|file|dir|folder)/.test(option.flags)) return { candidates: [], mode: "files" };
   const section = SECTIONS[option.long as keyof typeof SECTIONS];
@@ -91,7 +95,7 @@ async function argumentsOf(
   command: Command,
   args: readonly string[],
   current: string,
-  sources: Sources,
+  sources: CompletionSources,
 ): Promise<Completion> {
   const argument =
     command.registeredArguments[args.length] ?? command.registeredArguments.find(({ variadic }) => variadic);

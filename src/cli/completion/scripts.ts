@@ -1,4 +1,4 @@
-// Each asks `lastrites __complete`, and never evaluates what was typed or what comes back.
+// Each script asks `lastrites __complete`, and never evaluates what was typed or what comes back.
 
 const bash = String.raw`# Completion for lastrites. In ~/.bashrc: source <(lastrites completion bash)
 _lastrites() {
@@ -63,7 +63,7 @@ complete -c lastrites -f -a '(__lastrites_complete)'
 complete -c kubectl-lastrites -f -a '(__lastrites_complete)'
 `;
 
-/** A template would read the shells' own `${` as its own, so above it is written with a backslash. */
+/** The scripts above write the shell's `${` with a backslash, since JavaScript would otherwise interpolate it. */
 const unescape = (script: string) => script.replaceAll("$\\{", "${");
 
 export const SCRIPTS = { bash: unescape(bash), zsh: unescape(zsh), fish };

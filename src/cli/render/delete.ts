@@ -10,7 +10,7 @@ import { objects, planText } from "./plan.ts";
 const MAX_WAVES = 12;
 const MAX_KINDS = 10;
 const MAX_OBSTACLES = 10;
-/** Kubernetes makes these from others, so they are the first to be cut from a list. */
+/** Kinds that Kubernetes creates from other objects. They are the first to be cut from a long list. */
 const DERIVED = ["Event", "Pod", "ReplicaSet", "ControllerRevision", "Endpoints", "EndpointSlice", "Lease"];
 
 export function waveText({ deletes, awaits }: DeletePlan["waves"][number]): string {

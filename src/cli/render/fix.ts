@@ -9,7 +9,7 @@ import { paint, printable } from "../terminal.ts";
 
 type Stream = NodeJS.WriteStream;
 
-/** Every object is listed, since that is what `--force` covers. Commands that differ only in their object are not. */
+/** Every object of a step is listed, since `--force` covers them all. Its commands are cut short after this many. */
 const MAX_COMMANDS = 6;
 const MAX_CAUSES = 5;
 const LABEL = 9;
@@ -59,7 +59,7 @@ function state(graph: Graph, { object, state: now, stuck, causes, notes = [] }: 
 
 function stepLines(graph: Graph, step: StepReport, number: number, stream: Stream): string[] {
   const { summary, cost, force, better, objects, commands, action } = step;
-  // The commands of these are a sequence, of which none can be left out.
+  // The commands of a loan or a rebinding are a sequence, so none of them can be left out.
   const whole = commands.length <= MAX_COMMANDS || action === "LendRole" || action === "RebindClaim";
   const listed = whole
     ? commands
@@ -89,10 +89,10 @@ export function renderProgress({ summary }: StepReport, stream: Stream): string 
   return `${paint("green", "done", stream)}  ${printable(summary)}`;
 }
 
-const likeness = ({ summary, cost, objects }: StepReport) =>
+const keyOfStep = ({ summary, cost, objects }: StepReport) =>
   JSON.stringify([summary, cost, objects.map(({ kind, namespace, name }) => [kind, namespace, name])]);
 
-/** How it ended. After a change that is with what holds the objects now, less what `shown` has said already. */
+/** How the run ended. If anything has changed since `shown`, that follows what now holds the objects. */
 export function renderEnding(
   graph: Graph,
   report: FixReport,
@@ -122,8 +122,8 @@ export function renderEnding(
     TimedOut: "It has not gone in time. To wait longer, run it again with --timeout.",
     Failed: "",
   }[outcome];
-  const said = new Set(shown.steps.map(likeness));
-  const isNews = todo.some((step) => !said.has(likeness(step)));
+  const said = new Set(shown.steps.map(keyOfStep));
+  const isNews = todo.some((step) => !said.has(keyOfStep(step)));
   const now = { ...report, steps: isNews ? todo : [], dataLoss: isNews ? report.dataLoss : [] };
   const lines = [
     ...steps
@@ -133,8 +133,8 @@ export function renderEnding(
     journal && `The objects as they were are in ${journal}`,
   ];
   const ending = lines.flatMap((line) => (line ? printable(line) : [])).join("\n");
-  // After an error the last look may be out of date.
-  const moved =
+  // After an error the last reading of the cluster may be out of date.
+  const hasChanged =
     !error && JSON.stringify([acted, now.targets, isNews]) !== JSON.stringify([false, shown.targets, false]);
-  return moved ? `${acted ? "\n" : ""}${renderPlan(graph, now)}\n\n${ending}` : ending;
+  return hasChanged ? `${acted ? "\n" : ""}${renderPlan(graph, now)}\n\n${ending}` : ending;
 }

@@ -46,7 +46,7 @@ export function drawingOf(picture: Picture): Drawing {
   for (const { ref, state, notes = [] } of picture.nodes) {
     const node = nodes[place(ref)]!;
     const tone = Object.hasOwn(TONES, state) ? TONES[state]! : "plain";
-    // Of an object's several states, the gravest shows.
+    // Of an object's several states, the most serious is shown.
     if (!node.state || order.indexOf(tone) > order.indexOf(node.tone)) Object.assign(node, { state, tone });
     node.notes = [...new Set([...node.notes, ...notes])];
   }

@@ -10,18 +10,18 @@ const names = (objects: readonly KubeObject[]) =>
     objects.map(({ metadata }) => metadata.name),
     10,
   );
-const guarded = ({ marked }: Survey) => marked.filter(({ object }) => !isOurKind(object));
+const usersObjects = ({ marked }: Survey) => marked.filter(({ object }) => !isOurKind(object));
 
 /** The objects that are being deleted, and would no longer wait for us. */
-function heldIn(survey: Survey): MarkedObject[] {
-  const order = ({ object }: MarkedObject) => `${object.metadata.deletionTimestamp} ${describe(object)}`;
-  return guarded(survey)
+function heldIn(survey: Survey): Marked[] {
+  const order = ({ object }: Marked) => `${object.metadata.deletionTimestamp} ${describe(object)}`;
+  return usersObjects(survey)
     .filter(({ object }) => isTerminating(object))
     .toSorted((a, b) => (order(a) < order(b) ? -1 : 1));
 }
 
-/** The uids of all that needs the user's consent. */
-export function stakesOf(survey: Survey): string[] {
+/** The rules and Mirrors that would be deleted, and the held objects that would be let go. */
+export function uidsNeedingConsent(survey: Survey): string[] {
   const objects = [...survey.rules, ...survey.mirrors, ...heldIn(survey).map(({ object }) => object)];
   return objects.map(({ metadata }) => metadata.uid);
 }
@@ -30,7 +30,7 @@ export function renderPlan(survey: Survey, stopped: readonly KubeObject[], delet
   const { rules, mirrors, owned } = survey;
   const policies = survey.policies.filter(({ kind }) => kind === POLICY.kind);
   const abandoned = mirrors.filter(isAbandoned);
-  const marked = guarded(survey);
+  const marked = usersObjects(survey);
   const finalizers = [...new Set(marked.flatMap((one) => one.finalizers))].toSorted();
   const steps: [readonly unknown[], string][] = [
     [stopped, `stop the operator: ${sample(stopped.map(describe), 10)}`],

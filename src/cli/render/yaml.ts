@@ -8,7 +8,7 @@ export function renderYaml(data: unknown): string {
   const options = { compat: "yaml-1.1", aliasDuplicateObjects: false, lineWidth: 0 } as const;
   const text = stringify(data, options);
   if (text.search(CONTROLS) < 0) return text;
-  // A terminal would obey these, and only inside double quotes can they be escaped.
+  // A terminal would obey control characters, and only inside double quotes can they be escaped.
   return stringify(data, { ...options, defaultStringType: "QUOTE_DOUBLE", defaultKeyType: "PLAIN" }).replace(
     CONTROLS,
     printable,

@@ -12,7 +12,7 @@ import type { Snapshot } from "../../model/snapshot.ts";
 export interface Lookup {
   resources: readonly ApiResource[];
   unavailable: readonly string[];
-  /** For objects that name none. */
+  /** The namespace of objects that do not state one. */
   namespace: string;
   get(resource: ApiResource, name: { namespace?: string; name: string }): Promise<Ref | undefined>;
   list(resource: ApiResource, where: { namespace?: string; name?: string; selector?: LabelSelector }): Promise<Ref[]>;

@@ -8,10 +8,10 @@ import type { Lookup } from "./lookup.ts";
 import { didYouMean, nearest } from "../../model/nearest.ts";
 import { kindsFor, parseArguments, usage } from "./spelling.ts";
 
-/** More names than this were not typed by hand, so they hold no slips of the finger. */
+/** A longer list of names comes from a script, so no typing mistakes are looked for in it. */
 const MAX_HINTS = 5;
 
-/** The objects that kubectl would take these words for, each once. `hint` is told of likely slips. */
+/** The objects that kubectl would take these words for, each once. `hint` is told of likely typing mistakes. */
 export async function resolveTargets(
   lookup: Lookup,
   args: readonly string[],
@@ -104,7 +104,7 @@ async function find(lookup: Lookup, resource: ApiResource, namespace: string | u
 
 /** Namesakes in other namespaces, or else near names in this one. */
 async function likelyMeant(lookup: Lookup, resource: ApiResource, { namespace, name }: Ref): Promise<string[]> {
-  // A hint is a courtesy: a user who may not list still gets an answer.
+  // The hint is optional, so a user who may not list the kind gets no error.
   const list = (where: { namespace?: string; name?: string }) => lookup.list(resource, where).catch((): Ref[] => []);
   const [namesakes, neighbours] = await Promise.all([namespace ? list({ name }) : [], list({ namespace })]);
   if (namesakes.length > 0) return namesakes.slice(0, 3).map((ref) => `-n ${ref.namespace}`);
