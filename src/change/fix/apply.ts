@@ -2,7 +2,7 @@ import type { Client } from "../../kube/client.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { describe } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
-import { isFault, type Code } from "../../analysis/why/codes.ts";
+import { isFault, type CauseCode } from "../../graph/codes.ts";
 import { Executor } from "../executor.ts";
 import type { Journal } from "../journal.ts";
 import type { Plan } from "./plan.ts";
@@ -26,7 +26,7 @@ export interface ApplyOptions extends RunnerOptions {
 const SETTLE_MS = 2000;
 const MAX_CONFLICTS = 5;
 /** Faults that Kubernetes gets over by itself. */
-const TRANSIENT: Code[] = ["KubernetesBehind", "SweepFailing", "NodeMissing"];
+const TRANSIENT: CauseCode[] = ["KubernetesBehind", "SweepFailing", "NodeMissing"];
 
 /** The writes that the user has to be shown and to allow. Taking a temporary change back needs no permission. */
 function keysOf(step: PlannedStep): string[] {

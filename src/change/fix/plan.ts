@@ -44,7 +44,7 @@ export interface FixOptions {
 }
 
 /** The repair of one finding, with the data that it endangers secured first. */
-function repairOf(graph: Graph, finding: Finding, afterRepair = false): (Step | string)[] {
+function repairOf(graph: Graph, finding: Diagnosis, afterRepair = false): (Step | string)[] {
   const outcomes =
     afterRepair && finding.code === "InProgress"
       ? hurry(graph, finding).filter(
@@ -59,7 +59,7 @@ function repairOf(graph: Graph, finding: Finding, afterRepair = false): (Step | 
 /** The steps that repair what holds these objects, and that finish or take back what earlier runs left undone. */
 export function planFix(graph: Graph, refs: readonly Ref[], options: FixOptions = {}): Plan {
   const { afterRepair } = options;
-  const isChosen = (cause: Code, culprit: Ref) =>
+  const isChosen = (cause: CauseCode, culprit: Ref) =>
     (options.cause ?? cause) === cause && identify(options.culprit ?? culprit) === identify(culprit);
   const homes = new Set(refs.map((ref) => (isNamespace(ref) ? ref.name : ref.namespace)));
   const recreated = [...homes].flatMap((name) => recreatedNamespace(graph, name) ?? []);

@@ -1,6 +1,5 @@
 import { InvalidArgumentError, type Command } from "commander";
-import type { Client } from "../../kube/client.ts";
-import { CODES, type Code } from "../../analysis/why/codes.ts";
+import { CAUSE_CODES, type CauseCode } from "../../graph/codes.ts";
 import { applyFix } from "../../change/fix/apply.ts";
 import { planFix, type FixOptions, type Plan } from "../../change/fix/plan.ts";
 import { reportPlan, type FixReport } from "../../change/fix/report.ts";
@@ -12,6 +11,7 @@ import { describe } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
 import { afterEquals, timeoutMs } from "../flags.ts";
 import { addOutputFlag, planStream, printReport } from "../output.ts";
+import { addProfilesFlag } from "../profiles.ts";
 import { withProgress } from "../progress.ts";
 import { renderEnding, renderPlan, renderProgress } from "../render/fix.ts";
 import { openSource } from "../source.ts";
