@@ -5,21 +5,21 @@ import { waitUntilGone, type WaitOptions } from "../kube/wait.ts";
 import { LastritesError } from "../model/errors.ts";
 import type { KubeObject, Ref } from "../model/object.ts";
 import type { Journal } from "./journal.ts";
-import { sendWrite, type Write } from "./write.ts";
+import { sendWrite, type PlannedWrite } from "./write.ts";
 
 /** Writes that are sent together, and then a wait. */
 export interface ChangeStep {
-  writes?: readonly Write[];
+  writes?: readonly PlannedWrite[];
   /**
    * Judges writes on the cluster as it is now, and gives them with the versions that it judged. It throws to stop.
    * It is called just before the writes are sent, and again for those whose object has changed by then.
    */
-  check?(writes: readonly Write[]): Promise<readonly Write[]>;
+  check?(writes: readonly PlannedWrite[]): Promise<readonly PlannedWrite[]>;
   /** What must be gone before the next step. */
   awaits?: readonly (KubeObject | Ref)[];
   wait?: Omit<WaitOptions, "signal">;
   /** What the journal records beside each write. A step without this is not journaled. */
-  journalAs?(write: Write): { action: string; command: string };
+  journalAs?(write: PlannedWrite): { action: string; command: string };
   /** The step takes back an earlier one, so neither an interrupt nor a full disk stops it. */
   isRollback?: boolean;
 }
@@ -28,9 +28,9 @@ export interface StepResult {
   /** Whether every write was made or was needless, and all that was awaited is gone. */
   complete: boolean;
   /** Not made, because the object is no longer what was judged. */
-  changed: Write[];
+  changed: PlannedWrite[];
   /** Not made, because the server refused. */
-  refused: { write: Write; error: ApiError }[];
+  refused: { write: PlannedWrite; error: ApiError }[];
   /** Still there when the wait's time was up, as last seen. */
   left: KubeObject[];
 }
@@ -48,7 +48,7 @@ const WRITES_AT_ONCE = 16;
  */
 export class Executor {
   /** The writes that the server has accepted, in order. */
-  readonly written: Write[] = [];
+  readonly written: PlannedWrite[] = [];
   readonly #client: Client;
   readonly #options: ExecutorOptions;
 
@@ -78,7 +78,7 @@ export class Executor {
     return { ...result, complete: left.length === 0, left };
   }
 
-  async #send(step: ChangeStep, writes: readonly Write[], result: StepResult): Promise<void> {
+  async #send(step: ChangeStep, writes: readonly PlannedWrite[], result: StepResult): Promise<void> {
     const signal = step.isRollback ? undefined : this.#options.signal;
     const failures: unknown[] = [];
     await pLimit(WRITES_AT_ONCE).map(writes, async (write) => {
@@ -96,7 +96,7 @@ export class Executor {
     if (failures.length > 0) throw failures[0];
   }
 
-  #saver(step: ChangeStep, write: Write) {
+  #saver(step: ChangeStep, write: PlannedWrite) {
     const { journal } = this.#options;
     const entry = step.journalAs?.(write);
     if (!journal || !entry) return undefined;
@@ -108,8 +108,9 @@ export class Executor {
 }
 
 /** Owners are deleted before their dependents, or their controllers would create the dependents again. */
-function ownersFirst(writes: readonly Write[]): Write[][] {
+function ownersFirst(writes: readonly PlannedWrite[]): PlannedWrite[][] {
   const deleted = new Set(writes.filter(({ verb }) => verb === "delete").map(({ object }) => object.uid));
-  const isDependent = ({ judged }: Write) => judged?.metadata.ownerReferences?.some(({ uid }) => deleted.has(uid));
+  const isDependent = ({ judged }: PlannedWrite) =>
+    judged?.metadata.ownerReferences?.some(({ uid }) => deleted.has(uid));
   return [writes.filter((write) => !isDependent(write)), writes.filter(isDependent)];
 }

@@ -4,4 +4,4 @@ export { Executor, type ChangeStep, type StepResult } from "./executor.ts";
 export { FAIL_ON, failedConditions, type FailOn } from "./fail-on.ts";
 export { retainWrite, volumesToRetain, withRetained } from "./retain.ts";
 export { newInVerdict, type Obstacle, type Verdict } from "./verdict.ts";
-export type { Write, WriteOutcome } from "./write.ts";
+export type { PlannedWrite, WriteOutcome } from "./write.ts";

@@ -5,7 +5,7 @@ import { describe, refOf, type KubeObject } from "../model/object.ts";
 import type { Graph } from "../model/graph.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { isClaim, isVolume, losesDataOnRelease, volumeOf, type Volume } from "../model/volumes.ts";
-import type { Write } from "./write.ts";
+import type { PlannedWrite } from "./write.ts";
 
 /** The volumes whose data this plan destroys. Throws if the plan deletes a claim whose volume could not be read. */
 export function volumesToRetain(graph: Graph, { dataLoss }: Pick<PlanReport, "dataLoss">): Volume[] {
@@ -30,7 +30,7 @@ export function withRetained(snapshot: Snapshot, volumes: readonly KubeObject[])
 }
 
 /** Sets a volume's reclaim policy to `Retain`. That destroys nothing, so it suits any version of the volume. */
-export function retainWrite(volume: KubeObject): Write & { verb: "patch" } {
+export function retainWrite(volume: KubeObject): PlannedWrite & { verb: "patch" } {
   const merge = { metadata: { uid: volume.metadata.uid }, spec: { persistentVolumeReclaimPolicy: "Retain" } };
   return { verb: "patch", object: refOf(volume), patch: { merge } };
 }

@@ -24,11 +24,7 @@ interface Statement extends Required<Obstacle> {
   topic: string;
 }
 
-type LaterLists = Partial<
-  Record<"kept" | "leaked", Required<Obstacle>[]> & { unknown: { object: Ref; finalizer: string }[] }
->;
-
-function statementsOf(report: PlanReport & LaterLists): Statement[] {
+function statementsOf(report: PlanReport): Statement[] {
   const say = (object: Ref, topic: string, reason: string) => ({ object, topic, reason });
   const certainHangs = report.stuck.filter(({ confidence }) => confidence === "certain");
   return [
@@ -41,11 +37,9 @@ function statementsOf(report: PlanReport & LaterLists): Statement[] {
     ...certainHangs.map(({ object }) => say(object, "certain hang", "its deletion would now hang")),
     ...report.stuck.map(({ object }) => say(object, "stuck", "its deletion could now hang")),
     ...report.orphaned.map(({ object, reason }) => say(object, "orphaned", `it would now be left behind: ${reason}`)),
-    ...(report.kept ?? []).map(({ object, reason }) => say(object, "kept", `it would now be kept: ${reason}`)),
-    ...(report.leaked ?? []).map(({ object, reason }) =>
-      say(object, "leaked", `its cleanup would now be skipped: ${reason}`),
-    ),
-    ...(report.unknown ?? []).map(({ object, finalizer }) =>
+    ...report.kept.map(({ object, reason }) => say(object, "kept", `it would now be kept: ${reason}`)),
+    ...report.leaked.map(({ object, reason }) => say(object, "leaked", `its cleanup would now be skipped: ${reason}`)),
+    ...report.unknown.map(({ object, finalizer }) =>
       say(object, `unknown ${finalizer}`, `it now has the finalizer ${finalizer}, whose work is not known`),
     ),
   ];

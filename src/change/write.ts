@@ -8,7 +8,7 @@ import type { Propagation } from "../model/marks.ts";
 import type { KubeObject, Manifest, Ref } from "../model/object.ts";
 
 /** One change to one object. It never reaches a namesake of `object`, if that has a uid. */
-export type Write = {
+export type PlannedWrite = {
   object: Ref;
   /** The version on which the decision rests. Without it, the write goes to whichever version is stored. */
   judged?: KubeObject;
@@ -45,7 +45,7 @@ const RETRY_MS = 250;
 const ADMISSION_LAG_MS = 2000;
 
 /** Makes one write. A refusal by the server is thrown. */
-export async function sendWrite(write: Write, context: WriteContext): Promise<WriteOutcome> {
+export async function sendWrite(write: PlannedWrite, context: WriteContext): Promise<WriteOutcome> {
   for (let retries = 0; ; retries++) {
     try {
       return await attempt(write, retries === 0 ? context : { ...context, save: undefined });
@@ -59,7 +59,7 @@ export async function sendWrite(write: Write, context: WriteContext): Promise<Wr
   }
 }
 
-async function attempt(write: Write, { client, signal, save }: WriteContext): Promise<WriteOutcome> {
+async function attempt(write: PlannedWrite, { client, signal, save }: WriteContext): Promise<WriteOutcome> {
   if (write.verb === "custom" || write.verb === "create") {
     await save?.();
     if (write.verb === "custom") return write.send();

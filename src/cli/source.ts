@@ -33,6 +33,18 @@ export interface Source {
 type ReadOptions = Pick<SnapshotOptions, "preview" | "signal">;
 type SourceFlags = TargetFlags & { from?: string[]; with?: string[] };
 
+/** Stands in for the cluster where no object matched, since a snapshot with no focus would read all of it. */
+export const EMPTY_SNAPSHOT: Snapshot = {
+  origin: "cluster",
+  takenAt: "",
+  resources: [],
+  unavailable: [],
+  objects: [],
+  listed: {},
+  unread: [],
+  probes: [],
+};
+
 export function addSourceFlags(command: Command): Command {
   const description =
     "read a snapshot, kubectl dumps or manifests in place of a cluster: a file, a folder or -; can be repeated";

@@ -211,6 +211,8 @@ export interface Source {
   overdue?(graph: Graph, object: KubeObject): Hold[];
   leftovers?(graph: Graph): Leftover[];
   uses?(graph: Graph, object: KubeObject): Uses[];
+  /** The servers that `delete` keeps until the object is gone, although `plan` predicts no hang without them. */
+  servers?(graph: Graph, object: KubeObject): Needs["ways"][];
   /** What may explain why a live object is there, for someone who thought that it had been deleted. */
   notes?(graph: Graph, object: KubeObject): (string | false | undefined)[];
   /** What a plan that deletes these objects has to assume. */

@@ -2,7 +2,7 @@
 // and the functions here collect what all sources say. The analyses walk the result, and name no kind or finalizer.
 import type { Graph } from "../model/graph.ts";
 import type { KubeObject } from "../model/object.ts";
-import { isHold, type Edge, type Hold, type Leftover, type Source, type Uses } from "./edges.ts";
+import { isHold, type Edge, type Hold, type Leftover, type Needs, type Source, type Uses } from "./edges.ts";
 import { distinctFinalizers, removerOf } from "./finalizers.ts";
 import type { Hazard } from "./hazards/hazard.ts";
 import { MISCONFIGURATIONS } from "./hazards/index.ts";
@@ -15,6 +15,7 @@ const EDGES = implementing("edges");
 const FINALIZER = implementing("finalizer");
 const CLEANUP = implementing("cleanup");
 const USES = implementing("uses");
+const SERVERS = implementing("servers");
 
 /** All that follows from asking this object to go, apart from the writes that release it. */
 export function edgesOf(graph: Graph, object: KubeObject): Edge[] {
@@ -50,6 +51,10 @@ export function overdueHolds(graph: Graph, object: KubeObject): Hold[] {
 
 export function usesOf(graph: Graph, object: KubeObject): Uses[] {
   return USES.flatMap((source) => source(graph, object));
+}
+
+export function serversOf(graph: Graph, object: KubeObject): Needs["ways"][] {
+  return SERVERS.flatMap((source) => source(graph, object));
 }
 
 export function leftoversIn(graph: Graph): Leftover[] {

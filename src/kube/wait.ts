@@ -25,7 +25,7 @@ export interface WaitOptions {
 }
 
 /**
- * Waits until the server says that these objects are gone, by watch or, without the right to watch, by polling.
+ * Waits until the server says that these objects are gone, by watch or, without that right, by list or get.
  * Gives those that remain when the time is up, as they were last seen. A namesake does not count as the object.
  * Rejects with `Unconfirmed` if the caller may not read one.
  */
@@ -83,7 +83,12 @@ async function followList(wait: Wait, namespace: string | undefined, objects: re
   }
   const isOver = () => left.size === 0 || deadline.aborted;
 
-  async function watch(): Promise<void> {
+  /** The best way to ask that the caller has not been refused. */
+  let method = "watch" as "watch" | "list" | "get";
+  let isWatching = false;
+
+  async function listAndWatch(): Promise<void> {
+    isWatching = false;
     const found = new Map<string, KubeObject>();
     const resourceVersion = await client.scan(
       first,
@@ -94,7 +99,8 @@ async function followList(wait: Wait, namespace: string | undefined, objects: re
       () => found.clear(),
     );
     for (const uid of left) see(uid, found.get(uid));
-    if (isOver()) return;
+    if (isOver() || method === "list") return;
+    isWatching = true;
     // A connection that died in silence must not outlast the watch.
     const silence = AbortSignal.timeout((WATCH_SECONDS + 10) * 1000);
     const bounded = AbortSignal.any([signal, deadline, allGone.signal, silence]);
@@ -104,7 +110,7 @@ async function followList(wait: Wait, namespace: string | undefined, objects: re
     );
   }
 
-  async function poll(): Promise<void> {
+  async function getEach(): Promise<void> {
     const answers = [...left].map(async (uid) => {
       const latest = await client.get(refOf(pending.get(uid)!), options);
       see(uid, latest?.metadata.uid === uid ? latest : undefined);
@@ -112,16 +118,16 @@ async function followList(wait: Wait, namespace: string | undefined, objects: re
     await Promise.all(answers);
   }
 
-  for (let mayWatch = true; ;) {
+  for (;;) {
     try {
-      await (mayWatch ? watch() : poll());
+      await (method === "get" ? getEach() : listAndWatch());
     } catch (error) {
       if (left.size === 0) return;
       signal.throwIfAborted();
       if (hasStatus(error, 401, 403)) {
         const problem = `cannot tell whether ${describe(first)} is gone: ${error.message}`;
-        if (!mayWatch) throw new LastritesError("Unconfirmed", problem);
-        mayWatch = false;
+        if (method === "get") throw new LastritesError("Unconfirmed", problem);
+        method = isWatching ? "list" : "get";
         continue;
       }
       const unserved = hasStatus(error, 404) || hasCode(error, "KindNotServed");

@@ -1,101 +1,112 @@
 import type { WaitsFor } from "../../graph/edges.ts";
 import { liveOwner } from "../../graph/simulator/collector.ts";
 import { ASKED, FINISHES, POLICY } from "../../graph/simulator/state.ts";
-import { append } from "../../model/graph.ts";
+import { cyclesIn } from "../../model/cycles.ts";
 import { isContainer } from "../../model/kinds.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { isPod, isVolume } from "../../model/volumes.ts";
 import { controllingOwner } from "../../model/workloads.ts";
-import type { Reach } from "./reach.ts";
+import type { DeleteScope } from "./scope.ts";
 
-/** How the objects that have to go early are made to. */
-export interface Early {
-  /** All of them. */
+/** The objects that have to go before the rest of a delete, and how each is deleted. */
+export interface EarlyDeletes {
   objects: Set<KubeObject>;
-  /** Those that we delete, and the named ones. */
+  /** The objects for which we send the DELETE. This includes the named objects, early or not. */
   direct: Set<KubeObject>;
-  /** Those that Kubernetes or a rule deletes, once these others have been. */
-  through: Map<KubeObject, KubeObject[]>;
-  /** For one that we delete, the controlling owner that has to be deleted no later, or it would make it again. */
-  makers: Map<KubeObject, KubeObject>;
+  /** The objects that Kubernetes or a rule deletes, each with the objects whose deletion sets that off. */
+  takenBy: Map<KubeObject, KubeObject[]>;
+  /** For an object that we delete: its controlling owner, which would create it again unless it is deleted no later. */
+  recreatedBy: Map<KubeObject, KubeObject>;
 }
 
 /** What the object waits for under the policy that it gets, and what its cleanup may be waiting for. */
-export function holdsOn(reach: Reach, object: KubeObject): Pick<WaitsFor, "on" | "until">[] {
-  const { state, graph, users } = reach;
+export function waitsOf(scope: DeleteScope, object: KubeObject): Pick<WaitsFor, "on" | "until">[] {
+  const { state, graph, users } = scope;
   const { holds, facts } = state.outcome(object);
   const waits = holds
     .filter((hold) => hold.type === "waitsFor")
     .filter(({ under, until }) => until !== "disowned" && (!under || facts & POLICY[under]))
     .map(({ on, until }) => {
-      // Where any one will do, that is no reason to take a namespace early.
-      const enough = until === "anyAsked" && on.find((one) => reach.goes(one) && !isContainer(one));
+      // Where any one of the objects is enough, a namespace is never chosen to go early.
+      const enough = until === "anyAsked" && on.find((one) => scope.goes(one) && !isContainer(one));
       return { on: enough ? [enough] : on, until };
     });
   const on = users.get(object.metadata.uid)?.flatMap((uid) => graph.byUid(uid) ?? []);
   return on ? [...waits, { on, until: "gone" }] : waits;
 }
 
-/** Starts from the objects with a cleanup or a need, and adds what they wait for and what would bring them back. */
-export function bringForward(reach: Reach, needs: ReadonlyMap<KubeObject, KubeObject[]>): Early {
-  const { state, graph, named } = reach;
-  const early: Early = { objects: new Set(), direct: new Set(named), through: new Map(), makers: new Map() };
+/** Starts from the objects with a cleanup or a need, and adds what they wait for and the owners that would create them again. */
+export function findEarlyDeletes(scope: DeleteScope, needs: ReadonlyMap<KubeObject, KubeObject[]>): EarlyDeletes {
+  const { state, graph, named } = scope;
+  const early: EarlyDeletes = {
+    objects: new Set(),
+    direct: new Set(named),
+    takenBy: new Map(),
+    recreatedBy: new Map(),
+  };
+  // `spared` is what has to outlast the object, and so cannot be deleted early for its sake.
   const pending: [KubeObject, spared: ReadonlySet<KubeObject>][] = [];
   const bring = (object: KubeObject, spared: ReadonlySet<KubeObject>) => {
     if (early.objects.has(object) || !state.can(object, ASKED)) return;
     early.objects.add(object);
-    pending.push([object, needs.has(object) ? withSources(reach, [...spared, ...needs.get(object)!]) : spared]);
+    pending.push([object, needs.has(object) ? withSources(scope, [...spared, ...needs.get(object)!]) : spared]);
   };
   const canDelete = (object: KubeObject, spared: ReadonlySet<KubeObject>) => {
-    const maker = controllingOwner(graph, object);
-    const remade = maker && !isTerminating(maker) && (!reach.goes(maker) || (isPod(object) && spared.has(maker)));
-    return reach.takes(object) && !remade && !reach.refusalOf(object);
+    const controller = controllingOwner(graph, object);
+    const remade =
+      controller &&
+      !isTerminating(controller) &&
+      (!scope.goes(controller) || (isPod(object) && spared.has(controller)));
+    return scope.takes(object) && !remade && !scope.lastingRefusalOf(object);
   };
 
-  for (const object of new Set([...reach.cleanups, ...needs.keys()])) {
+  for (const object of new Set([...scope.cleanups, ...needs.keys()])) {
     // A volume goes when its driver reclaims it, and a deletion that is under way may be stuck for its own reasons.
     const reclaimed = isVolume(object) && state.outcome(object).cause?.route === "reclaim";
-    const underWay = reach.goes(object) && state.can(object, FINISHES);
-    if (reach.takes(object) || (needs.has(object) && (reclaimed || underWay))) bring(object, new Set());
+    const underWay = scope.goes(object) && state.can(object, FINISHES);
+    if (scope.takes(object) || (needs.has(object) && (reclaimed || underWay))) bring(object, new Set());
   }
   for (const target of named) {
-    for (const gate of reach.gatesOf(target)) for (const key of reach.keysTo(gate)!) bring(key, new Set([target]));
+    for (const gate of scope.refusalsOf(target))
+      for (const first of scope.prerequisitesOf(gate)!) bring(first, new Set([target]));
   }
 
   for (const [object, spared] of pending) {
-    const usable = (source: KubeObject) => reach.goes(source) && !spared.has(source) && !isContainer(source);
+    const usable = (source: KubeObject) => scope.goes(source) && !spared.has(source) && !isContainer(source);
     if (!isTerminating(object)) {
       const deletable = named.has(object) || canDelete(object, spared);
-      const sources = named.has(object) ? undefined : takersOf(reach, object, usable, deletable);
-      if (sources) early.through.set(object, sources);
+      const sources = named.has(object) ? undefined : takersOf(scope, object, usable, deletable);
+      if (sources) early.takenBy.set(object, sources);
       else if (deletable) {
         early.direct.add(object);
-        const maker = controllingOwner(graph, object);
-        if (maker && usable(maker)) early.makers.set(object, maker);
-        for (const gate of reach.gatesOf(object)) for (const key of reach.keysTo(gate)!) bring(key, spared);
+        const controller = controllingOwner(graph, object);
+        if (controller && usable(controller)) early.recreatedBy.set(object, controller);
+        for (const gate of scope.refusalsOf(object))
+          for (const first of scope.prerequisitesOf(gate)!) bring(first, spared);
       }
-      for (const other of sources ?? [early.makers.get(object) ?? []].flat()) bring(other, spared);
+      for (const other of sources ?? [early.recreatedBy.get(object) ?? []].flat()) bring(other, spared);
     }
-    for (const { on, until } of holdsOn(reach, object)) {
+    for (const { on, until } of waitsOf(scope, object)) {
       if (until !== "taken" || !isContainer(object)) for (const other of on) bring(other, spared);
     }
   }
 
-  for (const object of inCircles(early.through)) {
-    early.through.delete(object);
+  // Objects in an ownership cycle each expect the collector to delete them after the others, so we must delete them.
+  for (const object of cyclesIn(early.takenBy.keys(), (one) => early.takenBy.get(one) ?? []).flat()) {
+    early.takenBy.delete(object);
     if (canDelete(object, new Set())) early.direct.add(object);
   }
   return early;
 }
 
-/** The rule's target or the owners that take the object in their own order, if they can go early themselves. */
+/** The rule's target or the owners whose deletion takes the object, provided that they can go early themselves. */
 function takersOf(
-  reach: Reach,
+  scope: DeleteScope,
   object: KubeObject,
   usable: (source: KubeObject) => boolean,
   deletable: boolean,
 ): KubeObject[] | undefined {
-  const { state } = reach;
+  const { state } = scope;
   const ask = state
     .outcome(object)
     .requests.find(
@@ -111,26 +122,9 @@ function takersOf(
   return owners.length > 0 && owners.every(takes) ? owners : undefined;
 }
 
-function withSources(reach: Reach, objects: readonly KubeObject[]): Set<KubeObject> {
+/** These objects, and all objects whose deletion can take one of them. */
+function withSources(scope: DeleteScope, objects: readonly KubeObject[]): Set<KubeObject> {
   const all = new Set(objects);
-  for (const object of all) for (const source of reach.sourcesOf(object)) all.add(source);
+  for (const object of all) for (const source of scope.sourcesOf(object)) all.add(source);
   return all;
-}
-
-/** Those that would be left to each other for ever, as in a cycle of owners. */
-function inCircles(through: Early["through"]): KubeObject[] {
-  const followers = new Map<KubeObject, KubeObject[]>();
-  const unmet = new Map<KubeObject, number>();
-  for (const [object, sources] of through) {
-    const left = sources.filter((source) => through.has(source));
-    for (const source of left) append(followers, source, object);
-    unmet.set(object, left.length);
-  }
-  const free = new Set([...unmet.keys()].filter((object) => unmet.get(object) === 0));
-  for (const source of free) {
-    for (const object of followers.get(source) ?? []) {
-      if (unmet.set(object, unmet.get(object)! - 1).get(object) === 0) free.add(object);
-    }
-  }
-  return [...through.keys()].filter((object) => !free.has(object));
 }

@@ -18,18 +18,18 @@ const edited = (object: KubeObject, metadata: Partial<KubeObject["metadata"]>): 
 
 export const isInUseMark = (finalizer: string) => finalizer.startsWith(IN_USE_PREFIX);
 
-/** What hangs or is refused even in this order: each wave is simulated on what the ones before it leave. */
+/** What hangs or is refused even in this order: each wave is simulated on what the earlier waves leave. */
 export function forecast(start: Graph, waves: readonly Wave[]): Trouble {
   const dueIn = new Map(waves.flatMap(({ awaits }, at) => awaits.map(({ metadata }) => [metadata.uid, at] as const)));
   const stuck: Trouble["stuck"] = [];
   let refused: Trouble["refused"] = [];
   let graph = start;
-  let lingering = new Set<string>();
+  let stillTerminating = new Set<string>();
 
   for (const [at, { steps, awaits }] of waves.entries()) {
     const policies = new Map(steps.map(({ object, propagation }) => [object.metadata.uid, propagation]));
     const waiting = awaits.filter(isTerminating).map(({ metadata }) => metadata.uid);
-    const targets = [...new Set([...policies.keys(), ...waiting, ...lingering])].flatMap(
+    const targets = [...new Set([...policies.keys(), ...waiting, ...stillTerminating])].flatMap(
       (uid) => graph.byUid(uid) ?? [],
     );
     const state = simulate(graph, targets, "Background", {
@@ -45,24 +45,24 @@ export function forecast(start: Graph, waves: readonly Wave[]): Trouble {
 
     const next = waves[at + 1];
     if (!next) break;
-    lingering = new Set(unfinished.map(({ object }) => object.uid!).filter((uid) => !isDue(uid)));
+    stillTerminating = new Set(unfinished.map(({ object }) => object.uid!).filter((uid) => !isDue(uid)));
     const ended = new Set([...deleted.map(({ object }) => object), ...awaits].map(({ metadata }) => metadata.uid));
-    const freed = new Set(next.steps.filter(({ gated }) => gated).map(({ object }) => object.metadata.uid));
+    const unblocked = new Set(next.steps.filter(({ gated }) => gated).map(({ object }) => object.metadata.uid));
     const objects = graph.snapshot.objects.flatMap((object) => {
       const { uid, finalizers = [], ownerReferences, deletionTimestamp = graph.snapshot.takenAt } = object.metadata;
-      if (lingering.has(uid)) {
+      if (stillTerminating.has(uid)) {
         const waits = state.can(object, POLICY.Foreground) ? ["foregroundDeletion"] : [];
         return edited(object, { deletionTimestamp, finalizers: [...new Set([...finalizers, ...waits])] });
       }
       if (ended.has(uid)) return [];
-      const owners = ownerReferences?.filter((owner) => !ended.has(owner.uid) || lingering.has(owner.uid));
-      if (!freed.has(uid) && owners?.length === ownerReferences?.length) return object;
+      const owners = ownerReferences?.filter((owner) => !ended.has(owner.uid) || stillTerminating.has(owner.uid));
+      if (!unblocked.has(uid) && owners?.length === ownerReferences?.length) return object;
       return edited(object, {
         ownerReferences: owners,
-        finalizers: finalizers.filter((name) => !(freed.has(uid) && isInUseMark(name))),
+        finalizers: finalizers.filter((name) => !(unblocked.has(uid) && isInUseMark(name))),
       });
     });
-    const probes = graph.snapshot.probes.filter(({ uid }) => !freed.has(uid));
+    const probes = graph.snapshot.probes.filter(({ uid }) => !unblocked.has(uid));
     graph = new Graph({ ...graph.snapshot, objects, probes });
   }
   return { stuck, refused };

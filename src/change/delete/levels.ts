@@ -1,51 +1,32 @@
-/** Something that happens in a delete, and what must not happen after it. */
-export class Moment {
-  /** Each with how many levels earlier it has to be: 0 is "no later". */
-  readonly follows: [earlier: Moment, gap: number][] = [];
-  level = -1;
-  index = -1;
-  low = -1;
+import { cyclesIn } from "../../model/cycles.ts";
 
-  after(earlier: Moment, gap = 0): void {
+/** Something that happens in a delete, such as an object going, and the events that must not happen after it. */
+export class DeleteEvent {
+  /** Each earlier event, and by how many levels it has to be earlier. 0 means "no later". */
+  readonly follows: [earlier: DeleteEvent, gap: number][] = [];
+  /** -1 until it is assigned. */
+  level = -1;
+
+  after(earlier: DeleteEvent, gap = 0): void {
     this.follows.push([earlier, gap]);
   }
 }
 
 /**
- * Gives each of these moments, and all that they follow, the lowest level from `floor` up that keeps every gap.
- * Moments in a cycle share a level, and one that has a level keeps it. Gives the highest level that it set.
- * This is Tarjan's search for strongly connected components, with a stack of its own since chains can be long.
+ * Gives these events, and all that they follow, the lowest level from `floor` up that keeps every gap. Events in a
+ * cycle share a level, and an event that has a level keeps it. Returns the highest level that it assigned.
  */
-export function assignLevels(moments: Iterable<Moment>, floor: number): number {
+export function assignLevels(events: readonly DeleteEvent[], floor: number): number {
+  const isUnassigned = ({ level }: DeleteEvent) => level < 0;
+  // With an edge to itself, every event is in a cycle. Each cycle is found after the cycles that it follows.
+  const edgesOf = (event: DeleteEvent) => [event, ...event.follows.map(([earlier]) => earlier).filter(isUnassigned)];
   let highest = floor;
-  let next = 0;
-  const open: Moment[] = [];
-  const path: { moment: Moment; edge: number }[] = [];
-  const enter = (moment: Moment) => {
-    moment.index = moment.low = next++;
-    open.push(moment);
-    path.push({ moment, edge: 0 });
-  };
-  for (const start of moments) {
-    if (start.index < 0) enter(start);
-    for (let top = path.at(-1); top; top = path.at(-1)) {
-      const { moment } = top;
-      const [earlier] = moment.follows[top.edge] ?? [];
-      if (earlier && earlier.index < 0) enter(earlier);
-      else if (earlier) {
-        if (earlier.level < 0) moment.low = Math.min(moment.low, earlier.low);
-        top.edge++;
-      } else {
-        path.pop();
-        if (moment.low < moment.index) continue;
-        const cycle = open.splice(open.lastIndexOf(moment));
-        const level = cycle
-          .flatMap(({ follows }) => follows)
-          .reduce((least, [other, gap]) => (other.level < 0 ? least : Math.max(least, other.level + gap)), floor);
-        for (const member of cycle) member.level = level;
-        highest = Math.max(highest, level);
-      }
-    }
+  for (const cycle of cyclesIn(events.filter(isUnassigned), edgesOf)) {
+    const level = cycle
+      .flatMap(({ follows }) => follows)
+      .reduce((least, [earlier, gap]) => (isUnassigned(earlier) ? least : Math.max(least, earlier.level + gap)), floor);
+    for (const event of cycle) event.level = level;
+    highest = Math.max(highest, level);
   }
   return highest;
 }

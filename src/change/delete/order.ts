@@ -4,47 +4,51 @@ import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { isCollectable } from "../../model/ownership.ts";
 import { ASKED, POLICY } from "../../graph/simulator/state.ts";
 import { isVolume } from "../../model/volumes.ts";
-import { bringForward, holdsOn, type Early } from "./early.ts";
-import { assignLevels, Moment } from "./levels.ts";
+import { findEarlyDeletes, waitsOf, type EarlyDeletes } from "./early.ts";
+import { assignLevels, DeleteEvent } from "./levels.ts";
 import { needsIn } from "./needs.ts";
-import type { Reach } from "./reach.ts";
+import type { DeleteScope } from "./scope.ts";
 
-export interface Step {
+export interface WaveDelete {
   object: KubeObject;
   propagation: Propagation;
-  /** Admission refuses it until an earlier wave is gone, and for a moment longer. */
+  /** Admission refuses the DELETE until an earlier wave is gone, and for a moment longer. */
   gated: boolean;
 }
 
-/** Its DELETEs are sent together, and the next wave starts when all that it awaits is gone. */
+/** The DELETEs of a wave are sent together. The next wave starts when all that this wave awaits is gone. */
 export interface Wave {
-  steps: Step[];
+  steps: WaveDelete[];
   awaits: KubeObject[];
 }
 
-/** An object is `asked` to go, then is `gone`. It is `lost` to those that need it when it or any source is asked. */
-type Timeline = Record<"asked" | "gone" | "lost", (object: KubeObject) => Moment>;
+/**
+ * The three events of an object. It is `asked` to go, and then is `gone`. It is `lost` to the objects that need it as
+ * soon as it is asked, or anything that takes it is.
+ */
+type Timeline = Record<"asked" | "gone" | "lost", (object: KubeObject) => DeleteEvent>;
 
-/** Objects with a cleanup first, then the rest, then namespaces and CRDs, unless one of them needs it otherwise. */
-export function order(reach: Reach): Wave[] {
-  const needs = needsIn(reach);
-  const early = bringForward(reach, needs);
-  const { asked, gone } = constrain(reach, early, needs);
+/** Objects with a cleanup first, then the rest, then namespaces and CRDs, unless the edges demand another order. */
+export function order(scope: DeleteScope): Wave[] {
+  const needs = needsIn(scope);
+  const early = findEarlyDeletes(scope, needs);
+  const { asked, gone } = constrain(scope, early, needs);
   const watched = [...new Set([...early.direct, ...early.objects])];
 
   let floor = 0;
-  for (const isDue of [(o: KubeObject) => reach.cleanups.has(o), (o: KubeObject) => !isContainer(o), () => true]) {
+  for (const isDue of [(o: KubeObject) => scope.cleanups.has(o), (o: KubeObject) => !isContainer(o), () => true]) {
     floor = assignLevels(watched.filter(isDue).map(gone), floor) + 1;
   }
 
   const byLevel = new Map<number, Wave>();
-  const at = ({ level }: Moment) => byLevel.get(level) ?? byLevel.set(level, { steps: [], awaits: [] }).get(level)!;
-  const step = (object: KubeObject, gated: boolean) => ({ object, propagation: reach.policyOf(object), gated });
+  const at = ({ level }: DeleteEvent) =>
+    byLevel.get(level) ?? byLevel.set(level, { steps: [], awaits: [] }).get(level)!;
+  const step = (object: KubeObject, gated: boolean) => ({ object, propagation: scope.policyOf(object), gated });
   for (const object of watched) {
     const sent = early.direct.has(object) && !isTerminating(object);
-    if (sent) at(asked(object)).steps.push(step(object, reach.gatesOf(object).length > 0));
-    // What may never be deleted is not waited for, but for a volume whose driver is to go.
-    if (early.direct.has(object) || reach.goes(object) || (isVolume(object) && needs.has(object)))
+    if (sent) at(asked(object)).steps.push(step(object, scope.refusalsOf(object).length > 0));
+    // An object that may never be deleted is not awaited, except for a volume whose driver the delete takes.
+    if (early.direct.has(object) || scope.goes(object) || (isVolume(object) && needs.has(object)))
       at(gone(object)).awaits.push(object);
   }
   const waves: Wave[] = [];
@@ -55,28 +59,28 @@ export function order(reach: Reach): Wave[] {
   }
 
   const last = waves.at(-1);
-  for (const { object } of reach.state.outcomes.values()) {
-    if (early.direct.has(object) || early.objects.has(object) || !reach.takes(object)) continue;
+  for (const { object } of scope.state.outcomes.values()) {
+    if (early.direct.has(object) || early.objects.has(object) || !scope.takes(object)) continue;
     // A namespace or CRD is itself the proof that its contents are gone.
-    const contained = reach.state
+    const contained = scope.state
       .outcome(object)
       .requests.some(({ route }) => route === "namespace" || route === "crd");
     if (!contained && isCollectable(object)) last?.awaits.push(object);
   }
-  // These are sent only if the user insists, and then hold up nothing.
-  const refused = [...reach.refused.keys()];
+  // Refused objects are tried only with --force, and come last so that they hold up nothing.
+  const refused = [...scope.refused.keys()];
   return refused.length > 0 ? [...waves, { steps: refused.map((one) => step(one, false)), awaits: refused }] : waves;
 }
 
-function constrain(reach: Reach, early: Early, needs: ReadonlyMap<KubeObject, KubeObject[]>): Timeline {
-  const { state } = reach;
-  const timeline = { asked: momentOf(), gone: momentOf(), lost: momentOf() };
+function constrain(scope: DeleteScope, early: EarlyDeletes, needs: ReadonlyMap<KubeObject, KubeObject[]>): Timeline {
+  const { state } = scope;
+  const timeline = { asked: eventPerObject(), gone: eventPerObject(), lost: eventPerObject() };
   const { asked, gone, lost } = timeline;
 
   for (const { object, facts, cause, requests } of state.outcomes.values()) {
     if (!(facts & ASKED)) continue;
     gone(object).after(asked(object));
-    for (const { on = [], until } of holdsOn(reach, object)) {
+    for (const { on = [], until } of waitsOf(scope, object)) {
       const awaited = until === "asked" || until === "anyAsked" ? asked : gone;
       for (const other of on) if (state.can(other, ASKED)) gone(object).after(awaited(other));
     }
@@ -85,29 +89,29 @@ function constrain(reach: Reach, early: Early, needs: ReadonlyMap<KubeObject, Ku
       for (const need of [...(needs.get(object) ?? []), ...containers]) lost(need).after(gone(object), 1);
     }
     if (isTerminating(object)) continue;
-    for (const source of reach.sourcesOf(object)) lost(source).after(lost(object));
+    for (const source of scope.sourcesOf(object)) lost(source).after(lost(object));
 
     if (early.direct.has(object)) {
       asked(object).after(lost(object), 1);
-      const maker = early.makers.get(object);
-      if (maker) asked(object).after(asked(maker));
-      for (const gate of reach.gatesOf(object))
-        for (const key of reach.keysTo(gate)!) asked(object).after(gone(key), 1);
+      const controller = early.recreatedBy.get(object);
+      if (controller) asked(object).after(asked(controller));
+      for (const gate of scope.refusalsOf(object))
+        for (const first of scope.prerequisitesOf(gate)!) asked(object).after(gone(first), 1);
       continue;
     }
-    const byOwners = cause?.route === "owner" || !cause ? reach.sourcesOf(object) : undefined;
-    for (const source of early.through.get(object) ?? byOwners ?? [cause?.source ?? []].flat()) {
+    const byOwners = cause?.route === "owner" || !cause ? scope.sourcesOf(object) : undefined;
+    for (const source of early.takenBy.get(object) ?? byOwners ?? [cause?.source ?? []].flat()) {
       const ask = requests.find((one) => one.source === source);
       const waitsForEnd = ask ? ask.afterGone : !state.can(source, POLICY.Foreground);
       asked(object).after(waitsForEnd ? gone(source) : asked(source));
-      // A rule or Mirror takes it in its own time, which only the end of the source is sure to have reached.
+      // A rule or Mirror deletes the object when it chooses, so the object is sure to be gone only once the source is.
       if (ask?.after?.length && !isContainer(source)) gone(object).after(gone(source));
     }
   }
   return timeline;
 }
 
-function momentOf(): (object: KubeObject) => Moment {
-  const known = new Map<KubeObject, Moment>();
-  return (object) => known.get(object) ?? known.set(object, new Moment()).get(object)!;
+function eventPerObject(): (object: KubeObject) => DeleteEvent {
+  const known = new Map<KubeObject, DeleteEvent>();
+  return (object) => known.get(object) ?? known.set(object, new DeleteEvent()).get(object)!;
 }

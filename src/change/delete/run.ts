@@ -8,13 +8,13 @@ import { isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import type { LabelSelector } from "../../model/selector.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { isClaim, losesDataOnRelease, volumeOf, type Volume } from "../../model/volumes.ts";
-import { Executor, retainWrite, withRetained, type ChangeStep, type Obstacle, type Write } from "../index.ts";
+import { Executor, retainWrite, withRetained, type ChangeStep, type Obstacle, type PlannedWrite } from "../index.ts";
 import { changesIn } from "./changes.ts";
 import { isInUseMark } from "./forecast.ts";
 import type { DeleteOutcome, DeletePlan, DeleteResult } from "./report.ts";
-import type { Schedule } from "./schedule.ts";
+import type { DeleteSchedule } from "./schedule.ts";
 
-export interface RunOptions {
+export interface DeleteRunOptions {
   /** Reads the cluster anew. */
   read(signal: AbortSignal): Promise<Snapshot>;
   /** The selector that picked the named objects, which must still match. */
@@ -44,9 +44,9 @@ class PlanChanged extends Error {
 /** Takes the waves in order. It starts no wave before the last one is gone, and none on a changed plan. */
 export async function runDelete(
   client: Client,
-  shown: Schedule,
+  shown: DeleteSchedule,
   report: DeletePlan,
-  options: RunOptions,
+  options: DeleteRunOptions,
 ): Promise<DeleteResult & { waitingFor: KubeObject[] }> {
   const deadline = new AbortController();
   const timeOut = () => deadline.abort(new LastritesError("TimedOut", "timed out"));
@@ -56,7 +56,7 @@ export async function runDelete(
   const volumes = volumesReclaimedAfter(shown);
   // A refusal that an earlier wave lifts says nothing of the cluster after that wave.
   const gated = new Set(shown.waves.flatMap(({ steps }) => steps.filter((step) => step.gated)).map(uidOfObject));
-  const probes = shown.reach.graph.snapshot.probes.filter(({ uid }) => !gated.has(uid));
+  const probes = shown.scope.graph.snapshot.probes.filter(({ uid }) => !gated.has(uid));
 
   /** The wave under way. After the last wave, it is waiting for the volumes. */
   let at = 0;
@@ -71,7 +71,8 @@ export async function runDelete(
     const [due = [], ...later] = [...shown.waves.map(({ awaits }) => awaits), volumes].slice(at);
     const pending = [...(waiting?.pending.values() ?? [])];
     const left = waiting && !waiting.isForGate ? pending : due;
-    const objectsOf = (verb: Write["verb"]) => executor.written.flatMap((one) => (one.verb === verb ? one.object : []));
+    const objectsOf = (verb: PlannedWrite["verb"]) =>
+      executor.written.flatMap((one) => (one.verb === verb ? one.object : []));
     return {
       outcome,
       sent: objectsOf("delete"),
@@ -92,7 +93,7 @@ export async function runDelete(
 
   function* steps(): Generator<ChangeStep> {
     // Each wave is judged just before it is sent, which also shows that these volumes have stayed retained.
-    const stillExist = (graph: Graph, writes: readonly Write[]) =>
+    const stillExist = (graph: Graph, writes: readonly PlannedWrite[]) =>
       writes.filter(({ object }) => graph.byUid(object.uid!));
     yield {
       writes: options.retain.map(retainWrite),
@@ -141,7 +142,7 @@ export async function runDelete(
 const uidOfObject = ({ object }: { object: KubeObject }) => object.metadata.uid;
 
 /** The write, for the version in this graph or a later one that differs in nothing that the plan read. */
-function asJudgedIn(graph: Graph, write: Write): Write | never[] {
+function asJudgedIn(graph: Graph, write: PlannedWrite): PlannedWrite | never[] {
   const judged = graph.find(write.object) ?? write.judged!;
   if (judged.metadata.uid !== write.object.uid) return [];
   return { ...write, judged, stillApplies: (latest) => isDeepStrictEqual(judgedFields(latest), judgedFields(judged)) };
@@ -155,9 +156,9 @@ function judgedFields({ metadata }: KubeObject) {
 }
 
 /** The volumes that their provisioner has to reclaim once the claims are gone. */
-function volumesReclaimedAfter({ reach }: Schedule): Volume[] {
-  const claims = reach.graph.snapshot.objects.filter((object) => isClaim(object) && reach.takes(object));
-  return claims.flatMap((claim) => volumeOf(reach.graph, claim) ?? []).filter(losesDataOnRelease);
+function volumesReclaimedAfter({ scope }: DeleteSchedule): Volume[] {
+  const claims = scope.graph.snapshot.objects.filter((object) => isClaim(object) && scope.takes(object));
+  return claims.flatMap((claim) => volumeOf(scope.graph, claim) ?? []).filter(losesDataOnRelease);
 }
 
 /** Whether a volume that still exists has been recycled, or retained since, and so awaits no provisioner. */

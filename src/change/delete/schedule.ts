@@ -5,12 +5,12 @@ import type { Propagation } from "../../model/marks.ts";
 import { refOf, type Ref } from "../../model/object.ts";
 import { forecast } from "./forecast.ts";
 import { order, type Wave } from "./order.ts";
-import { Reach, type Users } from "./reach.ts";
+import { DeleteScope, type UsersByUid } from "./scope.ts";
 import type { DeletePlan } from "./report.ts";
 
 /** A delete, put into waves. */
-export interface Schedule {
-  reach: Reach;
+export interface DeleteSchedule {
+  scope: DeleteScope;
   waves: Wave[];
   targets: readonly Ref[];
   cascade: Propagation;
@@ -21,26 +21,26 @@ export function schedule(
   graph: Graph,
   targets: readonly Ref[],
   cascade: Propagation,
-  users: Users = new Map(),
-): Schedule {
+  users: UsersByUid = new Map(),
+): DeleteSchedule {
   const named = new Set(targets.flatMap((target) => graph.find(target) ?? []));
-  const reach = new Reach(graph, [...named], cascade, users);
-  return { reach, waves: order(reach), targets, cascade };
+  const scope = new DeleteScope(graph, [...named], cascade, users);
+  return { scope, waves: order(scope), targets, cascade };
 }
 
-export function describeSchedule({ reach, waves, targets, cascade }: Schedule): DeletePlan {
-  const { graph, named, refused } = reach;
+export function describeSchedule({ scope, waves, targets, cascade }: DeleteSchedule): DeletePlan {
+  const { graph, named, refused } = scope;
   const possible = waves.slice(0, refused.size > 0 ? -1 : undefined);
   const trouble = forecast(graph, possible);
   const refusals = [...refused].map(([target, gate]) => ({
-    ...refusalBy(reach.state, target, gate),
+    ...refusalBy(scope.state, target, gate),
     confidence: "certain" as const,
   }));
   const left = new Set([...trouble.stuck, ...trouble.refused, ...refusals].map(({ object }) => object.uid));
   const plain = possible.length > 1 ? plan(graph, targets, { cascade }) : undefined;
   const hanging = [...(plain?.stuck ?? []), ...(plain?.refused ?? [])].map(({ object }) => object);
   return {
-    ...reportOn(reach.state, targets),
+    ...reportOn(scope.state, targets),
     stuck: trouble.stuck,
     refused: [...refusals, ...trouble.refused],
     waves: waves.map(({ steps, awaits }) => ({

@@ -5,7 +5,7 @@ import { append } from "../../model/graph.ts";
 import type { Unread } from "../../model/kinds.ts";
 import { groupKind, groupOf, type KubeObject } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
-import type { Reach, Users } from "./reach.ts";
+import type { DeleteScope, UsersByUid } from "./scope.ts";
 
 /** Kinds of one product share the end of their group: `gateway.example.com` and `routes.example.com`. */
 const productOf = ({ apiVersion }: KubeObject) => groupOf(apiVersion).split(".").slice(-2).join(".");
@@ -14,10 +14,10 @@ const productOf = ({ apiVersion }: KubeObject) => groupOf(apiVersion).split(".")
  * A finalizer often waits until nothing uses its object, and would wait for ever for a user that is in a later wave.
  * So this reads the specs, which a snapshot leaves out, of the custom objects that go beside ones with a cleanup.
  */
-export async function readUsers(client: Client, reach: Reach): Promise<{ users: Users; unread: Unread[] }> {
-  const custom = [...reach.state.outcomes.keys()].filter((object) => reach.takes(object) && !isBuiltIn(object));
+export async function readUsers(client: Client, scope: DeleteScope): Promise<{ users: UsersByUid; unread: Unread[] }> {
+  const custom = [...scope.state.outcomes.keys()].filter((object) => scope.takes(object) && !isBuiltIn(object));
   const productsWith = (cleanup: boolean) =>
-    new Set(custom.filter((object) => reach.cleanups.has(object) === cleanup).map(productOf));
+    new Set(custom.filter((object) => scope.cleanups.has(object) === cleanup).map(productOf));
   const [guarded, plain] = [productsWith(true), productsWith(false)];
   const kinds = new Map<string, KubeObject[]>();
   for (const object of custom) {
@@ -47,11 +47,11 @@ export async function readUsers(client: Client, reach: Reach): Promise<{ users: 
     }
   });
   await Promise.all(lists);
-  return { users: usersIn(specs, reach.cleanups), unread };
+  return { users: usersIn(specs, scope.cleanups), unread };
 }
 
-/** One uses another if it names it, and is not named by it: what a cleanup names may be its credentials. */
-function usersIn(specs: ReadonlyMap<KubeObject, ReadonlySet<string>>, cleanups: ReadonlySet<KubeObject>): Users {
+/** A uses B if A's spec names B, and B's spec does not name A. An object that B names may be B's credentials. */
+function usersIn(specs: ReadonlyMap<KubeObject, ReadonlySet<string>>, cleanups: ReadonlySet<KubeObject>): UsersByUid {
   const byName = new Map<string, KubeObject[]>();
   for (const object of specs.keys()) if (cleanups.has(object)) append(byName, object.metadata.name, object);
   const users = new Map<string, string[]>();

@@ -5,8 +5,8 @@ import { sample } from "../../model/words.ts";
 import { isFault, type CauseCode } from "../../graph/codes.ts";
 import { Executor } from "../executor.ts";
 import type { Journal } from "../journal.ts";
-import type { Plan } from "./plan.ts";
-import { reportPlan, type FixReport, type Outcome } from "./report.ts";
+import type { FixPlan } from "./plan.ts";
+import { reportPlan, type FixReport, type FixOutcome } from "./report.ts";
 import { rightsOf } from "./rights.ts";
 import { RepairRunner, type RunnerOptions } from "./runner.ts";
 import { keyOfChange, type PlannedStep } from "./step.ts";
@@ -17,9 +17,9 @@ export interface ApplyOptions extends RunnerOptions {
   force: boolean;
   signal: AbortSignal;
   /** Reads the cluster, and plans afresh. */
-  replan(afterRepair: boolean): Promise<Plan>;
+  replan(afterRepair: boolean): Promise<FixPlan>;
   /** Called before any step of a plan that has not been shown. */
-  onPlan(plan: Plan): void;
+  onPlan(plan: FixPlan): void;
 }
 
 /** How long a fault has to outlast a repair to be believed: discovery and admission each lag by a moment. */
@@ -38,7 +38,7 @@ function keysOf(step: PlannedStep): string[] {
  * Carries out a plan that has been shown. The cluster is judged afresh after every step, and only the first step of
  * the newest plan is ever taken, so no step rests on evidence that an earlier step has changed.
  */
-export async function applyFix(first: Plan, options: ApplyOptions): Promise<FixReport> {
+export async function applyFix(first: FixPlan, options: ApplyOptions): Promise<FixReport> {
   const { client, journal, signal, timeoutMs, kubectlFlags } = options;
   const runner = new RepairRunner(new Executor(client, { signal, journal }), options);
   const { settledKeys, begun } = runner;
@@ -103,7 +103,7 @@ export async function applyFix(first: Plan, options: ApplyOptions): Promise<FixR
   }
 
   /** With no step left: gives the outcome, or else waits before the cluster is read again. */
-  async function outcomeOrWait(): Promise<Outcome | undefined> {
+  async function outcomeOrWait(): Promise<FixOutcome | undefined> {
     const left = plan.targets.filter(({ causes }) => causes.length > 0);
     if (left.length === 0 && plan.stops.length === 0) return begun.length > 0 ? "Repaired" : "NotStuck";
     const codes = left.flatMap(({ causes }) => causes.map(({ code }) => code));
@@ -117,7 +117,7 @@ export async function applyFix(first: Plan, options: ApplyOptions): Promise<FixR
     return undefined;
   }
 
-  async function run(): Promise<Outcome> {
+  async function run(): Promise<FixOutcome> {
     await checkRights();
     // A step that cannot be undone is judged once more after it has been shown, as is a step that met a conflict.
     let rejudged = pendingSteps().find((step, index) => index === 0 && step.force && isAllowed(step));
@@ -157,7 +157,7 @@ export async function applyFix(first: Plan, options: ApplyOptions): Promise<FixR
       const error: unknown = signal.aborted ? signal.reason : thrown;
       if (!(error instanceof LastritesError)) throw error;
       const { code, message } = error;
-      const outcome: Outcome = code === "TimedOut" || code === "Changed" ? code : "Failed";
+      const outcome: FixOutcome = code === "TimedOut" || code === "Changed" ? code : "Failed";
       return { outcome, error: { code, message } };
     },
   );

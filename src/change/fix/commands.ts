@@ -2,7 +2,7 @@ import { argumentsFor } from "../../graph/commands.ts";
 import type { Graph } from "../../model/graph.ts";
 import { groupOf, type Ref } from "../../model/object.ts";
 import { shellCommand } from "../../model/words.ts";
-import type { Change, Step, Wait } from "./step.ts";
+import type { RepairWrite, RepairStep, RepairWait } from "./step.ts";
 
 /** Spells out steps for a POSIX shell. `flags` are those that make kubectl talk to the same cluster as the same user. */
 export function commandsFor(graph: Graph, flags: readonly string[] = []) {
@@ -15,7 +15,7 @@ export function commandsFor(graph: Graph, flags: readonly string[] = []) {
     return [`${type}/${ref.name}`, ...argumentsFor(graph, ref).slice(1)];
   }
 
-  function ofChange(change: Change): string {
+  function ofChange(change: RepairWrite): string {
     const { object } = change;
     switch (change.verb) {
       case "create":
@@ -44,9 +44,9 @@ export function commandsFor(graph: Graph, flags: readonly string[] = []) {
     }
   }
 
-  const ofWait = ({ object }: Wait) => kubectl("wait", "--for=delete", ...named(object), "--timeout=1m");
+  const ofWait = ({ object }: RepairWait) => kubectl("wait", "--for=delete", ...named(object), "--timeout=1m");
 
-  function ofStep({ changes, waits = [], afterwards = [] }: Step): string[] {
+  function ofStep({ changes, waits = [], afterwards = [] }: RepairStep): string[] {
     // A wait is worth a command only where another must not run before it has ended.
     const pause = afterwards.length > 0 ? new Set(waits.map(ofWait)) : [];
     return [...changes.map(ofChange), ...pause, ...afterwards.map(ofChange)];

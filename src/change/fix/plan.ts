@@ -3,21 +3,21 @@ import type { Diagnosis } from "../../analysis/why/trail.ts";
 import { diagnosesBehind } from "../../analysis/why/walk.ts";
 import type { CauseCode } from "../../graph/codes.ts";
 import { terminatingNamespace } from "../../graph/timing.ts";
-import { gatesFor } from "../../model/admission.ts";
+import { writeHolds } from "../../graph/writes.ts";
 import type { Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";
 import { describe, identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { sweptFrom } from "../../model/ownership.ts";
-import { below, claimsFreedBy, secured, volumesAtStake } from "./data.ts";
+import { allTakenWith, claimsFreedBy, withDataRetained, volumesAtStake } from "./data.ts";
 import { finishRecreated, recreatedNamespace } from "./repairs/forced-namespace.ts";
 import { REPAIRS } from "./repairs/index.ts";
-import { hurry, isBackingOff, wakeNamespace } from "./repairs/kubernetes.ts";
+import { actForKubernetes, isBackingOff, wakeNamespace } from "./repairs/kubernetes.ts";
 import { loansHeldIn, loansLentFor, withLentFor } from "./repairs/loan.ts";
 import { claimRefOf, resumeRebinding, volumesBeingRebound } from "./repairs/rebind.ts";
-import { ACTIONS, keyOfChange, release, type Change, type PlannedStep, type Step } from "./step.ts";
+import { ACTIONS, keyOfChange, release, type RepairWrite, type PlannedStep, type RepairStep } from "./step.ts";
 
 /** Where `fix` goes no further, with or without `--force`. */
-export interface Stop {
+export interface RepairStop {
   cause: CauseCode;
   objects: Ref[];
   reason: string;
@@ -25,11 +25,11 @@ export interface Stop {
   remedy: string;
 }
 
-export interface Plan {
+export interface FixPlan {
   graph: Graph;
   targets: WhyTarget[];
   steps: PlannedStep[];
-  stops: Stop[];
+  stops: RepairStop[];
   /** The volumes that are destroyed when the deletion finishes. */
   dataLoss: Ref[];
 }
@@ -44,20 +44,20 @@ export interface FixOptions {
 }
 
 /** The repair of one finding, with the data that it endangers secured first. */
-function repairOf(graph: Graph, finding: Diagnosis, afterRepair = false): (Step | string)[] {
+function repairOf(graph: Graph, finding: Diagnosis, afterRepair = false): (RepairStep | string)[] {
   const outcomes =
     afterRepair && finding.code === "InProgress"
-      ? hurry(graph, finding).filter(
+      ? actForKubernetes(graph, finding).filter(
           (step) => typeof step !== "string" && step.action === "DeleteDependent" && !step.force,
         )
       : REPAIRS[finding.code](graph, finding);
-  return outcomes.flatMap<Step | string>((one) =>
-    typeof one === "string" ? one : secured(graph, one, finding.object),
+  return outcomes.flatMap<RepairStep | string>((one) =>
+    typeof one === "string" ? one : withDataRetained(graph, one, finding.object),
   );
 }
 
 /** The steps that repair what holds these objects, and that finish or take back what earlier runs left undone. */
-export function planFix(graph: Graph, refs: readonly Ref[], options: FixOptions = {}): Plan {
+export function planFix(graph: Graph, refs: readonly Ref[], options: FixOptions = {}): FixPlan {
   const { afterRepair } = options;
   const isChosen = (cause: CauseCode, culprit: Ref) =>
     (options.cause ?? cause) === cause && identify(options.culprit ?? culprit) === identify(culprit);
@@ -65,8 +65,8 @@ export function planFix(graph: Graph, refs: readonly Ref[], options: FixOptions 
   const recreated = [...homes].flatMap((name) => recreatedNamespace(graph, name) ?? []);
   const { targets } = why(graph, withRecreated(graph, refs, recreated));
   const steps = loansLentFor(graph, refs).map((step): PlannedStep => ({ ...step, cause: "RightsMissing" }));
-  const stops = new Map<string, Stop>();
-  function add(outcomes: (Step | string)[], object: Ref, cause: CauseCode, remedy: string) {
+  const stops = new Map<string, RepairStop>();
+  function add(outcomes: (RepairStep | string)[], object: Ref, cause: CauseCode, remedy: string) {
     for (const outcome of outcomes) {
       if (typeof outcome !== "string") steps.push({ ...withLentFor(outcome, refs), cause });
       else {
@@ -96,7 +96,8 @@ export function planFix(graph: Graph, refs: readonly Ref[], options: FixOptions 
     add(finishRecreated(graph, namespace, released), refOf(namespace), "NamespaceForced", remedy);
   }
   if (afterRepair || steps.some(({ action }) => action !== "RetainVolume")) {
-    for (const one of sweeping(graph, causes)) steps.push({ ...wakeNamespace(graph, one), cause: "KubernetesBehind" });
+    for (const one of namespacesBackingOff(graph, causes))
+      steps.push({ ...wakeNamespace(graph, one), cause: "KubernetesBehind" });
   }
 
   const ordered = inOrder(graph, merged(steps));
@@ -107,21 +108,24 @@ export function planFix(graph: Graph, refs: readonly Ref[], options: FixOptions 
   const deletes = ordered.flatMap(({ changes }) => changes.filter(({ verb }) => verb === "delete"));
   const deleted = deletes.flatMap((change) => graph.byUid(uidOf(change) ?? "") ?? []);
   const roots = [...going, ...deleted];
-  const dataLoss = volumesAtStake(graph, [...roots, ...claimsFreedBy(graph, below(graph, roots))]).filter(
+  const dataLoss = volumesAtStake(graph, [...roots, ...claimsFreedBy(graph, allTakenWith(graph, roots))]).filter(
     ({ metadata }) => !retained.has(metadata.uid),
   );
   const distinct = [...stops.values()].map((stop) => ({ ...stop, objects: unique(stop.objects, identify) }));
   return { graph, targets, steps: ordered, stops: distinct, dataLoss: dataLoss.map(refOf) };
 }
 
-const uidOf = ({ object }: Change) => object.uid;
+const uidOf = ({ object }: RepairWrite) => object.uid;
 
 function unique<T>(items: readonly T[], key: (item: T) => string): T[] {
   const seen = new Set<string>();
   return items.filter((item) => !seen.has(key(item)) && seen.add(key(item)));
 }
 
-/** A namespace that an earlier step made is seen through to its end, and one that was named stands for its leftovers. */
+/**
+ * What to ask `why` about. That includes a namespace that an earlier step created and has deleted again, and the
+ * terminating contents of such a namespace if it was named and is still live.
+ */
 function withRecreated(graph: Graph, refs: readonly Ref[], recreated: KubeObject[]): Ref[] {
   const more = recreated.flatMap((namespace) => {
     if (isTerminating(namespace)) return [namespace];
@@ -131,17 +135,17 @@ function withRecreated(graph: Graph, refs: readonly Ref[], recreated: KubeObject
   return unique([...refs, ...more.map(refOf)], identify);
 }
 
-function sweeping(graph: Graph, causes: WhyCause[]): KubeObject[] {
+function namespacesBackingOff(graph: Graph, causes: WhyCause[]): KubeObject[] {
   const names = causes.flatMap(({ chain }) => chain.filter(isNamespace).map(({ name }) => name));
   return [...new Set(names)].flatMap((name) => terminatingNamespace(graph, name) ?? []).filter(isBackingOff);
 }
 
-/** Steps that say the same become one, and no change is made twice. */
+/** Merges the steps that have the same summary and cost, and drops repeated writes. */
 function merged(steps: PlannedStep[]): PlannedStep[] {
-  const groups = new Map<string, Required<Pick<Step, "waits" | "afterwards">> & PlannedStep>();
+  const groups = new Map<string, Required<Pick<RepairStep, "waits" | "afterwards">> & PlannedStep>();
   const seen = new Set<string>();
   const isNew = (key: string) => !seen.has(key) && seen.add(key);
-  // Where two findings lead to one change, the more cautious account of it is the one that stands.
+  // Where two findings lead to one change, the step that needs force is the one that is kept.
   for (const step of steps.toSorted((a, b) => Number(b.force) - Number(a.force))) {
     const anyCause = { ...step, cause: "InProgress" as const };
     const key = JSON.stringify([step.action, step.cause, step.summary, step.cost, step.force]);
@@ -156,20 +160,23 @@ function merged(steps: PlannedStep[]): PlannedStep[] {
   return [...groups.values()].filter(({ changes }) => changes.length > 0);
 }
 
-/** Harmless steps go first, unless a step that needs force has to open their way. */
+/** Harmless steps go first, unless a dead webhook would refuse them until it has been removed. */
 function inOrder(graph: Graph, steps: PlannedStep[]): PlannedStep[] {
-  const opening = steps.filter(({ action }) => action === "RemoveWebhook").flatMap(({ changes }) => changes.map(uidOf));
-  const isShut = ({ object, verb }: Change) => {
+  const removedWebhooks = steps
+    .filter(({ action }) => action === "RemoveWebhook")
+    .flatMap(({ changes }) => changes.map(uidOf));
+  const isRefusedNow = ({ object, verb }: RepairWrite) => {
     const found = graph.byUid(object.uid ?? "");
-    const gates = found ? gatesFor(graph, found, verb === "delete" ? "DELETE" : "UPDATE", "user") : [];
-    return gates.some(({ source }) => opening.includes(source.metadata.uid));
+    const operation = verb === "delete" ? "DELETE" : "UPDATE";
+    const holds = found ? writeHolds(graph, found, { operation, sender: "user" }) : [];
+    return holds.some(({ liftedBy }) => liftedBy && removedWebhooks.includes(liftedBy.metadata.uid));
   };
   function tier({ action, force, changes }: PlannedStep): number {
     if (action === "RetainVolume") return 0;
     if (action === "RecreateNamespace") return 1;
     if (action === "RemoveWebhook") return 3;
     if (action === "WakeNamespace") return 5;
-    return force || (opening.length > 0 && changes.some(isShut)) ? 4 : 2;
+    return force || (removedWebhooks.length > 0 && changes.some(isRefusedNow)) ? 4 : 2;
   }
   const ranked = steps.map((step) => ({ step, rank: tier(step) * ACTIONS.length + ACTIONS.indexOf(step.action) }));
   const lists = new Map<KubeObject, string[]>();

@@ -3,13 +3,21 @@ import { identify, type Ref } from "../../model/object.ts";
 import type { CauseCode } from "../../graph/codes.ts";
 import type { WhyTarget } from "../../analysis/why/index.ts";
 import { commandsFor } from "./commands.ts";
-import type { Plan, Stop } from "./plan.ts";
-import type { Action, PlannedStep } from "./step.ts";
+import type { FixPlan, RepairStop } from "./plan.ts";
+import type { RepairAction, PlannedStep } from "./step.ts";
 
-export type Outcome = "NotStuck" | "Planned" | "Repaired" | "NeedsForce" | "Held" | "Changed" | "TimedOut" | "Failed";
+export type FixOutcome =
+  | "NotStuck"
+  | "Planned"
+  | "Repaired"
+  | "NeedsForce"
+  | "Held"
+  | "Changed"
+  | "TimedOut"
+  | "Failed";
 
 export interface StepReport {
-  action: Action;
+  action: RepairAction;
   cause: CauseCode;
   summary: string;
   cost: string;
@@ -22,19 +30,19 @@ export interface StepReport {
 }
 
 export interface FixReport {
-  outcome: Outcome;
+  outcome: FixOutcome;
   /** As `why` last saw them. */
   targets: WhyTarget[];
   /** Those that were begun, then those that are still to do. */
   steps: StepReport[];
-  stops: Stop[];
+  stops: RepairStop[];
   dataLoss: Ref[];
   journal?: string;
   error?: { code: string; message: string };
   unread: Unread[];
 }
 
-export function reportStep({ graph }: Plan, step: PlannedStep, flags?: readonly string[]): StepReport {
+export function reportStep({ graph }: FixPlan, step: PlannedStep, flags?: readonly string[]): StepReport {
   const { action, cause, summary, cost, force, better, changes, afterwards = [] } = step;
   const objects = new Map([...changes, ...afterwards].map(({ object }) => [identify(object), object]));
   const commands = commandsFor(graph, flags).ofStep(step);
@@ -42,11 +50,11 @@ export function reportStep({ graph }: Plan, step: PlannedStep, flags?: readonly 
 }
 
 /** Whether anything is stuck, or an earlier repair is still to be finished. */
-function isOpen({ targets, steps, stops }: Plan): boolean {
+function isOpen({ targets, steps, stops }: FixPlan): boolean {
   return steps.length > 0 || stops.length > 0 || targets.some(({ stuck }) => stuck);
 }
 
-export function reportPlan(plan: Plan, flags?: readonly string[]): FixReport {
+export function reportPlan(plan: FixPlan, flags?: readonly string[]): FixReport {
   const { targets, stops, dataLoss, graph } = plan;
   const steps = plan.steps.map((step) => reportStep(plan, step, flags));
   const outcome = steps.length > 0 ? "Planned" : isOpen(plan) ? "Held" : "NotStuck";

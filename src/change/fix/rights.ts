@@ -3,9 +3,9 @@ import type { Client } from "../../kube/client.ts";
 import type { Graph } from "../../model/graph.ts";
 import { groupKind, groupOf, type Ref } from "../../model/object.ts";
 import { pluralOf, roleRefOf, type RoleBinding } from "../../model/rbac.ts";
-import type { Change, Step } from "./step.ts";
+import type { RepairWrite, RepairStep } from "./step.ts";
 
-interface Right {
+interface RequiredRight {
   verb: string;
   object: Ref;
   subresource?: string;
@@ -15,7 +15,7 @@ interface Right {
 export function rightsOf(client: Client) {
   const answers = new Map<string, Promise<boolean>>();
 
-  function ask(graph: Graph, { verb, object, subresource }: Right, name?: string): Promise<boolean> {
+  function ask(graph: Graph, { verb, object, subresource }: RequiredRight, name?: string): Promise<boolean> {
     // The server files a request about a Namespace under that namespace.
     const namespace = groupKind(object) === "Namespace" ? name : object.namespace;
     const resource = pluralOf(graph, object);
@@ -26,7 +26,7 @@ export function rightsOf(client: Client) {
   }
 
   /** The rights that this step needs and the caller lacks, each as `patch pods in shop`. */
-  return async function missingRightsFor(graph: Graph, { changes, afterwards = [] }: Step): Promise<string[]> {
+  return async function missingRightsFor(graph: Graph, { changes, afterwards = [] }: RepairStep): Promise<string[]> {
     const missing = await Promise.all(
       [...changes, ...afterwards].flatMap(rightsFor).map(async (right) => {
         const { verb, object, subresource } = right;
@@ -40,7 +40,7 @@ export function rightsOf(client: Client) {
   };
 }
 
-function rightsFor(change: Change): Right[] {
+function rightsFor(change: RepairWrite): RequiredRight[] {
   const { verb, object } = change;
   if (verb === "create") {
     const role = "roleRef" in change.manifest && roleRefOf(change.manifest as RoleBinding);

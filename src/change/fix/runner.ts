@@ -3,16 +3,16 @@ import { groupBy } from "../../model/graph.ts";
 import { describe, hasFinalizer, type KubeObject } from "../../model/object.ts";
 import type { Executor } from "../executor.ts";
 import { commandsFor } from "./commands.ts";
-import type { Plan } from "./plan.ts";
+import type { FixPlan } from "./plan.ts";
 import { reportStep, type StepReport } from "./report.ts";
-import { keyOfChange, type Change, type PlannedStep, type Wait } from "./step.ts";
+import { keyOfChange, type RepairWrite, type PlannedStep, type RepairWait } from "./step.ts";
 
 export interface RunnerOptions {
   /** For each wait. */
   timeoutMs: number;
   kubectlFlags?: readonly string[];
   onStep(step: StepReport): void;
-  onWait<T>(waits: readonly Wait[], waiting: Promise<T>): Promise<T>;
+  onWait<T>(waits: readonly RepairWait[], waiting: Promise<T>): Promise<T>;
 }
 
 /** How long a controller that was woken has to act before the next step. */
@@ -36,7 +36,7 @@ export class RepairRunner {
   }
 
   /** False if an object had changed since it was judged. The caller then plans the rest of the step anew. */
-  async take(plan: Plan, step: PlannedStep): Promise<boolean> {
+  async take(plan: FixPlan, step: PlannedStep): Promise<boolean> {
     const { timeoutMs, kubectlFlags } = this.#options;
     const { changes, waits = [], afterwards = [] } = step;
     const report = reportStep(plan, step, kubectlFlags);
@@ -57,7 +57,7 @@ export class RepairRunner {
   }
 
   /** Whether each object went, or lost its finalizer, in time. */
-  async waitFor(waits: readonly Wait[], timeoutMs: number): Promise<boolean> {
+  async waitFor(waits: readonly RepairWait[], timeoutMs: number): Promise<boolean> {
     const byUid = groupBy(waits, ({ object }) => object.uid);
     const isDone = (object: KubeObject) =>
       byUid.get(object.metadata.uid)!.every(({ finalizer }) => finalizer && !hasFinalizer(object, finalizer));
@@ -65,7 +65,7 @@ export class RepairRunner {
     return (await this.#options.onWait(waits, waiting)).complete;
   }
 
-  async #write({ graph }: Plan, step: PlannedStep, change: Change, report: StepReport): Promise<boolean> {
+  async #write({ graph }: FixPlan, step: PlannedStep, change: RepairWrite, report: StepReport): Promise<boolean> {
     const { complete, refused } = await this.#executor.take({
       writes: [change],
       journalAs: () => ({

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { probed } from "../../change/delete/probe.ts";
+import { withDryRuns } from "../../change/delete/probe.ts";
 import {
   isBlocked,
   type DeletePlan,
@@ -7,8 +7,8 @@ import {
   type DeleteOutcome,
   type DeleteResult,
 } from "../../change/delete/report.ts";
-import { runDelete, type RunOptions } from "../../change/delete/run.ts";
-import { describeSchedule, schedule, type Schedule } from "../../change/delete/schedule.ts";
+import { runDelete, type DeleteRunOptions } from "../../change/delete/run.ts";
+import { describeSchedule, schedule, type DeleteSchedule } from "../../change/delete/schedule.ts";
 import { readUsers } from "../../change/delete/users.ts";
 import { failedConditions, volumesToRetain, withRetained, type FailOn } from "../../change/index.ts";
 import { diagnose } from "../../inspect/diagnose.ts";
@@ -17,14 +17,13 @@ import { Graph } from "../../model/graph.ts";
 import type { Propagation } from "../../model/marks.ts";
 import { refOf, type Ref } from "../../model/object.ts";
 import { parseSelector } from "../../model/selector.ts";
-import type { Snapshot } from "../../model/snapshot.ts";
 import { addCascadeFlag, addFailOnFlag, addRetainVolumesFlag, timeoutMs } from "../flags.ts";
 import { addOutputFlag, planStream, printReport, unreadText } from "../output.ts";
 import { startProgress, type Progress } from "../progress.ts";
 import { deletePlanText, outcomeText, waitingText, waveText } from "../render/delete.ts";
 import { renderWhy } from "../render/why.ts";
 import { addProfilesFlag } from "../profiles.ts";
-import { openSource, type Source } from "../source.ts";
+import { EMPTY_SNAPSHOT, openSource, type Source } from "../source.ts";
 import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
 import { canAsk, confirm, EXIT, exitCode, interruption, printable } from "../terminal.ts";
 
@@ -43,16 +42,6 @@ interface Flags extends TargetFlags {
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
 const REDRAW_MS = 200;
 const OUTCOMES_THAT_EXIT_2: DeleteOutcome[] = ["blocked", "refused", "changed", "timed-out", "unreclaimed"];
-const EMPTY_SNAPSHOT: Snapshot = {
-  origin: "cluster",
-  takenAt: "",
-  resources: [],
-  unavailable: [],
-  objects: [],
-  listed: {},
-  unread: [],
-  probes: [],
-};
 
 export function define(command: Command): void {
   addProfilesFlag(command);
@@ -77,13 +66,13 @@ async function prepare(source: Source, targets: Ref[], flags: Flags) {
   const client = source.client!;
   const snapshot = targets.some(({ uid }) => uid) ? await source.snapshot(targets) : EMPTY_SNAPSHOT;
   let shown = schedule(new Graph(snapshot), targets, flags.cascade);
-  const retain = flags.retainVolumes ? volumesToRetain(shown.reach.graph, describeSchedule(shown)) : [];
-  const { users, unread } = await readUsers(client, shown.reach);
+  const retain = flags.retainVolumes ? volumesToRetain(shown.scope.graph, describeSchedule(shown)) : [];
+  const { users, unread } = await readUsers(client, shown.scope);
   if (users.size > 0 || retain.length > 0) {
     shown = schedule(new Graph(withRetained(snapshot, retain)), targets, flags.cascade, users);
   }
   const mayStart = !flags.dryRun && (flags.yes || canAsk());
-  if (mayStart || flags.probe) shown = await probed(client, shown);
+  if (mayStart || flags.probe) shown = await withDryRuns(client, shown);
   const plan = describeSchedule(shown);
   plan.unread = [...plan.unread, ...unread];
   if (flags.retainVolumes) plan.retains = retain.map(refOf);
@@ -133,7 +122,13 @@ async function remove(command: Command, source: Source, targets: Ref[], flags: F
   }
 }
 
-async function carryOut(source: Source, shown: Schedule, plan: DeletePlan, retain: RunOptions["retain"], flags: Flags) {
+async function carryOut(
+  source: Source,
+  shown: DeleteSchedule,
+  plan: DeletePlan,
+  retain: DeleteRunOptions["retain"],
+  flags: Flags,
+) {
   let progress: Progress | undefined;
   let status: (() => string) | undefined;
   let wave = "";

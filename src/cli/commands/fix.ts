@@ -1,7 +1,7 @@
 import { InvalidArgumentError, type Command } from "commander";
 import { CAUSE_CODES, type CauseCode } from "../../graph/codes.ts";
 import { applyFix } from "../../change/fix/apply.ts";
-import { planFix, type FixOptions, type Plan } from "../../change/fix/plan.ts";
+import { planFix, type FixOptions, type FixPlan } from "../../change/fix/plan.ts";
 import { reportPlan, type FixReport } from "../../change/fix/report.ts";
 import { Journal } from "../../change/journal.ts";
 import { diagnose } from "../../inspect/diagnose.ts";
@@ -90,13 +90,13 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
 
 async function apply(
   client: Client,
-  first: Plan,
-  replan: (afterRepair: boolean, signal: AbortSignal) => Promise<Plan>,
+  first: FixPlan,
+  replan: (afterRepair: boolean, signal: AbortSignal) => Promise<FixPlan>,
   flags: Flags,
   kubectlFlags: string[],
 ): Promise<FixReport> {
   const stream = planStream(flags);
-  const show = (plan: Plan, lead = "") =>
+  const show = (plan: FixPlan, lead = "") =>
     void stream.write(`${lead}${renderPlan(plan.graph, reportPlan(plan, kubectlFlags), stream)}\n\n`);
   show(first);
   const journal = new Journal(client.server);

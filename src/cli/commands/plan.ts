@@ -11,7 +11,7 @@ import { addCascadeFlag, addFailOnFlag, repeated } from "../flags.ts";
 import { addOutputFlag, printReport } from "../output.ts";
 import { failedOnText } from "../render/gates.ts";
 import { planPicture, planText } from "../render/plan.ts";
-import { addSourceFlags, openSource, type Source } from "../source.ts";
+import { addSourceFlags, EMPTY_SNAPSHOT, openSource, type Source } from "../source.ts";
 import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
 import { exitCode } from "../terminal.ts";
 
@@ -54,23 +54,7 @@ export function define(command: Command): void {
 }
 
 async function preview(source: Source, targets: Ref[], { cascade, probe }: Flags): Promise<PlanReport> {
-  // With no focus the whole cluster would be read, for nothing.
-  if (targets.length === 0) {
-    return {
-      deleted: [],
-      orphaned: [],
-      stuck: [],
-      refused: [],
-      broken: [],
-      dataLoss: [],
-      kept: [],
-      leaked: [],
-      unknown: [],
-      missing: [],
-      notes: [],
-      unread: [],
-    };
-  }
+  if (targets.length === 0) return plan(new Graph(EMPTY_SNAPSHOT), []);
   const snapshot = await source.snapshot(targets);
   // A saved snapshot's dry runs were for other requests than these.
   const graph = new Graph({ ...snapshot, probes: [] });

@@ -1,5 +1,5 @@
 import type { WhyTarget } from "../../analysis/why/index.ts";
-import type { Stop } from "../../change/fix/plan.ts";
+import type { RepairStop } from "../../change/fix/plan.ts";
 import type { FixReport, StepReport } from "../../change/fix/report.ts";
 import { argumentsFor } from "../../graph/commands.ts";
 import type { Graph } from "../../model/graph.ts";
@@ -77,7 +77,7 @@ function stepLines(graph: Graph, step: StepReport, number: number, stream: Strea
   ];
 }
 
-function stopLines({ objects, reason, remedy }: Stop, stream: Stream): string[] {
+function stopLines({ objects, reason, remedy }: RepairStop, stream: Stream): string[] {
   return [
     paint("bold", `Stops at ${namesOf(objects)}, even with --force`, stream),
     ...rows("Because", [reason], stream),

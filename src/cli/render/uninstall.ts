@@ -13,14 +13,14 @@ const names = (objects: readonly KubeObject[]) =>
 const usersObjects = ({ marked }: Survey) => marked.filter(({ object }) => !isOurKind(object));
 
 /** The objects that are being deleted, and would no longer wait for us. */
-function heldIn(survey: Survey): Marked[] {
-  const order = ({ object }: Marked) => `${object.metadata.deletionTimestamp} ${describe(object)}`;
+function heldIn(survey: Survey): MarkedObject[] {
+  const order = ({ object }: MarkedObject) => `${object.metadata.deletionTimestamp} ${describe(object)}`;
   return usersObjects(survey)
     .filter(({ object }) => isTerminating(object))
     .toSorted((a, b) => (order(a) < order(b) ? -1 : 1));
 }
 
-/** The rules and Mirrors that would be deleted, and the held objects that would be let go. */
+/** The uids of all that needs the user's consent. */
 export function uidsNeedingConsent(survey: Survey): string[] {
   const objects = [...survey.rules, ...survey.mirrors, ...heldIn(survey).map(({ object }) => object)];
   return objects.map(({ metadata }) => metadata.uid);

@@ -30,6 +30,9 @@ export const admission: WriteSource = {
     });
   },
 
+  // A configuration that outlives its server refuses the writes of other objects.
+  servers: (graph, object) => admission.uses!(graph, object).map(({ ways }) => ways),
+
   notes(graph, object) {
     const gates = foreignGates(graph, object, "DELETE", "user").filter((gate) => !isDeadGate(graph, gate));
     const names = sample(gates.map(({ type, name }) => `${type} ${name}`));

@@ -23,6 +23,14 @@ export const aggregatedApi: Source = {
     return [{ ways: waysToAnswer(graph, api.spec.service), reason }];
   },
 
+  // An APIService that outlives its server holds every namespace, and an object of that API cannot go without either.
+  servers(graph, object) {
+    const name = object.kind === API_SERVICE.kind ? object.metadata.name : apiServiceName(object.apiVersion);
+    const api = graph.find({ ...API_SERVICE, name });
+    if (!api?.spec?.service) return [];
+    return [waysToAnswer(graph, api.spec.service), ...(api === object ? [] : [[[api]]])];
+  },
+
   // The same APIs hold every namespace, so any namespace will do to ask with.
   hazards: (graph) =>
     deadApis(graph, namespaceCalled(graph, "default")).map(({ problem, liftedBy }) => ({

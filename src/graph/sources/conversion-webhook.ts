@@ -5,7 +5,7 @@ import type { Graph } from "../../model/graph.ts";
 import { CRD, isNamespace } from "../../model/kinds.ts";
 import { perGraph } from "../../model/memo.ts";
 import { defineKind, groupKind, isTerminating, refOf, type Kind, type KubeObject } from "../../model/object.ts";
-import { describeBackend } from "../backends.ts";
+import { describeBackend, waysToAnswer } from "../backends.ts";
 import { kubectl } from "../commands.ts";
 import { lacks, type Lacks, type WriteSource } from "../edges.ts";
 import { quote, type Problem } from "../problem.ts";
@@ -20,6 +20,12 @@ export const conversionWebhook: WriteSource = {
     conversionHolds(graph, object).map((hold) => (sender === "user" ? { ...hold, outlook: "mayHang" } : hold)),
 
   edges: (graph, object) => (isNamespace(object) && isTerminating(object) ? unconvertibleContents(graph, object) : []),
+
+  // Any controller may read an instance in a version that needs converting.
+  servers(graph, object) {
+    const service = convertersIn(graph).get(groupKind(object));
+    return service ? [waysToAnswer(graph, service)] : [];
+  },
 
   *hazards(graph) {
     for (const [object, problem] of brokenIn(graph).values()) {
@@ -39,6 +45,17 @@ const convertedIn = (graph: Graph) =>
   graph
     .ofKind(defineKind<DefinitionShape>(CRD.apiVersion, CRD.kind))
     .filter((definition) => definition.spec?.conversion?.strategy === "Webhook" && !isRejected(definition));
+
+/** The Service that converts each kind, by group and kind. */
+const convertersIn = perGraph(
+  (graph) =>
+    new Map(
+      convertedIn(graph).map((one) => [
+        groupKind(kindDefinedBy(one)),
+        one.spec?.conversion?.webhook?.clientConfig?.service,
+      ]),
+    ),
+);
 
 function backendFor(graph: Graph, { spec }: Definition): Backend | undefined {
   const service = spec?.conversion?.webhook?.clientConfig?.service;

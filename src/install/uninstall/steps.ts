@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import { Executor, type Write } from "../../change/index.ts";
+import { Executor, type PlannedWrite } from "../../change/index.ts";
 import type { Client } from "../../kube/client.ts";
 import { guardedDelete } from "../../kube/delete.ts";
 import { editFinalizers } from "../../kube/finalizers.ts";
@@ -27,7 +27,7 @@ export function isClear({ rules, mirrors, policies, marked }: Survey): boolean {
 
 /**
  * Acts and looks again until a survey finds nothing, so that what a running operator writes meanwhile is found too.
- * A rule or Mirror is released last, since it is the only record of its hub, or of the finalizer that it took over.
+ * A rule or Mirror is removed last, because only its spec and status say which hub or taken-over finalizer to clean up.
  */
 export async function clear(first: Survey, options: RemovalOptions): Promise<void> {
   let survey = first;
@@ -51,10 +51,10 @@ async function runPass(survey: Survey, { client, force }: RemovalOptions): Promi
     });
 
   const resources = [...survey.rules, ...survey.mirrors];
-  const settled = resources.every(isTerminating) && markedAt("targets").length === 0;
-  const blind = !force && survey.unread.some(({ vital }) => vital);
-  // No finalizer is removed while a rule or Mirror is live: an operator would put the finalizer back, or would delete a
-  // copy because its source had gone.
+  const targetsClear = resources.every(isTerminating) && markedAt("targets").length === 0;
+  const incomplete = !force && survey.unread.some(({ vital }) => vital);
+  // Rules and Mirrors are deleted before finalizers are removed. Otherwise a running operator would put a finalizer back,
+  // or delete a copy when its source goes.
   const steps = [
     survey.owned.map((object) => request(object, () => removeOurOwnerReferences(client, object))),
     survey.policies.map(deleteAnyVersion),
@@ -74,12 +74,12 @@ async function runPass(survey: Survey, { client, force }: RemovalOptions): Promi
   }
 }
 
-function request(object: KubeObject, send: () => Promise<unknown>): Write {
+function request(object: KubeObject, send: () => Promise<unknown>): PlannedWrite {
   return { verb: "custom", object: refOf(object), send: () => send().then(() => "done") };
 }
 
 /** Deletes an object of our own, even if its status has changed since it was read. */
-export function deleteAnyVersion(object: KubeObject): Write {
+export function deleteAnyVersion(object: KubeObject): PlannedWrite {
   return { verb: "delete", object: refOf(object), propagation: "Background" };
 }
 
@@ -96,7 +96,7 @@ async function deleteWithoutCascade(client: Client, object: KubeObject): Promise
   throw new LastritesError("Contended", `could not delete ${describe(object)}: its spec keeps changing`);
 }
 
-/** The hub's Secret may vanish once it is released, so a later run must not look for the hub. */
+/** Records that the hub is clean. The kubeconfig Secret may go once it is released, so a later run must not need the hub. */
 function forgetHub(client: Client, mirror: KubeObject): Promise<unknown> {
   const merge = { metadata: { uid: mirror.metadata.uid }, status: { hub: null } };
   return client.patch(refOf(mirror), { merge }, { subresource: "status", metadataOnly: true });

@@ -7,9 +7,9 @@ import { perKey } from "../../../model/memo.ts";
 import { describe, groupKind, hasFinalizer, isTerminating, refOf, type KubeObject } from "../../../model/object.ts";
 import { ownersOf } from "../../../model/ownership.ts";
 import { annotate, edit, swap, touch, type Repair } from "../step.ts";
-import { skip } from "./skip.ts";
+import { skipCleanup } from "./skip.ts";
 
-/** A controller that has failed often waits many minutes between tries, so it gets one more before it is skipped. */
+/** A controller that has failed often waits many minutes between tries, so it is woken before its cleanup is skipped. */
 export const wakeThenSkip: Repair = (graph, finding) => {
   const { object, finalizer } = finding;
   return [
@@ -22,7 +22,7 @@ export const wakeThenSkip: Repair = (graph, finding) => {
       waits: [{ object: refOf(object), finalizer }],
       brief: true,
     },
-    ...skip(graph, finding),
+    ...skipCleanup(graph, finding),
   ];
 };
 
@@ -34,7 +34,7 @@ export const startController: Repair = (graph, { object, finalizer = "", confide
     return ["no pod can start in a terminating namespace"];
   }
   const guess = confidence === "certain" ? "" : "; that it is this finalizer's controller is only likely";
-  // It may have been stopped to save just that one.
+  // The controller may have been stopped on purpose, to keep an unintended deletion from finishing.
   const mistake = mistakes(graph, `${groupKind(object)} ${finalizer}`, () =>
     graph
       .ofKind(object)

@@ -4,7 +4,7 @@ import { describe, groupKind, isTerminating, type KubeObject } from "../../../mo
 import { edit, remove, type Repair } from "../step.ts";
 import { RESTORE } from "./webhook.ts";
 
-/** The version in which instances are stored needs no webhook. Without conversion, others can be misread. */
+/** The stored version needs no webhook, so that is tried first. With conversion off, surviving instances can be misread. */
 export const avoidConversion: Repair = (graph, { object, culprit }) => {
   const definition = graph.find(culprit)!;
   const kind = kindDefinedBy(definition);

@@ -1,6 +1,6 @@
 import { keepMark } from "../../../model/marks.ts";
 import { describe, isTerminating } from "../../../model/object.ts";
-import { below, isPrecious } from "../data.ts";
+import { allTakenWith, isIrreplaceable } from "../data.ts";
 import { remove, type Repair } from "../step.ts";
 
 /** The pod is all that holds the claim. Its Job stays, as the record that the work was done. */
@@ -8,7 +8,7 @@ export const deleteFinishedPod: Repair = (graph, { via = [] }) => {
   const pod = graph.find(via[0]!)!;
   const mark = keepMark(pod);
   // Such as the claim of an ephemeral volume.
-  const taken = below(graph, [pod]).find((one) => one !== pod && !isTerminating(one) && isPrecious(one));
+  const taken = allTakenWith(graph, [pod]).find((one) => one !== pod && !isTerminating(one) && isIrreplaceable(one));
   return [
     {
       action: "DeleteFinishedPod",

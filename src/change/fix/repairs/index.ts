@@ -6,12 +6,12 @@ import { avoidConversion } from "./conversion.ts";
 import { breakCycle } from "./cycle.ts";
 import { deleteFinishedPod } from "./finished-pod.ts";
 import { recreateNamespace } from "./forced-namespace.ts";
-import { hurry, retrySweep } from "./kubernetes.ts";
+import { actForKubernetes, retrySweep } from "./kubernetes.ts";
 import { lendRole } from "./loan.ts";
 import { removeSpecFinalizer, resumeSweep } from "./namespace-finalizers.ts";
 import { saveUnintended } from "./rebind.ts";
 import { mendReferences } from "./reference.ts";
-import { releaseFromJob, skip } from "./skip.ts";
+import { releaseFromJob, skipCleanup } from "./skip.ts";
 import { removeWebhook } from "./webhook.ts";
 
 const stop =
@@ -34,12 +34,12 @@ export const REPAIRS: Record<CauseCode, Repair> = {
   NodeLost: stop(MAY_BE_ALIVE),
   NodeMissing: stop(MAY_BE_ALIVE),
   ControllerScaledDown: startController,
-  ControllerMissing: skip,
+  ControllerMissing: skipCleanup,
   RightsMissing: lendRole,
-  DependencyMissing: skip,
+  DependencyMissing: skipCleanup,
   ControllerUnhealthy: stop("the controller is installed, so its cleanup can still run and is not skipped"),
   ControllerPaused: unpause,
-  CleanupCannotCreate: skip,
+  CleanupCannotCreate: skipCleanup,
   OwnerUnresolvable: mendReferences,
   ClaimHeldByFinishedPod: deleteFinishedPod,
   ClaimInUse: stop("a pod may be writing to the volume, and when to stop it is for you to decide"),
@@ -55,11 +55,11 @@ export const REPAIRS: Record<CauseCode, Repair> = {
   NamespaceNotSwept: resumeSweep,
   NamespaceFinalizer: removeSpecFinalizer,
   VolumeNotReclaimed: stop("only its provisioner can delete the disk, and without the volume nothing would record it"),
-  ControllerUnknown: skip,
+  ControllerUnknown: skipCleanup,
   ControllerSilent: wakeThenSkip,
   SweepFailing: retrySweep,
   Unreadable: stop("what cannot be seen cannot be repaired"),
-  KubernetesBehind: hurry,
+  KubernetesBehind: actForKubernetes,
   Recreated: nothing,
   InProgress: nothing,
 };

@@ -4,11 +4,11 @@ import type { Graph } from "../../../model/graph.ts";
 import { isNamespace } from "../../../model/kinds.ts";
 import { isTerminating, type KubeObject } from "../../../model/object.ts";
 import { isCollectable, ownersOf } from "../../../model/ownership.ts";
-import { mayHoldData, preciousBelow } from "../data.ts";
-import { edit, remove, swap, touch, type Repair, type Step } from "../step.ts";
+import { mayHoldData, irreplaceableTakenWith } from "../data.ts";
+import { edit, remove, swap, touch, type Repair, type RepairStep } from "../step.ts";
 import { removeFinalizer } from "./skip.ts";
 
-export function wakeNamespace(graph: Graph, namespace: KubeObject): Step {
+export function wakeNamespace(graph: Graph, namespace: KubeObject): RepairStep {
   return {
     action: "WakeNamespace",
     summary: "Set an annotation, so that the namespace controller tries again now",
@@ -29,15 +29,15 @@ export const retrySweep: Repair = (graph, { object }) => [
   "the error is not one that a change to the cluster's objects is known to mend",
 ];
 
-/** No touch wakes the collector, which backs off for up to 17 minutes. What it is bound to do can be done for it. */
-export const hurry: Repair = (graph, { object, finalizer }) => {
+/** The collector backs off for up to 17 minutes and cannot be woken, so this makes the writes that it is due to make. */
+export const actForKubernetes: Repair = (graph, { object, finalizer }) => {
   const namespace = isNamespace(object) ? object : terminatingNamespace(graph, object.metadata.namespace);
   if (namespace && !finalizer) return [wakeNamespace(graph, namespace)];
 
   const owners = isTerminating(object) ? [] : ownersOf(graph, object);
-  // An owner that is absent may only be newer than our list of its kind. One that waits has been seen.
+  // An owner that is absent may only be newer than our list of its kind. An owner that waits has been seen.
   if (owners.length > 0 && owners.every(({ state }) => state === "waiting")) {
-    if (preciousBelow(graph, object)) return ["deleting it could lose data, so that is left to the collector"];
+    if (irreplaceableTakenWith(graph, object)) return ["deleting it could lose data, so that is left to the collector"];
     return [
       {
         action: "DeleteDependent",
@@ -53,12 +53,13 @@ export const hurry: Repair = (graph, { object, finalizer }) => {
     const cost = "no dependent is left by then, but one that is being made just now would be missed";
     const finish = removeFinalizer(object, finalizer, cost);
     if (dependents.length === 0) return [finish];
-    if (finalizer === "orphan") return [...dependents.map((dependent) => cutLoose(dependent, object)), finish];
+    if (finalizer === "orphan")
+      return [...dependents.map((dependent) => dropOwnerReference(dependent, object)), finish];
   }
   return ["only Kubernetes can take the next step, and no harmless change hurries it"];
 };
 
-function cutLoose(dependent: KubeObject, owner: KubeObject): Step {
+function dropOwnerReference(dependent: KubeObject, owner: KubeObject): RepairStep {
   const { ownerReferences = [] } = dependent.metadata;
   const others = ownerReferences.filter(({ uid }) => uid !== owner.metadata.uid);
   return {

@@ -14,7 +14,7 @@ import {
 } from "../../../model/rbac.ts";
 import { sample } from "../../../model/words.ts";
 import { SERVICE_ACCOUNT } from "../../../model/workloads.ts";
-import { create, remove, touch, type Repair, type Step } from "../step.ts";
+import { create, remove, touch, type Repair, type RepairStep } from "../step.ts";
 
 /** On a binding that `fix` made and must take away again. */
 const LOAN = "lastrites.dev/loan";
@@ -24,15 +24,16 @@ const MAX_LENT_FOR = 100;
 const isLoan = ({ metadata }: KubeObject) => metadata.labels?.[LOAN] !== undefined;
 
 const RBAC_GROUP = groupOf(ROLE.apiVersion);
-/** With any of these, an account can make a loan last for ever. */
-const KEYS_TO_MORE = /^(\*|secrets|pods|replicationcontrollers|.*\/(exec|attach|ephemeralcontainers|token|proxy))$/;
-/** These give nothing away to one who only reads them. */
-const POD_MAKERS = ["pods", "replicationcontrollers"];
-/** On these, the verb `*` includes impersonate, escalate or bind. */
+/** Resources through which an account could turn a temporary role binding into a permanent one. */
+const ESCALATING_RESOURCES =
+  /^(\*|secrets|pods|replicationcontrollers|.*\/(exec|attach|ephemeralcontainers|token|proxy))$/;
+/** The escalating resources that are harmless to read. */
+const HARMLESS_TO_READ = ["pods", "replicationcontrollers"];
+/** On these resources, the verb `*` includes impersonate, escalate or bind. */
 const IDENTITIES = ["*", "serviceaccounts", "users", "groups", "roles", "clusterroles"];
 const RUNS_PODS = ["apps", "batch"];
 
-/** The controller is well and has only lost its binding, so it can still do its own cleanup. */
+/** The controller is healthy and has only lost its binding, so it can still do its own cleanup. */
 export const lendRole: Repair = (graph, { object, finalizer = "", culprit, related = [] }) => {
   const account = related.find(({ kind }) => kind === SERVICE_ACCOUNT.kind);
   const roleRef = related.find(({ kind }) => kind === ROLE.kind || kind === CLUSTER_ROLE.kind);
@@ -42,12 +43,12 @@ export const lendRole: Repair = (graph, { object, finalizer = "", culprit, relat
   if (controllerOf(graph, object, finalizer).state !== "running")
     return ["it is not running, so a loan would not help"];
 
-  const dying = terminatingNamespace(graph, culprit.namespace);
-  const namespace = dying ? undefined : culprit.namespace;
+  const terminating = terminatingNamespace(graph, culprit.namespace);
+  const namespace = terminating ? undefined : culprit.namespace;
   if (!namespace && role.kind === ROLE.kind)
     return [`${describe(role)} cannot be bound: its namespace accepts nothing new`];
   const where = namespace ? `in namespace ${namespace}` : "in every namespace";
-  if (isTooMuch(role, !namespace)) return [`${describe(role)} is too powerful to lend ${where}`];
+  if (isTooPowerful(role, !namespace)) return [`${describe(role)} is too powerful to lend ${where}`];
 
   const binding = create({
     ...(namespace ? ROLE_BINDING : CLUSTER_ROLE_BINDING),
@@ -55,8 +56,11 @@ export const lendRole: Repair = (graph, { object, finalizer = "", culprit, relat
       name: `lastrites-loan:${account.namespace}:${account.name}`,
       ...(namespace && { namespace }),
       labels: { [LOAN]: "true" },
-      // Should we be killed, the collector ends the loan when the namespace goes.
-      ...(dying && !isAwaitingDependents(dying) && { ownerReferences: [{ ...refOf(dying), uid: dying.metadata.uid }] }),
+      // If this process is killed, the collector ends the loan when the namespace goes.
+      ...(terminating &&
+        !isAwaitingDependents(terminating) && {
+          ownerReferences: [{ ...refOf(terminating), uid: terminating.metadata.uid }],
+        }),
     },
     roleRef: { apiGroup: RBAC_GROUP, kind: role.kind, name: role.metadata.name },
     subjects: [{ kind: account.kind, namespace: account.namespace, name: account.name }],
@@ -78,7 +82,7 @@ export const lendRole: Repair = (graph, { object, finalizer = "", culprit, relat
   ];
 };
 
-function isTooMuch({ rules = [] }: Role, everywhere: boolean): boolean {
+function isTooPowerful({ rules = [] }: Role, everywhere: boolean): boolean {
   return rules.some(({ apiGroups = [], resources = [], verbs = [] }) => {
     if (apiGroups.includes("*") || verbs.some((verb) => ["impersonate", "escalate", "bind"].includes(verb)))
       return true;
@@ -88,13 +92,14 @@ function isTooMuch({ rules = [] }: Role, everywhere: boolean): boolean {
     const writes = verbs.some((verb) => !["get", "list", "watch"].includes(verb));
     if (writes && apiGroups.some((group) => RUNS_PODS.includes(group) || group.endsWith(".k8s.io"))) return true;
     return (
-      apiGroups.includes("") && resources.some((one) => KEYS_TO_MORE.test(one) && (writes || !POD_MAKERS.includes(one)))
+      apiGroups.includes("") &&
+      resources.some((one) => ESCALATING_RESOURCES.test(one) && (writes || !HARMLESS_TO_READ.includes(one)))
     );
   });
 }
 
 /** Notes on each loan of this step which objects `fix` was asked about, so that a later run about them finds the loan. */
-export function withLentFor<T extends Step>(step: T, refs: readonly Ref[]): T {
+export function withLentFor<T extends RepairStep>(step: T, refs: readonly Ref[]): T {
   if (step.action !== "LendRole") return step;
   const annotations = { [LENT_FOR]: JSON.stringify(refs.slice(0, MAX_LENT_FOR).map(identify)) };
   const changes = step.changes.map((change) =>
@@ -106,7 +111,7 @@ export function withLentFor<T extends Step>(step: T, refs: readonly Ref[]): T {
 }
 
 /** The loans that earlier runs about these objects were killed before they could end. */
-export function loansLentFor(graph: Graph, refs: readonly Ref[]): Step[] {
+export function loansLentFor(graph: Graph, refs: readonly Ref[]): RepairStep[] {
   const isAboutThese = ({ metadata }: KubeObject) =>
     refs.some((ref) => metadata.annotations?.[LENT_FOR]?.includes(JSON.stringify(identify(ref))));
   const loans = [...graph.ofKind(CLUSTER_ROLE_BINDING), ...graph.ofKind(ROLE_BINDING)].filter(isLoan);
@@ -114,12 +119,12 @@ export function loansLentFor(graph: Graph, refs: readonly Ref[]): Step[] {
 }
 
 /** The loans that the controller in this finding still has. A loan hides the real cause, so nothing else is planned. */
-export function loansHeldIn(graph: Graph, { object, finalizer, controller }: Diagnosis): Step[] {
+export function loansHeldIn(graph: Graph, { object, finalizer, controller }: Diagnosis): RepairStep[] {
   const account = finalizer && controller && controllerOf(graph, object, finalizer).account;
   return (account ? bindingsNaming(graph, account) : []).filter(isLoan).map(endLoan);
 }
 
-function endLoan(binding: KubeObject): Step {
+function endLoan(binding: KubeObject): RepairStep {
   return {
     action: "EndLoan",
     summary: "Take away a binding that an earlier fix lent",

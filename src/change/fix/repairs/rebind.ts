@@ -10,7 +10,7 @@ import type { Claim, Volume } from "../../../model/volumes.ts";
 import { sample } from "../../../model/words.ts";
 import { DEPLOYMENT, isReady, NODE, workloadOf } from "../../../model/workloads.ts";
 import { retain, volumesAtStake } from "../data.ts";
-import { annotate, create, edit, swap, type Change, type Repair, type Step } from "../step.ts";
+import { annotate, create, edit, swap, type RepairWrite, type Repair, type RepairStep } from "../step.ts";
 
 /** An annotation on a volume: a `RebindRecord`, as JSON. */
 const REBINDING = "lastrites.dev/rebinding";
@@ -47,7 +47,7 @@ export function volumesBeingRebound(graph: Graph, refs: readonly Ref[]): Volume[
 }
 
 /** What is left to do of the rebinding that is recorded on this volume. */
-export function resumeRebinding(graph: Graph, volume: Volume): (Step | string)[] {
+export function resumeRebinding(graph: Graph, volume: Volume): (RepairStep | string)[] {
   const record = recordOn(volume)!;
   const ref = claimRefOf(volume);
   const claim = graph.find({ ...ref, ...CLAIM });
@@ -77,7 +77,7 @@ export function resumeRebinding(graph: Graph, volume: Volume): (Step | string)[]
   return [...retaining, { action: "RebindClaim", summary: summaryOf(volume, record), cost, force: true, changes }];
 }
 
-function replaceClaim(graph: Graph, claim: Claim, volume: Volume): Step | string {
+function replaceClaim(graph: Graph, claim: Claim, volume: Volume): RepairStep | string {
   const begun = recordOn(volume);
   const obstacle = obstacleTo(graph, claim, begun);
   if (obstacle) return `${obstacle}${begun ? stillStopped(begun) : ""}`;
@@ -133,7 +133,7 @@ function obstacleTo(graph: Graph, claim: Claim, begun: RebindRecord | undefined)
 }
 
 /** The writes that follow once the old claim is gone. The objects change meanwhile, so none names a version. */
-function finishingChanges(graph: Graph, volume: Volume, { replaces, claim, replicas }: RebindRecord): Change[] {
+function finishingChanges(graph: Graph, volume: Volume, { replaces, claim, replicas }: RebindRecord): RepairWrite[] {
   const { apiVersion, kind, namespace, name } = claimRefOf(volume);
   const reserve = edit(
     volume,

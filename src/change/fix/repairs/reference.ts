@@ -1,12 +1,12 @@
 import type { Graph } from "../../../model/graph.ts";
 import { describe, isTerminating, type KubeObject } from "../../../model/object.ts";
 import { ownersOf, resolveOwner } from "../../../model/ownership.ts";
-import { mayHoldData, preciousBelow } from "../data.ts";
-import { edit, remove, swap, type Repair, type Step } from "../step.ts";
+import { mayHoldData, irreplaceableTakenWith } from "../data.ts";
+import { edit, remove, swap, type Repair, type RepairStep } from "../step.ts";
 
 /**
- * One reference that cannot be resolved freezes an object. Mending it thaws all the others too, so what counts is what
- * the collector will make of the whole list afterwards.
+ * The collector ignores an object that has one ownerReference which it cannot resolve. Once that is mended it acts on
+ * all of the references, so the repair is judged by the whole list as it will be afterwards.
  */
 export const mendReferences: Repair = (graph, { object }) => {
   const owners = ownersOf(graph, object);
@@ -27,7 +27,7 @@ export const mendReferences: Repair = (graph, { object }) => {
       state === "unresolvable" ? { ...reference, apiVersion: graph.resource(reference)!.apiVersion } : reference,
     );
   const mended = references.map((reference) => resolveOwner(graph, object, reference));
-  const mend = (cost: string, force: boolean): Step => ({
+  const mend = (cost: string, force: boolean): RepairStep => ({
     action: "MendReference",
     summary:
       dropped.length > 0 ? "Drop the ownerReference that cannot work" : "Name the owner in a version that is served",
@@ -47,8 +47,8 @@ export const mendReferences: Repair = (graph, { object }) => {
   const living = dropped.some((one) => "owner" in one && one.owner && !isTerminating(one.owner));
   if (misnamed || living)
     return ["once mended, the collector would delete it, though an owner of it may still need it"];
-  const precious = preciousBelow(graph, object);
-  if (precious) return [`it could only be deleted, and that would take ${describe(precious)}`];
+  const irreplaceable = irreplaceableTakenWith(graph, object);
+  if (irreplaceable) return [`it could only be deleted, and that would take ${describe(irreplaceable)}`];
 
   if (dropped.length === 0 && mended.every(({ state }) => state !== "absent")) {
     return [mend("the collector then deletes it, as the deletion of its owner asked", mayHoldData(graph, object))];

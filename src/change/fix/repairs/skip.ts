@@ -8,10 +8,10 @@ import { isNamespace } from "../../../model/kinds.ts";
 import { costOfForcing, knownFinalizer, soundsLikeGuard } from "../../../model/known-finalizers.ts";
 import { describe, type KubeObject } from "../../../model/object.ts";
 import { namespaceFinalizers, SWEEP_FINALIZER } from "../../../model/propagation.ts";
-import { release, type Repair, type Step } from "../step.ts";
-import { notEmpty } from "./namespace-finalizers.ts";
+import { release, type Repair, type RepairStep } from "../step.ts";
+import { reasonNotToFinalize } from "./namespace-finalizers.ts";
 
-/** Where the cleanup may never run, so that skipping it is a real choice. */
+/** The causes under which the cleanup may never run, so that skipping it can be the only way on. */
 const SKIPPABLE: CauseCode[] = [
   "ControllerMissing",
   "ControllerUnknown",
@@ -21,20 +21,20 @@ const SKIPPABLE: CauseCode[] = [
   "DependencyMissing",
 ];
 
-export function removeFinalizer(object: KubeObject, finalizer: string, cost: string, force = true): Step {
+export function removeFinalizer(object: KubeObject, finalizer: string, cost: string, force = true): RepairStep {
   const summary = `Remove the finalizer ${finalizer}`;
   return { action: "RemoveFinalizer", summary, cost, force, finalizer, changes: [release(object, finalizer)] };
 }
 
 /** The last resort: one finalizer goes, and its cleanup is not done. */
-export const skip: Repair = (graph, finding) => {
+export const skipCleanup: Repair = (graph, finding) => {
   const { object, finalizer } = finding;
   if (!finalizer) return ["it cannot be told which finalizer waits for this"];
   const findings = stepsFrom(graph, object).filter((step): step is Diagnosis => !isWait(step));
   const alike = findings.filter((other) => other.finalizer === finalizer);
   const first = alike.find(({ code }) => SKIPPABLE.includes(code));
   if (first && first.code !== finding.code) return [];
-  const guard = guarding(graph, object, finalizer);
+  const guard = reasonToKeep(graph, object, finalizer);
   if (guard) return [guard];
   const other =
     alike.find(({ code }) => !SKIPPABLE.includes(code)) ?? findings.find(({ code }) => code.endsWith("Denies"));
@@ -46,12 +46,12 @@ export const skip: Repair = (graph, finding) => {
 };
 
 /** Why this finalizer may still be protecting something. */
-function guarding(graph: Graph, object: KubeObject, finalizer: string): string | undefined {
+function reasonToKeep(graph: Graph, object: KubeObject, finalizer: string): string | undefined {
   const verdict = verdictOn(graph, object, finalizer);
   if (verdict?.holds) return `${finalizer} is a guard, and by its rule the object ${verdict.message}`;
   // With nothing in spec.finalizers, the last finalizer in the metadata is all that keeps a namespace.
   const contents =
-    isNamespace(object) && !namespaceFinalizers(object).includes(SWEEP_FINALIZER) && notEmpty(graph, object);
+    isNamespace(object) && !namespaceFinalizers(object).includes(SWEEP_FINALIZER) && reasonNotToFinalize(graph, object);
   if (contents) return contents;
   if (verdict) return undefined;
 

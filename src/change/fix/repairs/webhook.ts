@@ -7,12 +7,12 @@ import { edit, remove, type Repair } from "../step.ts";
 
 export const RESTORE = "Unless it was uninstalled for good, bring its server back.";
 
-/** Whether the server behind it may come back by itself. */
+/** Whether the server behind a Service may come back by itself. */
 export function mayReturn(graph: Graph, backend: Backend | undefined): boolean {
   return backend?.state !== "no-service" && !terminatingNamespace(graph, backend?.service.namespace);
 }
 
-/** Only what is dead goes. The other webhooks of the same configuration go on guarding. */
+/** Removes only the dead webhooks. The other webhooks of the same configuration stay in force. */
 export const removeWebhook: Repair = (graph, { culprit, summary }) => {
   const backendFor = (gate: Gate) =>
     gate.type === "webhook" && gate.service ? backendOf(graph, gate.service) : undefined;
@@ -21,7 +21,7 @@ export const removeWebhook: Repair = (graph, { culprit, summary }) => {
   );
   const blocker = webhooks.find(({ name }) => summary.startsWith(`webhook ${name} `));
   if (!blocker) return ["its configuration could not be read"];
-  // Of one that is called by URL, the refusal that names it is all that shows it to be dead.
+  // A webhook that is called by URL has no Service to check, so the refusal is the only evidence that it is dead.
   const server = backendFor(blocker);
   if (server && !isDead(server)) {
     return ["its server does not seem to be gone, so the fault may lie in its certificate or the network"];

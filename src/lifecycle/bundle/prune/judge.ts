@@ -1,6 +1,6 @@
 import type { PlanReport } from "../../../analysis/plan/index.ts";
-import type { Users } from "../../../change/delete/reach.ts";
-import { describeSchedule, schedule, type Schedule } from "../../../change/delete/schedule.ts";
+import type { UsersByUid } from "../../../change/delete/scope.ts";
+import { describeSchedule, schedule, type DeleteSchedule } from "../../../change/delete/schedule.ts";
 import { readUsers } from "../../../change/delete/users.ts";
 import { volumesToRetain, withRetained, type Verdict } from "../../../change/index.ts";
 import { Graph } from "../../../model/graph.ts";
@@ -16,7 +16,7 @@ import { readForPrune } from "./read.ts";
 
 /** What deleting the dropped objects that need not be held would do, and in which order. */
 export interface PruneVerdict extends Verdict {
-  waves: Schedule["waves"];
+  waves: DeleteSchedule["waves"];
   /** The dropped objects that must stay, each with the reason. */
   held: Map<DroppedItem, string>;
   /** The dropped objects that the server is sure to refuse to delete, each with the reason. */
@@ -53,12 +53,12 @@ export async function judgePrune(
   const refs = targets.map(({ entry }) => entry.object);
 
   let { ordered, report } = planDeletion(graph, refs);
-  const { users, unread } = await readUsers(sync.client, ordered.reach);
+  const { users, unread } = await readUsers(sync.client, ordered.scope);
   if (users.size > 0) ({ ordered, report } = planDeletion(graph, refs, users));
   report.broken = report.broken.filter(isNotReplacedBy(items, graph));
   noteUnread(sync, [...report.unread, ...unread]);
 
-  const refusedUids = new Set([...ordered.reach.refused.keys()].map(({ metadata }) => metadata.uid));
+  const refusedUids = new Set([...ordered.scope.refused.keys()].map(({ metadata }) => metadata.uid));
   const reasons = new Map(report.refused.map(({ object, reason }) => [object.uid, reason]));
   const refused = targets.filter(({ live }) => refusedUids.has(live.metadata.uid));
   const actual = sync.retainVolumes ? new Graph(snapshot) : undefined;
@@ -73,7 +73,7 @@ export async function judgePrune(
 }
 
 /** The plan of `delete`, and also what an object that has to wait will take when its wait ends. */
-export function planDeletion(graph: Graph, targets: readonly Ref[], users?: Users) {
+export function planDeletion(graph: Graph, targets: readonly Ref[], users?: UsersByUid) {
   // Each object is deleted with the policy that it carries. Of those policies, Foreground takes the most.
   const policies = targets.flatMap((target) => graph.find(target) ?? []).map(propagationFor);
   const cascade = policies.includes("Foreground") ? "Foreground" : "Background";
@@ -82,7 +82,7 @@ export function planDeletion(graph: Graph, targets: readonly Ref[], users?: User
   const report: PlanReport = { ...described, notes: described.notes.filter((note) => !note.includes("--probe")) };
   if (report.stuck.length === 0) return { ordered, report };
 
-  const later = describeSchedule(schedule(withoutWaits(graph), [...ordered.reach.named].map(refOf), cascade));
+  const later = describeSchedule(schedule(withoutWaits(graph), [...ordered.scope.named].map(refOf), cascade));
   function withLater<T extends { object: Ref }>(now: T[], afterwards: T[]): T[] {
     const listed = new Set(now.map(({ object }) => object.uid));
     const more = afterwards.filter(({ object }) => !listed.has(object.uid));

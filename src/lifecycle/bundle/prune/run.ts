@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { Executor, failedConditions, newInVerdict, retainWrite, type Write } from "../../../change/index.ts";
+import { Executor, failedConditions, newInVerdict, retainWrite, type PlannedWrite } from "../../../change/index.ts";
 import { hasStatus } from "../../../kube/errors.ts";
 import { LastritesError } from "../../../model/errors.ts";
 import { isContainer, resourceName } from "../../../model/kinds.ts";
@@ -133,7 +133,7 @@ export async function runPrune(
 }
 
 /** The order also deletes objects that are no members, where a member would take them too late for their cleanup. */
-function deleteWrite(sync: SyncContext, { object, propagation, gated }: DeleteStep, item?: DroppedItem): Write {
+function deleteWrite(sync: SyncContext, { object, propagation, gated }: DeleteStep, item?: DroppedItem): PlannedWrite {
   const write = { verb: "delete", object: refOf(object), retryRefusalMs: gated ? RULE_GRACE_MS : undefined } as const;
   if (item?.entry.action !== "delete") {
     const owners = ({ metadata }: KubeObject) => metadata.ownerReferences;

@@ -10,23 +10,24 @@ import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 
 /** By uid: for an object with a cleanup, the objects that use it. */
-export type Users = ReadonlyMap<string, readonly string[]>;
+export type UsersByUid = ReadonlyMap<string, readonly string[]>;
 
-/** What the plain delete takes if every controller does its part. A safe order may take that, and nothing else. */
-export class Reach {
+/** What `kubectl delete` takes if every controller does its part. A safe order may take that, and nothing else. */
+export class DeleteScope {
   readonly graph: Graph;
   readonly state: Simulation;
-  /** The named objects that can be deleted, and those that cannot, each with what refuses it. */
+  /** The named objects that can be deleted. */
   readonly named: Set<KubeObject>;
+  /** The other named objects, each with what refuses its DELETE. */
   readonly refused = new Map<KubeObject, Hold>();
   /** Objects with a finalizer that neither Kubernetes nor we remove. There is no telling what its cleanup uses. */
   readonly cleanups = new Set<KubeObject>();
-  /** The holds that were left out of the simulation, for what they need. */
-  readonly reliance = new Map<KubeObject, Needs[]>();
-  readonly users: Users;
+  /** The "needs" edges of each object. The simulation takes them as met. */
+  readonly needsEdges = new Map<KubeObject, Needs[]>();
+  readonly users: UsersByUid;
   readonly #cascade: Propagation;
 
-  constructor(graph: Graph, targets: readonly KubeObject[], cascade: Propagation, users: Users) {
+  constructor(graph: Graph, targets: readonly KubeObject[], cascade: Propagation, users: UsersByUid) {
     this.users = users;
     this.graph = graph;
     this.#cascade = cascade;
@@ -35,7 +36,7 @@ export class Reach {
     for (let known = -1; ; known = this.refused.size) {
       this.state = this.#simulate();
       for (const target of this.named) {
-        const gate = this.refusalOf(target);
+        const gate = this.lastingRefusalOf(target);
         if (gate) this.refused.set(target, gate);
       }
       for (const target of this.refused.keys()) this.named.delete(target);
@@ -45,13 +46,13 @@ export class Reach {
 
   #simulate(): Simulation {
     this.cleanups.clear();
-    this.reliance.clear();
+    this.needsEdges.clear();
     const { graph } = this;
     // Controllers and nodes are taken to work. Only what the server is sure to refuse, or a rule holds, remains.
     const assumeEnds = (object: KubeObject, hold: Hold, isGate: boolean) => {
       if (hold.type === "waitsFor") return false;
       if (hold.type === "lacks") return isGate ? hold.outlook !== "hangs" : hold.problem.code !== "RuleUndecided";
-      if (!isGate) append(this.reliance, object, hold);
+      if (!isGate) append(this.needsEdges, object, hold);
       return true;
     };
     const state = simulate(graph, [...this.named], this.#cascade, { retried: true, assumeEnds });
@@ -62,7 +63,7 @@ export class Reach {
     return state;
   }
 
-  /** Whether it is sure to be deleted, by this delete or by one that is under way. */
+  /** Whether the object is sure to be deleted, by this delete or by one that is under way. */
   goes(object: KubeObject): boolean {
     const { state } = this;
     if (state.can(object, SURELY_ASKED)) return true;
@@ -71,19 +72,19 @@ export class Reach {
     return swept !== undefined && state.can(swept, SURELY_ASKED) && state.can(object, ASKED);
   }
 
-  /** Whether this very delete is sure to delete it. */
+  /** Whether this very delete is sure to delete the object. */
   takes(object: KubeObject): boolean {
     return this.state.can(object, CAUSED) && this.goes(object);
   }
 
-  /** The policy with which the plain delete would have it deleted. */
+  /** The policy with which `kubectl delete` would have the object deleted. */
   policyOf(object: KubeObject): Propagation {
     if (this.named.has(object) || this.refused.has(object)) return this.#cascade;
     const swept = this.state.outcomes.get(object)?.requests.some(({ route }) => route === "namespace");
     return swept ? "Background" : propagationFor(object);
   }
 
-  /** Every object whose deletion can bring this one's about. */
+  /** Every object whose deletion can take this object. */
   sourcesOf(object: KubeObject): KubeObject[] {
     const { state } = this;
     const sources = [
@@ -94,7 +95,7 @@ export class Reach {
   }
 
   /** What admission has against a DELETE from the caller now. */
-  gatesOf(object: KubeObject): Hold[] {
+  refusalsOf(object: KubeObject): Hold[] {
     if (isTerminating(object)) return [];
     const holds = writeHolds(this.graph, object, {
       operation: "DELETE",
@@ -108,14 +109,14 @@ export class Reach {
     );
   }
 
-  /** What must be gone for a gate to open, if this delete sees to that. A guard that works is never got round. */
-  keysTo(gate: Hold): readonly KubeObject[] | undefined {
+  /** The objects whose deletion ends a refusal, if this delete takes them all. A working webhook is never bypassed. */
+  prerequisitesOf(gate: Hold): readonly KubeObject[] | undefined {
     const dead = gate.type === "lacks" && gate.problem.code === "WebhookUnavailable" && gate.liftedBy;
-    const keys = gate.type === "waitsFor" ? gate.on : dead ? [dead] : undefined;
-    return keys?.every((key) => this.state.has(key, SURELY_GONE)) ? keys : undefined;
+    const objects = gate.type === "waitsFor" ? gate.on : dead ? [dead] : undefined;
+    return objects?.every((object) => this.state.has(object, SURELY_GONE)) ? objects : undefined;
   }
 
-  refusalOf(object: KubeObject): Hold | undefined {
-    return this.gatesOf(object).find((gate) => !this.keysTo(gate));
+  lastingRefusalOf(object: KubeObject): Hold | undefined {
+    return this.refusalsOf(object).find((gate) => !this.prerequisitesOf(gate));
   }
 }
