@@ -4,7 +4,7 @@ import { guardedDelete } from "../kube/delete.ts";
 import { ApiError, hasStatus, isGone } from "../kube/errors.ts";
 import { objectPath } from "../kube/url.ts";
 import { isSecret } from "../model/kinds.ts";
-import type { Propagation } from "../model/marks.ts";
+import type { RequestedPropagation } from "../model/marks.ts";
 import type { KubeObject, Manifest, Ref } from "../model/object.ts";
 
 /** One change to one object. It never reaches a namesake of `object`, if that has a uid. */
@@ -21,7 +21,7 @@ export type PlannedWrite = {
 } & (
   | { verb: "create"; manifest: Manifest }
   | { verb: "patch"; patch: Patch }
-  | { verb: "delete"; propagation: Propagation }
+  | { verb: "delete"; propagation: RequestedPropagation }
   /** Sets a Namespace's `spec.finalizers`. */
   | { verb: "finalize"; finalizers: string[] }
   /** Any other request. `send` has to guard it. */

@@ -1,7 +1,7 @@
 // Flags, and readers of their values, that several commands share.
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { FAIL_ON, type FailOn } from "../change/fail-on.ts";
-import type { Propagation } from "../model/marks.ts";
+import type { RequestedPropagation } from "../model/marks.ts";
 
 const UNIT_MS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 const DURATION_PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h)/g;
@@ -27,15 +27,18 @@ export function timeoutMs(value: string): number {
   return Math.min(Math.ceil(total), MAX_TIMER_MS);
 }
 
-const POLICIES: Propagation[] = ["Background", "Foreground", "Orphan"];
+const POLICIES: RequestedPropagation[] = ["Background", "Foreground", "Orphan", "Unset"];
 
-/** kubectl's `--cascade`. Its value is a `Propagation`. */
+/** kubectl's `--cascade`, and `unset`. Its value is a `RequestedPropagation`. */
 export function addCascadeFlag(command: Command): Command {
-  const option = new Option("--cascade <policy>", "what becomes of dependents: background, foreground or orphan");
+  const option = new Option(
+    "--cascade <policy>",
+    "what becomes of dependents: background, foreground, orphan, or unset to send no policy",
+  );
   return command.addOption(
     option.default("Background", "background").argParser((value) => {
       const policy = POLICIES.find((one) => one.toLowerCase() === afterEquals(value).toLowerCase());
-      if (!policy) throw new InvalidArgumentError("Choose from background, foreground, orphan.");
+      if (!policy) throw new InvalidArgumentError("Choose from background, foreground, orphan, unset.");
       return policy;
     }),
   );

@@ -27,6 +27,7 @@ export const CAUSE_CODES = [
   "MirrorHolds",
   "InUse",
   "CleanupFailing",
+  "ControllerWaiting",
   "JobGone",
   "PodNotStopping",
   "NamespaceNotSwept",

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { LastritesError } from "../model/errors.ts";
-import { propagationFor, type Propagation } from "../model/marks.ts";
+import { propagationFor, type RequestedPropagation } from "../model/marks.ts";
 import { describe, isTerminating, refOf, type KubeObject } from "../model/object.ts";
 import type { Client, DeleteOptions } from "./client.ts";
 
 export interface GuardedDeleteOptions extends Pick<DeleteOptions, "signal" | "beforeSend"> {
   /** Default: the policy that the object carries as a finalizer, or else `Background`. */
-  propagation?: Propagation;
+  propagation?: RequestedPropagation;
   /** Whether the decision to delete also holds for a newer version of the object. */
   stillApplies(this: void, latest: KubeObject): boolean;
   /** Give `stillApplies` the whole object. Default: its metadata alone. */

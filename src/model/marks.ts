@@ -60,6 +60,11 @@ export function propagationFor(object: KubeObject): Propagation {
   return hasFinalizer(object, "foregroundDeletion") ? "Foreground" : "Background";
 }
 
+/** The policy that takes effect when this one is requested. */
+export function effectivePropagation(object: KubeObject, requested: RequestedPropagation): Propagation {
+  return requested === "Unset" ? defaultPropagation(object) : requested;
+}
+
 /** The policy that the server uses for a DELETE that names none. */
 export function defaultPropagation(object: KubeObject): Propagation {
   const carried = propagationFor(object);

@@ -1,5 +1,5 @@
 import type { ApiResource, Unread } from "./kinds.ts";
-import type { Propagation } from "./marks.ts";
+import type { RequestedPropagation } from "./marks.ts";
 import type { KubeObject, Ref } from "./object.ts";
 import type { DeletionProfile } from "./profile/spec.ts";
 
@@ -37,7 +37,7 @@ export interface ProbeRequest {
   object: KubeObject;
   operation: Probe["operation"];
   /** For `delete`. Default: what the garbage collector would use. */
-  propagation?: Propagation;
+  propagation?: RequestedPropagation;
   /** For `update`: the one to remove. Default: the object's first. */
   finalizer?: string;
 }

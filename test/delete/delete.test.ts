@@ -217,6 +217,33 @@ describe.concurrent("delete", () => {
     expect([await isLive(child), await cluster.get(owner)]).toEqual([cascade === "orphan", undefined]);
   });
 
+  test("--cascade=unset sends no policy, so a Job and a ReplicationController orphan", async ({ expect }) => {
+    const [namespace, proxy] = await Promise.all([cluster.namespace(), cluster.proxy()]);
+    const pod = (restartPolicy) => ({
+      metadata: { labels: { app: "a" } },
+      spec: { restartPolicy, containers: [{ name: "a", image: "a" }] },
+    });
+    const metadata = { namespace, name: "owner" };
+    const owners = await cluster.apply([
+      { apiVersion: "batch/v1", kind: "Job", metadata, spec: { suspend: true, template: pod("Never") } },
+      { apiVersion: "v1", kind: "ReplicationController", metadata, spec: { replicas: 0, template: pod("Always") } },
+      { apiVersion: "v1", kind: "Secret", metadata },
+    ]);
+    const children = await Promise.all(
+      owners.map((owner) =>
+        configMap(namespace, owner.kind.toLowerCase(), { ownerReferences: [ownerReference(owner)] }),
+      ),
+    );
+    const args = ["job/owner", "rc/owner", "secret/owner", "-n", namespace, "--cascade=unset"];
+    const { orphaned } = JSON.parse((await cluster.runCli(["plan", ...args, "-o", "json"])).stdout);
+    expect(new Set(orphaned.map(({ object }) => object.name))).toEqual(new Set(["job", "replicationcontroller"]));
+    expect(await report([...args, "--yes"], { kubeconfig: proxy.kubeconfig })).toMatchObject({ code: 0 });
+    expect(await Promise.all(children.map(isLive))).toEqual([true, true, false]);
+    const sent = proxy.requests({ verb: "delete", name: "owner" });
+    expect(sent.filter(realDelete)).toHaveLength(3);
+    expect(sent.filter(({ body }) => body.includes("propagationPolicy"))).toEqual([]);
+  });
+
   test("under a Refuse rule the dependent goes first", async ({ expect, onTestFinished }) => {
     const [namespace, Lock] = await Promise.all([cluster.namespace(), cluster.defineCrd({ kind: "Lock" })]);
     const [lock, user] = await Promise.all([

@@ -22,6 +22,16 @@ const warning = (message, lastTimestamp) =>
     lastTimestamp,
     involvedObject: { kind: "Kiln", namespace: "studio", name: "big" },
   });
+/** With the annotation of a controller that is built on the library, written `age` seconds ago. */
+const withReport = (object, state, reason, { age = 10, host = "laptop" } = {}) => {
+  const times = { reportedAt: ago(age), expiresAt: ago(age - 90) };
+  const report = { manager: "kiln-operator", host, finalizers: [COOL], state, reason, ...times };
+  return withMeta(object, { annotations: { "cleanup.lastrites.dev/kiln-operator.kiln": JSON.stringify(report) } });
+};
+const scaledDown = replacing({
+  deployment: { ...op.deployment, spec: { ...op.deployment.spec, replicas: 0 } },
+  pod: null,
+});
 const studio = dyingNamespace("studio");
 const failedSweep = (message) =>
   dyingNamespace("studio", condition("NamespaceDeletionContentFailure", "True", message));
@@ -180,6 +190,48 @@ export const STUCK: [string, any[], string[], object?][] = [
       ...running,
     ],
     ["RightsMissing ClusterRoleBinding kiln-operator!?"],
+  ],
+  ["a library controller waits", [withReport(kiln, "Waiting", "too hot")], ["ControllerWaiting Kiln studio/big"]],
+  [
+    "a library controller has just begun to wait",
+    [withReport(deleted(kiln, 12), "Waiting", "too hot")],
+    ["InProgress Kiln studio/big"],
+  ],
+  [
+    "a library controller waits, after an earlier error",
+    [withReport(kiln, "Waiting", "too hot"), warning("quota exceeded", ago(60)), ...running],
+    ["ControllerWaiting Kiln studio/big"],
+  ],
+  ["a library controller fails", [withReport(kiln, "Failing", "too hot")], ["CleanupFailing Kiln studio/big"]],
+  [
+    "a library controller names what it lacks",
+    [withReport(kiln, "FailedPermanently", 'secrets "key" not found')],
+    ["DependencyMissing Secret studio/key!"],
+  ],
+  [
+    "a library controller reports only on another object",
+    [kiln, withReport(deleted(held(make(KILN, "studio/small"), COOL)), "Running", "")],
+    ["ControllerWaiting Kiln studio/big?"],
+  ],
+  [
+    "a library controller has stopped reporting",
+    [withReport(kilnBy("manager"), "Waiting", "too hot", { age: 600 })],
+    ["ControllerMissing Deployment kiln-operator!?"],
+  ],
+  [
+    "a library controller was scaled down after its report",
+    [withReport(kiln, "Waiting", "too hot", { host: "kiln-operator-0" }), ...scaledDown],
+    ["ControllerScaledDown Deployment ops/kiln-operator"],
+  ],
+  [
+    "a library controller runs elsewhere in place of its scaled-down workload",
+    [withReport(kiln, "Waiting", "too hot"), ...scaledDown],
+    ["ControllerWaiting Kiln studio/big"],
+  ],
+  [
+    "a cleanup report is malformed",
+    [withReport(kiln, "Sleeping", { not: "text" })],
+    ["ControllerMissing Deployment kiln-operator!?"],
   ],
   ["it reports an error", [reporting("kiln is too hot"), ...running], ["CleanupFailing Kiln studio/big?"]],
   ["it reports an error from outside the cluster", [reporting("kiln is too hot")], ["CleanupFailing Kiln studio/big?"]],

@@ -1,7 +1,7 @@
 import { foreignGates } from "../../model/admission.ts";
 import type { ProbeRequest } from "../../model/snapshot.ts";
 import type { Graph } from "../../model/graph.ts";
-import type { Propagation } from "../../model/marks.ts";
+import type { RequestedPropagation } from "../../model/marks.ts";
 import type { KubeObject, Ref } from "../../model/object.ts";
 import type { PlanReport } from "./report.ts";
 
@@ -13,7 +13,7 @@ export function probesFor(
   graph: Graph,
   targets: readonly Ref[],
   report: PlanReport,
-  cascade: Propagation,
+  cascade: RequestedPropagation,
 ): ProbeRequest[] {
   const objects = (refs: readonly Ref[]) => new Set<KubeObject>(refs.flatMap((ref) => graph.find(ref) ?? []));
   const named = objects(targets);

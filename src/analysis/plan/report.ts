@@ -1,11 +1,11 @@
 import type { Cause, Confidence } from "../../graph/problem.ts";
 import type { Unread } from "../../model/kinds.ts";
-import type { Propagation } from "../../model/marks.ts";
+import type { RequestedPropagation } from "../../model/marks.ts";
 import type { KubeObject, Ref } from "../../model/object.ts";
 
 export interface PlanOptions {
   /** Default: `Background`, as kubectl has it. */
-  cascade?: Propagation;
+  cascade?: RequestedPropagation;
 }
 
 export interface PlanEntry {

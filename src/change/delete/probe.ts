@@ -19,7 +19,7 @@ export async function withDryRuns(
     .filter(({ object }, at) => at < MAX_PROBES || isContainer(object));
   const probes = await probe(
     client,
-    tried.map(({ object, propagation }) => ({ object, propagation, operation: "delete" })),
+    tried.map(({ object }) => ({ object, propagation: scope.policyToSend(object), operation: "delete" })),
   );
   const answered = new Set(probes.map(({ uid }) => uid));
   const silent = tried.find(({ object }) => isContainer(object) && !answered.has(object.metadata.uid));

@@ -108,11 +108,11 @@ export async function runDelete(
         wait: { isDone: isUnmarked, onChange: showWait(true) },
       };
       yield {
-        writes: wave.steps.map(({ object, propagation, gated }) => ({
+        writes: wave.steps.map(({ object, gated }) => ({
           verb: "delete",
           object: refOf(object),
           judged: object,
-          propagation,
+          propagation: shown.scope.policyToSend(object),
           retryRefusalMs: gated ? GATE_LAG_MS : undefined,
         })),
         check: (writes) => judge().then((graph) => writes.flatMap((write) => asJudgedIn(graph, write))),

@@ -1,7 +1,7 @@
 import { plan, reportOn } from "../../analysis/plan/index.ts";
 import { refusalBy } from "../../analysis/plan/refused.ts";
 import type { Graph } from "../../model/graph.ts";
-import type { Propagation } from "../../model/marks.ts";
+import type { RequestedPropagation } from "../../model/marks.ts";
 import { refOf, type Ref } from "../../model/object.ts";
 import { forecast } from "./forecast.ts";
 import { order, type Wave } from "./order.ts";
@@ -13,14 +13,14 @@ export interface DeleteSchedule {
   scope: DeleteScope;
   waves: Wave[];
   targets: readonly Ref[];
-  cascade: Propagation;
+  cascade: RequestedPropagation;
 }
 
 /** Orders what `kubectl delete` of these objects would take, so that nothing goes while something else needs it. */
 export function schedule(
   graph: Graph,
   targets: readonly Ref[],
-  cascade: Propagation,
+  cascade: RequestedPropagation,
   users: UsersByUid = new Map(),
 ): DeleteSchedule {
   const named = new Set(targets.flatMap((target) => graph.find(target) ?? []));

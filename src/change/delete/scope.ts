@@ -5,7 +5,12 @@ import { simulate } from "../../graph/simulator/index.ts";
 import { ASKED, CAUSED, SURELY_ASKED, SURELY_GONE, type Simulation } from "../../graph/simulator/state.ts";
 import { writeHolds } from "../../graph/writes.ts";
 import { append, type Graph } from "../../model/graph.ts";
-import { propagationFor, type Propagation } from "../../model/marks.ts";
+import {
+  effectivePropagation,
+  propagationFor,
+  type Propagation,
+  type RequestedPropagation,
+} from "../../model/marks.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 
@@ -25,9 +30,9 @@ export class DeleteScope {
   /** The "needs" edges of each object. The simulation takes them as met. */
   readonly needsEdges = new Map<KubeObject, Needs[]>();
   readonly users: UsersByUid;
-  readonly #cascade: Propagation;
+  readonly #cascade: RequestedPropagation;
 
-  constructor(graph: Graph, targets: readonly KubeObject[], cascade: Propagation, users: UsersByUid) {
+  constructor(graph: Graph, targets: readonly KubeObject[], cascade: RequestedPropagation, users: UsersByUid) {
     this.users = users;
     this.graph = graph;
     this.#cascade = cascade;
@@ -79,6 +84,11 @@ export class DeleteScope {
 
   /** The policy with which `kubectl delete` would have the object deleted. */
   policyOf(object: KubeObject): Propagation {
+    return effectivePropagation(object, this.policyToSend(object));
+  }
+
+  /** The policy to put in the request. With `--cascade=unset`, the DELETE of a named object names no policy. */
+  policyToSend(object: KubeObject): RequestedPropagation {
     if (this.named.has(object) || this.refused.has(object)) return this.#cascade;
     const swept = this.state.outcomes.get(object)?.requests.some(({ route }) => route === "namespace");
     return swept ? "Background" : propagationFor(object);

@@ -14,7 +14,7 @@ import { failedConditions, volumesToRetain, withRetained, type FailOn } from "..
 import { diagnose } from "../../inspect/diagnose.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { Graph } from "../../model/graph.ts";
-import type { Propagation } from "../../model/marks.ts";
+import type { RequestedPropagation } from "../../model/marks.ts";
 import { refOf, type Ref } from "../../model/object.ts";
 import { parseSelector } from "../../model/selector.ts";
 import { addCascadeFlag, addFailOnFlag, addRetainVolumesFlag, timeoutMs } from "../flags.ts";
@@ -28,7 +28,7 @@ import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
 import { canAsk, confirm, EXIT, exitCode, interruption, printable } from "../terminal.ts";
 
 interface Flags extends TargetFlags {
-  cascade: Propagation;
+  cascade: RequestedPropagation;
   timeout?: number;
   dryRun?: boolean;
   probe?: boolean;

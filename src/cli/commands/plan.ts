@@ -4,7 +4,7 @@ import { MAX_PROBES, probesFor } from "../../analysis/plan/probes.ts";
 import { failedConditions, type FailOn } from "../../change/fail-on.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { Graph } from "../../model/graph.ts";
-import type { Propagation } from "../../model/marks.ts";
+import type { RequestedPropagation } from "../../model/marks.ts";
 import { describe, type Ref } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
 import { addCascadeFlag, addFailOnFlag, repeated } from "../flags.ts";
@@ -16,7 +16,7 @@ import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
 import { exitCode } from "../terminal.ts";
 
 type Flags = TargetFlags & {
-  cascade: Propagation;
+  cascade: RequestedPropagation;
   probe?: boolean;
   from?: string[];
   with?: string[];

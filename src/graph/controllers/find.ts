@@ -7,6 +7,7 @@ import { childAt, textOf } from "../../model/path.ts";
 import { allows, dedicatedGrants, type Account, type Grant } from "../../model/rbac.ts";
 import { needsOf } from "../../model/references.ts";
 import { DEPLOYMENT, podsOf, type Workload } from "../../model/workloads.ts";
+import { describeReport, isCurrent, newestReport } from "../evidence/cleanup-reports.ts";
 import type { Confidence } from "../problem.ts";
 import { healthOf } from "./health.ts";
 import { describeLease, isRenewed } from "./leases.ts";
@@ -58,12 +59,28 @@ export function controllerOf(graph: Graph, object: KubeObject, finalizer: string
   return controllers(graph, `${key}${namespace}`, () => {
     const { best, local } = rankings(graph, key, () => rank(suspectsFor(graph, object, finalizer, writers, driver)));
     const suspects = [...(local.get(namespace) ?? []), ...best.filter((one) => !servesOnlyItself(graph, one, object))];
-    const [first, ...others] = suspects.map((suspect) => examine(graph, suspect, object));
-    if (!first) return untraced(graph, object, finalizer, writers);
+    const examined = suspects.map((suspect) => examine(graph, suspect, object));
     // Of several equally likely copies, one that can do the work is the one that will.
-    const able = [first, ...others].filter(({ workload, grants }) => workload && grants.length > 0);
-    return able.find(({ state }) => state === "running") ?? able[0] ?? first;
+    const able = examined.filter(({ workload, grants }) => workload && grants.length > 0);
+    const found = able.find(({ state }) => state === "running") ?? able[0] ?? examined[0];
+    return withCleanupReport(graph, object, finalizer, found ?? untraced(graph, object, finalizer, writers));
   });
+}
+
+/** The report of a controller that is built on our library outweighs what names and rights suggest. */
+function withCleanupReport(graph: Graph, object: KubeObject, finalizer: string, inferred: Controller): Controller {
+  const report = newestReport(graph, object, finalizer);
+  if (!report) return inferred;
+  const { state, ref } = inferred;
+  const lastSeen = describeReport(graph, report);
+  if (isCurrent(graph, report)) {
+    // If the report came from a pod of the inferred workload, that workload's state is the more recent news.
+    const isOwnPod = ref?.namespace !== undefined && report.host.startsWith(`${ref.name}-`);
+    return state === "running" || isOwnPod ? inferred : unseen(report.manager, "outside", [lastSeen]);
+  }
+  const evidence = [...inferred.evidence, `${lastSeen}, and has not renewed that report`];
+  if (state !== "unknown" || !graph.isComplete(DEPLOYMENT)) return { ...inferred, evidence };
+  return { ...unseen(report.manager, "missing", evidence), ref: { ...DEPLOYMENT, name: report.manager } };
 }
 
 const MAX_COPIES = 5;

@@ -2,7 +2,12 @@
 // out all that may happen in some order, and then, knowing that, all that must happen in every order.
 import { POLICY } from "./state.ts";
 import type { Graph } from "../../model/graph.ts";
-import { propagationFor, type Propagation } from "../../model/marks.ts";
+import {
+  effectivePropagation,
+  propagationFor,
+  type Propagation,
+  type RequestedPropagation,
+} from "../../model/marks.ts";
 import { isOwnedBy, isTerminating, type KubeObject } from "../../model/object.ts";
 import { policyAfterDelete } from "../../model/propagation.ts";
 import { IN_USE_PREFIX } from "../../model/rules/spec.ts";
@@ -44,8 +49,8 @@ export interface SimulationOptions {
 export function simulate(
   graph: Graph,
   targets: readonly KubeObject[],
-  policy: Propagation,
-  { policyOf = () => policy, retried, assumeEnds }: SimulationOptions = {},
+  policy: RequestedPropagation,
+  { policyOf = (target) => effectivePropagation(target, policy), retried, assumeEnds }: SimulationOptions = {},
 ): Simulation {
   const state = new Simulation(graph, (object, hold, isGate) => {
     const passes = hold.type === "lacks" && hold.outlook === "passes";

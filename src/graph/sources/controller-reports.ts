@@ -8,6 +8,7 @@ import { controllerDown } from "../controllers/down.ts";
 import { controllerOf, type Controller } from "../controllers/find.ts";
 import { rightsReported } from "../controllers/rights.ts";
 import { lacks, lastResort, type Hold, type Source } from "../edges.ts";
+import { currentReport } from "../evidence/cleanup-reports.ts";
 import { dependencyMissing, usersOf, waitForUsers } from "../evidence/dependencies.ts";
 import { mentionedIn } from "../evidence/mentions.ts";
 import { refusalIn } from "../evidence/refusals.ts";
@@ -22,7 +23,8 @@ export const controllerReports: Source = {
     if (remover !== "other" && remover !== "lastrites") return [];
     const controller = controllerOf(graph, object, finalizer);
     const understood = understoodReports(graph, object, finalizer);
-    const holds = understood.length > 0 ? understood : unreadErrors(graph, object, controller);
+    const isExplained = understood.length > 0 || currentReport(graph, object, finalizer);
+    const holds = isExplained ? understood : unreadErrors(graph, object, controller);
     // A rule's own verdict says more than the operator's Events about it.
     if (remover === "lastrites") {
       return holds.flatMap((hold) => (hold.type === "lacks" ? lastResort(hold.problem) : []));
@@ -37,12 +39,19 @@ const understoodByObject = perKey<Hold[]>();
 /** The edges that the controller's own words about a terminating object show. They outweigh any guess. */
 export function understoodReports(graph: Graph, object: KubeObject, finalizer: string): Hold[] {
   if (!isTerminating(object)) return [];
-  const [errors, remarks] = [errorsReportedOn(graph, object), remarksOn(object)];
+  const [errors, remarks] = latestMessages(graph, object, finalizer);
   if (errors.length + remarks.length === 0) return [];
   return understoodByObject(graph, `${object.metadata.uid} ${finalizer}`, () => [
     ...errors.flatMap((error) => understand(graph, object, controllerOf(graph, object, finalizer), error)),
     ...remarks.flatMap((said) => usersReported(graph, object, said)),
   ]);
+}
+
+/** The errors and the other messages. The report of a library controller replaces its older Events and conditions. */
+function latestMessages(graph: Graph, object: KubeObject, finalizer: string): [string[], string[]] {
+  const report = currentReport(graph, object, finalizer);
+  if (!report) return [errorsReportedOn(graph, object), remarksOn(object)];
+  return report.state === "Waiting" ? [[], [report.reason]] : [[report.reason], []];
 }
 
 function understand(graph: Graph, object: KubeObject, controller: Controller, error: string): Hold[] {

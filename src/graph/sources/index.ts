@@ -18,6 +18,7 @@ import { jobTracking } from "./job-tracking.ts";
 import { keepMarks } from "./keep-marks.ts";
 import { kubelet } from "./kubelet.ts";
 import { libraryChildren } from "./library-children.ts";
+import { libraryCleanup } from "./library-cleanup.ts";
 import { mirrors } from "./mirrors.ts";
 import { namedDependencies } from "./named-dependencies.ts";
 import { namespaceFinalizerList } from "./namespace-finalizers.ts";
@@ -68,6 +69,7 @@ export const SOURCES: readonly Source[] = [
   mirrors,
   pausedController,
   controllerReports,
+  libraryCleanup,
   namedDependencies,
   inUseGuard,
   silentController,

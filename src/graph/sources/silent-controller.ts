@@ -10,6 +10,7 @@ import { controllerOf, type Controller } from "../controllers/find.ts";
 import { isExpectedToRun, runsOutOfSight } from "../controllers/hidden.ts";
 import { isDeployTool, isTelling, writersOf } from "../controllers/names.ts";
 import { lacks, lastResort, waitsFor, type Source } from "../edges.ts";
+import { isReporting } from "../evidence/cleanup-reports.ts";
 import { errorsReportedOn, remarksOn } from "../evidence/reports.ts";
 import { removerOf } from "../finalizers.ts";
 import { quote, type Problem } from "../problem.ts";
@@ -33,7 +34,7 @@ export const silentController: Source = {
       const problem = unexplained(graph, object, finalizer, controller);
       return [lacks(problem, { outlook: expected ? "passes" : "mayHang", lastResort: true, hazard })];
     }
-    if (!terminating) return [];
+    if (!terminating || isReporting(graph, object, finalizer)) return [];
 
     // A controller that deletes its own dependents waits for them, though Kubernetes does not make it.
     const children = graph.dependents(object.metadata.uid).filter(isTerminating);

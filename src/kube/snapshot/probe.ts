@@ -47,9 +47,10 @@ async function dryRun(
     if (edited.outcome !== "written") return undefined;
     return hasFinalizer(edited.object, finalizer) ? { restored: true } : {};
   }
+  const propagationPolicy = propagation === "Unset" ? undefined : propagation;
   // `client.delete` sends nothing for an object that is terminating, and most dry runs are for such objects.
   await client.request("DELETE", objectPath(await client.discovery.resolve(object), object.metadata), {
-    body: { dryRun: ["All"], preconditions: { uid: object.metadata.uid }, propagationPolicy: propagation },
+    body: { dryRun: ["All"], preconditions: { uid: object.metadata.uid }, propagationPolicy },
     accept: "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
     signal,
   });

@@ -50,6 +50,7 @@ export const REPAIRS: Record<CauseCode, Repair> = {
   MirrorHolds: stop("the finalizer guards something in another cluster, which cannot be seen from here"),
   InUse: stop("the finalizer guards an object that still exists"),
   CleanupFailing: wakeThenSkip,
+  ControllerWaiting: stop("the controller is running and has not finished, so its cleanup is not skipped"),
   JobGone: releaseFromJob,
   PodNotStopping: stop("its containers may still run, and removing the pod could leave two writers on one volume"),
   NamespaceNotSwept: resumeSweep,
