@@ -116,7 +116,7 @@ describe.concurrent("moving over", () => {
 
     await moveOver("victoriametrics");
     await allGone([missed]);
-    await poll(() => heldBy("vmagent")).toContain(`ClusterRoleBinding monitoring:${stuck.namespace}:vmagent-main`);
+    await poll(() => heldBy("vmagent")).toMatch(/to delete ClusterRole \S+ and ClusterRoleBinding \S+, or/);
     await kubectl(`annotate vmagent main -n ${stuck.namespace} lastrites.dev/cascade=vmagent`);
     await kubectl("delete deletionrules -l retires=victoriametrics");
     await cluster.remove(later.agent);

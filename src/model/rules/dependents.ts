@@ -1,3 +1,4 @@
+import { keepMark } from "../marks.ts";
 import type { KubeObject } from "../object.ts";
 import { matches, queriesOf, termOf, type Query } from "./clause.ts";
 import type { Entry } from "./rule.ts";
@@ -29,7 +30,13 @@ function* matching(entry: Entry, target: KubeObject, view: View): Generator<Kube
   }
 }
 
-/** The same as a list. In a graph, targets with the same queries get the very same array: do not change it. */
+/** What the Cascade entries among these match and is not marked to be kept, including what other targets share. */
+export function cascadeMatches(entries: Entry[], target: KubeObject, view: View): KubeObject[] {
+  const found = entries.flatMap((entry) => (entry.onDelete === "Cascade" ? [...dependentsOf(entry, target, view)] : []));
+  return [...new Set(found)].filter((one): one is KubeObject => !(one instanceof Unknown) && !keepMark(one));
+}
+
+/** `dependentsOf` as a list. In a graph, targets with the same queries get the very same array: do not change it. */
 export function dependentList(entry: Entry, target: KubeObject, view: View): readonly (KubeObject | Unknown)[] {
   return shareAmongTargets("list", entry, target, view, () => [...dependentsOf(entry, target, view)]);
 }

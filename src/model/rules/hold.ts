@@ -42,10 +42,10 @@ export function notInForce(
   dependents: string,
   blockers: KubeObject[],
 ): Hold {
-  const keep = `${RELEASE}=${rule.name} to keep them`;
+  const allow = overridable ? `${CASCADE}=${rule.name} to delete ${dependents}, or ` : "";
   const message =
     `is held because the rule cannot show that it was in force for this delete: ${cause}. ` +
-    `Annotate it ${overridable ? `${CASCADE}=${rule.name} to delete its dependents, or ${keep}` : `${RELEASE}=${rule.name} to let it go`} (${dependents})`;
+    `Annotate it ${allow}${RELEASE}=${rule.name} to let it go ${overridable ? "alone" : `without ${dependents}`}`;
   return { ...hold("NotInForce", message, blockers), overridable };
 }
 

@@ -5,7 +5,7 @@ import { count, sample } from "../words.ts";
 import { matches, mayMatch } from "./clause.ts";
 import { covers, isReleased } from "./coverage.ts";
 import { dueTime, formatTime } from "./deadline.ts";
-import { dependentsOf, entryQueries, shareAmongTargets } from "./dependents.ts";
+import { cascadeMatches, dependentsOf, entryQueries, shareAmongTargets } from "./dependents.ts";
 import { hold, notInForce, unknown, type Hold } from "./hold.ts";
 import { isNamedByRule, whyNotInForce } from "./in-force.ts";
 import type { Awaited, Entry, Rule } from "./rule.ts";
@@ -141,7 +141,12 @@ function judgeCascade(judgement: Judgement, entry: Entry, target: KubeObject): H
   if (blockers.length === 0) return undefined;
   const doomed = blockers.filter((dependent) => !isTerminating(dependent));
   if (doomed.length === 0) return hold("DependentsRemain", `waits for ${named(blockers)}`, blockers);
-  if (gap) return gap instanceof Unknown ? unknown(gap, blockers) : notInForce(rule, gap, named(doomed), blockers);
+  if (gap instanceof Unknown) return unknown(gap, blockers);
+  if (gap) {
+    // The annotation lets the later entries delete too, so the person who decides is told of their dependents.
+    const later = cascadeMatches(rule.entries.slice(rule.entries.indexOf(entry) + 1), target, view);
+    return notInForce(rule, gap, named([...new Set([...doomed, ...later])]), blockers);
+  }
   if (rule.spec.suspend)
     return hold("Suspended", `waits for ${named(blockers)}; the rule is suspended and deletes nothing`, blockers);
   return { ...hold("DeletingDependents", `waits for the deletion of ${named(blockers)}`, blockers), doomed };

@@ -1,9 +1,8 @@
 // What a rule under `dryRun` would do.
-import { keepMark } from "../marks.ts";
 import { describe, hasFinalizer, isTerminating, keyOf, refOf, type KubeObject } from "../object.ts";
 import { count } from "../words.ts";
 import { covers } from "./coverage.ts";
-import { dependentsOf } from "./dependents.ts";
+import { cascadeMatches } from "./dependents.ts";
 import { refusingDependent } from "./guard.ts";
 import { judge, sparesDependents } from "./judge.ts";
 import type { Rule } from "./rule.ts";
@@ -21,7 +20,7 @@ export function previewOf(rule: Rule, objects: Iterable<KubeObject>, view: View)
   );
   const allDeleted = new Set<string>();
   const rows = targets.map((target) => {
-    const deleted = cascadeMatches(rule, target, view);
+    const deleted = sparesDependents(target, view) ? [] : cascadeMatches(rule.entries, target, view);
     for (const { metadata } of deleted) allDeleted.add(metadata.uid);
     return { target, deleted, ...outcome(rule, target, view, deleted.length) };
   });
@@ -37,15 +36,6 @@ export function previewOf(rule: Rule, objects: Iterable<KubeObject>, view: View)
       wouldDelete: firstBy(deleted, describe).map(refOf),
     })),
   };
-}
-
-/** What all Cascade entries match, including dependents that go only with the last of the targets that share them. */
-function cascadeMatches(rule: Rule, target: KubeObject, view: View): KubeObject[] {
-  if (sparesDependents(target, view)) return [];
-  const found = rule.entries.flatMap((entry) =>
-    entry.onDelete === "Cascade" ? [...dependentsOf(entry, target, view)] : [],
-  );
-  return [...new Set(found)].filter((one): one is KubeObject => !(one instanceof Unknown) && !keepMark(one));
 }
 
 function outcome(rule: Rule, target: KubeObject, view: View, deletions: number): { held: boolean; message: string } {
