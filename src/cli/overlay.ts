@@ -5,7 +5,7 @@ import { layOver, type OverlayOptions } from "../kube/snapshot/overlay.ts";
 import { LastritesError } from "../model/errors.ts";
 import type { KubeObject } from "../model/object.ts";
 import { isDeletionRule } from "../model/rules/stored.ts";
-import { ruleWarnings } from "../model/rules/warnings.ts";
+import { warningLines } from "../model/rules/warnings.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 
 /** Throws for a rule that the server or the operator would reject. */
@@ -17,7 +17,7 @@ export async function readOverlay(paths: string[], recursive: boolean | undefine
   const rules = loaded.filter(({ manifest }) => isDeletionRule(manifest));
   for (const { spec, where } of declaredIn(rules).rules) {
     if (spec.dryRun) note(`${where}: planned as if dryRun were off`);
-    for (const warning of ruleWarnings(spec)) note(`${where}: ${warning}`);
+    for (const warning of warningLines(spec)) note(`${where}: ${warning}`);
   }
   return {
     rules: rules.map(({ manifest }) => manifest as KubeObject),

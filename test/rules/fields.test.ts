@@ -61,14 +61,20 @@ test.concurrent("when and unless count only some objects, and follow their chang
   await cluster.gone(app);
 });
 
-test.concurrent("a rule that cannot mean what it seems to warns in its status and in rbac", async (context) => {
+test.concurrent("a rule that cannot mean what it seems to warns in its status, in audit and in rbac", async (context) => {
   const s = await scene(context);
   const rule = await s.rule({ dependents: [{ ...s.Thing, match: { fields: { ".status.phase": "!Succeeded" } } }] });
   await s.start();
   const advice = "write unless: {fields: {.status.phase: Succeeded}}";
   expect((await s.is()).message).toContain(advice);
   const input = JSON.stringify(rule);
-  const rbac = await cluster.runCli(["rbac", "-f", "-"], { input });
+  const [audit, rbac] = await Promise.all([
+    cluster.runCli(["audit", "--from", "-", "-o", "json"], { input }),
+    cluster.runCli(["rbac", "-f", "-"], { input }),
+  ]);
+  expect(JSON.parse(audit.stdout).findings).toMatchObject([
+    { code: "RuleMisleading", remedy: expect.stringContaining(advice) },
+  ]);
   expect(rbac).toMatchObject({ code: 0, stderr: expect.stringContaining(advice) });
   await s.rule({ dependents: [s.Thing] });
   await s.is();

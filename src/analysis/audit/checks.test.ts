@@ -120,6 +120,7 @@ const unready = (age: number) =>
 
 type Scene = any[] | { objects: any[]; options: Parameters<typeof graphOf>[1] };
 const seen = (options: Parameters<typeof graphOf>[1], ...objects: any[]): Scene => ({ objects, options });
+const tried = (object: any) => ({ ...object, spec: { ...object.spec, dryRun: true } });
 const files = (origin: "dump" | "manifests", ...objects: any[]) => seen({ origin, listed: {} }, ...objects);
 
 /** For each code, what must give it and nothing else, and the nearest things that must give no finding at all. */
@@ -415,7 +416,22 @@ const SCENES: Record<FindingCode, { found: Record<string, Scene>; clean: Record<
       "no target": files("manifests", rule("empty", {}, POT)),
       forbidden: [rule("kiln", KILN, POT, { observedGeneration: 1, conditions: [condition("Ready", "False")] })],
     },
-    clean: { "never applied": files("manifests", rule("kiln", KILN, POT, {})) },
+    clean: {
+      "never applied": files("manifests", rule("kiln", KILN, POT, {})),
+      "a dry run": files("manifests", tried(rule("kiln", KILN, POT, {}))),
+    },
+  },
+  RuleMisleading: {
+    found: {
+      "a negation": files(
+        "manifests",
+        rule("kiln", KILN, { ...POT, match: { fields: { ".status.phase": "!Fired" } } }),
+      ),
+      "in a dry run": files("manifests", tried(rule("kiln", { ...KILN, names: ["$(name)"] }, POT))),
+    },
+    clean: {
+      unless: files("manifests", rule("kiln", KILN, { ...POT, unless: { fields: { ".status.phase": "Fired" } } })),
+    },
   },
   RuleDeadlock: {
     found: {

@@ -184,6 +184,28 @@ describe("rules", () => {
     expect(preview(objects, [map("a")], "Foreground").lists).toEqual({ goes: "1a", stuck: "a", refused: "t" });
   });
 
+  test("a rule that is not in force holds the target, unless a live target shares that", () => {
+    const status = {
+      observedGeneration: 1,
+      cascade: { generation: 1, policy: "gone", scopes: [], entries: [], confirmed: [] },
+    };
+    const stuck = (dependent) =>
+      preview([{ ...on("Cascade"), status }, target, twin, dependent], [target]).report.stuck.find(
+        ({ object }) => object.name === "t",
+      );
+    expect(stuck(user)).toMatchObject({ confidence: "certain", causes: [{ code: "RuleUndecided" }] });
+    expect(stuck(shared)?.confidence).not.toBe("certain");
+  });
+
+  test("a deadline that releases makes a hold only likely, and what follows it possible", () => {
+    const waiting = on("Wait");
+    const releasing = { ...waiting, spec: { ...waiting.spec, deadline: { after: "1h", then: "Release" } } };
+    const { report } = preview([releasing, target, user, owned(map("e"), target)], [target]);
+    expect(report.deleted.map(({ object }) => object.name)).toEqual(["t", "e"]);
+    expect(report.stuck).toMatchObject([{ confidence: "likely" }]);
+    expect(JSON.stringify(report.stuck)).toContain("the rule's deadline releases it after 1h");
+  });
+
   test("the last target takes what is shared", () => {
     const { report } = preview([on("Cascade"), target, twin, shared], [target, twin]);
     expect(report.deleted.find(({ object }) => object.name === "d")?.confidence).toBe("certain");

@@ -7,7 +7,7 @@ import { readManifests } from "../../kube/manifests/read.ts";
 import { builtInResources } from "../../kube/snapshot/built-in.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { groupKind, type Kind } from "../../model/object.ts";
-import { ruleWarnings } from "../../model/rules/warnings.ts";
+import { warningLines } from "../../model/rules/warnings.ts";
 import { connect } from "../connect.ts";
 import { repeated } from "../flags.ts";
 import { operatorNamespace } from "../operator/namespace.ts";
@@ -40,7 +40,7 @@ async function run({ filename, recursive, hub, output }: Flags, command: Command
   const onSkipped = (folder: string) => process.stderr.write(`${printable(folder)} is not read without -R\n`);
   const { rules, mirrors, plurals } = declaredIn(await readManifests(filename, { recursive, onSkipped }));
   for (const { spec, where } of rules) {
-    for (const warning of ruleWarnings(spec)) process.stderr.write(`${printable(`Warning: ${where}: ${warning}`)}\n`);
+    for (const warning of warningLines(spec)) process.stderr.write(`${printable(`Warning: ${where}: ${warning}`)}\n`);
   }
   const wanted = [
     ...(hub ? [] : rules).map(({ name, spec, where }) => ({ where, roles: ruleRoles(name, spec) })),

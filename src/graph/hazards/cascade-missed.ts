@@ -2,9 +2,9 @@ import type { Graph } from "../../model/graph.ts";
 import { refOf, type KubeObject } from "../../model/object.ts";
 import { matches, type Clause } from "../../model/rules/clause.ts";
 import { entryQueries } from "../../model/rules/dependents.ts";
-import type { Entry } from "../../model/rules/rule.ts";
-import { entryTerms, Unknown, type View } from "../../model/rules/view.ts";
-import { isEmptySelector, labelOf, selects } from "../../model/selector.ts";
+import type { DependentEntry } from "../../model/rules/rule.ts";
+import { counts, entryTerms, Unknown, type View } from "../../model/rules/view.ts";
+import { isEmptySelector, labelOf } from "../../model/selector.ts";
 import { render, type Template } from "../../model/template.ts";
 import { enforcedIn } from "../rules.ts";
 import type { Hazard } from "./hazard.ts";
@@ -21,8 +21,7 @@ export function* cascadeMissed(graph: Graph): Generator<Hazard> {
     for (const entry of rule.entries.filter(({ onDelete }) => onDelete === "Cascade")) {
       const clauses = entry.clauses.filter((clause) => isTelltale(clause, entry));
       for (const object of clauses.length > 0 ? graph.ofKind(entry) : []) {
-        const tied =
-          selects(entry.selector, object.metadata.labels) && clauses.some((clause) => hasLabels(object, clause));
+        const tied = counts(entry, object) && clauses.some((clause) => hasLabels(object, clause));
         if (!tied || reported.has(object) || !isUnattended(object) || hasTarget(object, entry, view)) continue;
         reported.add(object);
         yield leftBehind(
@@ -38,7 +37,7 @@ export function* cascadeMissed(graph: Graph): Generator<Hazard> {
 
 const literal = (template: Template | undefined) => template && render(template, new Map());
 
-function isTelltale({ labels, fields, name }: Clause, { selector }: Entry): boolean {
+function isTelltale({ labels, fields, name }: Clause, { selector }: DependentEntry): boolean {
   if (name || fields.length > 0 || labels.some(({ key }) => !literal(key))) return false;
   return !isEmptySelector(selector) || labels.some(({ key, value }) => literal(value) || !COMMON.test(literal(key)!));
 }
@@ -51,7 +50,7 @@ function hasLabels({ metadata }: KubeObject, { labels, namespace }: Clause): boo
   });
 }
 
-function hasTarget(object: KubeObject, entry: Entry, view: View): boolean {
+function hasTarget(object: KubeObject, entry: DependentEntry, view: View): boolean {
   for (const term of entryTerms(entry, object)) {
     const targets = view.targets(term);
     if (targets instanceof Unknown) return true;

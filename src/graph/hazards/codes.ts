@@ -36,6 +36,7 @@ export const SEVERITIES = {
   NeedlessFinalizer: "warning",
   OwnerGone: "warning",
   ClaimHeldByFinishedPod: "warning",
+  RuleMisleading: "warning",
   RuleCycle: "warning",
   RuleTooLate: "warning",
 } as const satisfies Record<string, Severity>;

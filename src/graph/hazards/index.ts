@@ -15,6 +15,7 @@ import { ownerInOtherNamespace } from "./owner-in-other-namespace.ts";
 import { ownerNotServed } from "./owner-not-served.ts";
 import { ruleCycle } from "./rule-cycle.ts";
 import { ruleDeadlock } from "./rule-deadlock.ts";
+import { ruleMisleading } from "./rule-misleading.ts";
 import { ruleNotReady } from "./rule-not-ready.ts";
 import { ruleTooLate } from "./rule-too-late.ts";
 import { staleOwnerUid } from "./stale-owner-uid.ts";
@@ -35,6 +36,7 @@ export const MISCONFIGURATIONS: readonly ((graph: Graph) => Iterable<Hazard>)[] 
   ownerNotServed,
   ruleCycle,
   ruleDeadlock,
+  ruleMisleading,
   ruleNotReady,
   ruleTooLate,
   staleOwnerUid,

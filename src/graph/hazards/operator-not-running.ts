@@ -3,7 +3,7 @@ import type { Graph } from "../../model/graph.ts";
 import { MIRROR } from "../../model/mirror.ts";
 import { describe, hasFinalizer, type KubeObject } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
-import { inScope } from "../../model/rules/coverage.ts";
+import { covers } from "../../model/rules/coverage.ts";
 import { judge } from "../../model/rules/judge.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 import { workloadsIn } from "../../model/workloads.ts";
@@ -79,7 +79,7 @@ function signOfNeglect(graph: Graph, object: KubeObject): string | undefined {
   const free = graph.ofKind(rule.target).find((target) => {
     const overdue =
       since(graph, target.metadata.deletionTimestamp) > CONTROLLER_PATIENCE_MS && hasFinalizer(target, rule.finalizer);
-    return overdue && inScope(rule.spec.target, target, view) === true && !judge(rule, target, view, 1).holds;
+    return overdue && covers(rule, target, view) === true && !judge(rule, target, view, 1).holds;
   });
   return free && `${describe(free)} has no dependents left, and has not been let go`;
 }

@@ -1,7 +1,7 @@
 import { cyclesIn } from "../../model/cycles.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { describe, groupKind, refOf } from "../../model/object.ts";
-import type { Entry } from "../../model/rules/rule.ts";
+import type { DependentEntry } from "../../model/rules/rule.ts";
 import { labelOf } from "../../model/selector.ts";
 import { sample } from "../../model/words.ts";
 import { enforcedIn, type EnforcedRule } from "../rules.ts";
@@ -36,7 +36,7 @@ export function* ruleCycle(graph: Graph): Generator<Hazard> {
 }
 
 /** Whether the entry's selector rules out every object that a rule on its kind covers. */
-function isSetApart(entry: Entry, byTarget: Map<string, EnforcedRule[]>): boolean {
+function isSetApart(entry: DependentEntry, byTarget: Map<string, EnforcedRule[]>): boolean {
   const wanted = Object.entries(entry.selector?.matchLabels ?? {});
   return (byTarget.get(groupKind(entry)) ?? []).every(({ rule }) =>
     wanted.some(([key, value]) => (labelOf(rule.spec.target.selector?.matchLabels, key) ?? value) !== value),

@@ -6,10 +6,10 @@ import { RELEASE } from "../../model/marks.ts";
 import { perGraph } from "../../model/memo.ts";
 import { describe, groupKind, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import { matches } from "../../model/rules/clause.ts";
-import { inScope, isReleased } from "../../model/rules/coverage.ts";
+import { covers, isReleased } from "../../model/rules/coverage.ts";
 import { entryQueries } from "../../model/rules/dependents.ts";
 import { judge } from "../../model/rules/judge.ts";
-import type { Entry } from "../../model/rules/rule.ts";
+import type { DependentEntry } from "../../model/rules/rule.ts";
 import { Unknown } from "../../model/rules/view.ts";
 import { selects } from "../../model/selector.ts";
 import { sample } from "../../model/words.ts";
@@ -28,7 +28,7 @@ type Node = KubeObject | Wait;
 export const deadlocksIn = perGraph((graph) => {
   const waits = new Map<string, Wait>();
 
-  function waitOf(enforced: EnforcedRule, entry: Entry, target: KubeObject): Wait[] {
+  function waitOf(enforced: EnforcedRule, entry: DependentEntry, target: KubeObject): Wait[] {
     const { rule, view } = enforced;
     const queries = entryQueries(entry, target);
     if (queries instanceof Unknown) return [];
@@ -49,7 +49,7 @@ export const deadlocksIn = perGraph((graph) => {
   function edgesOf(node: Node): readonly Node[] {
     if ("on" in node) return node.on;
     const ruled = rulesTargeting(graph, node)
-      .filter(({ rule, view }) => !isReleased(rule, node) && inScope(rule.spec.target, node, view) === true)
+      .filter(({ rule, view }) => !isReleased(rule, node) && covers(rule, node, view) === true)
       .filter(({ rule }) => !rule.withdrawing || isTerminating(node))
       .flatMap((enforced) => enforced.rule.entries.flatMap((entry) => waitOf(enforced, entry, node)));
     if (isNamespace(node)) return [...ruled, ...graph.contents(node.metadata.name)];

@@ -1,15 +1,15 @@
 import { conditionOf, formatCondition } from "../../model/conditions.ts";
 import type { Graph } from "../../model/graph.ts";
 import { isTerminating } from "../../model/object.ts";
+import { rulesIn } from "../../model/rules/in-graph.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 import { kubectl } from "../commands.ts";
 import { quote } from "../problem.ts";
-import { enforcedIn } from "../rules.ts";
 import type { Hazard } from "./hazard.ts";
 
 /** A rule that is invalid, or that the operator says it cannot enforce. */
 export function* ruleNotReady(graph: Graph): Generator<Hazard> {
-  const compiled = new Map(enforcedIn(graph).map(({ object, rule }) => [object, rule]));
+  const compiled = new Map(rulesIn(graph, { dryRun: true }).map(({ object, rule }) => [object, rule]));
   for (const object of graph.ofKind(DELETION_RULE)) {
     const ready = conditionOf(object, "Ready");
     const rule = compiled.get(object);

@@ -2,13 +2,13 @@ import type { Graph } from "../../model/graph.ts";
 import { isCrd, isNamespace, resourceName } from "../../model/kinds.ts";
 import { groupKind } from "../../model/object.ts";
 import { isMeta } from "../../model/rules/clause.ts";
-import type { Entry, Rule } from "../../model/rules/rule.ts";
+import type { DependentEntry, Rule } from "../../model/rules/rule.ts";
 import { SERVICE_ACCOUNT } from "../../model/workloads.ts";
 import { enforcedIn } from "../rules.ts";
 import type { Hazard } from "./hazard.ts";
 
 /** What is lost as soon as the delete is accepted, which no finalizer can put off. */
-function lossOf({ target, spec }: Rule, entry: Entry, graph: Graph): string | undefined {
+function lossOf({ target, spec }: Rule, entry: DependentEntry, graph: Graph): string | undefined {
   if (groupKind(target) === groupKind(SERVICE_ACCOUNT)) return "a deleted ServiceAccount's tokens die within a minute";
   const inside =
     entry.namespaced && entry.clauses.every(({ namespace }) => namespace?.length === 1 && isMeta(namespace[0], "name"));

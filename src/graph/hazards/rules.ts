@@ -1,9 +1,9 @@
 import type { Graph } from "../../model/graph.ts";
 import { perKey } from "../../model/memo.ts";
 import { isTerminating, refOf, type Kind, type KubeObject } from "../../model/object.ts";
-import { inScope } from "../../model/rules/coverage.ts";
+import { covers } from "../../model/rules/coverage.ts";
 import { dependentsOf } from "../../model/rules/dependents.ts";
-import type { Entry } from "../../model/rules/rule.ts";
+import type { DependentEntry } from "../../model/rules/rule.ts";
 import type { DependentSpec } from "../../model/rules/spec.ts";
 import { Unknown } from "../../model/rules/view.ts";
 import { namespaceCalled, rulesTargeting } from "../rules.ts";
@@ -16,13 +16,13 @@ export function isTied(
   graph: Graph,
   target: KubeObject,
   dependent: KubeObject,
-  ...policies: Entry["onDelete"][]
+  ...policies: DependentEntry["onDelete"][]
 ): boolean {
   const key = `${policies.join()} ${target.metadata.uid || target.metadata.name}`;
   return tables(graph, key, () => {
     const tied = new Set<KubeObject>();
     for (const { rule, view } of rulesTargeting(graph, target)) {
-      if (rule.withdrawing || inScope(rule.spec.target, target, view) !== true) continue;
+      if (rule.withdrawing || covers(rule, target, view) !== true) continue;
       for (const entry of rule.entries.filter(({ onDelete }) => policies.includes(onDelete))) {
         for (const found of dependentsOf(entry, target, view)) if (!(found instanceof Unknown)) tied.add(found);
       }
@@ -40,7 +40,7 @@ export function isKeptFor(graph: Graph, target: KubeObject, dependent: KubeObjec
 export function safeguard(
   target: KubeObject,
   { apiVersion, kind }: Kind,
-  onDelete: Entry["onDelete"],
+  onDelete: DependentEntry["onDelete"],
   match?: DependentSpec["match"],
 ): Safeguard[] {
   if (isTerminating(target)) return [];

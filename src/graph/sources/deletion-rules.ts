@@ -1,9 +1,17 @@
 import { groupBy, type Graph } from "../../model/graph.ts";
 import { isOrphaning } from "../../model/marks.ts";
-import { describe, groupKind, hasFinalizer, isOwnedBy, type KubeObject, type Ref } from "../../model/object.ts";
+import {
+  describe,
+  groupKind,
+  hasFinalizer,
+  isOwnedBy,
+  isTerminating,
+  type KubeObject,
+  type Ref,
+} from "../../model/object.ts";
 import { ORPHAN_FINALIZER } from "../../model/propagation.ts";
 import { isReleased } from "../../model/rules/coverage.ts";
-import { isWantedByAnother, judge } from "../../model/rules/judge.ts";
+import { isWantedByAnother, judge, releasesAtDeadline } from "../../model/rules/judge.ts";
 import type { Rule } from "../../model/rules/rule.ts";
 import { RULE_FINALIZER } from "../../model/rules/spec.ts";
 import { entryTerms, Unknown } from "../../model/rules/view.ts";
@@ -46,6 +54,9 @@ function stagesOf(rule: Rule): Rule[] {
 }
 
 function ruleEdges(graph: Graph, enforced: EnforcedRule, target: KubeObject): Edge[] {
+  const { rule, view } = enforced;
+  const releases = releasesAtDeadline(rule);
+  if (releases && isTerminating(target) && !judge(rule, target, view, 1).holds) return [];
   const holds: Hold[] = [];
   const deletes: Takes[] = [];
   for (const [index, stage] of stagesOf(enforced.rule).entries()) {
@@ -56,10 +67,21 @@ function ruleEdges(graph: Graph, enforced: EnforcedRule, target: KubeObject): Ed
     for (const edge of edges) {
       if (edge.type === "takes") deletes.push({ ...edge, after });
       else if (edge.type === "waitsFor" && edge.on.length === 0) continue;
-      else holds.push({ ...edge, liftedBy: enforced.object, later: waiting || edge.later });
+      else
+        holds.push({
+          ...(releases ? endingAtDeadline(edge) : edge),
+          liftedBy: enforced.object,
+          later: waiting || edge.later,
+        });
     }
   }
   return [...holds, ...deletes];
+}
+
+/** The hold lasts until the rule's deadline at most, so all that follows the target's release can still happen. */
+function endingAtDeadline(hold: Hold): Hold {
+  if (hold.type === "waitsFor") return { ...hold, racy: true };
+  return hold.type === "lacks" && hold.outlook === "hangs" ? { ...hold, outlook: "mayHang" } : hold;
 }
 
 /** `entry` is the stage's entry as the rule has it. The first stage has none. */
@@ -74,14 +96,21 @@ function stageEdges(
   // A later DELETE can take the `orphan` finalizer off, so the stage is judged without it.
   const finalizers = target.metadata.finalizers?.filter((name) => name !== ORPHAN_FINALIZER) ?? [];
   const plain = withFinalizers(target, finalizers);
-  const verdict = judge(stage, plain, view);
+  const alone = judge(stage, plain, view);
+  // Whether a person has to decide, and about which dependents, depends on the sharing and on the later entries.
+  const undecidedEntry = alone.holds && alone.reason === "NotInForce" ? entry : undefined;
+  const whole =
+    undecidedEntry &&
+    judge({ ...rule, awaited: [], entries: rule.entries.slice(rule.entries.indexOf(undecidedEntry)) }, plain, view);
+  const asksNow = whole?.holds && whole.reason === "NotInForce";
+  const verdict = asksNow ? { ...whole, blockers: alone.holds ? alone.blockers : [] } : alone;
   const blockers = verdict.holds ? verdict.blockers : [];
   const undecided = verdict.holds ? ruleUndecided(graph, enforced, target, verdict) : undefined;
   if (verdict.holds && undecided) {
     if (verdict.reason === "InvalidRule") return entry ? [] : [lacks(undecided)];
     if (verdict.reason === "Unknown") return [lacks(undecided, { outlook: "mayHang" })];
     // The rule deletes nothing, and lets go if someone else deletes the dependents.
-    const later = isOrphaning(target);
+    const later = isOrphaning(target) || (whole !== undefined && !asksNow);
     return [
       remark(undecided, { later }),
       waitsFor(blockers, "gone", { explain: () => undecided, later: true, racy: later }),

@@ -5,7 +5,7 @@ import { groupKind, isTerminating, keyOf, type Kind, type KubeObject, type Ref }
 import { mayMatch } from "../../model/rules/clause.ts";
 import type { RuleHistory } from "../../model/rules/in-force.ts";
 import { awaitedRefs } from "../../model/rules/judge.ts";
-import type { Entry, Rule } from "../../model/rules/rule.ts";
+import type { DependentEntry, Rule } from "../../model/rules/rule.ts";
 import { ANY_TERM, entryTerms, targetTerms, Unknown, unserved, type View } from "../../model/rules/view.ts";
 import type { Informers, Subscriber, Subscription } from "../../runtime/informer.ts";
 import { KeyIndex } from "../../runtime/key-index.ts";
@@ -34,7 +34,7 @@ export class RuleCache implements View {
   readonly #all: Subscription[] = [];
   readonly #targets = new KeyIndex<number>();
   readonly #entries = new Map<
-    Entry,
+    DependentEntry,
     { subscription: Subscription; index: KeyIndex<number>; countByNamespace: Map<string, number> }
   >();
   /** The kinds whose objects are found by name: those in `awaitDeletionOf`, and Namespace. */
@@ -97,7 +97,7 @@ export class RuleCache implements View {
     return this.#all.find(({ error }) => error)?.error;
   }
 
-  dependents(entry: Entry, term: string): Iterable<KubeObject> | Unknown {
+  dependents(entry: DependentEntry, term: string): Iterable<KubeObject> | Unknown {
     const { subscription, index } = this.#entries.get(entry)!;
     return (
       unserved(this.rule, entry) ?? whyUnread(subscription, entry) ?? objectsOf(subscription, index.get(hashOf(term)))
@@ -133,7 +133,7 @@ export class RuleCache implements View {
   }
 
   /** The keys of the targets that are too large to index, and that may match either version of this dependent. */
-  #unindexedTargetsOf({ clauses }: Entry, ...versions: (KubeObject | undefined)[]): string[] {
+  #unindexedTargetsOf({ clauses }: DependentEntry, ...versions: (KubeObject | undefined)[]): string[] {
     const related = (target: KubeObject) =>
       versions.some((dependent) => dependent && clauses.some((clause) => mayMatch(clause, target, dependent)));
     return [...this.targets(ANY_TERM)].filter(related).map(({ metadata }) => keyOf(metadata));

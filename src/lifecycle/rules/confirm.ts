@@ -7,7 +7,7 @@ import { valuesAt } from "../../model/path.ts";
 import { mayMatch, termOf } from "../../model/rules/clause.ts";
 import { entryQueries } from "../../model/rules/dependents.ts";
 import { awaitedRefs } from "../../model/rules/judge.ts";
-import type { Entry, Rule, ScopedKind } from "../../model/rules/rule.ts";
+import type { DependentEntry, Rule, ScopedKind } from "../../model/rules/rule.ts";
 import { entryTerms, namespaceRef, Unknown, viewOfLists, type View } from "../../model/rules/view.ts";
 import { listPlaces, type ListRequest, type Place } from "./list.ts";
 import { entryReads, readsNamespaces, sharesDependents, targetReads, TERM_LIMIT } from "./reads.ts";
@@ -54,7 +54,7 @@ export async function confirm(
     return { view, isEmpty: objects.length === 0 };
   }
 
-  function readEntry(entry: Entry) {
+  function readEntry(entry: DependentEntry) {
     // A live target asks only whether its in-use mark can come off.
     const asking = entry.onDelete === "Refuse" && !rule.withdrawing ? [...batch, ...neighbours] : terminating;
     const places: Place[] = [];

@@ -4,7 +4,7 @@ import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
 import { groupKind } from "../../model/object.ts";
 import { previewOf } from "../../model/rules/preview.ts";
 import { compileRule } from "../../model/rules/rule.ts";
-import { ruleWarnings } from "../../model/rules/warnings.ts";
+import { warningLines } from "../../model/rules/warnings.ts";
 import { Queue } from "../../runtime/queue.ts";
 import { Reporter } from "../../runtime/reporter.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
@@ -328,7 +328,7 @@ class Enforcer implements Enforcement {
     const setUp = session.settled && SET_UP_TASKS.every((task) => this.#progress.get(task) === true);
     const readiness = readinessOf(rule, failure, setUp);
     if (!readiness) return undefined;
-    const warnings = rule.problem ? [] : [...ruleWarnings(rule.spec), ...served.warnings];
+    const warnings = rule.problem ? [] : [...warningLines(rule.spec), ...served.warnings];
     return {
       ...readiness,
       ...(readiness.ready && warnings.length > 0 && { message: `${readiness.message}. Warning: ${warnings[0]}` }),

@@ -2,7 +2,7 @@
 import { groupKind } from "../../model/object.ts";
 import { EACH, type Path } from "../../model/path.ts";
 import { conditionOfScope } from "../../model/rules/coverage.ts";
-import type { Entry, Rule } from "../../model/rules/rule.ts";
+import type { DependentEntry, Rule } from "../../model/rules/rule.ts";
 import { Unknown } from "../../model/rules/view.ts";
 import { isEmptySelector } from "../../model/selector.ts";
 
@@ -28,7 +28,7 @@ export function targetReads(rule: Rule): Path[] {
   ];
 }
 
-export function entryReads({ clauses, condition }: Entry): Path[] {
+export function entryReads({ clauses, condition }: DependentEntry): Path[] {
   return [...clauses.flatMap(({ fields }) => fields.map(({ path }) => path)), ...condition.paths];
 }
 

@@ -4,7 +4,7 @@ import { finalizersOwned, inScope } from "../../model/rules/coverage.ts";
 import type { RuleHistory } from "../../model/rules/in-force.ts";
 import { policyVersion } from "../../model/rules/policy.ts";
 import type { Rule } from "../../model/rules/rule.ts";
-import { Unknown } from "../../model/rules/view.ts";
+import { ANY_TERM, targetTerms, Unknown } from "../../model/rules/view.ts";
 import { Batcher } from "../../runtime/batcher.ts";
 import type { Logger } from "../../runtime/logger.ts";
 import { projectionOf } from "../../runtime/projection.ts";
@@ -17,7 +17,7 @@ import { confirm, type Confirmation } from "./confirm.ts";
 import type { RuleDefinition, RuleResource, RuleStore } from "./enforcement.ts";
 import type { HoldTracker } from "./holds.ts";
 import { isKindMissing } from "./list.ts";
-import { sharesDependents, targetReads } from "./reads.ts";
+import { sharesDependents, targetReads, TERM_LIMIT } from "./reads.ts";
 import { reconcile } from "./reconcile.ts";
 import type { ServedKinds } from "./served.ts";
 
@@ -141,7 +141,9 @@ export class RuleSession {
   confirm(target: KubeObject): Promise<TimedConfirmation | undefined> {
     // A list of 10,000 objects takes seconds, so it pays to wait a moment for other targets to share it.
     const size = this.cache.readSizeFor(target);
-    return this.context.queue.park(this.#batcher.ask(target, size < 2000 ? 0 : Math.min(size / 100, 200)));
+    const answer = this.#batcher.ask(target, size < 2000 ? 0 : Math.min(size / 100, 200));
+    // A large target keeps its worker, which bounds the batch: judging hundreds would take longer than a read is good for.
+    return targetTerms(this.rule, target, TERM_LIMIT)[0] === ANY_TERM ? answer : this.context.queue.park(answer);
   }
 
   /** Reads what `rule` needs for these targets, with the stored rule and its policy. Undefined if the rule has changed. */

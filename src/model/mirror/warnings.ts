@@ -1,7 +1,7 @@
 // Finds the parts of a valid Mirror that cannot mean what they seem to. Each warning says how to write that part.
 import { copyKindOf, type MirrorSpec } from "../mirror.ts";
 import { groupKind } from "../object.ts";
-import { checkConditions } from "../rules/warnings.ts";
+import { conditionWarningLines } from "../rules/warnings.ts";
 import { requiresMark } from "../selector.ts";
 
 export function mirrorWarnings(spec: MirrorSpec): string[] {
@@ -17,7 +17,7 @@ export function mirrorWarnings(spec: MirrorSpec): string[] {
   }
   for (const [index, companion] of companions.entries()) {
     const { name } = companion;
-    warnings.push(...checkConditions(`companions[${index}]`, companion, ["if", "ifNot"]).flatMap((text) => text || []));
+    warnings.push(...conditionWarningLines(`companions[${index}]`, companion));
     if (/[*{},|\s]/.test(name.replace(/\$\([^)]*\)/g, ""))) {
       const advice = "Write one name for each entry, with placeholders such as $(name) or $(.spec.secrets[*].name)";
       warnings.push(`companions[${index}].name: ${JSON.stringify(name)} is read as one plain name. ${advice}`);

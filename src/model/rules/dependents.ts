@@ -1,21 +1,21 @@
 import { keepMark } from "../marks.ts";
 import type { KubeObject } from "../object.ts";
 import { matches, queriesOf, termOf, type Query } from "./clause.ts";
-import type { Entry } from "./rule.ts";
+import type { DependentEntry } from "./rule.ts";
 import { attempt, counts, Unknown, type View } from "./view.ts";
 
-export function entryQueries(entry: Entry, target: KubeObject, limit?: number): Query[] | Unknown {
+export function entryQueries(entry: DependentEntry, target: KubeObject, limit?: number): Query[] | Unknown {
   return attempt(() => entry.clauses.flatMap((clause) => queriesOf(clause, target, limit)));
 }
 
 /** The entry's objects that point at the target, each once and never the target itself. It ends at the first `Unknown`. */
-export function* dependentsOf(entry: Entry, target: KubeObject, view: View): Generator<KubeObject | Unknown> {
+export function* dependentsOf(entry: DependentEntry, target: KubeObject, view: View): Generator<KubeObject | Unknown> {
   for (const found of matching(entry, target, view)) {
     if (found instanceof Unknown || found.metadata.uid !== target.metadata.uid) yield found;
   }
 }
 
-function* matching(entry: Entry, target: KubeObject, view: View): Generator<KubeObject | Unknown> {
+function* matching(entry: DependentEntry, target: KubeObject, view: View): Generator<KubeObject | Unknown> {
   const queries = entryQueries(entry, target);
   if (queries instanceof Unknown) return yield queries;
   const seen = new Set<string>();
@@ -31,13 +31,19 @@ function* matching(entry: Entry, target: KubeObject, view: View): Generator<Kube
 }
 
 /** What the Cascade entries among these match and is not marked to be kept, including what other targets share. */
-export function cascadeMatches(entries: Entry[], target: KubeObject, view: View): KubeObject[] {
-  const found = entries.flatMap((entry) => (entry.onDelete === "Cascade" ? [...dependentsOf(entry, target, view)] : []));
+export function cascadeMatches(entries: DependentEntry[], target: KubeObject, view: View): KubeObject[] {
+  const found = entries.flatMap((entry) =>
+    entry.onDelete === "Cascade" ? [...dependentsOf(entry, target, view)] : [],
+  );
   return [...new Set(found)].filter((one): one is KubeObject => !(one instanceof Unknown) && !keepMark(one));
 }
 
 /** `dependentsOf` as a list. In a graph, targets with the same queries get the very same array: do not change it. */
-export function dependentList(entry: Entry, target: KubeObject, view: View): readonly (KubeObject | Unknown)[] {
+export function dependentList(
+  entry: DependentEntry,
+  target: KubeObject,
+  view: View,
+): readonly (KubeObject | Unknown)[] {
   return shareAmongTargets("list", entry, target, view, () => [...dependentsOf(entry, target, view)]);
 }
 
@@ -47,7 +53,7 @@ export function dependentList(entry: Entry, target: KubeObject, view: View): rea
  */
 export function shareAmongTargets<T>(
   purpose: string,
-  entry: Entry,
+  entry: DependentEntry,
   target: KubeObject,
   view: View,
   compute: () => T,

@@ -6,7 +6,7 @@ import { CASCADE } from "../marks.ts";
 import { isTerminating, type KubeObject, type ObjectMeta } from "../object.ts";
 import { annotationNames, inScope } from "./coverage.ts";
 import { deleteTime, formatTime } from "./deadline.ts";
-import type { Entry, Rule } from "./rule.ts";
+import type { DependentEntry, Rule } from "./rule.ts";
 import { scopeOf, type CascadeRecord } from "./spec.ts";
 import { anyOf, Unknown, type View } from "./view.ts";
 
@@ -41,7 +41,7 @@ export function isNamedByRule(rule: Rule, { metadata }: KubeObject): boolean {
 /** Undefined if this Cascade entry may delete for the target. A live target stands for a delete that is made now. */
 export function whyNotInForce(
   rule: Rule,
-  entry: Entry,
+  entry: DependentEntry,
   target: KubeObject,
   view: View,
 ): NotInForce | Unknown | undefined {
@@ -90,7 +90,7 @@ function gapAtDelete(rule: Rule, target: KubeObject, view: View): string | Unkno
   return undefined;
 }
 
-function entryGap(entry: Entry, target: KubeObject, { record }: RuleHistory): string | undefined {
+function entryGap(entry: DependentEntry, target: KubeObject, { record }: RuleHistory): string | undefined {
   const since = record?.entries.find(({ hash }) => hash === entry.hash)?.since;
   if (since !== undefined && Date.parse(since) <= deleteTime(target)) return undefined;
   const when = isTerminating(target) ? "and may not have applied then" : "and no operator has seen it yet";

@@ -19,16 +19,16 @@ import { inferRecord, otherKinds, sourceOf, type StoredRule } from "./stored.ts"
 import { displacedBy } from "./takeover.ts";
 import { Unknown, viewOfLists, type View } from "./view.ts";
 
-/** The rules that an operator would enforce, invalid ones included. A rule under `dryRun` enforces nothing. */
-export function rulesIn(graph: Graph): { rule: Rule; object: StoredRule }[] {
+/** The rules that an operator would enforce, invalid ones included. Rules under `dryRun` are given only on request. */
+export function rulesIn(graph: Graph, { dryRun = false } = {}): { rule: Rule; object: StoredRule }[] {
   // Manifests that were never applied have passed no schema.
   const objects = graph.ofKind(DELETION_RULE).filter(({ spec }) => spec?.target?.apiVersion && spec.target.kind);
   return objects
-    .filter((object) => !object.spec.dryRun && !displacedBy(object, objects))
+    .filter((object) => (dryRun || !object.spec.dryRun) && !displacedBy(object, objects))
     .map((object) => ({ object, rule: compileInGraph(object, graph) }));
 }
 
-export function compileInGraph(object: StoredRule, graph: Graph): Rule {
+function compileInGraph(object: StoredRule, graph: Graph): Rule {
   const source = sourceOf(object);
   // Files do not list the kinds that a cluster serves, so a kind that they lack is no sign of a misspelling.
   if (graph.snapshot.origin !== "cluster")

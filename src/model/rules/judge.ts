@@ -8,10 +8,8 @@ import { dueTime, formatTime } from "./deadline.ts";
 import { cascadeMatches, dependentsOf, entryQueries, shareAmongTargets } from "./dependents.ts";
 import { hold, notInForce, unknown, type Hold } from "./hold.ts";
 import { isNamedByRule, whyNotInForce } from "./in-force.ts";
-import type { Awaited, Entry, Rule } from "./rule.ts";
+import type { AwaitedObject, DependentEntry, Rule } from "./rule.ts";
 import { ANY_TERM, anyOf, attempt, entryTerms, Unknown, unserved, type View } from "./view.ts";
-
-export { unknown, type Hold } from "./hold.ts";
 
 export type Verdict =
   | Hold
@@ -40,12 +38,17 @@ export function judge(rule: Rule, target: KubeObject, view: View, limit = Infini
   return { holds: false, because: rule.cascades && sparesDependents(target, view) ? "orphaned" : "clear" };
 }
 
+/** A suspended rule keeps holding, so its deadline only reports. */
+export function releasesAtDeadline({ deadline, spec }: Rule): boolean {
+  return Boolean(deadline?.releases && !spec.suspend);
+}
+
 /** Releases a held target whose deadline has passed, or notes the deadline in the hold. */
 export function applyDeadline(rule: Rule, target: KubeObject, view: View, held: Hold): Verdict {
   if (!rule.deadline) return held;
   const due = dueTime(rule.deadline, target);
   const overdue = due <= (view.time?.() ?? 0);
-  const releases = rule.deadline.releases && !rule.spec.suspend;
+  const releases = releasesAtDeadline(rule);
   // Dependents that are ready to be deleted come first, since the operator may have been down for the whole time.
   if (overdue && releases && held.doomed.length === 0) return { holds: false, because: "deadline", left: held };
   const when = due < Infinity ? `at ${formatTime(due)}` : `after ${rule.spec.deadline?.after}`;
@@ -57,7 +60,12 @@ export function applyDeadline(rule: Rule, target: KubeObject, view: View, held: 
   return { ...held, message: held.message + note, overdue };
 }
 
-function firstHold(judgement: Judgement, target: KubeObject, entries: Entry[], limit: number): Hold | undefined {
+function firstHold(
+  judgement: Judgement,
+  target: KubeObject,
+  entries: DependentEntry[],
+  limit: number,
+): Hold | undefined {
   const { rule, view } = judgement;
   let held = judgeAwaited(rule, target, view);
   for (const entry of entries) {
@@ -70,7 +78,7 @@ function firstHold(judgement: Judgement, target: KubeObject, entries: Entry[], l
 }
 
 /** The objects that an `awaitDeletionOf` names for this target. */
-export function awaitedRefs(awaited: Awaited, target: KubeObject): Ref[] | Unknown {
+export function awaitedRefs(awaited: AwaitedObject, target: KubeObject): Ref[] | Unknown {
   const { apiVersion, kind } = awaited;
   const bindings = attempt(() => awaited.bind(target));
   if (bindings instanceof Unknown) return bindings;
@@ -101,7 +109,7 @@ function judgeAwaited(rule: Rule, target: KubeObject, view: View): Hold | undefi
   return hold("AwaitingDeletion", `waits until ${names} is deleted`, live);
 }
 
-function judgeWait(entry: Entry, target: KubeObject, view: View, limit: number): Hold | undefined {
+function judgeWait(entry: DependentEntry, target: KubeObject, view: View, limit: number): Hold | undefined {
   const blockers: KubeObject[] = [];
   for (const dependent of dependentsOf(entry, target, view)) {
     if (dependent instanceof Unknown) return unknown(dependent, blockers);
@@ -127,7 +135,7 @@ export function sparesDependents(target: KubeObject, view: View): boolean {
   return isOrphaning(target) || (view.wasOrphaning?.(target) ?? false);
 }
 
-function judgeCascade(judgement: Judgement, entry: Entry, target: KubeObject): Hold | undefined {
+function judgeCascade(judgement: Judgement, entry: DependentEntry, target: KubeObject): Hold | undefined {
   const { rule, view } = judgement;
   if (sparesDependents(target, view) || !isNamedByRule(rule, target)) return undefined;
   const gap = whyNotInForce(rule, entry, target, view);
@@ -171,7 +179,7 @@ function isNeeded(
 ): boolean | Unknown {
   const { rule, view } = judgement;
 
-  function needs(other: KubeObject, entry: Entry): boolean | Unknown {
+  function needs(other: KubeObject, entry: DependentEntry): boolean | Unknown {
     if (!isTerminating(other) || sparesDependents(other, view)) return true;
     if (isReleased(rule, other)) return false;
     // Two targets that both wait for a person must not leave the dependent to each other, or neither would be held.
@@ -182,7 +190,7 @@ function isNeeded(
     return reached instanceof Unknown ? reached : !reached;
   }
 
-  function sharesAndNeeds(other: KubeObject, entry: Entry): boolean | Unknown {
+  function sharesAndNeeds(other: KubeObject, entry: DependentEntry): boolean | Unknown {
     if ([target, dependent].some(({ metadata }) => metadata.uid === other.metadata.uid)) return false;
     // A terminating target that has left the scope is still seen through.
     const covered = (isTerminating(other) && hasFinalizer(other, rule.finalizer)) || covers(rule, other, view);
@@ -207,7 +215,7 @@ function isNeeded(
 }
 
 /** Whether nothing above this entry holds the terminating target. */
-function hasReached(judgement: Judgement, target: KubeObject, entry: Entry): boolean | Unknown {
+function hasReached(judgement: Judgement, target: KubeObject, entry: DependentEntry): boolean | Unknown {
   const { rule, view, reached } = judgement;
   const above = rule.entries.slice(0, rule.entries.indexOf(entry));
   if (above.length === 0 && rule.awaited.length === 0) return true;

@@ -31,7 +31,7 @@ export interface ScopedKind extends Kind {
   namespaced: boolean | undefined;
 }
 
-export interface Entry extends ScopedKind {
+export interface DependentEntry extends ScopedKind {
   /** Changes whenever the entry could match other objects. */
   hash: string;
   selector: LabelSelector | undefined;
@@ -45,7 +45,7 @@ export interface Entry extends ScopedKind {
   commonQueries: boolean;
 }
 
-export interface Awaited extends ScopedKind {
+export interface AwaitedObject extends ScopedKind {
   name: Template;
   namespace: Template | undefined;
   placeholders: Placeholder[];
@@ -71,8 +71,8 @@ export interface Rule extends Required<RuleSource> {
   mark: string;
   /** Why the rule is invalid. An invalid rule has no entries, covers no new target, and holds the targets that it has. */
   problem: string | undefined;
-  entries: Entry[];
-  awaited: Awaited[];
+  entries: DependentEntry[];
+  awaited: AwaitedObject[];
   /** The fields of a target that placeholders read, except its name, namespace and uid. */
   targetPaths: Path[];
   refuses: boolean;
@@ -117,7 +117,7 @@ export function compileRule(
       .flatMap(({ placeholders }) => placeholders)
       .filter((placeholder) => !(["name", "namespace", "uid"] as const).some((field) => isMeta(placeholder, field)))
       .map(({ path }) => path);
-    const has = (policy: Entry["onDelete"]) => entries.some(({ onDelete }) => onDelete === policy);
+    const has = (policy: DependentEntry["onDelete"]) => entries.some(({ onDelete }) => onDelete === policy);
     return {
       ...base,
       problem: undefined,
@@ -177,7 +177,13 @@ function checkTopLevel(name: string, spec: RuleSpec, target: ScopedKind): void {
   );
 }
 
-function compileEntry(index: number, spec: DependentSpec, kind: ScopedKind, target: ScopedKind, alone: boolean): Entry {
+function compileEntry(
+  index: number,
+  spec: DependentSpec,
+  kind: ScopedKind,
+  target: ScopedKind,
+  alone: boolean,
+): DependentEntry {
   const { selector, onDelete = "Wait", match = {}, matchAny = [match] } = spec;
   check(["Wait", "Cascade", "Refuse"].includes(onDelete), "onDelete must be Wait, Cascade or Refuse");
   check(!spec.match || !spec.matchAny, "give match or matchAny, not both");
@@ -223,7 +229,11 @@ function namespaceOf({ namespace }: DependentMatch, kind: ScopedKind, target: Sc
   return namespace ?? (isNamespace(target) ? "$(name)" : target.namespaced === false ? undefined : "$(namespace)");
 }
 
-function compileAwaited(spec: { name: string; namespace?: string }, kind: ScopedKind, target: ScopedKind): Awaited {
+function compileAwaited(
+  spec: { name: string; namespace?: string },
+  kind: ScopedKind,
+  target: ScopedKind,
+): AwaitedObject {
   const text = namespaceOf(spec, kind, target);
   check(text !== undefined || !kind.namespaced, `${kind.kind} is namespaced, so one namespace must be given`);
   const [name, namespace] = [parseTemplate(spec.name), text === undefined ? undefined : parseTemplate(text)];

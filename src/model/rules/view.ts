@@ -7,7 +7,7 @@ import { groupKind, keyOf, type Kind, type KubeObject, type Ref } from "../objec
 import { selects } from "../selector.ts";
 import { queriesOf, termOf, termsOfDependent } from "./clause.ts";
 import type { RuleHistory } from "./in-force.ts";
-import type { Entry, Rule, ScopedKind } from "./rule.ts";
+import type { DependentEntry, Rule, ScopedKind } from "./rule.ts";
 
 /** Forbidden, unavailable, timed out or not yet read. Unknown means hold. */
 export class Unknown {
@@ -41,7 +41,7 @@ export function anyOf<T>(items: Iterable<T>, test: (item: T) => boolean | Unknow
 /** A cache, a consistent read, a snapshot or a simulation. Look-ups may give too many objects, never too few. */
 export interface View {
   /** The entry's objects that have this term. */
-  dependents(entry: Entry, term: string, namespace: string | undefined): Iterable<KubeObject> | Unknown;
+  dependents(entry: DependentEntry, term: string, namespace: string | undefined): Iterable<KubeObject> | Unknown;
   /** The objects of the target's kind that have this term. */
   targets(term: string): Iterable<KubeObject> | Unknown;
   find(ref: Ref): KubeObject | undefined | Unknown;
@@ -58,11 +58,11 @@ export interface View {
 }
 
 /** Whether the object passes the entry's `selector`, `when` and `unless`. */
-export function counts(entry: Entry, object: KubeObject): boolean {
+export function counts(entry: DependentEntry, object: KubeObject): boolean {
   return selects(entry.selector, object.metadata.labels) && entry.condition.holds(object);
 }
 
-export function entryTerms(entry: Entry, object: KubeObject): string[] {
+export function entryTerms(entry: DependentEntry, object: KubeObject): string[] {
   if (!counts(entry, object)) return [];
   return [...new Set(entry.clauses.flatMap((clause) => termsOfDependent(clause, object)))];
 }

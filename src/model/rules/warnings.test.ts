@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import { ruleWarnings } from "./warnings.ts";
+import { warningLines } from "./warnings.ts";
 
 const Pod = { apiVersion: "v1", kind: "Pod" };
 const field = (value, path = ".status.phase") => ({ dependents: [{ ...Pod, match: { fields: { [path]: value } } }] });
-const warningsOf = (spec) => ruleWarnings({ target: Pod, dependents: [Pod], ...spec });
+const warningsOf = (spec) => warningLines({ target: Pod, dependents: [Pod], ...spec });
 
 test.each([
   [field("!Succeeded"), "write unless: {fields: {.status.phase: Succeeded}}"],

@@ -2,43 +2,57 @@
 import type { ConditionSpec } from "./condition.ts";
 import type { DependentSpec, RuleSpec } from "./spec.ts";
 
-type Place = "match" | "condition" | "name";
+export interface RuleWarning {
+  /** Names the field, and what it really does. */
+  problem: string;
+  advice: string;
+}
 
-/** Values are compared as plain text. These are the spellings that other languages give a meaning to. */
-const MISREADINGS: { looksLike: RegExp; advice(value: string, place: Place, path: string): string }[] = [
+/** A text in a rule that is compared with an object. */
+interface ComparedText {
+  /** Where it stands in the rule. */
+  field: string;
+  value: string;
+  /** The path in the object that it is compared with. */
+  path: string;
+  place: "names" | "match" | ConditionKey;
+}
+
+/** Each key of a condition, and the key that means the opposite. A Mirror's companions have `if` and `ifNot`. */
+const OPPOSITES = { when: "unless", unless: "when", if: "ifNot", ifNot: "if" };
+type ConditionKey = keyof typeof OPPOSITES;
+type Conditions = Partial<Record<ConditionKey, ConditionSpec>>;
+
+/** Spellings that other languages give a meaning to. The first that fits gives the advice. */
+const MISREADINGS: { looksLike: RegExp; advice: (text: ComparedText) => string | false }[] = [
   {
-    looksLike: /^(!=?\s*|not\s+)\S/,
-    advice(value, place, path) {
-      const plain = value.replace(/^(!=?\s*|not\s+)/, "");
-      if (place === "name")
-        return "Names cannot be negated. To leave an object out, write " + unless(".metadata.name", plain);
-      return `Values cannot be negated. To leave these objects out, write ${unless(path, plain)}`;
-    },
+    looksLike: /\$\(/,
+    advice: ({ place }) =>
+      place === "names" &&
+      "Placeholders are read from the target, so they cannot select it. To cover every name, leave names out",
   },
   {
-    looksLike: /\$\{[^}]*\}|\{\{.*\}\}|^\$(name|namespace|uid)$|^\{\..*\}$/,
-    advice: (_, place) =>
-      place === "match"
-        ? "A placeholder is written $(name) or $(.spec.field)"
-        : "Placeholders work only in match and awaitDeletionOf",
+    looksLike: /^(!=?\s*|not\s+)\S/,
+    advice: (text) => `Values cannot be negated: write ${opposite(text, text.value.replace(/^(!=?|not)\s*/, ""))}`,
+  },
+  {
+    looksLike: /\$\{.*\}|\{\{.*\}\}|^\$(name|namespace|uid)$|^\{\..*\}$/,
+    advice: ({ place }) =>
+      place === "match" ? "A placeholder is written $(name) or $(.spec.field)" : "This field takes no placeholders",
   },
   {
     looksLike: /^[\w.-]+(\s*\|\|?\s*[\w.-]+)+$|^\[.+,.+\]$/,
-    advice(value, place, path) {
-      const list = `[${value
-        .split(/[\s|,[\]]+/)
-        .filter(Boolean)
-        .join(", ")}]`;
-      if (place === "name") return "Give each name on its own";
-      return `To accept any of several values, write ${place === "match" ? `when: {fields: {${quoted(path)}: ${list}}}` : `a list: ${list}`}`;
+    advice({ value, path, place }) {
+      const list = `[${value.match(/[\w.-]+/g)?.join(", ")}]`;
+      return `For any of several values, write ${place === "match" ? condition("when", path, list) : `a list: ${list}`}`;
     },
   },
   {
     looksLike: /^\*$/,
-    advice: (_, place, path) =>
-      place === "name"
+    advice: (text) =>
+      text.path === NAME
         ? "To select every name, leave the field out"
-        : `Only a label's value can be "*". To require any value, write ${unless(path, '""')}`,
+        : `Only a label's value can be "*". For any value at all, write ${opposite(text, '""')}`,
   },
   {
     looksLike: /^\*[\w.-]|[\w.)-]\*$|^\^.|[\w)]\$$/,
@@ -47,83 +61,87 @@ const MISREADINGS: { looksLike: RegExp; advice(value: string, place: Place, path
   },
   {
     looksLike: /^[<>]=?\s*-?\d/,
-    advice: () => "Values cannot be compared by size. List the exact values under when or unless",
+    advice: () => "Values cannot be compared by size. List the exact values in a condition",
   },
   {
     looksLike: /^(True|False|TRUE|FALSE)$/,
-    advice: (value, _, path) =>
-      /^\.spec\b/.test(path) ? `A boolean field reads as "${value.toLowerCase()}", in lower case` : "",
+    advice: ({ value, path }) => path.startsWith(".spec") && `A boolean field reads as "${value.toLowerCase()}"`,
   },
 ];
 
-const quoted = (path: string) => (path.includes("[") ? JSON.stringify(path) : path);
-const unless = (path: string, value: string) => `unless: {fields: {${quoted(path)}: ${value}}}`;
+const NAME = ".metadata.name";
 
-export function ruleWarnings(spec: RuleSpec): string[] {
-  const { target, dependents = [], awaitDeletionOf = [] } = spec;
-  const cascades = dependents.some(({ onDelete }) => onDelete === "Cascade");
-  const statusPath = [target.when, target.unless]
-    .flatMap((condition) => Object.keys(condition?.fields ?? {}))
-    .find((path) => path.startsWith(".status"));
-  const warnings = [
-    ...(target.names ?? []).map((name) =>
-      name.includes("$(")
-        ? `target.names: ${JSON.stringify(name)} is compared as plain text, since placeholders are read from the target. To cover every name, leave names out, and put the placeholder in a dependent's match`
-        : checkValue("target.names", name, "name"),
-    ),
-    ...checkConditions("target", target),
-    cascades &&
-      statusPath &&
-      `target: ${statusPath} can change as the target is deleted, and Cascade then holds it for a person to decide. Select targets by a label or by a field of their spec`,
-    ...dependents.flatMap((dependent, index) => checkDependent(`dependents[${index}]`, dependent)),
-    ...awaitDeletionOf.map(({ name }, index) =>
-      checkValue(`awaitDeletionOf[${index}].name`, name, "match", ".metadata.name"),
-    ),
-    spec.deadline &&
-      dependents.length + awaitDeletionOf.length === 0 &&
-      "deadline: a rule with no dependents holds nothing, and removes the finalizer at once. To wait first, name the dependents",
-  ];
-  return warnings.filter((warning) => typeof warning === "string" && warning !== "") as string[];
+function condition(key: string, path: string, value: string): string {
+  return `${key}: {fields: {${path.includes("[") ? JSON.stringify(path) : path}: ${value}}}`;
 }
 
-function checkDependent(field: string, dependent: DependentSpec): (string | undefined)[] {
-  const matches = dependent.matchAny ?? (dependent.match ? [dependent.match] : []);
-  return [
-    ...matches.flatMap(({ name, namespace, fields = {} }, index) => {
-      const at = `${field}.${dependent.matchAny ? `matchAny[${index}]` : "match"}`;
-      return [
-        name && checkValue(`${at}.name`, name, name.includes("{") ? "match" : "name"),
-        namespace && namespace !== "*"
-          ? checkValue(`${at}.namespace`, namespace, "match", ".metadata.namespace")
-          : undefined,
-        ...Object.entries(fields).map(([path, value]) => checkValue(`${at}.fields ${path}`, value, "match", path)),
-      ];
-    }),
-    ...checkConditions(field, dependent),
-  ];
+function opposite({ place, path }: ComparedText, value: string): string {
+  return condition(place === "names" || place === "match" ? "unless" : OPPOSITES[place], path, value);
 }
 
-/** `keys` names the field that requires a match, and the field that excludes one. */
-export function checkConditions<Key extends string = "when" | "unless">(
-  field: string,
-  spec: { [key in NoInfer<Key>]?: ConditionSpec },
-  keys = ["when", "unless"] as [Key, Key],
-): (string | undefined)[] {
-  const [requires, excludes] = keys;
-  return keys.flatMap((key) =>
-    Object.entries(spec[key]?.fields ?? {}).flatMap(([path, values]) =>
-      [values].flat().map((value) =>
-        checkValue(`${field}.${key} ${path}`, String(value), "condition", path)?.replace(
-          /(To leave these objects out|To require any value), write unless/,
-          // In the field that excludes, the opposite of a value is written in the field that requires.
-          key === excludes ? `For the opposite, write ${requires}` : `$1, write ${excludes}`,
-        ),
-      ),
+export function ruleWarnings({ target, dependents = [], awaitDeletionOf = [], deadline }: RuleSpec): RuleWarning[] {
+  const targetConditions = conditionTexts("target", target);
+  const texts: ComparedText[] = [
+    ...(target.names ?? []).map((value) => ({ field: "target.names", value, path: NAME, place: "names" as const })),
+    ...targetConditions,
+    ...dependents.flatMap((dependent, index) => dependentTexts(`dependents[${index}]`, dependent)),
+    ...awaitDeletionOf.map(({ name }, index) => matchText(`awaitDeletionOf[${index}].name`, NAME, name)),
+  ];
+  const warnings = texts.flatMap(misreadingOf);
+
+  const ofStatus = targetConditions.find(({ path }) => path.startsWith(".status"));
+  if (ofStatus && dependents.some(({ onDelete }) => onDelete === "Cascade")) {
+    warnings.push({
+      problem: `${ofStatus.field} can change as the target is deleted, and Cascade then holds it for a person to decide`,
+      advice: "Select targets by a label, or by a field of their spec",
+    });
+  }
+  if (deadline && dependents.length + awaitDeletionOf.length === 0) {
+    warnings.push({
+      problem: "deadline: a rule with no dependents holds nothing, and removes the finalizer at once",
+      advice: "To wait first, name the dependents",
+    });
+  }
+  return warnings;
+}
+
+const asLine = ({ problem, advice }: RuleWarning) => `${problem}. ${advice}`;
+
+export function warningLines(spec: RuleSpec): string[] {
+  return ruleWarnings(spec).map(asLine);
+}
+
+/** The warnings for the conditions of any object. `owner` says where that object stands. */
+export function conditionWarningLines(owner: string, spec: Conditions): string[] {
+  return conditionTexts(owner, spec).flatMap(misreadingOf).map(asLine);
+}
+
+function misreadingOf(text: ComparedText): RuleWarning[] {
+  const advice = MISREADINGS.map((one) => one.looksLike.test(text.value) && one.advice(text)).find(Boolean);
+  return advice ? [{ problem: `${text.field}: ${JSON.stringify(text.value)} is compared as plain text`, advice }] : [];
+}
+
+function matchText(field: string, path: string, value: string): ComparedText {
+  return { field, path, value, place: "match" };
+}
+
+function dependentTexts(entry: string, dependent: DependentSpec): ComparedText[] {
+  const { match = {}, matchAny } = dependent;
+  const matchTexts = (matchAny ?? [match]).flatMap(({ name, namespace = "*", fields = {} }, index) => {
+    const at = matchAny ? `${entry}.matchAny[${index}]` : `${entry}.match`;
+    return [
+      ...(name === undefined ? [] : [matchText(`${at}.name`, NAME, name)]),
+      ...(namespace === "*" ? [] : [matchText(`${at}.namespace`, ".metadata.namespace", namespace)]),
+      ...Object.entries(fields).map(([path, value]) => matchText(`${at}.fields ${path}`, path, value)),
+    ];
+  });
+  return [...matchTexts, ...conditionTexts(entry, dependent)];
+}
+
+function conditionTexts(owner: string, spec: Conditions): ComparedText[] {
+  return (Object.keys(OPPOSITES) as ConditionKey[]).flatMap((place) =>
+    Object.entries(spec[place]?.fields ?? {}).flatMap(([path, values]) =>
+      [values].flat().map((value) => ({ field: `${owner}.${place} ${path}`, path, value: `${value}`, place })),
     ),
   );
-}
-
-function checkValue(field: string, value: string, place: Place, path = ""): string | undefined {
-  const advice = MISREADINGS.find(({ looksLike }) => looksLike.test(value))?.advice(value, place, path);
-  return advice && `${field}: ${JSON.stringify(value)} is compared as plain text. ${advice}`;
 }
