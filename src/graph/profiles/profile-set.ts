@@ -82,10 +82,11 @@ export class ProfileSet {
   }
 }
 
-/** The user's profiles, and then the catalog's. A user's profile replaces the catalog's of the same name. */
+/** The user's profiles, and then the catalog's. A user's profile takes the place of the catalog's of the same name. */
 export function withCatalog(own: readonly DeletionProfile[]): DeletionProfile[] {
-  const names = new Set(own.map(({ metadata }) => metadata.name));
-  return [...own, ...catalog().filter(({ metadata }) => !names.has(metadata.name))];
+  const byName = new Map(own.map((profile) => [profile.metadata.name, profile]));
+  const shipped = catalog().map((profile) => byName.get(profile.metadata.name) ?? profile);
+  return [...own.filter((profile) => !shipped.includes(profile)), ...shipped];
 }
 
 export const profilesIn = perGraph((graph) => new ProfileSet(graph.snapshot.profiles, graph.ofKind(CRD)));
