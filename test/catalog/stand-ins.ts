@@ -109,7 +109,7 @@ async function runController(cluster: Cluster, namespace: string, name: string, 
       object("apps/v1", "Deployment", { name, namespace }, { spec: { selector: { matchLabels: labels }, template } }),
     ])
   ).slice(-1);
-  const pods = () => cluster.client.list({ apiVersion: "v1", kind: "Pod" }, { namespace, labelSelector: `program=${name}` });
+  const pods = () => cluster.client.list({ apiVersion: "v1", kind: "Pod" }, { namespace, selector: { matchLabels: labels } });
   await kit(cluster).setStatus(await waitFor(async () => (await pods())[0]), READY);
   return deployment;
 }
