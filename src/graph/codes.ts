@@ -26,6 +26,7 @@ export const CAUSE_CODES = [
   "RuleUndecided",
   "MirrorHolds",
   "InUse",
+  "EvictionRefused",
   "CleanupFailing",
   "ControllerWaiting",
   "JobGone",

@@ -7,7 +7,7 @@ import type { FindingCode } from "./hazards/codes.ts";
 import type { Hazard } from "./hazards/hazard.ts";
 import type { Problem } from "./problem.ts";
 
-export type Edge = Takes | Hold | Destroys | Leaves | UnknownWork;
+export type Edge = Takes | Hold | Destroys | KeepSwitch | Leaves | UnknownWork;
 
 /** An edge that can keep an object from going, or a write from being accepted. */
 export type Hold = WaitsFor | Needs | Lacks;
@@ -15,8 +15,11 @@ export type Hold = WaitsFor | Needs | Lacks;
 export const isHold = (edge: Edge): edge is Hold =>
   edge.type === "waitsFor" || edge.type === "needs" || edge.type === "lacks";
 
-/** Who sends a DELETE. `named` is the user, and `terminating` stands for a DELETE that was sent earlier. */
-export type Route = "named" | "terminating" | "owner" | "namespace" | "crd" | "rule" | "mirror" | "reclaim" | "follows";
+/**
+ * Who sends a DELETE. `named` is the user, and `terminating` stands for a DELETE that was sent earlier. `controller` is
+ * another project's controller, whose DELETEs are only predicted.
+ */
+export type Route = "named" | "terminating" | "owner" | "namespace" | "crd" | "rule" | "mirror" | "reclaim" | "follows" | "controller";
 
 /** A DELETE that somebody sends once `source` has been asked to go. */
 export interface DeleteRequest {
@@ -41,6 +44,8 @@ export interface DeleteRequest {
   unsure?: boolean | KubeObject;
   /** Set where the deleted objects are data that the user may not expect to lose. */
   dataLoss?: string;
+  /** What to do to the source beforehand, so that the DELETE is not sent. An instruction: `set spec.x`. */
+  keep?: string;
 }
 
 /** Deleting `source` deletes `objects`. The cascade along ownerReferences is in simulator/collector.ts. */
@@ -80,6 +85,8 @@ export interface WaitsFor extends HoldBase {
   racy?: boolean;
   /** Kubernetes does not enforce the wait, and it is only inferred. */
   likely?: boolean;
+  /** A profile says so. Unlike a `racy` wait it orders a plan, but what follows from it is never certain. */
+  predicted?: boolean;
   /** The problem with a `blocker` that nobody has deleted. */
   explain?: (blocker: KubeObject) => Problem;
   /** For a wait that refuses a DELETE: the problem as the sender of that DELETE sees it. */
@@ -127,6 +134,14 @@ export interface Destroys {
   /** Set if the loss comes only once the deleted object has gone. It replaces `reason` if that object hangs. */
   reasonIfHeld?: string;
   likely?: boolean;
+  /** What to do to the deleted object beforehand, so that the data stays. */
+  keep?: string;
+}
+
+/** What to do to the object beforehand, so that the data of its dependents stays. */
+export interface KeepSwitch {
+  type: "keepSwitch";
+  keep: string;
 }
 
 /** `object` stays behind when the deleted object has gone. `list` is the list of the plan that names it. */
@@ -135,6 +150,9 @@ export interface Leaves {
   object: KubeObject;
   list: "orphaned" | "kept" | "leaked";
   reason: string;
+  likely?: boolean;
+  /** It stays only if the same delete may take these first: a need without which the cleanup is skipped. */
+  ifLost?: Needs["ways"];
 }
 
 /** Nothing is known of what this finalizer's cleanup does. */

@@ -1,8 +1,9 @@
 // Who is to remove each finalizer of an object.
 import type { Graph } from "../model/graph.ts";
-import { knownFinalizer, soundsLikeGuard } from "../model/known-finalizers.ts";
-import type { KubeObject } from "../model/object.ts";
+import { knownFinalizer, soundsLikeGuard, type KnownFinalizer } from "../model/known-finalizers.ts";
+import type { Kind, KubeObject } from "../model/object.ts";
 import { FOREGROUND_FINALIZER, ORPHAN_FINALIZER, SWEEP_FINALIZER } from "../model/propagation.ts";
+import { profilesIn } from "./profiles/profile-set.ts";
 import { asGuarded, missingRuleOf, ruleOwning } from "./rules.ts";
 
 export const isCollectorFinalizer = (name: string) => name === ORPHAN_FINALIZER || name === FOREGROUND_FINALIZER;
@@ -37,9 +38,33 @@ const HOSTED =
 
 export const isHosted = (finalizer: string) => HOSTED.test(finalizer);
 
-/** Whether the finalizer keeps its object for others, as opposed to cleaning up after the object. */
-export function isGuard(finalizer: string): boolean {
+/** What is known of a finalizer on this kind: from the table of Kubernetes' and ours, or else from a profile. */
+export function aboutFinalizer(graph: Graph, kind: Kind, finalizer: string): Omit<KnownFinalizer, "names"> | undefined {
   const known = knownFinalizer(finalizer);
+  const spec = known ? undefined : profilesIn(graph).forFinalizer(kind, finalizer)?.spec;
+  if (!spec) return known;
+  const { role = "Cleanup", controller, forcing } = spec;
+  return {
+    controller: controller?.name ?? "its controller",
+    role: ROLES[role],
+    programs: controller?.programs,
+    forcing: forcing?.cost ?? UNKNOWN_COST,
+    ...(controller?.outside && { runs: "outside" }),
+    ...(forcing?.destroys && { destroys: true }),
+  };
+}
+
+const ROLES = { Cleanup: "cleanup", Guard: "guard", Record: "record" } as const;
+const UNKNOWN_COST = "its cleanup is skipped: whatever was made for it elsewhere will leak";
+
+/** What removing this finalizer by hand would cost. */
+export function costOfForcing(graph: Graph, kind: Kind, finalizer: string): string {
+  return aboutFinalizer(graph, kind, finalizer)?.forcing ?? UNKNOWN_COST;
+}
+
+/** Whether the finalizer keeps its object for others, as opposed to cleaning up after the object. */
+export function isGuard(graph: Graph, kind: Kind, finalizer: string): boolean {
+  const known = aboutFinalizer(graph, kind, finalizer);
   return known ? known.role === "guard" : soundsLikeGuard(finalizer);
 }
 

@@ -1,11 +1,12 @@
 // The graph of deletion: from a snapshot to typed edges (edges.ts), with no I/O. Each fact is one file in sources/,
 // and the functions here collect what all sources say. The analyses walk the result, and name no kind or finalizer.
 import type { Graph } from "../model/graph.ts";
-import type { KubeObject } from "../model/object.ts";
+import { isTerminating, type KubeObject } from "../model/object.ts";
 import { isHold, type Edge, type Hold, type Leftover, type Needs, type Source, type Uses } from "./edges.ts";
 import { distinctFinalizers, removerOf } from "./finalizers.ts";
 import type { Hazard } from "./hazards/hazard.ts";
 import { MISCONFIGURATIONS } from "./hazards/index.ts";
+import { dataAtStake } from "./profiles/at-stake.ts";
 import { SOURCES } from "./sources/index.ts";
 
 const implementing = <K extends keyof Source>(hook: K) =>
@@ -37,6 +38,13 @@ export function finalizerEdges(graph: Graph, object: KubeObject, finalizer: stri
   // A controller deletes nothing unless it has what it needs.
   const prerequisites = holds.filter(({ type }) => type !== "waitsFor");
   for (const edge of edges) if (edge.type === "takes") edge.after = [...prerequisites, ...(edge.after ?? [])];
+  const lacking = holds.filter((hold) => hold.type === "lacks");
+  const stake = lacking.length > 0 && isTerminating(object) && dataAtStake(graph, object, finalizer);
+  // A remedy lets the cleanup run, so it has to say first what the cleanup destroys.
+  const warning = stake && [`Finishing this cleanup destroys ${stake.what}.`, stake.keep ?? []].flat().join(" ");
+  for (const hold of warning ? lacking : []) {
+    if (hold.problem.code !== "InProgress") hold.problem = { ...hold.problem, remedy: `${warning} ${hold.problem.remedy}` };
+  }
   return edges;
 }
 

@@ -2,7 +2,7 @@ import type { Edge } from "../../graph/edges.ts";
 import { edgesOf } from "../../graph/index.ts";
 import { confidenceOf } from "../../graph/problem.ts";
 import { ASKED, GONE, SURELY_ASKED, SURELY_GONE, type Outcome, type Simulation } from "../../graph/simulator/state.ts";
-import type { KubeObject } from "../../model/object.ts";
+import { describe, type KubeObject } from "../../model/object.ts";
 import type { PlanReport, RefOf } from "./report.ts";
 
 type Losses = PlanReport["dataLoss"];
@@ -13,18 +13,42 @@ export function findDataLoss(state: Simulation, deleted: readonly Outcome[], ref
   const add = (object: KubeObject, reason: string, certain: unknown) => {
     if (!losses.has(object)) losses.set(object, { object: ref(object), reason, confidence: confidenceOf(certain) });
   };
+  const switchAbove = switchFinder(state);
   for (const outcome of deleted) {
     const { object, facts, requests } = outcome;
+    const withSwitch = (reason: string, keep = switchAbove(outcome)) => (keep ? `${reason}. To keep it, first ${keep}` : reason);
     for (const edge of effectsOf(state, outcome)) {
       if (edge.type !== "destroys") continue;
       // A deletion cannot be called off, so whatever holds the object only puts the loss off.
       const reason = facts & GONE ? edge.reason : (edge.reasonIfHeld ?? edge.reason);
-      add(edge.object, reason, !edge.likely && state.has(object, edge.reasonIfHeld ? SURELY_GONE : SURELY_ASKED));
+      add(edge.object, withSwitch(reason, edge.keep), !edge.likely && state.has(object, edge.reasonIfHeld ? SURELY_GONE : SURELY_ASKED));
     }
     const unexpected = requests.find(({ dataLoss }) => dataLoss)?.dataLoss;
-    if (unexpected && !requests.some(({ route }) => route === "named")) add(object, unexpected, facts & SURELY_ASKED);
+    if (unexpected && !requests.some(({ route }) => route === "named")) add(object, withSwitch(unexpected), facts & SURELY_ASKED);
   }
   return [...losses.values()];
+}
+
+/** Makes a function that gives the nearest switch on the way from a named object down to this one. */
+function switchFinder(state: Simulation): (outcome: Outcome) => string | undefined {
+  const known = new Map<Outcome, string | undefined>();
+  return (start) => {
+    const path = new Set<Outcome>();
+    let found: string | undefined;
+    for (let at = start; !found && at.cause?.source && !path.has(at); ) {
+      if (known.has(at)) {
+        found = known.get(at);
+        break;
+      }
+      path.add(at);
+      const { source, route, keep } = at.cause;
+      at = state.outcome(source);
+      const own = route === "owner" ? at.effects.find((edge) => edge.type === "keepSwitch")?.keep : keep;
+      found = own && `${own} (${describe(source)})`;
+    }
+    for (const outcome of path) known.set(outcome, found);
+    return found;
+  };
 }
 
 export function findUnknown(state: Simulation, deleted: readonly Outcome[], ref: RefOf): PlanReport["unknown"] {

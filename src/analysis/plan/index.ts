@@ -7,6 +7,7 @@ import { numberSteps } from "../../graph/simulator/steps.ts";
 import type { Graph } from "../../model/graph.ts";
 import { refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { findDataLoss, findUnknown } from "./data-loss.ts";
+import { withDoubts } from "./doubts.ts";
 import { findRefused } from "./refused.ts";
 import type { Deletion, PlanOptions, PlanReport } from "./report.ts";
 import { findStuck } from "./stuck.ts";
@@ -20,7 +21,14 @@ export type { Deletion, PlanCause, PlanOptions, PlanReport } from "./report.ts";
  */
 export function plan(graph: Graph, targets: readonly Ref[], { cascade = "Background" }: PlanOptions = {}): PlanReport {
   const named = new Set(targets.flatMap((target) => findTarget(graph, target) ?? []));
-  return reportOn(simulate(graph, [...named], cascade), targets);
+  return reportOnBoth((predictions) => simulate(graph, [...named], cascade, { predictions }), targets);
+}
+
+/** The report on a delete, which is simulated a second time if a profile has a part in it. */
+export function reportOnBoth(run: (predictions: Simulation["predictions"]) => Simulation, targets: readonly Ref[]): PlanReport {
+  const state = run("trusted");
+  const report = reportOn(state, targets);
+  return state.hasPredictions ? withDoubts(report, reportOn(run("doubted"), targets)) : report;
 }
 
 const findTarget = (graph: Graph, target: Ref) => (target.uid && graph.byUid(target.uid)) || graph.find(target);

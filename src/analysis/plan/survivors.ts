@@ -47,7 +47,9 @@ export function findLeftBehind(
       }
     }
     for (const edge of facts & GONE ? effects : []) {
-      if (edge.type === "leaves" && edge.list === list) add(edge.object, owner, edge.reason, gone);
+      if (edge.type !== "leaves" || edge.list !== list) continue;
+      if (edge.ifLost && !lostNeed(state, owner, { ways: edge.ifLost })) continue;
+      add(edge.object, owner, edge.reason, gone && !edge.likely);
     }
   }
   return [...left.values()];

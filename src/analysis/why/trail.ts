@@ -2,12 +2,12 @@
 import { isCauseCode, isFault, isLastResort, type CauseCode } from "../../graph/codes.ts";
 import { withFinalizerContext } from "../../graph/controllers/context.ts";
 import { isHold, remark, type Hold, type WaitsFor } from "../../graph/edges.ts";
+import { costOfForcing } from "../../graph/finalizers.ts";
 import { edgesOf, overdueHolds } from "../../graph/index.ts";
 import type { Cause, CauseDetails, Problem } from "../../graph/problem.ts";
 import { heldByNothing } from "../../graph/timing.ts";
 import { deleteHolds, isEvident, releaseHolds } from "../../graph/writes.ts";
 import { groupBy, type Graph } from "../../model/graph.ts";
-import { costOfForcing } from "../../model/known-finalizers.ts";
 import { propagationFor } from "../../model/marks.ts";
 import { perKey } from "../../model/memo.ts";
 import { isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
@@ -88,7 +88,7 @@ function follow(graph: Graph, object: KubeObject, hold: Hold, followed: Followed
     return stalled(blocker)
       .flatMap((inner) => follow(graph, blocker, inner, followed))
       .map((step) =>
-        isWait(step) || !finalizer || !isFault(step.code) ? step : { forcing: costOfForcing(finalizer), ...step },
+        isWait(step) || !finalizer || !isFault(step.code) ? step : { forcing: costOfForcing(graph, object, finalizer), ...step },
       );
   });
 }

@@ -32,6 +32,7 @@ items:
       forcing: {cost: its delete hooks never run}
       needs: *project
       paused: *skipped
+      incomplete: true
       note: Argo CD runs the Application's delete hooks, and what those do is not known
       source: *source
   - metadata: {name: argo-cd-project}

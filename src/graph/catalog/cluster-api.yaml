@@ -105,3 +105,13 @@ items:
       paused: [*annotated, *with-cluster]
       source: *aws
       unconfirmed: Only the AWS provider was read. That version waits for its machines, which is not counted on here.
+  - metadata: {name: cluster-api-other-kinds}
+    spec:
+      target: {apiVersion: "*cluster.x-k8s.io/*", kind: "*"}
+      finalizer: "*cluster.x-k8s.io*"
+      controller: {name: its Cluster API provider}
+      forcing: {cost: whatever its provider made for it is left behind}
+      paused: [*annotated, *with-cluster]
+      incomplete: true
+      source: *source
+      unconfirmed: Cluster API asks every provider to honour a pause. What else these finalizers do was not read.

@@ -5,11 +5,9 @@ items:
     spec:
       target: {apiVersion: v1, kind: PersistentVolume}
       finalizer: external-attacher/*
-      role: Guard
       controller: &controller {name: the CSI attacher, programs: [csi-attacher], outside: true}
       forcing: &forcing {cost: the disk may stay attached to its node}
-      waitsFor:
-        - {apiVersion: storage.k8s.io/v1, kind: VolumeAttachment, match: {fields: {.spec.source.persistentVolumeName: $(name)}}}
+      # It waits for the VolumeAttachments, which Kubernetes itself deletes. See sources/volume-attachments.ts.
       source: &source
         project: CSI external-attacher
         repository: kubernetes-csi/external-attacher

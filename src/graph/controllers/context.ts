@@ -1,15 +1,14 @@
 import { definitionOf } from "../../model/definitions.ts";
 import type { Graph } from "../../model/graph.ts";
-import { costOfForcing } from "../../model/known-finalizers.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
-import { removerOf } from "../finalizers.ts";
+import { costOfForcing, removerOf } from "../finalizers.ts";
 import type { Problem } from "../problem.ts";
 import { controllerOf, type Controller } from "./find.ts";
 
 /** Adds to a problem what is known of the finalizer that it holds up: its controller, and the cost of forcing it. */
 export function withFinalizerContext(graph: Graph, object: KubeObject, finalizer: string, problem: Problem): Problem {
   if (problem.code === "InProgress") return problem;
-  const named = { finalizer, forcing: costOfForcing(problem.finalizer ?? finalizer), ...problem };
+  const named = { finalizer, forcing: costOfForcing(graph, object, problem.finalizer ?? finalizer), ...problem };
   const remover = removerOf(graph, object, finalizer);
   if (remover === "kubernetes" || remover === "nobody") return named;
   const controller = controllerOf(graph, object, finalizer);

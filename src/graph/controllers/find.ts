@@ -1,6 +1,5 @@
-import { isBuiltIn } from "../../model/kinds.ts";
 import { append, type Graph } from "../../model/graph.ts";
-import { knownFinalizer } from "../../model/known-finalizers.ts";
+import { isBuiltIn } from "../../model/kinds.ts";
 import { perKey } from "../../model/memo.ts";
 import { describe, groupKind, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { childAt, textOf } from "../../model/path.ts";
@@ -8,6 +7,7 @@ import { allows, dedicatedGrants, type Account, type Grant } from "../../model/r
 import { needsOf } from "../../model/references.ts";
 import { DEPLOYMENT, podsOf, type Workload } from "../../model/workloads.ts";
 import { describeReport, isCurrent, newestReport } from "../evidence/cleanup-reports.ts";
+import { aboutFinalizer } from "../finalizers.ts";
 import type { Confidence } from "../problem.ts";
 import { healthOf } from "./health.ts";
 import { describeLease, isRenewed } from "./leases.ts";
@@ -47,7 +47,7 @@ const rankings = perKey<{ best: Suspect[]; local: Map<string, Suspect[]> }>();
 
 /** The result is shared between objects that are alike, so it can be compared by identity and must not be changed. */
 export function controllerOf(graph: Graph, object: KubeObject, finalizer: string): Controller {
-  const known = knownFinalizer(finalizer);
+  const known = aboutFinalizer(graph, object, finalizer);
   if (known?.runs === "builtin") {
     return controllers(graph, finalizer, () => ({ ...unseen(known.controller, "builtin"), confidence: "certain" }));
   }
@@ -143,7 +143,7 @@ function examine(graph: Graph, suspect: Suspect, object: KubeObject): Controller
 
 /** No workload, account or Lease points at a controller. The name of the finalizer's writer is all that is left. */
 function untraced(graph: Graph, object: KubeObject, finalizer: string, writers: string[]): Controller {
-  const known = knownFinalizer(finalizer);
+  const known = aboutFinalizer(graph, object, finalizer);
   const writer = writers.find(isTelling);
   const name = writer ?? known?.controller ?? "its controller";
   if (known?.runs === "outside") return unseen(known.controller, "outside");

@@ -1,8 +1,7 @@
 import type { Graph } from "../../model/graph.ts";
-import { knownFinalizer } from "../../model/known-finalizers.ts";
 import { finalizerManagers, type KubeObject } from "../../model/object.ts";
 import { isVolume } from "../../model/volumes.ts";
-import { isHosted, removerOf } from "../finalizers.ts";
+import { aboutFinalizer, isHosted, removerOf } from "../finalizers.ts";
 import { since } from "../timing.ts";
 import type { Controller } from "./find.ts";
 
@@ -21,5 +20,5 @@ export function runsOutOfSight(graph: Graph, object: KubeObject, finalizer: stri
 /** Our operator can run anywhere and leave no trace, and a managed cluster hides its storage drivers. */
 export function isExpectedToRun(graph: Graph, object: KubeObject, finalizer: string, controller: Controller): boolean {
   if (removerOf(graph, object, finalizer) === "lastrites") return !controller.workload && !controller.account;
-  return controller.state === "unknown" && isVolume(object) && knownFinalizer(finalizer) !== undefined;
+  return controller.state === "unknown" && isVolume(object) && aboutFinalizer(graph, object, finalizer) !== undefined;
 }

@@ -1,11 +1,11 @@
-import { isBuiltIn } from "../../model/kinds.ts";
 import { definitionOf } from "../../model/definitions.ts";
 import { append, type Graph } from "../../model/graph.ts";
-import { knownFinalizer } from "../../model/known-finalizers.ts";
+import { isBuiltIn } from "../../model/kinds.ts";
 import { perGraph } from "../../model/memo.ts";
 import { describe, groupOf, keyOf, type Kind } from "../../model/object.ts";
 import { accountsOf, dedicatedGrants, pluralOf, rulesOn, type Account, type Grant } from "../../model/rbac.ts";
 import { SERVICE_ACCOUNT, serviceAccountOf, workloadsIn, type Workload } from "../../model/workloads.ts";
+import { aboutFinalizer } from "../finalizers.ts";
 import { describeLease, holderOf, isRenewed, leasesIn, leasesOf, managersOf, type Lease } from "./leases.ts";
 import { hasPart, isTelling, namesOf, soundsLikeController, wordsOf } from "./names.ts";
 
@@ -44,7 +44,7 @@ export function suspectsFor(graph: Graph, kind: Kind, finalizer: string, writers
     }
   }
   const telling = writers.filter(isTelling);
-  const programs = knownFinalizer(finalizer)?.programs ?? [];
+  const programs = aboutFinalizer(graph, kind, finalizer)?.programs ?? [];
   const custom = !isBuiltIn(kind);
   const domain = wordsOf(finalizer.split("/")[0]!);
   const topic = new Set([

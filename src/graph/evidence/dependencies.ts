@@ -2,7 +2,7 @@
 import { append, type Graph } from "../../model/graph.ts";
 import { isBuiltIn } from "../../model/kinds.ts";
 import { perGraph } from "../../model/memo.ts";
-import { describe, groupOf, isOwnedBy, type KubeObject, type Ref } from "../../model/object.ts";
+import { describe, isOwnedBy, type KubeObject, type Ref } from "../../model/object.ts";
 import { kubectl } from "../commands.ts";
 import { waitsFor, type WaitsFor } from "../edges.ts";
 import { hazardOnceDeleted } from "../guards.ts";
@@ -23,25 +23,18 @@ export function dependencyMissing(graph: Graph, lost: Ref, evidence: string): Pr
   };
 }
 
-const usersByKey = perGraph((graph) => {
+const usersByUid = perGraph((graph) => {
   const users = new Map<string, KubeObject[]>();
   for (const object of graph.snapshot.objects) {
     if (isBuiltIn(object)) continue;
     for (const { uid } of referencesOf(graph, object)) if (uid) append(users, uid, object);
-    // Crossplane records each use of a ProviderConfig in an object that the user owns.
-    const name =
-      object.kind.endsWith("ProviderConfigUsage") && object.metadata.labels?.["crossplane.io/provider-config"];
-    const user = name && graph.byUid(object.metadata.ownerReferences?.[0]?.uid ?? "");
-    if (name) append(users, `${groupOf(object.apiVersion)}/${name}`, user || object);
   }
   return users;
 });
 
 /** The custom resources whose spec names this object. */
 export function usersOf(graph: Graph, object: KubeObject): KubeObject[] {
-  const { uid, name } = object.metadata;
-  const keys = [uid, ...(object.kind.endsWith("ProviderConfig") ? [`${groupOf(object.apiVersion)}/${name}`] : [])];
-  return [...new Set(keys.flatMap((key) => usersByKey(graph).get(key) ?? []))].filter((user) => user !== object);
+  return [...new Set(usersByUid(graph).get(object.metadata.uid))].filter((user) => user !== object);
 }
 
 /** An inferred wait of a controller for the users of its object. `evidence` defaults to the user's naming the object. */

@@ -39,6 +39,7 @@ export const SEVERITIES = {
   RuleMisleading: "warning",
   RuleCycle: "warning",
   RuleTooLate: "warning",
+  ProfileInvalid: "warning",
 } as const satisfies Record<string, Severity>;
 
 export type FindingCode = keyof typeof SEVERITIES;

@@ -1,9 +1,8 @@
 import type { Graph } from "../../model/graph.ts";
-import { knownFinalizer } from "../../model/known-finalizers.ts";
 import { groupKind, hasFinalizer, refOf } from "../../model/object.ts";
 import { ownersOf } from "../../model/ownership.ts";
 import { childAt } from "../../model/path.ts";
-import { isGuard, isHosted } from "../finalizers.ts";
+import { aboutFinalizer, isGuard, isHosted } from "../finalizers.ts";
 import { finalizedIn } from "./finalized.ts";
 import type { Hazard } from "./hazard.ts";
 
@@ -20,7 +19,7 @@ const domainOf = (name: string) => name.split("/")[0]!.split(".").slice(-2).join
 /** An operator has put its finalizer on children that the collector would remove by itself. */
 export function* needlessFinalizer(graph: Graph): Generator<Hazard> {
   for (const { object, finalizer, controller } of finalizedIn(graph)) {
-    if (!INERT.has(groupKind(object)) || knownFinalizer(finalizer) || isGuard(finalizer) || isHosted(finalizer))
+    if (!INERT.has(groupKind(object)) || aboutFinalizer(graph, object, finalizer) || isGuard(graph, object, finalizer) || isHosted(finalizer))
       continue;
     if (childAt(childAt(object, "spec"), "type") === "LoadBalancer") continue;
     const owner = ownersOf(graph, object).flatMap((one) =>

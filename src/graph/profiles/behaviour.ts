@@ -2,7 +2,7 @@ import { LastritesError } from "../../model/errors.ts";
 import type { Graph } from "../../model/graph.ts";
 import type { ApiResource } from "../../model/kinds.ts";
 import { perGraph } from "../../model/memo.ts";
-import type { KubeObject, Ref } from "../../model/object.ts";
+import { describe, type KubeObject, type Ref } from "../../model/object.ts";
 import type { Path } from "../../model/path.ts";
 import { fitsWildcard, type Entry, type Pause, type Related } from "../../model/profile/index.ts";
 import type {
@@ -20,7 +20,9 @@ import { select, type Selection } from "./select.ts";
 /** What one profile says that a controller will do when this very object is deleted. */
 export interface Behaviour extends Applied {
   /** The first of the profile's pauses that applies. `on` is the target, or the object that `via` leads to. */
-  pause: { spec: PauseSpec; on: KubeObject; annotation: string | undefined } | undefined;
+  pause: { spec: PauseSpec; on: KubeObject; annotation: string | undefined; sign: string } | undefined;
+  /** Why the controller will let go without doing any of this, if it will. */
+  skipped: string | undefined;
   waitsFor: Found<WaitSpec>[];
   takes: Found<TakeSpec>[];
   spares: Found<SpareSpec>[];
@@ -90,19 +92,14 @@ function behaviourOf(graph: Graph, target: KubeObject, { profile, finalizer }: A
       const mark = marks.find(
         ([key, value]) => fitsWildcard(annotation!.key, key) && fitsWildcard(annotation!.value, value),
       );
-      return filter.holds(on) && (mark || !annotation) ? [{ spec, on, annotation: mark?.[0] }] : [];
+      if (!filter.holds(on) || (annotation && !mark)) return [];
+      const fields = Object.entries(spec.when?.fields ?? {}).map(([path, value]) => `${path} ${[value].flat().join(" or ")}`);
+      const shown = mark ? `is annotated ${mark[0]}` : fields.length > 0 ? `has ${fields.join(" and ")}` : "is paused";
+      return [{ spec, on, annotation: mark?.[0], sign: `${on === target ? "it" : describe(on)} ${shown}` }];
     });
   }
 
-  const destroyed = profile.destroys.filter(({ filter }) => filter.holds(target)).map(({ spec }) => spec);
-  return {
-    profile,
-    finalizer,
-    pause: profile.pauses.flatMap(pausesBy)[0],
-    waitsFor: found(profile.waitsFor),
-    takes: found(profile.takes),
-    spares: found(profile.spares),
-    needs: profile.needs.flatMap((entry) =>
+  const needs = profile.needs.flatMap((entry) =>
       selectionsOf(entry)
         .map(({ objects, complete, named }) => {
           const unnamed = {
@@ -117,7 +114,19 @@ function behaviourOf(graph: Graph, target: KubeObject, { profile, finalizer }: A
           };
         })
         .filter(({ objects, missing }) => objects.length > 0 || missing),
-    ),
+    );
+  const [pause] = profile.pauses.flatMap(pausesBy);
+  const lost = needs.find(({ spec, missing }) => missing && spec.otherwise === "Skip")?.missing;
+  const destroyed = profile.destroys.filter(({ filter }) => filter.holds(target)).map(({ spec }) => spec);
+  return {
+    profile,
+    finalizer,
+    pause,
+    skipped: pause ? (pause.spec.outcome === "Skip" ? pause.sign : undefined) : lost && `${describe(lost)} does not exist`,
+    waitsFor: found(profile.waitsFor),
+    takes: found(profile.takes),
+    spares: found(profile.spares),
+    needs,
     destroys: [...new Map(destroyed.map((spec) => [spec.what, spec])).values()],
     doubts: [...doubts],
     reads,

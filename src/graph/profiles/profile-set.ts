@@ -2,9 +2,11 @@ import { CRD } from "../../model/kinds.ts";
 import { perGraph } from "../../model/memo.ts";
 import { groupKind, type Kind, type KubeObject } from "../../model/object.ts";
 import { childAt, textOf } from "../../model/path.ts";
-import { describesKind, finalizersOf, fitsWildcard, isReservedFinalizer } from "../../model/profile/index.ts";
-import { parseProfile, parseProfileAnnotation, PROFILE_ANNOTATION, ProfileFault } from "../../model/profile/index.ts";
-import type { DeletionProfile, Profile, ProfileSpec } from "../../model/profile/index.ts";
+import { parseProfileAnnotation } from "../../model/profile/annotation.ts";
+import { ProfileFault } from "../../model/profile/fault.ts";
+import { describesKind, parseProfile, PROFILE_ANNOTATION, type DeletionProfile, type Profile, type ProfileSpec } from "../../model/profile/index.ts";
+import { finalizersOf, isReservedFinalizer } from "../../model/profile/profile.ts";
+import { fitsWildcard } from "../../model/profile/wildcard.ts";
 import { catalog } from "../catalog/index.ts";
 
 /** A profile that describes an object, and the finalizer that it is about, if any. */

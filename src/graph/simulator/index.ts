@@ -43,6 +43,8 @@ export interface SimulationOptions {
   retried?: boolean;
   /** Whether to take it that a hold on an object ends by itself. `isGate` is set for a hold on a write. */
   assumeEnds?: (object: KubeObject, hold: Hold, isGate: boolean) => boolean;
+  /** What profiles predict. `trusted`, the default: it happens. `unsure`: DELETEs may not be sent. `doubted`: nor do waits hold. */
+  predictions?: Simulation["predictions"];
 }
 
 /** Deletes the targets one after the other, as kubectl does, in a cluster where other deletions may be under way. */
@@ -50,12 +52,14 @@ export function simulate(
   graph: Graph,
   targets: readonly KubeObject[],
   policy: RequestedPropagation,
-  { policyOf = (target) => effectivePropagation(target, policy), retried, assumeEnds }: SimulationOptions = {},
+  { policyOf = (target) => effectivePropagation(target, policy), retried, assumeEnds, predictions = "trusted" }: SimulationOptions = {},
 ): Simulation {
   const state = new Simulation(graph, (object, hold, isGate) => {
     const passes = hold.type === "lacks" && hold.outlook === "passes";
-    return !passes && !assumeEnds?.(object, hold, isGate);
+    const doubted = hold.type === "waitsFor" && hold.predicted && predictions === "doubted";
+    return !passes && !doubted && !assumeEnds?.(object, hold, isGate);
   });
+  state.predictions = predictions;
   for (const target of targets) {
     send(state, { route: "named", reason: "named", repeats: true, retried, policy: policyOf(target) }, [target]);
   }
@@ -85,6 +89,7 @@ function send(state: Simulation, request: DeleteRequest, objects: readonly KubeO
 export function isSent(state: Simulation, object: KubeObject, request: DeleteRequest, bound: Bound): boolean {
   const { source, afterGone, after = [], provided, unsure } = request;
   if (bound === "must" && unsure && (unsure === true || state.can(unsure, ASKED))) return false;
+  if (bound === "must" && request.route === "controller" && state.predictions !== "trusted") return false;
   if (!source) return true;
   const reached = bound === "may" ? (afterGone ? GONE : ASKED) : afterGone ? SURELY_GONE : SURELY_ASKED;
   if (!state.has(source, reached)) return false;
@@ -187,6 +192,7 @@ function followEdges(state: Simulation, outcome: Outcome): void {
   if (holds.length > 0) outcome.holds = holds;
   if (effects.length > 0) outcome.effects = effects;
   for (const edge of edges) {
+    state.hasPredictions ||= edge.type === "takes" ? edge.route === "controller" : edge.type === "waitsFor" && Boolean(edge.predicted);
     if (edge.type !== "takes") continue;
     send(state, { ...edge, after: edge.after?.filter((hold) => counted.includes(hold)) }, edge.objects);
   }
@@ -201,7 +207,7 @@ function findRelease(state: Simulation, outcome: Outcome): void {
     : state.gates(object, propagationFor(object));
   const isCaused = (other: KubeObject | undefined) => other !== undefined && state.has(other, CAUSED);
   for (const hold of ended) {
-    const awaited = hold.type === "waitsFor" && !hold.likely ? hold.on.find(isCaused) : undefined;
+    const awaited = hold.type === "waitsFor" && (!hold.likely || hold.predicted) ? hold.on.find(isCaused) : undefined;
     const source = awaited ?? (isCaused(hold.liftedBy) ? hold.liftedBy : undefined);
     if (!source) continue;
     outcome.cause = { route: "terminating", source, reason: "an earlier delete of it was waiting for this one" };

@@ -64,6 +64,9 @@ const NONE: readonly never[] = [];
  * object that it asked about changes, so the work is linear in the ties between objects, and nothing recurses.
  */
 export class Simulation {
+  predictions: "trusted" | "unsure" | "doubted" = "trusted";
+  /** Whether an edge that a profile predicts was followed. */
+  hasPredictions = false;
   readonly graph: Graph;
   readonly outcomes = new Map<KubeObject, Outcome>();
   /** Each object when it was first found to be asked, and again when it was found to go. */

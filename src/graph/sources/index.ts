@@ -10,7 +10,6 @@ import { crdCleanup } from "./crd-cleanup.ts";
 import { deletionRules } from "./deletion-rules.ts";
 import { deployerMarks } from "./deployer-marks.ts";
 import { finalizerController } from "./finalizer-controller.ts";
-import { finalizerWork } from "./finalizer-work.ts";
 import { forcedNamespace } from "./forced-namespace.ts";
 import { garbageCollector } from "./garbage-collector.ts";
 import { inUseGuard } from "./in-use-guard.ts";
@@ -23,7 +22,8 @@ import { mirrors } from "./mirrors.ts";
 import { namedDependencies } from "./named-dependencies.ts";
 import { namespaceFinalizerList } from "./namespace-finalizers.ts";
 import { namespaceSweep } from "./namespace-sweep.ts";
-import { pausedController } from "./paused-controller.ts";
+import { namedFinalizer } from "./named-finalizer.ts";
+import { profiles } from "./profiles.ts";
 import { podGroup } from "./pod-group.ts";
 import { podReferences } from "./pod-references.ts";
 import { recreation } from "./recreation.ts";
@@ -67,12 +67,12 @@ export const SOURCES: readonly Source[] = [
   deletionRules,
   rulePolicies,
   mirrors,
-  pausedController,
+  profiles,
   controllerReports,
   libraryCleanup,
   namedDependencies,
   inUseGuard,
+  namedFinalizer,
   silentController,
-  finalizerWork,
   podReferences,
 ];

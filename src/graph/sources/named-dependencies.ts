@@ -1,12 +1,13 @@
 import { groupBy, type Graph } from "../../model/graph.ts";
 import { isBuiltIn, isSecret } from "../../model/kinds.ts";
-import { describe, groupOf, identify, isOwnedBy, type KubeObject, type Ref } from "../../model/object.ts";
+import { describe, identify, isOwnedBy, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { DELETE_IN_ORDER } from "../controllers/needs.ts";
 import { lacks, needs, remark, type Lacks, type Needs, type Source } from "../edges.ts";
 import { dependencyMissing } from "../evidence/dependencies.ts";
 import { inputsOf } from "../evidence/mentions.ts";
 import { isGuard } from "../finalizers.ts";
 import type { Problem } from "../problem.ts";
+import { behavioursOf, type Behaviour } from "../profiles/behaviour.ts";
 import { understoodReports } from "./controller-reports.ts";
 
 /** Kinds with which a cleanup reaches the outside world: a Secret, or settings that lead to a Secret. */
@@ -14,8 +15,6 @@ const ACCESS_KIND = /^(Secret|ServiceAccount)$|(Config|Credentials?|Identity|Con
 /** Fields that name a Secret for signing in, as opposed to a certificate or a setting. */
 const SIGN_IN_FIELD =
   /credential|auth(?!or)|kubeconfig|token|(api|access)key|connection|^\.spec\.secret(Key)?(Ref|Name)/i;
-/** The controllers of these groups fetch or send with their Secrets, and clean up without them. */
-const CLEANS_UP_LOCALLY = /^(source|image|notification)\.toolkit\.fluxcd\.io$/;
 
 interface Dependency {
   ref: Ref;
@@ -27,12 +26,22 @@ interface Dependency {
 /** A custom resource's cleanup likely needs what its spec names, above all its credentials. A guard cleans nothing up. */
 export const namedDependencies: Source = {
   cleanup(graph, object, finalizer) {
-    if (isBuiltIn(object) || isGuard(finalizer) || CLEANS_UP_LOCALLY.test(groupOf(object.apiVersion))) return [];
-    const dependencies = dependenciesOf(graph, object);
+    if (isBuiltIn(object) || isGuard(graph, object, finalizer)) return [];
+    const behaviour = behavioursOf(graph, object).find((one) => one.finalizer === finalizer);
+    const { role, needs: listed } = behaviour?.profile.spec ?? {};
+    if (role === "Record" || behaviour?.skipped) return [];
+    // A profile that lists the needs leaves only one thing to guess: what those objects need in their turn.
+    const dependencies = listed ? inputsOfNeeds(graph, behaviour!) : dependenciesOf(graph, object);
     if (dependencies.length === 0) return [];
     return [...present(graph, object, finalizer, dependencies), ...missing(graph, object, finalizer, dependencies)];
   },
 };
+
+function inputsOfNeeds(graph: Graph, { needs: listed }: Behaviour): Dependency[] {
+  const needed = listed.flatMap(({ spec, objects }) => (spec.otherwise !== "Skip" && objects.length === 1 ? objects : []));
+  const inputs = needed.flatMap((one) => (isBuiltIn(one) ? [] : inputsOf(graph, one).map((input) => ({ ...input, via: refOf(one) }))));
+  return inputs.filter(givesAccess);
+}
 
 function dependenciesOf(graph: Graph, object: KubeObject): Dependency[] {
   const direct = inputsOf(graph, object);

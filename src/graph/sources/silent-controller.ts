@@ -1,6 +1,5 @@
 import type { Graph } from "../../model/graph.ts";
 import { isBuiltIn } from "../../model/kinds.ts";
-import { knownFinalizer } from "../../model/known-finalizers.ts";
 import { finalizerManagers, isTerminating, type KubeObject } from "../../model/object.ts";
 import { seesRbac } from "../../model/rbac.ts";
 import { sample } from "../../model/words.ts";
@@ -12,7 +11,7 @@ import { isDeployTool, isTelling, writersOf } from "../controllers/names.ts";
 import { lacks, lastResort, waitsFor, type Source } from "../edges.ts";
 import { isReporting } from "../evidence/cleanup-reports.ts";
 import { errorsReportedOn, remarksOn } from "../evidence/reports.ts";
-import { removerOf } from "../finalizers.ts";
+import { aboutFinalizer, removerOf } from "../finalizers.ts";
 import { quote, type Problem } from "../problem.ts";
 import { CONTROLLER_PATIENCE_MS, inProgress, since, terminatingFor, upToKubernetes } from "../timing.ts";
 
@@ -40,7 +39,7 @@ export const silentController: Source = {
     const children = graph.dependents(object.metadata.uid).filter(isTerminating);
     if (children.length > 0) return [waitsFor(children, "gone", { likely: true, racy: true, lastResort: true })];
     const managers = finalizerManagers(object, finalizer);
-    const byHand = managers.length > 0 && managers.every(isDeployTool) && !knownFinalizer(finalizer);
+    const byHand = managers.length > 0 && managers.every(isDeployTool) && !aboutFinalizer(graph, object, finalizer);
     const age = terminatingFor(graph, object);
     if (!byHand && age < CONTROLLER_PATIENCE_MS) {
       const evidence = [...remarksOn(object).slice(0, 2).map(quote), ...controller.evidence];

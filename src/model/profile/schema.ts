@@ -118,6 +118,7 @@ const spec = record(
     keep: text,
     paused: oneOrMore(record({}, { ...conditions, annotation: text, via, outcome, reason: text, remedy: text })),
     wayOut: record({ how: text, cost: text }, { patch: mapOf(anything) }),
+    incomplete: flag,
     note: text,
     source: record(
       { project: text, checked: oneOf("Read", "Run") },

@@ -42,6 +42,8 @@ export interface ProfileSpec {
   paused?: PauseSpec | PauseSpec[];
   /** How the controller itself can be made to let go. With `patch`, a merge patch of the target, `fix` can do it. */
   wayOut?: { how: string; cost: string; patch?: Record<string, unknown> };
+  /** The cleanup does more than this profile says, so `plan` still lists the finalizer as unknown. */
+  incomplete?: boolean;
   /** What a preview should also say. */
   note?: string;
   source?: {

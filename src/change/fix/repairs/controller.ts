@@ -1,5 +1,5 @@
 import { controllerOf } from "../../../graph/controllers/find.ts";
-import { pausesOn } from "../../../graph/sources/paused-controller.ts";
+import { behavioursOf } from "../../../graph/profiles/behaviour.ts";
 import { unintended } from "../../../graph/sources/unintended-deletion.ts";
 import { terminatingNamespace } from "../../../graph/timing.ts";
 import type { Graph } from "../../../model/graph.ts";
@@ -57,15 +57,19 @@ function mayBeUnintended(graph: Graph, object: KubeObject): boolean {
   return unintended(graph, object) !== undefined || ownersOf(graph, object).some(({ state }) => state === "unknown");
 }
 
-export const unpause: Repair = (_, { object, finalizer }) => {
-  const keys = pausesOn(object);
+export const unpause: Repair = (graph, { object, finalizer }) => {
+  const pause = behavioursOf(graph, object).find((one) => one.finalizer === finalizer)?.pause;
+  // A hook or a deletion protection has a reason of its own, and a pause on another object stops more than this one.
+  if (!pause?.annotation || pause.spec.reason || pause.on !== object) {
+    return ["someone stopped the cleanup on purpose, and whether to let it go on is for you to decide"];
+  }
   return [
     {
       action: "Unpause",
-      summary: `Remove the annotation ${keys.join(" and ")}`,
+      summary: `Remove the annotation ${pause.annotation}`,
       cost: "someone paused it on purpose, and its cleanup will now destroy what it stands for",
       force: true,
-      changes: [annotate(object, Object.fromEntries(keys.map((key) => [key, null])))],
+      changes: [annotate(object, { [pause.annotation]: null })],
       waits: [{ object: refOf(object), finalizer }],
     },
   ];

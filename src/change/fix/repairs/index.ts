@@ -49,6 +49,7 @@ export const REPAIRS: Record<CauseCode, Repair> = {
   RuleUndecided: stop("the finalizer is a guard, and without a working rule it cannot be told what it guards"),
   MirrorHolds: stop("the finalizer guards something in another cluster, which cannot be seen from here"),
   InUse: stop("the finalizer guards an object that still exists"),
+  EvictionRefused: stop("the budget works, and whether its pods may be disrupted is for you to decide"),
   CleanupFailing: wakeThenSkip,
   ControllerWaiting: stop("the controller is running and has not finished, so its cleanup is not skipped"),
   JobGone: releaseFromJob,

@@ -1,6 +1,6 @@
+import { costOfForcing } from "../../../graph/finalizers.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { isAutoCreated } from "../../../model/kinds.ts";
-import { costOfForcing } from "../../../model/known-finalizers.ts";
 import { describe, refOf, type KubeObject } from "../../../model/object.ts";
 import { sweptFrom } from "../../../model/ownership.ts";
 import { namespaceFinalizers, SWEEP_FINALIZER } from "../../../model/propagation.ts";
@@ -26,7 +26,7 @@ export const removeSpecFinalizer: Repair = (graph, { object, finalizer = "" }) =
   reasonNotToFinalize(graph, object) ?? {
     action: "RemoveFinalizer",
     summary: `Remove ${finalizer} from spec.finalizers of the empty namespace`,
-    cost: costOfForcing(finalizer),
+    cost: costOfForcing(graph, object, finalizer),
     force: true,
     changes: [
       {

@@ -1,11 +1,12 @@
 import { isWait, stepsFrom, type Diagnosis } from "../../../analysis/why/trail.ts";
 import type { CauseCode } from "../../../graph/codes.ts";
 import { usersOf } from "../../../graph/evidence/dependencies.ts";
+import { aboutFinalizer, costOfForcing } from "../../../graph/finalizers.ts";
 import { edgesOf } from "../../../graph/index.ts";
 import { verdictOn } from "../../../graph/rules.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { isNamespace } from "../../../model/kinds.ts";
-import { costOfForcing, knownFinalizer, soundsLikeGuard } from "../../../model/known-finalizers.ts";
+import { soundsLikeGuard } from "../../../model/known-finalizers.ts";
 import { describe, type KubeObject } from "../../../model/object.ts";
 import { namespaceFinalizers, SWEEP_FINALIZER } from "../../../model/propagation.ts";
 import { release, type Repair, type RepairStep } from "../step.ts";
@@ -41,7 +42,7 @@ export const skipCleanup: Repair = (graph, finding) => {
   if (other) return [`the cleanup is not skipped while there is something else to mend: ${other.summary}`];
   const cost = verdictOn(graph, object, finalizer)
     ? "its rule finds nothing left to wait for, but a dependent that is being made just now would be missed"
-    : costOfForcing(finalizer);
+    : costOfForcing(graph, object, finalizer);
   return [{ ...removeFinalizer(object, finalizer, cost), better: finding.remedy }];
 };
 
@@ -55,7 +56,7 @@ function reasonToKeep(graph: Graph, object: KubeObject, finalizer: string): stri
   if (contents) return contents;
   if (verdict) return undefined;
 
-  const known = knownFinalizer(finalizer);
+  const known = aboutFinalizer(graph, object, finalizer);
   if (known && (known.role === "guard" || known.destroys || known.runs === "builtin")) {
     return `${finalizer} is a guard, and what it guards may still exist: without it, ${known.forcing}`;
   }
