@@ -33,7 +33,7 @@ export function reportOnBoth(run: (predictions: Simulation["predictions"]) => Si
 
 const findTarget = (graph: Graph, target: Ref) => (target.uid && graph.byUid(target.uid)) || graph.find(target);
 
-export function reportOn(state: Simulation, targets: readonly Ref[]): PlanReport {
+function reportOn(state: Simulation, targets: readonly Ref[]): PlanReport {
   const { graph } = state;
   numberSteps(state);
 

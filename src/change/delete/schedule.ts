@@ -1,4 +1,4 @@
-import { plan, reportOn } from "../../analysis/plan/index.ts";
+import { plan, reportOnBoth } from "../../analysis/plan/index.ts";
 import { refusalBy } from "../../analysis/plan/refused.ts";
 import type { Graph } from "../../model/graph.ts";
 import type { RequestedPropagation } from "../../model/marks.ts";
@@ -40,7 +40,7 @@ export function describeSchedule({ scope, waves, targets, cascade }: DeleteSched
   const plain = possible.length > 1 ? plan(graph, targets, { cascade }) : undefined;
   const hanging = [...(plain?.stuck ?? []), ...(plain?.refused ?? [])].map(({ object }) => object);
   return {
-    ...reportOn(scope.state, targets),
+    ...reportOnBoth((predictions) => scope.withPredictions(predictions), targets),
     stuck: trouble.stuck,
     refused: [...refusals, ...trouble.refused],
     waves: waves.map(({ steps, awaits }) => ({

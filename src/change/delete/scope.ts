@@ -49,18 +49,22 @@ export class DeleteScope {
     }
   }
 
+  /** The same delete as `state`, with more or less trust in what profiles predict. */
+  withPredictions(predictions: Simulation["predictions"]): Simulation {
+    if (!this.state.hasPredictions) return this.state;
+    return simulate(this.graph, [...this.named], this.#cascade, { retried: true, assumeEnds: endsByItself, predictions });
+  }
+
   #simulate(): Simulation {
     this.cleanups.clear();
     this.needsEdges.clear();
     const { graph } = this;
-    // Controllers and nodes are taken to work. Only what the server is sure to refuse, or a rule holds, remains.
     const assumeEnds = (object: KubeObject, hold: Hold, isGate: boolean) => {
-      if (hold.type === "waitsFor") return false;
-      if (hold.type === "lacks") return isGate ? hold.outlook !== "hangs" : hold.problem.code !== "RuleUndecided";
-      if (!isGate) append(this.needsEdges, object, hold);
-      return true;
+      if (hold.type === "needs" && !isGate) append(this.needsEdges, object, hold);
+      return endsByItself(object, hold, isGate);
     };
-    const state = simulate(graph, [...this.named], this.#cascade, { retried: true, assumeEnds });
+    // What a controller is only predicted to take is left to that controller.
+    const state = simulate(graph, [...this.named], this.#cascade, { retried: true, assumeEnds, predictions: "unsure" });
     for (const { object, facts } of state.outcomes.values()) {
       const hasCleanup = distinctFinalizers(graph, object).some((name) => removerOf(graph, object, name) === "other");
       if (facts & ASKED && hasCleanup) this.cleanups.add(object);
@@ -129,4 +133,10 @@ export class DeleteScope {
   lastingRefusalOf(object: KubeObject): Hold | undefined {
     return this.refusalsOf(object).find((gate) => !this.prerequisitesOf(gate));
   }
+}
+
+/** Controllers and nodes are taken to work. Only what the server is sure to refuse, or a rule holds, remains. */
+function endsByItself(_: KubeObject, hold: Hold, isGate: boolean): boolean {
+  if (hold.type === "lacks") return isGate ? hold.outlook !== "hangs" : hold.problem.code !== "RuleUndecided";
+  return hold.type === "needs";
 }
