@@ -19,7 +19,17 @@ export const isHold = (edge: Edge): edge is Hold =>
  * Who sends a DELETE. `named` is the user, and `terminating` stands for a DELETE that was sent earlier. `controller` is
  * another project's controller, whose DELETEs are only predicted.
  */
-export type Route = "named" | "terminating" | "owner" | "namespace" | "crd" | "rule" | "mirror" | "reclaim" | "follows" | "controller";
+export type Route =
+  | "named"
+  | "terminating"
+  | "owner"
+  | "namespace"
+  | "crd"
+  | "rule"
+  | "mirror"
+  | "reclaim"
+  | "follows"
+  | "controller";
 
 /** A DELETE that somebody sends once `source` has been asked to go. */
 export interface DeleteRequest {

@@ -43,7 +43,8 @@ export function finalizerEdges(graph: Graph, object: KubeObject, finalizer: stri
   // A remedy lets the cleanup run, so it has to say first what the cleanup destroys.
   const warning = stake && [`Finishing this cleanup destroys ${stake.what}.`, stake.keep ?? []].flat().join(" ");
   for (const hold of warning ? lacking : []) {
-    if (hold.problem.code !== "InProgress") hold.problem = { ...hold.problem, remedy: `${warning} ${hold.problem.remedy}` };
+    if (hold.problem.code !== "InProgress")
+      hold.problem = { ...hold.problem, remedy: `${warning} ${hold.problem.remedy}` };
   }
   return edges;
 }

@@ -48,7 +48,9 @@ beforeAll(async () => {
 });
 
 test("every file of the catalog has a test", () => {
-  const files = readdirSync(new URL("../../src/graph/catalog", import.meta.url)).filter((file) => file.endsWith(".yaml"));
+  const files = readdirSync(new URL("../../src/graph/catalog", import.meta.url)).filter((file) =>
+    file.endsWith(".yaml"),
+  );
   expect(PROJECTS.map(({ name }) => `${name}.yaml`)).toEqual(files);
 });
 
@@ -58,9 +60,12 @@ describe.each(PROJECTS.map((project) => [project.name, project]))("%s", (name, {
       const report = plan(graph, refsOf(name, expected.delete));
       const keys = (entries) => entries.map(({ object }) => keyOf(object)).sort();
       const made = report.deleted.filter(({ object }) => !isAutoCreated(object));
-      expect(keys(made)).toEqual([...expected.delete, ...(expected.deleted ?? [])].sort());
+      expect(keys(made)).toEqual(([...expected.delete, ...(expected.deleted ?? [])] as string[]).sort());
       for (const list of ["dataLoss", "kept", "leaked"]) {
-        const wanted = Object.entries<string>(expected[list] ?? {}).map(([key, part]) => [key, expect.stringContaining(part)]);
+        const wanted = Object.entries<string>(expected[list] ?? {}).map(([key, part]) => [
+          key,
+          expect.stringContaining(part),
+        ]);
         const found = report[list].map(({ object, reason }) => [keyOf(object), reason]);
         expect(Object.fromEntries(found), list).toEqual(Object.fromEntries(wanted));
       }
@@ -70,7 +75,8 @@ describe.each(PROJECTS.map((project) => [project.name, project]))("%s", (name, {
     }
   });
 
-  test.runIf(hang)(`plan foresees its commonest hang, and why blames ${hang?.culprit}`, () => {
+  if (!hang) return;
+  test(`plan foresees its commonest hang, and why blames ${hang.culprit}`, () => {
     const refs = refsOf(name, hang.delete);
     const foreseen = plan(before, refs).stuck.find(({ object }) => object.uid === refs[0].uid);
     expect(foreseen?.causes.map(({ culprit }) => keyOf(culprit))).toContain(hang.culprit);

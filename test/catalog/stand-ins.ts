@@ -38,7 +38,12 @@ const SPECS = {
   Deployment: WORKLOAD,
   StatefulSet: WORKLOAD,
   PersistentVolumeClaim: { ...SIZED, resources: { requests: { storage: "1Gi" } } },
-  PersistentVolume: { ...SIZED, capacity: { storage: "1Gi" }, csi: { driver: "disks.example.com", volumeHandle: "1" } },
+  PersistentVolume: {
+    ...SIZED,
+    storageClassName: "unclaimed",
+    capacity: { storage: "1Gi" },
+    csi: { driver: "disks.example.com", volumeHandle: "1" },
+  },
 };
 
 export async function defineKinds(cluster: Cluster, projects) {
@@ -50,7 +55,11 @@ export async function defineKinds(cluster: Cluster, projects) {
       const annotations = { "api-approved.kubernetes.io": "unapproved, a stand-in for tests" };
       const versions = [{ name: version, served: true, storage: true, schema: SCHEMA }];
       const names = { kind, plural, singular: kind === kind.toLowerCase() ? `${kind}-one` : undefined };
-      await cluster.apply({ ...CRD, metadata: { name: `${plural}.${group}`, annotations, labels: labels?.[kind] }, spec: { group, scope, names, versions } });
+      await cluster.apply({
+        ...CRD,
+        metadata: { name: `${plural}.${group}`, annotations, labels: labels?.[kind] },
+        spec: { group, scope, names, versions },
+      });
     }),
   );
   return waitFor(async () => {
@@ -61,9 +70,15 @@ export async function defineKinds(cluster: Cluster, projects) {
 }
 
 /** Gives the stored objects by `Kind/name`, and the controllers' Deployments. */
-export async function build(cluster: Cluster, resources, { name: namespace, controllers, kinds = [], objects }) {
+export async function build(
+  cluster: Cluster,
+  resources,
+  { name: namespace, controllers, kinds = [] as string[], objects },
+) {
   const { setStatus } = kit(cluster);
-  const own = resources.filter(({ apiVersion, kind }) => kinds.some((line) => `${line} `.startsWith(`${apiVersion} ${kind} `)));
+  const own = resources.filter(({ apiVersion, kind }) =>
+    kinds.some((line) => `${line} `.startsWith(`${apiVersion} ${kind} `)),
+  );
   const resourceOf = (kind) => [...own, ...resources].find((one) => one.kind === kind && one.preferred);
   await cluster.apply([namespace, `${namespace}-system`].map((name) => object("v1", "Namespace", { name })));
   await cluster.apply(object("v1", "ServiceAccount", { name: "default", namespace }));
@@ -73,23 +88,47 @@ export async function build(cluster: Cluster, resources, { name: namespace, cont
     const [kind, name] = key.split("/");
     const { apiVersion, namespaced, subresources } = resourceOf(kind);
     const ownerReferences = owner && [ownerReference(stored[owner], { controller: true })];
-    const metadata = { name, namespace: namespaced ? namespace : undefined, labels, annotations, finalizers, ownerReferences };
-    const rest = JSON.parse(JSON.stringify({ metadata, ...body }).replace(/uid\((.*?)\)/g, (_, of) => stored[of].metadata.uid));
-    const spec = SPECS[kind] ? { ...SPECS[kind], ...(volume && { volumeName: `${namespace}-${name}` }), ...rest.spec } : rest.spec;
-    const made = (stored[key] = await cluster.client.create({ apiVersion, kind, ...rest, spec }, { fieldManager: controllers[0] }));
+    const metadata = {
+      name,
+      namespace: namespaced ? namespace : undefined,
+      labels,
+      annotations,
+      finalizers,
+      ownerReferences,
+    };
+    const rest = JSON.parse(
+      JSON.stringify({ metadata, ...body }).replace(/uid\((.*?)\)/g, (_, of) => stored[of].metadata.uid),
+    );
+    const spec = SPECS[kind]
+      ? { ...SPECS[kind], ...(volume && { volumeName: `${namespace}-${name}` }), ...rest.spec }
+      : rest.spec;
+    const made = (stored[key] = await cluster.client.create(
+      { apiVersion, kind, ...rest, spec },
+      { fieldManager: controllers[0] },
+    ));
     const status = kind === "Pod" ? READY : rest.status;
     if (status && subresources.includes("status")) await setStatus(made, status);
     if (!volume) return;
     await create(`PersistentVolume/${namespace}-${name}`, {
       annotations: { "pv.kubernetes.io/provisioned-by": "disks.example.com" },
-      spec: { persistentVolumeReclaimPolicy: "Delete", claimRef: { namespace, name, uid: made.metadata.uid } },
+      spec: {
+        ...SIZED,
+        persistentVolumeReclaimPolicy: "Delete",
+        claimRef: { namespace, name, uid: made.metadata.uid },
+      },
     } as any);
   }
   for (const [key, body] of Object.entries(objects)) await create(key, (body ?? {}) as any);
 
   const held = Object.values<any>(stored).filter(({ metadata }) => metadata.finalizers);
-  const rules = held.map((one) => ({ apiGroups: [groupOf(one.apiVersion)], resources: [resourceOf(one.kind).plural], verbs: ["*"] }));
-  const deployments = await Promise.all(controllers.map((name) => runController(cluster, `${namespace}-system`, name, rules)));
+  const rules = held.map((one) => ({
+    apiGroups: [groupOf(one.apiVersion)],
+    resources: [resourceOf(one.kind).plural],
+    verbs: ["*"],
+  }));
+  const deployments = await Promise.all(
+    controllers.map((name) => runController(cluster, `${namespace}-system`, name, rules)),
+  );
   return { stored, deployments };
 }
 
@@ -109,7 +148,8 @@ async function runController(cluster: Cluster, namespace: string, name: string, 
       object("apps/v1", "Deployment", { name, namespace }, { spec: { selector: { matchLabels: labels }, template } }),
     ])
   ).slice(-1);
-  const pods = () => cluster.client.list({ apiVersion: "v1", kind: "Pod" }, { namespace, selector: { matchLabels: labels } });
+  const pods = () =>
+    cluster.client.list({ apiVersion: "v1", kind: "Pod" }, { namespace, selector: { matchLabels: labels } });
   await kit(cluster).setStatus(await waitFor(async () => (await pods())[0]), READY);
   return deployment;
 }

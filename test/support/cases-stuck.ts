@@ -7,6 +7,7 @@ const KILN = `${GROUP}/v1 Kiln`;
 const COOL = `${GROUP}/cool-down`;
 const kilnBy = (manager, body = {}) => deleted(held(make(KILN, "studio/big", body), COOL, manager));
 const kiln = kilnBy("kiln-operator");
+const managedKiln = deleted(held(make(KILN, "studio/big"), "finalizer.managedresource.crossplane.io", "kiln-operator"));
 const op = operator("ops/kiln-operator", GROUP);
 const running = Object.values(op);
 const replacing = (parts) => Object.values({ ...op, ...parts }).filter(Boolean);
@@ -308,8 +309,30 @@ export const STUCK: [string, any[], string[], object?][] = [
   ],
   [
     "paused",
-    [withMeta(kiln, { annotations: { "crossplane.io/paused": "true" } }), ...running],
+    [withMeta(managedKiln, { annotations: { "crossplane.io/paused": "true" } }), ...running],
     ["ControllerPaused Kiln studio/big?"],
+  ],
+  [
+    "a finalizer that is named after an object which has gone",
+    [
+      deleted(held(make(KILN, "studio/big"), "pot.vase", "kiln-operator")),
+      make(`${GROUP}/v1 Pot`, "studio/jug"),
+      ...running,
+    ],
+    ["DependencyMissing Pot studio/vase!?"],
+  ],
+  [
+    "a drain that a budget refuses",
+    [
+      deleted(held(make("Node", "n1", { spec: { providerID: "vm" } }), "karpenter.sh/termination"), 2),
+      make("karpenter.sh/v1 NodeClaim", "n1", { status: { providerID: "vm", nodeName: "n1" } }),
+      pod(),
+      make("policy/v1 PodDisruptionBudget", "studio/all", {
+        spec: { selector: {} },
+        status: { disruptionsAllowed: 0 },
+      }),
+    ],
+    ["EvictionRefused PodDisruptionBudget studio/all?"],
   ],
   ["just deleted", [deleted(kiln, 2), ...running], ["InProgress Kiln studio/big?"]],
   [
@@ -481,7 +504,10 @@ export const STUCK: [string, any[], string[], object?][] = [
   ],
   [
     "a detach that fails",
-    [deleted(held({ ...attachment, status: { detachError: { message: "timed out" } } }, "external-attacher/x"))],
+    [
+      deleted(held({ ...attachment, status: { detachError: { message: "timed out" } } }, "external-attacher/x")),
+      volume(),
+    ],
     ["CleanupFailing VolumeAttachment va?"],
   ],
   ["a released volume", [volume("Released")], ["VolumeNotReclaimed PersistentVolume disk?"]],

@@ -362,7 +362,14 @@ const SCENES: Record<FindingCode, { found: Record<string, Scene>; clean: Record<
     },
   },
   ControllerPaused: {
-    found: { paused: [annotated(kiln(), { "crossplane.io/paused": "true" }), ...all(far)] },
+    found: {
+      paused: [
+        annotated(held(bare(), "finalizer.managedresource.crossplane.io", "kiln-operator"), {
+          "crossplane.io/paused": "true",
+        }),
+        ...all(far),
+      ],
+    },
     clean: { "with no finalizer": [annotated(bare(), { "crossplane.io/paused": "true" })] },
   },
   InUse: {
@@ -456,6 +463,10 @@ const SCENES: Record<FindingCode, { found: Record<string, Scene>; clean: Record<
   RuleCycle: {
     found: { "no objects yet": files("manifests", kilnWaits, potWaits) },
     clean: { "one way": [kilnWaits, tree] },
+  },
+  ProfileInvalid: {
+    found: { "not JSON": [annotated(crd(), { "lastrites.dev/profile": "{" })] },
+    clean: { valid: [annotated(crd(), { "lastrites.dev/profile": JSON.stringify({ finalizer: FIRE }) })] },
   },
   RuleTooLate: {
     found: {

@@ -16,15 +16,21 @@ export function findDataLoss(state: Simulation, deleted: readonly Outcome[], ref
   const switchAbove = switchFinder(state);
   for (const outcome of deleted) {
     const { object, facts, requests } = outcome;
-    const withSwitch = (reason: string, keep = switchAbove(outcome)) => (keep ? `${reason}. To keep it, first ${keep}` : reason);
+    const withSwitch = (reason: string, keep = switchAbove(outcome)) =>
+      keep ? `${reason}. To keep it, first ${keep}` : reason;
     for (const edge of effectsOf(state, outcome)) {
       if (edge.type !== "destroys") continue;
       // A deletion cannot be called off, so whatever holds the object only puts the loss off.
       const reason = facts & GONE ? edge.reason : (edge.reasonIfHeld ?? edge.reason);
-      add(edge.object, withSwitch(reason, edge.keep), !edge.likely && state.has(object, edge.reasonIfHeld ? SURELY_GONE : SURELY_ASKED));
+      add(
+        edge.object,
+        withSwitch(reason, edge.keep),
+        !edge.likely && state.has(object, edge.reasonIfHeld ? SURELY_GONE : SURELY_ASKED),
+      );
     }
     const unexpected = requests.find(({ dataLoss }) => dataLoss)?.dataLoss;
-    if (unexpected && !requests.some(({ route }) => route === "named")) add(object, withSwitch(unexpected), facts & SURELY_ASKED);
+    if (unexpected && !requests.some(({ route }) => route === "named"))
+      add(object, withSwitch(unexpected), facts & SURELY_ASKED);
   }
   return [...losses.values()];
 }
@@ -35,7 +41,7 @@ function switchFinder(state: Simulation): (outcome: Outcome) => string | undefin
   return (start) => {
     const path = new Set<Outcome>();
     let found: string | undefined;
-    for (let at = start; !found && at.cause?.source && !path.has(at); ) {
+    for (let at = start; !found && at.cause?.source && !path.has(at);) {
       if (known.has(at)) {
         found = known.get(at);
         break;

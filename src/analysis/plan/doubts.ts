@@ -6,7 +6,9 @@ import type { PlanEntry, PlanReport } from "./report.ts";
  */
 export function withDoubts(expected: PlanReport, doubted: PlanReport): PlanReport {
   function lowered<T extends PlanEntry>(entries: T[], others: PlanEntry[]): T[] {
-    const certain = new Set(others.filter(({ confidence }) => confidence === "certain").map(({ object }) => object.uid));
+    const certain = new Set(
+      others.filter(({ confidence }) => confidence === "certain").map(({ object }) => object.uid),
+    );
     return entries.map((entry) => (certain.has(entry.object.uid) ? entry : { ...entry, confidence: "likely" }));
   }
   function joined<T extends PlanEntry>(entries: T[], others: T[], change?: Partial<T>): T[] {

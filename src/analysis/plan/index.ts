@@ -25,7 +25,10 @@ export function plan(graph: Graph, targets: readonly Ref[], { cascade = "Backgro
 }
 
 /** The report on a delete, which is simulated a second time if a profile has a part in it. */
-export function reportOnBoth(run: (predictions: Simulation["predictions"]) => Simulation, targets: readonly Ref[]): PlanReport {
+export function reportOnBoth(
+  run: (predictions: Simulation["predictions"]) => Simulation,
+  targets: readonly Ref[],
+): PlanReport {
   const state = run("trusted");
   const report = reportOn(state, targets);
   return state.hasPredictions ? withDoubts(report, reportOn(run("doubted"), targets)) : report;

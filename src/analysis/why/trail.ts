@@ -88,7 +88,9 @@ function follow(graph: Graph, object: KubeObject, hold: Hold, followed: Followed
     return stalled(blocker)
       .flatMap((inner) => follow(graph, blocker, inner, followed))
       .map((step) =>
-        isWait(step) || !finalizer || !isFault(step.code) ? step : { forcing: costOfForcing(graph, object, finalizer), ...step },
+        isWait(step) || !finalizer || !isFault(step.code)
+          ? step
+          : { forcing: costOfForcing(graph, object, finalizer), ...step },
       );
   });
 }

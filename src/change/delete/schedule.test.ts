@@ -44,7 +44,10 @@ describe("controllers outlive their objects", () => {
 
   test("a cleanup that prunes what it deployed is shown as a loss, since the order lets it run", () => {
     const flux = (kind) =>
-      held(make(`fluxcd.example.com/v1 ${kind}`, `shop/${kind.toLowerCase()}`), "finalizers.fluxcd.io");
+      held(
+        make(`kustomize.toolkit.fluxcd.io/v1 ${kind}`, `shop/${kind.toLowerCase()}`, { spec: { prune: true } }),
+        "finalizers.fluxcd.io",
+      );
     const application = held(
       make("argoproj.io/v1alpha1 Application", "shop/all"),
       "resources-finalizer.argocd.argoproj.io",

@@ -52,7 +52,11 @@ export class DeleteScope {
   /** The same delete as `state`, with more or less trust in what profiles predict. */
   withPredictions(predictions: Simulation["predictions"]): Simulation {
     if (!this.state.hasPredictions) return this.state;
-    return simulate(this.graph, [...this.named], this.#cascade, { retried: true, assumeEnds: endsByItself, predictions });
+    return simulate(this.graph, [...this.named], this.#cascade, {
+      retried: true,
+      assumeEnds: endsByItself,
+      predictions,
+    });
   }
 
   #simulate(): Simulation {

@@ -82,7 +82,7 @@ test.each([
   ],
   ["one whose rule is clear", [deleted(held(note, "lastrites.dev/r")), rule("Cascade")], ["RemoveFinalizer!"]],
   ["a rule's own finalizer", [deleted(held(rule("Wait"), "operator.lastrites.dev/withdraw"))], ["stop"]],
-  ["a well-known guard", [deleted(held(note, "in-use.crossplane.io"))], ["stop"]],
+  ["a well-known guard", [deleted(held(note, "ceph.rook.io/disaster-protection"))], ["stop"]],
   ["a guard by its name, with kinds unread", [deleted(held(note, "a.io/in-use"))], ["stop"], { hidden: ["Secret"] }],
   ["a foreign entry on a namespace with contents", [foreign(["a.io/x"]), note], ["ResumeSweep!", "stop"]],
   ["the same, with kinds unread", [foreign(["a.io/x"])], ["stop"], { hidden: ["Secret"] }],

@@ -19,7 +19,12 @@ const domainOf = (name: string) => name.split("/")[0]!.split(".").slice(-2).join
 /** An operator has put its finalizer on children that the collector would remove by itself. */
 export function* needlessFinalizer(graph: Graph): Generator<Hazard> {
   for (const { object, finalizer, controller } of finalizedIn(graph)) {
-    if (!INERT.has(groupKind(object)) || aboutFinalizer(graph, object, finalizer) || isGuard(graph, object, finalizer) || isHosted(finalizer))
+    if (
+      !INERT.has(groupKind(object)) ||
+      aboutFinalizer(graph, object, finalizer) ||
+      isGuard(graph, object, finalizer) ||
+      isHosted(finalizer)
+    )
       continue;
     if (childAt(childAt(object, "spec"), "type") === "LoadBalancer") continue;
     const owner = ownersOf(graph, object).flatMap((one) =>

@@ -17,7 +17,8 @@ export function dataAtStake(graph: Graph, object: KubeObject, finalizer: string)
   if (!own || own.skipped) return undefined;
   const keepWith = ({ profile: { spec } }: Behaviour, on: KubeObject) =>
     spec.keep && `To keep it, first ${spec.keep}${on === object ? "" : ` (${describe(on)})`}.`;
-  const destroyed = ({ destroys, skipped }: Behaviour) => (skipped ? undefined : destroys.find(({ data }) => data !== false)?.what);
+  const destroyed = ({ destroys, skipped }: Behaviour) =>
+    skipped ? undefined : destroys.find(({ data }) => data !== false)?.what;
   const direct = destroyed(own);
   if (direct) return { what: direct, keep: keepWith(own, object) };
 
@@ -27,8 +28,13 @@ export function dataAtStake(graph: Graph, object: KubeObject, finalizer: string)
     const destroying = behaviours.find(destroyed);
     if (destroying) return { what: `${destroyed(destroying)} (${describe(other)})`, keep: keepWith(destroying, other) };
     const volume = isClaim(other) && volumeOf(graph, other);
-    if (volume && losesDataOnRelease(volume)) return { what: `the data on ${describe(volume)}`, keep: keepWith(own, object) };
-    const inside = isNamespace(other) ? graph.contents(other.metadata.name) : isCrd(other) ? instancesOf(graph, other) : [];
+    if (volume && losesDataOnRelease(volume))
+      return { what: `the data on ${describe(volume)}`, keep: keepWith(own, object) };
+    const inside = isNamespace(other)
+      ? graph.contents(other.metadata.name)
+      : isCrd(other)
+        ? instancesOf(graph, other)
+        : [];
     for (const next of [inside, graph.dependents(other.metadata.uid), takenBy(behaviours)].flat()) reached.add(next);
   }
   return undefined;

@@ -13,7 +13,8 @@ const make = (kind, name, { metadata = {}, ...rest }: any = {}) => ({
   ...rest,
 });
 const core = (kind) => ({ apiVersion: "v1", kind });
-const bucket = (spec = {}, metadata = {}) => make(BUCKET, "logs", { spec, metadata: { finalizers: [FINALIZER], ...metadata } });
+const bucket = (spec = {}, metadata = {}) =>
+  make(BUCKET, "logs", { spec, metadata: { finalizers: [FINALIZER], ...metadata } });
 const profile = (spec, name = "own") =>
   checkProfile({
     apiVersion: "lastrites.dev/v1alpha1",
@@ -23,7 +24,11 @@ const profile = (spec, name = "own") =>
   });
 const crd = (group, kind, annotation) =>
   make({ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" }, `${kind.toLowerCase()}s.${group}`, {
-    metadata: { annotations: { "lastrites.dev/profile": typeof annotation === "string" ? annotation : JSON.stringify(annotation) } },
+    metadata: {
+      annotations: {
+        "lastrites.dev/profile": typeof annotation === "string" ? annotation : JSON.stringify(annotation),
+      },
+    },
     spec: { group, names: { kind }, scope: "Namespaced", versions: [{ name: "v1" }] },
   });
 
@@ -36,12 +41,18 @@ function behaviour(spec, ...objects) {
   const graph = graphOf(objects, [profile(spec)]);
   return behavioursOf(graph, graph.ofKind(BUCKET)[0])[0];
 }
-const names = (found) => found.flatMap(({ objects }) => objects.map(({ metadata }) => `${metadata.namespace}/${metadata.name}`));
+const names = (found) =>
+  found.flatMap(({ objects }) => objects.map(({ metadata }) => `${metadata.namespace}/${metadata.name}`));
 
 describe("entries", () => {
   const GRANT = { ...BUCKET, kind: "Grant" };
   const grant = (name, namespace, spec) => make(GRANT, name, { metadata: { namespace }, spec });
-  const grants = [grant("x", "a", { of: "logs" }), grant("y", "a", { of: "logs", done: true }), grant("z", "b", { of: "logs" }), grant("w", "a", { of: "*" })];
+  const grants = [
+    grant("x", "a", { of: "logs" }),
+    grant("y", "a", { of: "logs", done: true }),
+    grant("z", "b", { of: "logs" }),
+    grant("w", "a", { of: "*" }),
+  ];
   const match = { fields: { ".spec.of": "$(name)" } };
 
   test.each([
@@ -52,14 +63,22 @@ describe("entries", () => {
     [{ match: { name: "$(.spec.absent)" } }, []],
     [{ kind: "$(.spec.kind)", match: { name: "x" } }, ["a/x"]],
     [{ kind: "$(.spec.star)" }, []],
-    [{ via: { kind: "Grant", match: { name: "x" } }, match: { namespace: "b", fields: { ".spec.of": "$(.spec.of)" } } }, ["b/z"]],
+    [
+      {
+        via: { kind: "Grant", match: { name: "x" } },
+        match: { namespace: "b", fields: { ".spec.of": "$(.spec.of)" } },
+      },
+      ["b/z"],
+    ],
   ])("%j names %j", (entry, expected) => {
     const target = bucket({ kind: "Grant", star: "*" });
     expect(names(behaviour({ waitsFor: [{ kind: "Grant", ...entry }] }, target, ...grants).waitsFor)).toEqual(expected);
   });
 
   test("with no apiVersion, the nearest parent group counts, and no other", () => {
-    const configs = ["com", "example.com", "other.com"].map((group) => make({ apiVersion: `x.${group}/v1`, kind: "Config" }, "wrong"));
+    const configs = ["com", "example.com", "other.com"].map((group) =>
+      make({ apiVersion: `x.${group}/v1`, kind: "Config" }, "wrong"),
+    );
     const right = make({ apiVersion: "example.com/v1", kind: "Config" }, "right");
     expect(names(behaviour({ takes: [{ kind: "Config" }] }, bucket(), right, ...configs).takes)).toEqual(["a/right"]);
   });
@@ -86,7 +105,10 @@ test.each([
 });
 
 test("a field that can hold a secret is not kept for a profile, and is listed as unread", () => {
-  const spec = { takes: [{ ...core("Pod"), match: { name: "$(.spec.password)" } }], paused: { annotation: "kubectl.kubernetes.io/*" } };
+  const spec = {
+    takes: [{ ...core("Pod"), match: { name: "$(.spec.password)" } }],
+    paused: { annotation: "kubectl.kubernetes.io/*" },
+  };
   const annotations = { "kubectl.kubernetes.io/last-applied-configuration": "canary" };
   const { snapshot } = graphOf([bucket({ password: "canary" }, { annotations })], [profile(spec)]);
   expect(JSON.stringify(snapshot)).not.toContain("canary");
@@ -105,7 +127,11 @@ describe("which profile counts", () => {
 
   test("an annotation adds to the catalog, and never overrides it", () => {
     const graph = graphOf([crd("argoproj.io", "Application", { finalizer: "*", note: "theirs" })]);
-    expect([ARGO, "example.com/x", "orphan"].map((name) => noteOf(graph, APPLICATION, name))).toEqual([undefined, "theirs", undefined]);
+    expect([ARGO, "example.com/x", "orphan"].map((name) => noteOf(graph, APPLICATION, name))).toEqual([
+      undefined,
+      "theirs",
+      undefined,
+    ]);
   });
 
   test("an annotation gets its fields kept, and can neither patch nor claim to have been run", () => {

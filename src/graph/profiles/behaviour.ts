@@ -93,28 +93,30 @@ function behaviourOf(graph: Graph, target: KubeObject, { profile, finalizer }: A
         ([key, value]) => fitsWildcard(annotation!.key, key) && fitsWildcard(annotation!.value, value),
       );
       if (!filter.holds(on) || (annotation && !mark)) return [];
-      const fields = Object.entries(spec.when?.fields ?? {}).map(([path, value]) => `${path} ${[value].flat().join(" or ")}`);
+      const fields = Object.entries(spec.when?.fields ?? {}).map(
+        ([path, value]) => `${path} ${[value].flat().join(" or ")}`,
+      );
       const shown = mark ? `is annotated ${mark[0]}` : fields.length > 0 ? `has ${fields.join(" and ")}` : "is paused";
       return [{ spec, on, annotation: mark?.[0], sign: `${on === target ? "it" : describe(on)} ${shown}` }];
     });
   }
 
   const needs = profile.needs.flatMap((entry) =>
-      selectionsOf(entry)
-        .map(({ objects, complete, named }) => {
-          const unnamed = {
-            apiVersion: entry.spec.apiVersion ?? target.apiVersion,
-            kind: [entry.spec.kind].flat()[0]!,
-            name: "*",
-          };
-          return {
-            spec: entry.spec,
-            objects,
-            missing: objects.length === 0 && complete ? (named ?? unnamed) : undefined,
-          };
-        })
-        .filter(({ objects, missing }) => objects.length > 0 || missing),
-    );
+    selectionsOf(entry)
+      .map(({ objects, complete, named }) => {
+        const unnamed = {
+          apiVersion: entry.spec.apiVersion ?? target.apiVersion,
+          kind: [entry.spec.kind].flat()[0]!,
+          name: "*",
+        };
+        return {
+          spec: entry.spec,
+          objects,
+          missing: objects.length === 0 && complete ? (named ?? unnamed) : undefined,
+        };
+      })
+      .filter(({ objects, missing }) => objects.length > 0 || missing),
+  );
   const [pause] = profile.pauses.flatMap(pausesBy);
   const lost = needs.find(({ spec, missing }) => missing && spec.otherwise === "Skip")?.missing;
   const destroyed = profile.destroys.filter(({ filter }) => filter.holds(target)).map(({ spec }) => spec);
@@ -122,7 +124,11 @@ function behaviourOf(graph: Graph, target: KubeObject, { profile, finalizer }: A
     profile,
     finalizer,
     pause,
-    skipped: pause ? (pause.spec.outcome === "Skip" ? pause.sign : undefined) : lost && `${describe(lost)} does not exist`,
+    skipped: pause
+      ? pause.spec.outcome === "Skip"
+        ? pause.sign
+        : undefined
+      : lost && `${describe(lost)} does not exist`,
     waitsFor: found(profile.waitsFor),
     takes: found(profile.takes),
     spares: found(profile.spares),

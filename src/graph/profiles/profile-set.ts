@@ -4,7 +4,14 @@ import { groupKind, type Kind, type KubeObject } from "../../model/object.ts";
 import { childAt, textOf } from "../../model/path.ts";
 import { parseProfileAnnotation } from "../../model/profile/annotation.ts";
 import { ProfileFault } from "../../model/profile/fault.ts";
-import { describesKind, parseProfile, PROFILE_ANNOTATION, type DeletionProfile, type Profile, type ProfileSpec } from "../../model/profile/index.ts";
+import {
+  describesKind,
+  parseProfile,
+  PROFILE_ANNOTATION,
+  type DeletionProfile,
+  type Profile,
+  type ProfileSpec,
+} from "../../model/profile/index.ts";
 import { finalizersOf, isReservedFinalizer } from "../../model/profile/profile.ts";
 import { fitsWildcard } from "../../model/profile/wildcard.ts";
 import { catalog } from "../catalog/index.ts";

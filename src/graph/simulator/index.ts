@@ -52,7 +52,12 @@ export function simulate(
   graph: Graph,
   targets: readonly KubeObject[],
   policy: RequestedPropagation,
-  { policyOf = (target) => effectivePropagation(target, policy), retried, assumeEnds, predictions = "trusted" }: SimulationOptions = {},
+  {
+    policyOf = (target) => effectivePropagation(target, policy),
+    retried,
+    assumeEnds,
+    predictions = "trusted",
+  }: SimulationOptions = {},
 ): Simulation {
   const state = new Simulation(graph, (object, hold, isGate) => {
     const passes = hold.type === "lacks" && hold.outlook === "passes";
@@ -192,7 +197,8 @@ function followEdges(state: Simulation, outcome: Outcome): void {
   if (holds.length > 0) outcome.holds = holds;
   if (effects.length > 0) outcome.effects = effects;
   for (const edge of edges) {
-    state.hasPredictions ||= edge.type === "takes" ? edge.route === "controller" : edge.type === "waitsFor" && Boolean(edge.predicted);
+    state.hasPredictions ||=
+      edge.type === "takes" ? edge.route === "controller" : edge.type === "waitsFor" && Boolean(edge.predicted);
     if (edge.type !== "takes") continue;
     send(state, { ...edge, after: edge.after?.filter((hold) => counted.includes(hold)) }, edge.objects);
   }

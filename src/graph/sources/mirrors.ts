@@ -38,6 +38,11 @@ export const mirrors: Source = {
     return [lacks(problem, { outlook: "mayHang" })];
   },
 
+  edges(_, object) {
+    if (!object.metadata.finalizers?.some((name) => parseSourceFinalizer(name))) return [];
+    return [{ type: "destroys", object, reason: "a Mirror in another cluster deletes its copy there", likely: true }];
+  },
+
   assumptions(_, deleted) {
     const sources = [...deleted].filter(({ metadata }) =>
       metadata.finalizers?.some((name) => parseSourceFinalizer(name)),

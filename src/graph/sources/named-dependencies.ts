@@ -38,8 +38,12 @@ export const namedDependencies: Source = {
 };
 
 function inputsOfNeeds(graph: Graph, { needs: listed }: Behaviour): Dependency[] {
-  const needed = listed.flatMap(({ spec, objects }) => (spec.otherwise !== "Skip" && objects.length === 1 ? objects : []));
-  const inputs = needed.flatMap((one) => (isBuiltIn(one) ? [] : inputsOf(graph, one).map((input) => ({ ...input, via: refOf(one) }))));
+  const needed = listed.flatMap(({ spec, objects }) =>
+    spec.otherwise !== "Skip" && objects.length === 1 ? objects : [],
+  );
+  const inputs = needed.flatMap((one) =>
+    isBuiltIn(one) ? [] : inputsOf(graph, one).map((input) => ({ ...input, via: refOf(one) })),
+  );
   return inputs.filter(givesAccess);
 }
 

@@ -77,7 +77,8 @@ function edgesOf(graph: Graph, object: KubeObject, behaviour: Behaviour): Edge[]
   // With nothing that the controller takes or destroys itself, the switch is about what the collector takes.
   if (keep && profile.takes.length + profile.destroys.length === 0) edges.push({ type: "keepSwitch", keep });
   for (const { spec, objects } of spares) {
-    for (const one of objects) edges.push({ type: "leaves", list: "kept", object: one, reason: spec.reason, likely: true });
+    for (const one of objects)
+      edges.push({ type: "leaves", list: "kept", object: one, reason: spec.reason, likely: true });
   }
   for (const { spec, objects } of work.length > 0 ? behaviour.needs : []) {
     if (spec.otherwise !== "Skip") continue;

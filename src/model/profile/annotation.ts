@@ -13,7 +13,7 @@ export function parseProfileAnnotation(text: string, kind: Kind): ProfileSpec[] 
       throw new ProfileFault(["spec", "target"], `must be ${groupKind(kind)}, the CRD's own kind, or be left out`);
     }
     parseProfile(spec);
-    // Whoever can annotate a CRD must not choose what `fix` writes with a user's rights, nor make a guess certain.
+    // Whoever can annotate a CRD must not choose what `fix` writes with a user's rights, nor claim that a profile was run.
     const { wayOut, source } = spec;
     return {
       ...spec,
