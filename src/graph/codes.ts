@@ -16,6 +16,7 @@ export const CAUSE_CODES = [
   "DependencyMissing",
   "ControllerUnhealthy",
   "ControllerPaused",
+  "ApprovalMissing",
   "CleanupCannotCreate",
   "OwnerUnresolvable",
   "ClaimHeldByFinishedPod",

@@ -52,6 +52,8 @@ export interface DeleteRequest {
   direct?: boolean;
   /** The DELETE may never be sent: in any case, or if the object given here is deleted too. */
   unsure?: boolean | KubeObject;
+  /** With `controller`: the source's own record in the cluster says so, and not only a profile. */
+  recorded?: boolean;
   /** Set where the deleted objects are data that the user may not expect to lose. */
   dataLoss?: string;
   /** What to do to the source beforehand, so that the DELETE is not sent. An instruction: `set spec.x`. */

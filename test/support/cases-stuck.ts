@@ -1,5 +1,6 @@
 // One hand-built cluster for each way in which a deletion can be stuck.
 import { ago, condition, deleted, dyingNamespace, held, make, operator, owned, withMeta } from "./cases-offline.ts";
+import { application, argoController, project, tracked } from "./deployers.ts";
 import { refOf } from "../../src/model/object.ts";
 
 const GROUP = "pottery.example.com";
@@ -333,6 +334,16 @@ export const STUCK: [string, any[], string[], object?][] = [
       }),
     ],
     ["EvictionRefused PodDisruptionBudget studio/all?"],
+  ],
+  [
+    "an approval that nobody gave",
+    [
+      deleted(application("shop", [note], { entry: { requiresDeletionConfirmation: true } })),
+      tracked(note, "shop"),
+      project(),
+      ...Object.values(argoController),
+    ],
+    ["ApprovalMissing Application argocd/shop"],
   ],
   ["just deleted", [deleted(kiln, 2), ...running], ["InProgress Kiln studio/big?"]],
   [

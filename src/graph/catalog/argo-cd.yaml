@@ -14,8 +14,6 @@ items:
         - kind: AppProject
           if: {fields: {.status.controllerNamespace: ""}}
           match: {name: $(.spec.project), namespace: "*"}
-      destroys:
-        - what: all that it deployed, which is not listed here
       keep: remove its resources-finalizer, as `argocd app delete --cascade=false` does
       paused: &skipped {annotation: argocd.argoproj.io/skip-reconcile=true}
       source: &source

@@ -66,8 +66,10 @@ items:
           kind: $(.spec.resourceRef.kind)
           match: {name: $(.spec.resourceRef.name), fields: {.spec.claimRef.name: $(name), .spec.claimRef.namespace: $(namespace)}}
           if: {fields: {.spec.compositeDeletePolicy: Foreground}}
+          propagation: Foreground
         - <<: *composite
           if: {fields: {.spec.compositeDeletePolicy: [Background, ""]}}
+          propagation: Background
           wait: false
       paused: *paused
       source: &source

@@ -12,8 +12,8 @@ items:
         - {apiVersion: v1, kind: Secret, match: {name: $(.spec.kubeConfig.secretRef.name)}, if: &pruning {fields: {.spec.prune: "true", .spec.deletionPolicy: [MirrorPrune, ""]}}}
         - {apiVersion: v1, kind: Secret, match: {name: $(.spec.kubeConfig.secretRef.name)}, if: &deleting {fields: {.spec.deletionPolicy: [Delete, WaitForTermination]}}}
       destroys:
-        - {what: "all that it applied, which is not listed here", when: *pruning}
-        - {what: "all that it applied, which is not listed here", when: *deleting}
+        - {what: what it applied, data: false, when: *pruning}
+        - {what: what it applied, data: false, when: *deleting}
       keep: "set `spec.deletionPolicy: Orphan`"
       paused: &suspended {when: {fields: {.spec.suspend: "true"}}, outcome: Skip}
       wayOut: &suspend
@@ -37,7 +37,7 @@ items:
           if: {fields: {.spec.kubeConfig.secretRef.name: ""}}
         - {apiVersion: v1, kind: Secret, match: {name: $(.spec.kubeConfig.secretRef.name)}, otherwise: Skip}
       destroys:
-        - what: all that its Helm release installed, which is not listed here
+        - {what: its Helm release, data: false}
       keep: "set `spec.suspend: true`"
       paused: *suspended
       wayOut: *suspend

@@ -7,9 +7,6 @@ items:
       finalizer: cluster.open-cluster-management.io/manifest-work-cleanup
       controller: {name: the work agent on the managed cluster, outside: true}
       forcing: {cost: what it applied may stay on the managed cluster}
-      destroys:
-        - what: what it applied on the managed cluster, which is not listed here
-          unless: {fields: {.spec.deleteOption.propagationPolicy: Orphan}}
       keep: "set `spec.deleteOption.propagationPolicy: Orphan`"
       paused:
         via: {apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster, match: {name: $(namespace)}}
@@ -22,7 +19,17 @@ items:
         commit: 00f84c32b
         files: [pkg/registration/hub/gc/controller.go, pkg/registration/hub/managedcluster/controller.go, pkg/registration/hub/manager.go]
         checked: Read
-      unconfirmed: The work agent was not read. That it is down when its cluster's availability is Unknown is inferred.
+      unconfirmed: That the work agent is down when its cluster's availability is Unknown is inferred.
+  - metadata: {name: ocm-applied-manifest-work}
+    spec:
+      target: {apiVersion: work.open-cluster-management.io/v1, kind: AppliedManifestWork}
+      finalizer: cluster.open-cluster-management.io/applied-manifest-work-cleanup
+      controller: {name: the work agent, programs: [klusterlet-work-agent, klusterlet-agent]}
+      forcing: {cost: "the collector still deletes what it applied, but nothing waits for that"}
+      keep: "set `spec.deleteOption.propagationPolicy: Orphan` in its ManifestWork on the hub"
+      source:
+        <<: *source
+        files: [pkg/work/helper/helpers.go, pkg/work/spoke/controllers/finalizercontroller/appliedmanifestwork_finalize_controller.go]
   - metadata: {name: ocm-managed-cluster}
     spec:
       target: {apiVersion: cluster.open-cluster-management.io/v1, kind: ManagedCluster}

@@ -94,7 +94,8 @@ function send(state: Simulation, request: DeleteRequest, objects: readonly KubeO
 export function isSent(state: Simulation, object: KubeObject, request: DeleteRequest, bound: Bound): boolean {
   const { source, afterGone, after = [], provided, unsure } = request;
   if (bound === "must" && unsure && (unsure === true || state.can(unsure, ASKED))) return false;
-  if (bound === "must" && request.route === "controller" && state.predictions !== "trusted") return false;
+  const isBelieved = state.predictions === "trusted" || (state.predictions === "doubted" && request.recorded);
+  if (bound === "must" && request.route === "controller" && !isBelieved) return false;
   if (!source) return true;
   const reached = bound === "may" ? (afterGone ? GONE : ASKED) : afterGone ? SURELY_GONE : SURELY_ASKED;
   if (!state.has(source, reached)) return false;

@@ -8,11 +8,11 @@ import { controllerReports } from "./controller-reports.ts";
 import { conversionWebhook } from "./conversion-webhook.ts";
 import { crdCleanup } from "./crd-cleanup.ts";
 import { deletionRules } from "./deletion-rules.ts";
-import { deployerMarks } from "./deployer-marks.ts";
 import { finalizerController } from "./finalizer-controller.ts";
 import { forcedNamespace } from "./forced-namespace.ts";
 import { garbageCollector } from "./garbage-collector.ts";
 import { inUseGuard } from "./in-use-guard.ts";
+import { inventories } from "./inventories/source.ts";
 import { jobTracking } from "./job-tracking.ts";
 import { keepMarks } from "./keep-marks.ts";
 import { kubelet } from "./kubelet.ts";
@@ -45,7 +45,7 @@ export const SOURCES: readonly Source[] = [
   namespaceFinalizerList,
   aggregatedApi,
   conversionWebhook,
-  deployerMarks,
+  inventories,
   keepMarks,
   garbageCollector,
   crdCleanup,

@@ -109,7 +109,7 @@ function takesOf(graph: Graph, object: KubeObject, behaviour: Behaviour, waits: 
   const earlier = [...waits];
   return behaviour.takes.flatMap(({ spec, objects }): Edge[] => {
     const reason = `${controllerName(behaviour)} ${spec.evicts ? "evicts it from" : "deletes it with"} its ${object.kind}`;
-    const request = { route: "controller", reason, keep: profile.spec.keep } as const;
+    const request = { route: "controller", reason, policy: spec.propagation, keep: profile.spec.keep } as const;
     if (!finalizer) return [takes(object, objects, { ...request, afterGone: true })];
     const taking = takes(object, objects, { ...request, after: [...earlier] });
     const refusals = spec.evicts ? objects.flatMap((pod) => refusedEviction(graph, pod)) : [];

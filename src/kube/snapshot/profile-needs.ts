@@ -1,4 +1,5 @@
 import { behavioursOf, ProfileSet, type Behaviour } from "../../graph/profiles/index.ts";
+import { deployerKindOf } from "../../graph/sources/inventories/index.ts";
 import { Graph } from "../../model/graph.ts";
 import { isBuiltIn, isCrd, isNamespace, type ApiResource, type Unread } from "../../model/kinds.ts";
 import { groupKind, groupOf, isTerminating, type Kind, type KubeObject, type Ref } from "../../model/object.ts";
@@ -52,7 +53,7 @@ export class ProfileNeeds {
       if (this.#profiles.annotated.length > 0) return { stale: this.#profiles.annotated };
     }
     const hasEntries = ({ profile }: { profile: Profile }) => profile.related.length > 0;
-    if (!seen.some((object) => this.#profiles.of(object).some(hasEntries))) return undefined;
+    if (!seen.some((object) => deployerKindOf(object) || this.#profiles.of(object).some(hasEntries))) return undefined;
     const { behaviours, spreads } = behavioursNear(new Graph(snapshot()), focus);
     const before = { lists: this.#wanted.size, spreads: this.spreads };
     const stale = new Set(
@@ -174,6 +175,8 @@ function behavioursNear(graph: Graph, focus: readonly Ref[] | undefined) {
     // A volume is cluster-scoped, and all that it waits for is in every snapshot.
     if (object.kind !== "PersistentVolume")
       spreads ||= others.some(({ metadata }) => !homes.has(metadata.namespace ?? ""));
+    // What a deployer has can be of any kind, in any namespace.
+    spreads ||= deployerKindOf(object) !== undefined;
     const contents = isNamespace(object) ? graph.contents(name) : [];
     for (const next of [others, graph.dependents(uid), contents, volume ? [volume] : []].flat()) reached.add(next);
   }

@@ -7,11 +7,15 @@ import { FIELDS, keepsAnnotation, REPORTED } from "./fields.ts";
 import { referencesIn } from "./references.ts";
 import { keep, type Shape } from "./shape.ts";
 
-/** Whether more than metadata is kept of an object whose kind is not in `FIELDS`: its cleanup may need explaining. */
+/** Whether more than metadata is kept of another project's object: its cleanup may need explaining. */
 export function needsDetail(object: KubeObject): boolean {
   const held = isTerminating(object) || (object.metadata.finalizers?.length ?? 0) > 0;
-  return held && groupOf(object.apiVersion) !== "" && !Object.hasOwn(FIELDS, groupKind(object));
+  return held && groupOf(object.apiVersion) !== "" && !isFullyListed(object);
 }
+
+/** Whether `FIELDS` has all that is kept of this kind. Of another project's kind it has only what a source reads. */
+const isFullyListed = (object: KubeObject) =>
+  Object.hasOwn(FIELDS, groupKind(object)) && (isBuiltIn(object) || groupOf(object.apiVersion) === "lastrites.dev");
 
 /** Whether a terminating custom resource is held while other objects refer to it. They are usually in its API group. */
 export function awaitsUsers(object: KubeObject): boolean {
@@ -27,7 +31,7 @@ export function redact(object: KubeObject, extra: (Shape | undefined)[] = [], ma
   const kind = groupKind(object);
   const kept = { apiVersion: object.apiVersion, kind: object.kind, metadata: metadataOf(object.metadata) };
   if (Object.hasOwn(FIELDS, kind)) Object.assign(kept, keep(object, FIELDS[kind]!));
-  else if (mayUse || needsDetail(object)) {
+  if ((mayUse && !isFullyListed(object)) || needsDetail(object)) {
     // Some kinds, such as a VolumeSnapshotClass, have their settings at the top.
     const { apiVersion: _version, kind: _kind, metadata: _metadata, ...body } = object;
     merge(kept, referencesIn({ ...body, status: undefined }));

@@ -111,7 +111,7 @@ const spec = record(
     controller: record({ name: text }, { programs: listOf(text), outside: flag }),
     forcing: record({ cost: text }, { destroys: flag }),
     waitsFor: entries({ until: oneOf("Gone", "Terminating"), remedy: text }),
-    takes: entries({ wait: flag, evicts: flag }),
+    takes: entries({ wait: flag, evicts: flag, propagation: oneOf("Background", "Foreground", "Orphan") }),
     needs: entries({ otherwise: outcome }),
     spares: entries({}, { reason: text }),
     destroys: listOf(record({ what: text }, { ...conditions, data: flag })),

@@ -90,6 +90,8 @@ export interface TakeSpec extends EntrySpec {
   wait?: boolean;
   /** The pods are evicted, so a PodDisruptionBudget can stop them from going. */
   evicts?: boolean;
+  /** The propagation policy of the controller's DELETE. Default: the one that each object carries. */
+  propagation?: "Background" | "Foreground" | "Orphan";
 }
 
 export interface NeedSpec extends EntrySpec {

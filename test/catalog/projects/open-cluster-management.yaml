@@ -6,7 +6,7 @@ objects:
 plans:
   - delete: [ManagedCluster/open-cluster-management]
     deleted: [ManifestWork/app]
-    dataLoss: {ManifestWork/app: on the managed cluster}
+    dataLoss: {ManifestWork/app: managed cluster open-cluster-management}
 hang:
   patch:
     ManagedCluster/open-cluster-management: {status: {conditions: [{type: ManagedClusterConditionAvailable, status: Unknown}]}}

@@ -40,6 +40,7 @@ export const REPAIRS: Record<CauseCode, Repair> = {
   ControllerUnhealthy: stop("the controller is installed, so its cleanup can still run and is not skipped"),
   ControllerPaused: unpause,
   CleanupCannotCreate: skipCleanup,
+  ApprovalMissing: stop("somebody asked for a person to approve this deletion, and that is for you to decide"),
   OwnerUnresolvable: mendReferences,
   ClaimHeldByFinishedPod: deleteFinishedPod,
   ClaimInUse: stop("a pod may be writing to the volume, and when to stop it is for you to decide"),
