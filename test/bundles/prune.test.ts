@@ -2,9 +2,11 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { readManifests, syncBundle } from "../../src/index.ts";
+import { atTerminal } from "../support/terminal.ts";
 import { scratch, spawnProgram, useCluster, waitFor } from "../support/index.ts";
 import { account, asJson, claim, deletionRule, deployment, entry, isWrite, KEEP, map, object } from "./fixtures.ts";
 import { outcomes, ownedBy, RBAC, service, setUpBundle, space, volumeFor } from "./fixtures.ts";
+import { testToolchainMoveOver } from "./move-over.ts";
 
 const cluster = useCluster();
 const setUp = () => setUpBundle(cluster);
@@ -173,7 +175,7 @@ describe.concurrent("what a dropped object would take", () => {
 });
 
 describe.concurrent("data", () => {
-  test("a dropped claim names its disk, which --fail-on and --retain-volumes each save", async () => {
+  test("a dropped claim names its disk, a y does not destroy it, and --fail-on and --retain-volumes save it", async () => {
     const { sync, cli, get, namespace, writes, proxy } = await setUp();
     await sync([map("stay"), claim("data", {}, namespace)]);
     const volume = await cluster.apply(volumeFor(await get(claim("data"))));
@@ -182,6 +184,10 @@ describe.concurrent("data", () => {
     expect(stopped).toMatchObject({ code: 2, stderr: expect.stringContaining("--fail-on data-loss") });
     expect(stopped.stdout).toContain(`it loses the data of PersistentVolume ${namespace}`);
     expect(stopped.stdout).toContain("Data loss");
+    const file = scratch().write(`${namespace}.json`, asJson(map("stay")));
+    const asking = await atTerminal(["sync", "app", "-n", namespace, "-f", file], cluster.kubeconfig);
+    expect(asking.question).toContain(`PersistentVolume ${namespace}`);
+    expect((await asking.answer("y")).code).toBe(1);
     expect(isLive(await get(claim("data")))).toBe(true);
 
     proxy.reset();
@@ -337,6 +343,8 @@ describe.concurrent("fields that an earlier tool wrote", () => {
 
 describe.concurrent("--adopt-selector", () => {
   const OLD = { labels: { by: "old" } };
+
+  testToolchainMoveOver(cluster);
 
   test("takes over and prunes what is marked, in the named kinds and namespaces only", async () => {
     const { sync, get, namespace, writes } = await setUp();
