@@ -5,7 +5,7 @@ import { describe, groupKind } from "../../model/object.ts";
 import { count, sample, shellCommand } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
 import { retainText } from "./gates.ts";
-import { planText } from "./plan.ts";
+import { objects as listObjects, planText } from "./plan.ts";
 
 type Style = Parameters<typeof paint>[0];
 
@@ -31,7 +31,7 @@ function wordFor({ action, status }: BundleEntry, dryRun: boolean): string {
 
 function noteFor({ action, status, reason, fields }: BundleEntry, dryRun: boolean): string {
   if (dryRun && status === "refused") return `refused in a dry run: ${reason}`;
-  if (action === "adopt" && fields && status !== "failed") return `${reason}; removes or resets ${sample(fields, 3)}`;
+  if (action === "adopt" && fields && status !== "failed") return `${reason}; drops ${sample(fields, 3)}`;
   return reason ?? sample(fields ?? [], 3);
 }
 
@@ -64,9 +64,10 @@ function deletionText(report: BundleReport, stream: NodeJS.WriteStream): string[
   if (!report.deleted) return [];
   // The report has all of the plan's fields, though its type lists only some. A refusal is on the object's own line.
   const plan = { ...report, refused: [] } as unknown as PlanReport;
-  const consequences = [plan.deleted.filter(({ via }) => via), plan.stuck, plan.dataLoss, plan.broken, plan.orphaned];
-  if (consequences.every((list) => list.length === 0)) return [];
-  const text = [planText(plan), retainText(report.retains)].filter(Boolean).join("\n\n");
+  const along = plan.deleted.flatMap(({ object, via }) => (via ? object : []));
+  if ([along, plan.stuck, plan.dataLoss, plan.broken, plan.orphaned].every((list) => list.length === 0)) return [];
+  const taken = along.length > 0 ? printable(`Goes with the dropped objects: ${listObjects(along)}.`) : "";
+  const text = planText(plan, [taken, retainText(report.retains)].filter(Boolean)).trimEnd();
   return ["", stream.isTTY ? text : stripVTControlCharacters(text)];
 }
 

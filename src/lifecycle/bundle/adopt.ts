@@ -21,8 +21,7 @@ export function adoptionOf(
   if (adoptSelector === undefined) return undefined;
   const kinds = adoptKinds?.map((name) => kindNamed(name, served)) ?? shipped.kinds;
   const namespaces = [...(adoptNamespaces ?? shipped.namespaces)];
-  const matches = matcherFor(adoptSelector);
-  return { kinds, namespaces, isSelected: (object) => matches(object) && mayAdopt(object) };
+  return { kinds, namespaces, isSelected: matcherFor(adoptSelector) };
 }
 
 /** Reads a selector in kubectl's syntax. A key stands for the label or, if there is no such label, the annotation. */
@@ -32,16 +31,15 @@ export function matcherFor(text: string): (object: KubeObject) => boolean {
     const problem = `the selector ${JSON.stringify(text)} would adopt objects with no mark at all`;
     throw new LastritesError("InvalidSelector", `${problem}: name a label or annotation that they must have`);
   }
-  return ({ metadata }) => selectsByMark(selector, metadata);
+  return (object) => selectsByMark(selector, object.metadata) && mayAdopt(object);
 }
 
 /** Marks get copied to what controllers create, and an object of another bundle is that bundle's to delete. */
-export function mayAdopt(object: KubeObject): boolean {
-  const { labels, ownerReferences = [] } = object.metadata;
-  if (ownerReferences.some(({ controller }) => controller)) return false;
+function mayAdopt(object: KubeObject): boolean {
+  if (object.metadata.ownerReferences?.some(({ controller }) => controller)) return false;
   // Kubernetes copies a Service's labels to its Endpoints, and sets no owner.
   if (groupKind(object) === "Endpoints" || isAutoCreated(refOf(object))) return false;
-  return !isParent(object) && labelOf(labels, PART_OF) === undefined;
+  return !isParent(object) && labelOf(object.metadata.labels, PART_OF) === undefined;
 }
 
 function kindNamed(name: string, served: readonly ApiResource[]): string {

@@ -1,6 +1,7 @@
 // Server-side apply removes a field that a manifest has dropped only if no other field manager owns the field too.
 // The tool that deployed an object before the bundle did is such a manager, so its claims have to be taken over.
 import type { KubeObject, ManagedFieldsEntry } from "../../model/object.ts";
+import { childAt, elementsOf } from "../../model/path.ts";
 import { MANAGER } from "./applyset.ts";
 import { ownFields } from "./compare.ts";
 import type { ShippedItem } from "./context.ts";
@@ -45,8 +46,33 @@ export function takeOverFields(
   if (taken.size === 0) return undefined;
   const fieldsV1 = toFieldsV1([...owned, ...taken]);
   const ours = { manager: MANAGER, operation: "Apply", apiVersion: ref.apiVersion, fieldsType: "FieldsV1", fieldsV1 };
-  const removed = [...taken].filter((field) => !shipped.has(field)).map(toPath);
+  const lastApplied = lastAppliedTo(live);
+  const isWorthShowing = (field: Field) => !shipped.has(field) && (!lastApplied || isSetIn(lastApplied, field));
+  const removed = [...taken].filter(isWorthShowing).map(toPath);
   return { managedFields: [...others, ours], removed: applied ? removed : [] };
+}
+
+/** The manifest of the last `kubectl apply`. It tells the fields that a person wrote from the server's defaults. */
+function lastAppliedTo({ metadata }: KubeObject): object | undefined {
+  try {
+    const manifest = JSON.parse(metadata.annotations?.["kubectl.kubernetes.io/last-applied-configuration"] ?? "");
+    return manifest.stringData ? { ...manifest, data: { ...manifest.data, ...manifest.stringData } } : manifest;
+  } catch {
+    return undefined;
+  }
+}
+
+function isSetIn(manifest: object, field: Field): boolean {
+  const descend = (value: unknown, key: string): unknown => {
+    if (key.startsWith("f:")) return childAt(value, key.slice(2));
+    if (!key.startsWith("k:")) return value;
+    // A part of an element's key, such as a port's protocol, may have been left to its default.
+    const parts = Object.entries(JSON.parse(key.slice(2)) as object);
+    return elementsOf(value).find((element) =>
+      parts.every(([name, part]) => (childAt(element, name) ?? part) === part),
+    );
+  };
+  return field.split("\n").reduce(descend, manifest) !== undefined;
 }
 
 /** Another writer's finalizers and owners are never ours to remove. */

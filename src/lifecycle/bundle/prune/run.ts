@@ -1,17 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
-import { Executor, failedConditions, newInVerdict, retainWrite, type PlannedWrite } from "../../../change/index.ts";
+import { Executor, retainWrite, type Write } from "../../../change/index.ts";
 import { hasStatus } from "../../../kube/errors.ts";
 import { LastritesError } from "../../../model/errors.ts";
-import { isContainer, resourceName } from "../../../model/kinds.ts";
+import { groupBy } from "../../../model/graph.ts";
+import { isContainer } from "../../../model/kinds.ts";
 import { keepMark, propagationFor } from "../../../model/marks.ts";
-import { describe, identify, refOf, type KubeObject, type Ref } from "../../../model/object.ts";
+import { describe, isTerminating, refOf, type KubeObject } from "../../../model/object.ts";
 import { DELETION_RULE } from "../../../model/rules/spec.ts";
-import { sample } from "../../../model/words.ts";
 import { matcherFor } from "../adopt.ts";
 import { bundleOf } from "../applyset.ts";
 import { isAsJudged } from "../compare.ts";
 import type { BundleItems, DroppedItem, SyncContext } from "../context.ts";
 import { clusterChanged } from "../report.ts";
+import { assertNothingNew } from "./changes.ts";
 import { judgePrune, type PruneVerdict } from "./judge.ts";
 import { dryRunDeletes } from "./preview.ts";
 import { awaitShippedRules, explainRefusal, explainWaiting, rulesGuarding } from "./rules.ts";
@@ -19,7 +20,7 @@ import { awaitShippedRules, explainRefusal, explainWaiting, rulesGuarding } from
 /** The operator lets go of an unused target well within this time. A target that is in use may wait for months. */
 const RULE_GRACE_MS = 3000;
 
-type DeleteStep = PruneVerdict["waves"][number]["steps"][number];
+type Wave = PruneVerdict["waves"][number];
 
 const uidOf = ({ metadata }: KubeObject) => metadata.uid;
 
@@ -33,109 +34,152 @@ export async function runPrune(
   shown: PruneVerdict,
   assertLatest: () => Promise<void>,
 ): Promise<void> {
-  const executor = new Executor(sync.client, { signal: sync.signal });
-  const byUid = new Map(items.dropped.map((item) => [uidOf(item.live), item]));
-  /** The uids of the objects that a DELETE was sent for, that were waited for, and that outlasted the wait. */
-  const [sent, awaited, overdue] = [new Set<string>(), new Set<string>(), new Set<string>()];
-
-  async function send(steps: DeleteStep[]): Promise<void> {
-    const writes = steps.map((step) => deleteWrite(sync, step, byUid.get(uidOf(step.object))));
-    const before = executor.written.length;
-    try {
-      const { changed, refused } = await executor.take({ writes });
-      for (const { write, error } of refused) {
-        const entry = byUid.get(write.object.uid!)?.entry;
-        const status = hasStatus(error, 400, 403, 422) ? "refused" : "failed";
-        if (entry) Object.assign(entry, { status }, explainRefusal(error, entry));
-        else overdue.add(write.object.uid!);
-      }
-      if (changed[0]) throw clusterChanged(describe(changed[0].object));
-      const refusedWrites = new Set(refused.map(({ write }) => write));
-      for (const write of writes) if (!refusedWrites.has(write)) markWaiting(write.object.uid!);
-    } finally {
-      // After a stop too, the report says which deletions have begun.
-      for (const { object } of executor.written.slice(before)) markWaiting(object.uid!);
-    }
-    for (const { object } of steps) sent.add(uidOf(object));
-  }
-
-  function markWaiting(uid: string): void {
-    const entry = byUid.get(uid)?.entry;
-    if (entry?.action !== "delete") return;
-    entry.status = "waiting";
-    delete entry.reason;
-  }
-
-  async function wait(objects: KubeObject[]): Promise<void> {
-    const rules = shown.graph.ofKind(DELETION_RULE);
-    const waitsForRule = (one: KubeObject) => !isContainer(one) && rulesGuarding(one, rules).length > 0;
-    const waitFor = (awaits: KubeObject[], timeoutMs: number) => executor.take({ awaits, wait: { timeoutMs } });
-    const results = await Promise.all([
-      waitFor(objects.filter(waitsForRule), Math.min(RULE_GRACE_MS, sync.timeoutMs)),
-      waitFor(
-        objects.filter((one) => !waitsForRule(one)),
-        sync.timeoutMs,
-      ),
-    ]);
-    const left = new Map(results.flatMap((result) => result.left).map((object) => [uidOf(object), object]));
-    for (const uid of objects.map(uidOf)) {
-      const [item, latest] = [byUid.get(uid), left.get(uid)];
-      awaited.add(uid);
-      if (latest) overdue.add(uid);
-      if (item?.entry.action !== "delete") continue;
-      if (latest) item.live = { ...item.live, metadata: latest.metadata };
-      else item.entry.status = "done";
-    }
-  }
-
   await awaitShippedRules(sync, items);
-  let pending = items.dropped.filter(({ entry }) => entry.action === "delete" && entry.status !== "held");
+  const toDelete = items.dropped.filter(({ entry }) => entry.action === "delete");
+  // The applies may have brought what a refused deletion lacked, such as a role.
   const retried = await dryRunDeletes(
     sync,
-    pending.filter(({ entry }) => entry.status === "refused"),
+    toDelete.filter(({ entry }) => entry.status === "refused"),
   );
   const probes = [...shown.graph.snapshot.probes, ...retried.probes];
-  const isWaiting = (item?: DroppedItem) => item?.entry.status === "waiting";
+  const deletions = new Deletions(sync, toDelete, shown);
 
-  while (pending.length > 0) {
-    const now = await judgePrune(sync, items, pending, { probes, overdue });
+  for (let pending = toDelete.filter(({ entry }) => entry.status !== "held"); pending.length > 0;) {
+    const now = await judgePrune(sync, items, pending, { probes, overdue: deletions.overdue });
     for (const [{ entry }, reason] of now.held) Object.assign(entry, { status: "held", reason });
     for (const [item, reason] of now.refused) {
       Object.assign(item.entry, { status: "refused", reason }, retried.refusals.get(item));
     }
     pending = pending.filter((item) => !now.held.has(item) && !now.refused.has(item));
-    // An object that stays may be a reason to hold others, such as the rule that guards it.
+    // A refusal can be a reason to hold another object, such as the rule that guards the refused one.
     if (now.refused.size > 0 || pending.length === 0) continue;
     assertNothingNew(sync, shown, now);
     await assertLatest();
-    await retainVolumes(executor, now.retain);
+    await deletions.retain(now.retain);
 
-    const waves = now.waves.map(({ steps, awaits }) => ({
-      steps: steps.filter(({ object }) => !sent.has(uidOf(object))),
-      awaits: awaits.filter((object) => !awaited.has(uidOf(object))),
-    }));
-    const wave = waves.find(({ steps, awaits }) => steps.length + awaits.length > 0);
+    const wave = deletions.firstUnfinished(now.waves);
     if (!wave) break;
-    await send(wave.steps);
-    // The garbage collector or a rule may have begun to delete a dropped object already.
-    for (const object of wave.awaits) if (object.metadata.deletionTimestamp) markWaiting(uidOf(object));
-    pending = pending.filter((item) => !sent.has(uidOf(item.live)) && !isWaiting(item));
-    // Objects that only go along are waited for only if a later wave depends on that.
-    const isAwaited = (uid: string) =>
-      byUid.has(uid) ? isWaiting(byUid.get(uid)) : pending.length > 0 && !overdue.has(uid);
-    await wait(wave.awaits.filter((object) => isAwaited(uidOf(object))));
-    for (const object of wave.awaits) awaited.add(uidOf(object));
+    await deletions.send(wave);
+    pending = pending.filter((item) => !deletions.hasTried(item));
+    await deletions.wait(wave, { isLast: pending.length === 0 });
   }
-
-  const deleted = items.dropped.filter(({ entry }) => entry.action === "delete");
-  await wait(deleted.filter((item) => isWaiting(item) && !overdue.has(uidOf(item.live))).map(({ live }) => live));
-  await explainWaiting(sync, deleted);
+  await deletions.waitForRest();
+  await explainWaiting(sync, toDelete);
 }
 
-/** The order also deletes objects that are no members, where a member would take them too late for their cleanup. */
-function deleteWrite(sync: SyncContext, { object, propagation, gated }: DeleteStep, item?: DroppedItem): PlannedWrite {
+/** Sends and awaits the waves of one prune through the executor, and keeps the entries of the report up to date. */
+class Deletions {
+  /** The uids of the objects that are still there after the wait for them, or whose early deletion was refused. */
+  readonly overdue = new Set<string>();
+  readonly #tried = new Set<string>();
+  readonly #awaited = new Set<string>();
+  readonly #sync: SyncContext;
+  readonly #executor: Executor;
+  readonly #items: Map<string | undefined, DroppedItem>;
+  readonly #waitsForRule: (object: KubeObject) => boolean;
+
+  constructor(sync: SyncContext, items: readonly DroppedItem[], { graph }: PruneVerdict) {
+    this.#sync = sync;
+    this.#executor = new Executor(sync.client, { signal: sync.signal });
+    this.#items = new Map(items.map((item) => [uidOf(item.live), item]));
+    this.#waitsForRule = (one) => !isContainer(one) && rulesGuarding(one, graph.ofKind(DELETION_RULE)).length > 0;
+  }
+
+  hasTried({ live }: DroppedItem): boolean {
+    return this.#tried.has(uidOf(live));
+  }
+
+  /** The first wave with something that has not been sent or waited for, cut down to that. */
+  firstUnfinished(waves: readonly Wave[]): Wave | undefined {
+    return waves
+      .map(({ steps, awaits }) => ({
+        steps: steps.filter(({ object }) => !this.#tried.has(uidOf(object))),
+        awaits: awaits.filter((object) => !this.#awaited.has(uidOf(object))),
+      }))
+      .find(({ steps, awaits }) => steps.length + awaits.length > 0);
+  }
+
+  async retain(volumes: readonly KubeObject[]): Promise<void> {
+    const { changed, refused } = await this.#executor.take({ writes: volumes.map(retainWrite) });
+    if (changed[0]) throw clusterChanged(describe(changed[0].object));
+    if (!refused[0]) return;
+    const problem = `could not set ${describe(refused[0].write.object)} to Retain, so its claim was not deleted`;
+    throw new LastritesError("RetainFailed", `${problem}: ${refused[0].error.message}`);
+  }
+
+  async send({ steps, awaits }: Wave): Promise<void> {
+    const writes = steps.map((step) => deleteWrite(this.#sync, step, this.#items.get(uidOf(step.object))));
+    const { changed, refused } = await this.#executor.take({ writes }).finally(() => {
+      // After a failure too, the report says which deletions have begun.
+      for (const { verb, object } of this.#executor.written) if (verb === "delete") this.#noteTried(object.uid!);
+    });
+    for (const { write, error } of refused) {
+      const entry = this.#items.get(write.object.uid)?.entry;
+      const status = hasStatus(error, 400, 403, 422) ? "refused" : "failed";
+      if (entry) Object.assign(entry, { status }, explainRefusal(error, entry));
+      else this.overdue.add(write.object.uid!);
+      this.#tried.add(write.object.uid!);
+      this.#awaited.add(write.object.uid!);
+    }
+    if (changed[0]) throw clusterChanged(describe(changed[0].object));
+    // The garbage collector or a rule may have deleted an object before we did.
+    for (const one of [...steps.map(({ object }) => object), ...awaits.filter(isTerminating)])
+      this.#noteTried(uidOf(one));
+  }
+
+  /** Objects that only go along with the bundle's own are waited for only if another wave follows. */
+  async wait({ awaits }: Wave, { isLast }: { isLast: boolean }): Promise<void> {
+    const isDue = (uid: string) => !this.#awaited.has(uid) && (this.#items.has(uid) ? this.#tried.has(uid) : !isLast);
+    await this.#waitFor(
+      awaits.filter((object) => isDue(uidOf(object))),
+      this.#sync.timeoutMs,
+    );
+    for (const object of awaits) this.#awaited.add(uidOf(object));
+  }
+
+  /** Waits for the deleted objects that no wave waited for, and looks once more at the overdue ones. */
+  async waitForRest(): Promise<void> {
+    const waiting = [...this.#items.values()].flatMap(({ entry, live }) => (entry.status === "waiting" ? live : []));
+    const overdue = new Set(waiting.filter((object) => this.overdue.has(uidOf(object))));
+    await this.#waitFor(
+      waiting.filter((object) => !overdue.has(object)),
+      this.#sync.timeoutMs,
+    );
+    await this.#waitFor([...overdue], 0);
+  }
+
+  #noteTried(uid: string): void {
+    const entry = this.#tried.has(uid) ? undefined : this.#items.get(uid)?.entry;
+    this.#tried.add(uid);
+    if (!entry) return;
+    entry.status = "waiting";
+    delete entry.reason;
+  }
+
+  async #waitFor(objects: KubeObject[], timeoutMs: number): Promise<void> {
+    const results = await Promise.all(
+      [...groupBy(objects, this.#waitsForRule)].map(([isRuled, awaits]) =>
+        this.#executor.take({ awaits, wait: { timeoutMs: isRuled ? Math.min(RULE_GRACE_MS, timeoutMs) : timeoutMs } }),
+      ),
+    );
+    const left = new Map(results.flatMap((result) => result.left).map((object) => [uidOf(object), object]));
+    for (const uid of objects.map(uidOf)) {
+      const [item, latest] = [this.#items.get(uid), left.get(uid)];
+      if (latest) this.overdue.add(uid);
+      if (item && latest) item.live = { ...item.live, metadata: latest.metadata };
+      else if (item) item.entry.status = "done";
+    }
+  }
+}
+
+/** A step with no item is for an object that a member would take along, but too late for that object's cleanup. */
+function deleteWrite(
+  sync: SyncContext,
+  { object, propagation, gated }: Wave["steps"][number],
+  item?: DroppedItem,
+): Write {
   const write = { verb: "delete", object: refOf(object), retryRefusalMs: gated ? RULE_GRACE_MS : undefined } as const;
-  if (item?.entry.action !== "delete") {
+  if (!item) {
     const owners = ({ metadata }: KubeObject) => metadata.ownerReferences;
     const stillApplies = (latest: KubeObject) => !keepMark(latest) && isDeepStrictEqual(owners(latest), owners(object));
     return { ...write, judged: object, propagation, stillApplies };
@@ -151,38 +195,4 @@ function deleteWrite(sync: SyncContext, { object, propagation, gated }: DeleteSt
     stillApplies,
     readWhole: true,
   };
-}
-
-async function retainVolumes(executor: Executor, volumes: readonly KubeObject[]): Promise<void> {
-  const { changed, refused } = await executor.take({ writes: volumes.map(retainWrite) });
-  if (changed[0]) throw clusterChanged(describe(changed[0].object));
-  if (!refused[0]) return;
-  const problem = `could not set ${describe(refused[0].write.object)} to Retain, so its claim was not deleted`;
-  throw new LastritesError("RetainFailed", `${problem}: ${refused[0].error.message}`);
-}
-
-/** Throws if going on would delete, lose or break something that the plan did not show. */
-function assertNothingNew({ failOn }: SyncContext, shown: PruneVerdict, now: PruneVerdict): void {
-  // What was to be deleted may now stay and lack something. That is doing less, as is a deletion that waits.
-  const wasToGo = new Set(shown.report.deleted.map(({ object }) => object.uid));
-  const wasToStay = ({ object }: { object: Ref }) => !wasToGo.has(object.uid);
-  // An object that the sync creates had another uid in the plan.
-  const pair = ({ object, needs }: { object: Ref; needs: Ref }) => `${identify(object)} ${identify(needs)}`;
-  const shownBreaks = new Set(shown.report.broken.map(pair));
-  // A kind that the sync has only just added had no part in the plan.
-  const wasServed = new Set(shown.graph.snapshot.resources.map(resourceName));
-  const report = {
-    ...now.report,
-    stuck: [],
-    refused: [],
-    orphaned: now.report.orphaned.filter(wasToStay),
-    broken: now.report.broken.filter((entry) => wasToStay(entry) && !shownBreaks.has(pair(entry))),
-    unread: now.report.unread.filter(({ resource }) => wasServed.has(resource)),
-  };
-  const news = newInVerdict(shown, { graph: now.graph, report });
-  const reasons = news.map(({ object, reason }) => (object ? `${describe(object)}: ${reason}` : reason));
-  const failed = failedConditions(now.report, failOn).map((condition) => `it now fails --fail-on ${condition}`);
-  if (reasons.length + failed.length === 0) return;
-  const problem = `the cluster changed after the plan was made (${sample([...reasons, ...failed], 1)})`;
-  throw new LastritesError("ClusterChanged", `stopped: ${problem}. Sync again`);
 }
