@@ -63,9 +63,13 @@ export function explainRefusal(error: unknown, { object }: BundleEntry): Pick<Bu
 export async function awaitShippedRules(sync: SyncContext, { shipped, dropped }: BundleItems): Promise<void> {
   const { client, signal } = sync;
   const deadline = Date.now() + sync.timeoutMs;
-  for (const { ref, manifest } of shipped.filter((item) => groupKind(item.ref) === groupKind(DELETION_RULE))) {
+  for (const { ref, manifest, entry: ruleEntry } of shipped.filter((item) => groupKind(item.ref) === groupKind(DELETION_RULE))) {
     const rule = manifest as unknown as StoredRule;
-    const unguarded = dropped.filter(({ entry, live }) => entry.action === "delete" && awaitsFinalizer(live, rule));
+    // A rule cascades only for deletions made after it is ready, even if its targets have the finalizer already.
+    const isNewCascade = ruleEntry.action !== "none" && rule.spec.dependents?.some(({ onDelete }) => onDelete === "Cascade");
+    const unguarded = dropped
+      .filter(({ entry, live }) => entry.action === "delete" && isTargetOf(rule, live))
+      .filter(({ live }) => isNewCascade || !hasFinalizer(live, finalizerOf(ref.name, rule.spec)));
     while (unguarded.length > 0 && !isReady(await client.get(ref, { signal }))) {
       if (Date.now() >= deadline) {
         const reason = `DeletionRule ${ref.name} is to guard it, and is not ready: is the operator running?`;
@@ -77,11 +81,10 @@ export async function awaitShippedRules(sync: SyncContext, { shipped, dropped }:
   }
 }
 
-function awaitsFinalizer(object: KubeObject, { metadata, spec }: StoredRule): boolean {
+function isTargetOf({ spec }: StoredRule, object: KubeObject): boolean {
   const { name, labels } = object.metadata;
   const { names = [name], selector } = spec.target;
-  const isTarget = groupKind(object) === groupKind(spec.target) && names.includes(name) && selects(selector, labels);
-  return isTarget && !hasFinalizer(object, finalizerOf(metadata.name, spec));
+  return groupKind(object) === groupKind(spec.target) && names.includes(name) && selects(selector, labels);
 }
 
 function isReady(rule: (KubeObject & Pick<DeletionRule, "status">) | undefined): boolean {
