@@ -104,6 +104,8 @@ describe.concurrent("what a dropped object would take", () => {
     expect(entry(report, "used").reason).toBe(`it would take ConfigMap ${namespace}/b, which the bundle still ships`);
     expect(names(report.deleted)).toEqual(["c", "free"]);
     await waitFor(async () => !(await get(map("c"))) && !(await get(free)));
+    const suspended = { ...rule, spec: { ...rule.spec, suspend: true } };
+    expect(entry(await sync([suspended, ...staying.slice(1)], { dryRun: true }), "plain").status).toBe("held");
   });
 
   test("a controller goes after a Service that carries its finalizer, and stays if that does not go", async () => {

@@ -1,18 +1,18 @@
 // Which dropped objects a sync must leave alone, given what the plan says that deleting them would do. Pure.
 import type { PlanReport } from "../../../analysis/plan/index.ts";
+import { removerOf } from "../../../graph/finalizers.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { isContainer, isCrd } from "../../../model/kinds.ts";
-import { knownFinalizer } from "../../../model/known-finalizers.ts";
 import { keepMark } from "../../../model/marks.ts";
 import { describe, groupKind, groupOf, identify, isTerminating } from "../../../model/object.ts";
 import type { KubeObject, Ref } from "../../../model/object.ts";
 import { namedBy } from "../../../model/references.ts";
-import { DELETION_RULE, IN_USE_PREFIX } from "../../../model/rules/spec.ts";
+import { DELETION_RULE } from "../../../model/rules/spec.ts";
 import { isClaim } from "../../../model/volumes.ts";
 import { bundleOf } from "../applyset.ts";
 import type { BundleItems, DroppedItem, SyncContext } from "../context.ts";
 import { containerHolds } from "./containers.ts";
-import { ruleOf, rulesGuarding } from "./rules.ts";
+import { rulesGuarding } from "./rules.ts";
 
 export interface HoldInput {
   sync: Pick<SyncContext, "id" | "parent" | "retainVolumes">;
@@ -131,7 +131,7 @@ function cleanupHolds({ items, graph, report, targets, overdue, undeleted }: Hol
   const unfinished = uids.flatMap((uid) => {
     const old = lastSeen.get(uid);
     const object = graph.byUid(uid) ?? (old && !isRead(old) ? old : undefined);
-    return object && needsController(graph, object) ? object : [];
+    return object?.metadata.finalizers?.some((name) => removerOf(graph, object, name) === "other") ? object : [];
   });
   const [first] = unfinished;
   if (!first) return [];
@@ -149,13 +149,6 @@ function cleanupHolds({ items, graph, report, targets, overdue, undeleted }: Hol
       .map(({ object, needs }): Hold => [takers.get(needs.uid), reason(object)]),
     ...suspects.map(({ metadata }): Hold => [metadata.uid, reason(first)]),
   ];
-}
-
-/** Whether the object has a finalizer that is neither Kubernetes' own nor the operator's. */
-function needsController(graph: Graph, object: KubeObject): boolean {
-  if (groupKind(object) === groupKind(DELETION_RULE)) return false;
-  const isOurs = (name: string) => name.startsWith(IN_USE_PREFIX) || ruleOf(name, object, graph.ofKind(DELETION_RULE));
-  return (object.metadata.finalizers ?? []).some((name) => knownFinalizer(name)?.runs !== "builtin" && !isOurs(name));
 }
 
 /** A deleted rule lets go of its live targets, and the next sync would then delete a target that is still in use. */

@@ -1,14 +1,16 @@
-import type { PlanReport } from "../../../analysis/plan/index.ts";
-import type { UsersByUid } from "../../../change/delete/scope.ts";
-import { describeSchedule, schedule, type DeleteSchedule } from "../../../change/delete/schedule.ts";
+import { reportOn, type PlanReport } from "../../../analysis/plan/index.ts";
+import type { Users } from "../../../change/delete/reach.ts";
+import { describeSchedule, schedule, type Schedule } from "../../../change/delete/schedule.ts";
 import { readUsers } from "../../../change/delete/users.ts";
 import { volumesToRetain, withRetained, type Verdict } from "../../../change/index.ts";
+import { simulate } from "../../../graph/simulator/index.ts";
 import { Graph } from "../../../model/graph.ts";
 import { propagationFor } from "../../../model/marks.ts";
-import { groupOf, identify, refOf, type KubeObject, type Ref } from "../../../model/object.ts";
+import { groupOf, identify, type KubeObject, type Ref } from "../../../model/object.ts";
 import { DELETION_RULE } from "../../../model/rules/spec.ts";
+import { isDeletionRule } from "../../../model/rules/stored.ts";
 import type { Probe } from "../../../model/snapshot.ts";
-import { CLAIM_PROTECTION, isVolume } from "../../../model/volumes.ts";
+import { isVolume } from "../../../model/volumes.ts";
 import { controllingOwner } from "../../../model/workloads.ts";
 import { noteUnread, type BundleItems, type DroppedItem, type SyncContext } from "../context.ts";
 import { findHolds } from "./holds.ts";
@@ -73,7 +75,7 @@ export async function judgePrune(
 }
 
 /** The plan of `delete`, and also what an object that has to wait will take when its wait ends. */
-export function planDeletion(graph: Graph, targets: readonly Ref[], users?: UsersByUid) {
+function planDeletion(graph: Graph, targets: readonly Ref[], users?: Users) {
   // Each object is deleted with the policy that it carries. Of those policies, Foreground takes the most.
   const policies = targets.flatMap((target) => graph.find(target) ?? []).map(propagationFor);
   const cascade = policies.includes("Foreground") ? "Foreground" : "Background";
@@ -82,7 +84,7 @@ export function planDeletion(graph: Graph, targets: readonly Ref[], users?: User
   const report: PlanReport = { ...described, notes: described.notes.filter((note) => !note.includes("--probe")) };
   if (report.stuck.length === 0) return { ordered, report };
 
-  const later = describeSchedule(schedule(withoutWaits(graph), [...ordered.scope.named].map(refOf), cascade));
+  const later = reportOn(simulate(unsuspended(graph), [...ordered.reach.named], cascade, { assumeEnds: () => true }), targets);
   function withLater<T extends { object: Ref }>(now: T[], afterwards: T[]): T[] {
     const listed = new Set(now.map(({ object }) => object.uid));
     const more = afterwards.filter(({ object }) => !listed.has(object.uid));
@@ -95,23 +97,11 @@ export function planDeletion(graph: Graph, targets: readonly Ref[], users?: User
   return { ordered, report };
 }
 
-/** The cluster as if nothing were in use: no pod holds a claim, and rules only cascade. */
-function withoutWaits(graph: Graph): Graph {
-  const rules = new Map<KubeObject, KubeObject[]>();
-  for (const rule of graph.ofKind(DELETION_RULE)) {
-    const dependents = rule.spec.dependents?.filter(({ onDelete }) => onDelete === "Cascade") ?? [];
-    const cascading = { ...rule, spec: { ...rule.spec, dependents, awaitDeletionOf: undefined, suspend: false } };
-    rules.set(rule, dependents.length > 0 ? [cascading] : []);
-  }
-  const objects = graph.snapshot.objects.flatMap((object) => {
-    const { finalizers } = object.metadata;
-    if (!finalizers?.includes(CLAIM_PROTECTION)) return rules.get(object) ?? object;
-    return {
-      ...object,
-      metadata: { ...object.metadata, finalizers: finalizers.filter((f) => f !== CLAIM_PROTECTION) },
-    };
-  });
-  return new Graph({ ...graph.snapshot, objects });
+/** A suspended rule deletes its dependents as soon as it is resumed. */
+function unsuspended(graph: Graph): Graph {
+  if (!graph.ofKind(DELETION_RULE).some(({ spec }) => spec.suspend)) return graph;
+  const resume = (one: KubeObject) => (isDeletionRule(one) ? { ...one, spec: { ...one.spec, suspend: false } } : one);
+  return new Graph({ ...graph.snapshot, objects: graph.snapshot.objects.map(resume) });
 }
 
 /** The old pods of a workload that this sync updates are replaced, so only the workload's new template can break. */

@@ -12,7 +12,7 @@ import type { BundleEntry } from "../report.ts";
 type StoredRule = Stored<DeletionRule>;
 
 /** The name of the rule whose finalizer this is. A finalizer with our prefix names its rule, also an unread one. */
-export function ruleOf(finalizer: string, object: KubeObject, rules: readonly StoredRule[]): string | undefined {
+function ruleOf(finalizer: string, object: KubeObject, rules: readonly StoredRule[]): string | undefined {
   if (finalizer.startsWith(FINALIZER_PREFIX)) return finalizer.slice(FINALIZER_PREFIX.length);
   const isItsRule = ({ metadata, spec }: StoredRule) =>
     finalizerOf(metadata.name, spec) === finalizer && groupKind(spec.target) === groupKind(object);
