@@ -44,6 +44,14 @@ export function keepMark({ metadata }: { metadata?: Pick<KubeObject["metadata"],
   return undefined;
 }
 
+/** Kubernetes copies a workload's annotations to these kinds, and leaves them there when the workload loses them. */
+const INHERITS_MARKS = ["ReplicaSet.apps", "ControllerRevision.apps"];
+
+/** The keep mark, unless the object only inherited it from its workload. */
+export function ownKeepMark(object: KubeObject): string | undefined {
+  return INHERITS_MARKS.includes(groupKind(object)) && object.metadata.ownerReferences ? undefined : keepMark(object);
+}
+
 /** Whether this object's deletion is to leave its dependents alone. */
 export function isOrphaning(object: KubeObject): boolean {
   return object.metadata.annotations?.[ORPHAN] === "true" || hasFinalizer(object, "orphan");

@@ -77,7 +77,7 @@ describe.concurrent("what a dropped object would take", () => {
     const sets = () => cluster.client.list({ apiVersion: "apps/v1", kind: "ReplicaSet" }, { namespace });
     await waitFor(async () => (await sets())[0]!.metadata.annotations!["lastrites.dev/keep"]);
     await edit(deployment("web"), { metadata: { annotations: { "lastrites.dev/keep": null } } });
-    await sync([map("stay")]);
+    await sync([map("stay")], { failOn: ["data-loss"] });
     expect(await get(deployment("web"))).toBeUndefined();
   });
 

@@ -64,8 +64,9 @@ function deletionText(report: BundleReport, stream: NodeJS.WriteStream): string[
   if (!report.deleted) return [];
   // The report has all of the plan's fields, though its type lists only some. A refusal is on the object's own line.
   const plan = { ...report, refused: [] } as unknown as PlanReport;
+  const { stuck, dataLoss, broken, orphaned, kept, leaked, unknown } = plan;
   const along = plan.deleted.flatMap(({ object, via }) => (via ? object : []));
-  if ([along, plan.stuck, plan.dataLoss, plan.broken, plan.orphaned].every((list) => list.length === 0)) return [];
+  if ([along, stuck, dataLoss, broken, orphaned, kept, leaked, unknown].every((list) => list.length === 0)) return [];
   const taken = along.length > 0 ? printable(`Goes with the dropped objects: ${listObjects(along)}.`) : "";
   const text = planText(plan, [taken, retainText(report.retains)].filter(Boolean)).trimEnd();
   return ["", stream.isTTY ? text : stripVTControlCharacters(text)];

@@ -1,10 +1,10 @@
-import { keepMark } from "../../model/marks.ts";
+import { keepMark, ownKeepMark } from "../../model/marks.ts";
 import type { Source } from "../edges.ts";
 
 /** A keep mark asks a tool to spare an object. Kubernetes itself does not read such marks. */
 export const keepMarks: Source = {
   edges(_, object) {
-    const mark = keepMark(object);
+    const mark = ownKeepMark(object);
     if (!mark) return [];
     return [
       { type: "destroys", object, reason: `it is marked to be kept (${mark}), which this delete does not honour` },

@@ -3,7 +3,7 @@ import type { PlanReport } from "../../../analysis/plan/index.ts";
 import { removerOf } from "../../../graph/finalizers.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { isContainer, isCrd } from "../../../model/kinds.ts";
-import { keepMark } from "../../../model/marks.ts";
+import { ownKeepMark } from "../../../model/marks.ts";
 import { describe, groupKind, groupOf, identify, isTerminating } from "../../../model/object.ts";
 import type { KubeObject, Ref } from "../../../model/object.ts";
 import { namedBy } from "../../../model/references.ts";
@@ -77,9 +77,6 @@ export function namedTakers({ deleted }: Pick<PlanReport, "deleted">): Map<strin
   return takers;
 }
 
-/** Kubernetes copies a workload's annotations to these, and leaves them there when the workload loses them. */
-const INHERITS_MARKS = new Set(["ReplicaSet.apps", "ControllerRevision.apps"]);
-
 /** A target must not take an object that is to stay, nor data that nobody asked to have deleted. */
 function takingHolds({ sync, items, graph, report, targets, held }: HoldRound): Hold[] {
   const shipped = new Set(items.shipped.map(({ ref }) => identify(ref)));
@@ -90,7 +87,7 @@ function takingHolds({ sync, items, graph, report, targets, held }: HoldRound): 
   const takers = namedTakers(report);
 
   function whyItStays(object: KubeObject, via: Ref): string | undefined {
-    const mark = INHERITS_MARKS.has(groupKind(object)) ? undefined : keepMark(object);
+    const mark = ownKeepMark(object);
     if (shipped.has(identify(object))) return "which the bundle still ships";
     if (mark) return `which is marked ${mark}`;
     if (held.has(object.metadata.uid)) return "which is held";

@@ -1,6 +1,6 @@
 import { reportOn, type PlanReport } from "../../../analysis/plan/index.ts";
-import type { Users } from "../../../change/delete/reach.ts";
-import { describeSchedule, schedule, type Schedule } from "../../../change/delete/schedule.ts";
+import type { UsersByUid } from "../../../change/delete/scope.ts";
+import { describeSchedule, schedule, type DeleteSchedule } from "../../../change/delete/schedule.ts";
 import { readUsers } from "../../../change/delete/users.ts";
 import { volumesToRetain, withRetained, type Verdict } from "../../../change/index.ts";
 import { simulate } from "../../../graph/simulator/index.ts";
@@ -75,7 +75,7 @@ export async function judgePrune(
 }
 
 /** The plan of `delete`, and also what an object that has to wait will take when its wait ends. */
-function planDeletion(graph: Graph, targets: readonly Ref[], users?: Users) {
+function planDeletion(graph: Graph, targets: readonly Ref[], users?: UsersByUid) {
   // Each object is deleted with the policy that it carries. Of those policies, Foreground takes the most.
   const policies = targets.flatMap((target) => graph.find(target) ?? []).map(propagationFor);
   const cascade = policies.includes("Foreground") ? "Foreground" : "Background";
@@ -84,7 +84,7 @@ function planDeletion(graph: Graph, targets: readonly Ref[], users?: Users) {
   const report: PlanReport = { ...described, notes: described.notes.filter((note) => !note.includes("--probe")) };
   if (report.stuck.length === 0) return { ordered, report };
 
-  const later = reportOn(simulate(unsuspended(graph), [...ordered.reach.named], cascade, { assumeEnds: () => true }), targets);
+  const later = reportOn(simulate(unsuspended(graph), [...ordered.scope.named], cascade, { assumeEnds: () => true }), targets);
   function withLater<T extends { object: Ref }>(now: T[], afterwards: T[]): T[] {
     const listed = new Set(now.map(({ object }) => object.uid));
     const more = afterwards.filter(({ object }) => !listed.has(object.uid));

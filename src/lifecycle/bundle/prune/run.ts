@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { Executor, retainWrite, type Write } from "../../../change/index.ts";
+import { Executor, retainWrite, type PlannedWrite } from "../../../change/index.ts";
 import { hasStatus } from "../../../kube/errors.ts";
 import { LastritesError } from "../../../model/errors.ts";
 import { groupBy } from "../../../model/graph.ts";
@@ -177,7 +177,7 @@ function deleteWrite(
   sync: SyncContext,
   { object, propagation, gated }: Wave["steps"][number],
   item?: DroppedItem,
-): Write {
+): PlannedWrite {
   const write = { verb: "delete", object: refOf(object), retryRefusalMs: gated ? RULE_GRACE_MS : undefined } as const;
   if (!item) {
     const owners = ({ metadata }: KubeObject) => metadata.ownerReferences;
