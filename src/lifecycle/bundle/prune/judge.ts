@@ -1,4 +1,5 @@
-import { reportOn, type PlanReport } from "../../../analysis/plan/index.ts";
+import { withDoubts } from "../../../analysis/plan/doubts.ts";
+import { reportOnBoth, type PlanReport } from "../../../analysis/plan/index.ts";
 import type { UsersByUid } from "../../../change/delete/scope.ts";
 import { describeSchedule, schedule, type DeleteSchedule } from "../../../change/delete/schedule.ts";
 import { readUsers } from "../../../change/delete/users.ts";
@@ -84,17 +85,12 @@ function planDeletion(graph: Graph, targets: readonly Ref[], users?: UsersByUid)
   const report: PlanReport = { ...described, notes: described.notes.filter((note) => !note.includes("--probe")) };
   if (report.stuck.length === 0) return { ordered, report };
 
-  const later = reportOn(simulate(unsuspended(graph), [...ordered.scope.named], cascade, { assumeEnds: () => true }), targets);
-  function withLater<T extends { object: Ref }>(now: T[], afterwards: T[]): T[] {
-    const listed = new Set(now.map(({ object }) => object.uid));
-    const more = afterwards.filter(({ object }) => !listed.has(object.uid));
-    return [...now, ...more.map((entry) => ({ ...entry, confidence: "likely" }))];
-  }
-  const lastStep = report.deleted.at(-1)?.step ?? 0;
-  const delayed = later.deleted.map((entry) => ({ ...entry, step: lastStep + entry.step }));
-  report.deleted = withLater(report.deleted, delayed);
-  report.dataLoss = withLater(report.dataLoss, later.dataLoss);
-  return { ordered, report };
+  const [resumed, named] = [unsuspended(graph), [...ordered.scope.named]];
+  const onceReleased = reportOnBoth(
+    (predictions) => simulate(resumed, named, cascade, { predictions, assumeEnds: () => true }),
+    targets,
+  );
+  return { ordered, report: { ...withDoubts(report, onceReleased), stuck: report.stuck, refused: report.refused } };
 }
 
 /** A suspended rule deletes its dependents as soon as it is resumed. */

@@ -63,10 +63,13 @@ export function explainRefusal(error: unknown, { object }: BundleEntry): Pick<Bu
 export async function awaitShippedRules(sync: SyncContext, { shipped, dropped }: BundleItems): Promise<void> {
   const { client, signal } = sync;
   const deadline = Date.now() + sync.timeoutMs;
-  for (const { ref, manifest, entry: ruleEntry } of shipped.filter((item) => groupKind(item.ref) === groupKind(DELETION_RULE))) {
+  for (const { ref, manifest, entry: ruleEntry } of shipped.filter(
+    (item) => groupKind(item.ref) === groupKind(DELETION_RULE),
+  )) {
     const rule = manifest as unknown as StoredRule;
     // A rule cascades only for deletions made after it is ready, even if its targets have the finalizer already.
-    const isNewCascade = ruleEntry.action !== "none" && rule.spec.dependents?.some(({ onDelete }) => onDelete === "Cascade");
+    const isNewCascade =
+      ruleEntry.action !== "none" && rule.spec.dependents?.some(({ onDelete }) => onDelete === "Cascade");
     const unguarded = dropped
       .filter(({ entry, live }) => entry.action === "delete" && isTargetOf(rule, live))
       .filter(({ live }) => isNewCascade || !hasFinalizer(live, finalizerOf(ref.name, rule.spec)));
