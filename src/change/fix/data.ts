@@ -34,6 +34,14 @@ export function volumesAtStake(graph: Graph, roots: readonly KubeObject[]): Volu
   return [...new Set(destroyed)].filter(isVolume).filter(losesDataOnRelease);
 }
 
+/** As `volumesAtStake`, and also the volumes of terminating claims that only the pods among these objects still hold. */
+export function volumesDestroyedWith(graph: Graph, roots: readonly KubeObject[]): Volume[] {
+  if (!graph.ofKind(VOLUME).some(losesDataOnRelease)) return [];
+  const taken = allTakenWith(graph, roots);
+  const storage = taken.filter((object) => isClaim(object) || isVolume(object));
+  return volumesAtStake(graph, [...storage, ...claimsFreedBy(graph, taken)]);
+}
+
 /** Whether the object cannot be made again from a manifest, or is marked to be kept. */
 export function isIrreplaceable(object: KubeObject): boolean {
   return isClaim(object) || isVolume(object) || isContainer(object) || keepMark(object) !== undefined;
@@ -86,7 +94,7 @@ export function withDataRetained(graph: Graph, step: RepairStep, held: KubeObjec
 }
 
 /** The terminating claims among these objects, and those that pods among them hold. */
-export function claimsFreedBy(graph: Graph, objects: readonly KubeObject[]): KubeObject[] {
+function claimsFreedBy(graph: Graph, objects: readonly KubeObject[]): KubeObject[] {
   return objects.flatMap((object) => (isClaim(object) ? object : claimsOf(graph, object))).filter(isTerminating);
 }
 

@@ -8,7 +8,7 @@ import type { Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";
 import { describe, identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { sweptFrom } from "../../model/ownership.ts";
-import { allTakenWith, claimsFreedBy, withDataRetained, volumesAtStake } from "./data.ts";
+import { volumesDestroyedWith, withDataRetained } from "./data.ts";
 import { finishRecreated, recreatedNamespace } from "./repairs/forced-namespace.ts";
 import { REPAIRS } from "./repairs/index.ts";
 import { actForKubernetes, isBackingOff, wakeNamespace } from "./repairs/kubernetes.ts";
@@ -41,6 +41,8 @@ export interface FixOptions {
   culprit?: Ref;
   /** Set once a step has been taken. Kubernetes has been failing, so what it has not done yet may be far off. */
   afterRepair?: boolean;
+  /** What `why` says of the objects, if the caller has asked it already. */
+  targets?: WhyTarget[];
 }
 
 /** The repair of one finding, with the data that it endangers secured first. */
@@ -56,6 +58,12 @@ function repairOf(graph: Graph, finding: Diagnosis, afterRepair = false): (Repai
   );
 }
 
+/** Whether there is a step for the first object that this cause holds. */
+export function hasRepair(graph: Graph, cause: WhyCause): boolean {
+  const [first] = diagnosesBehind(cause);
+  return first !== undefined && repairOf(graph, first).some((outcome) => typeof outcome !== "string");
+}
+
 /** The steps that repair what holds these objects, and that finish or take back what earlier runs left undone. */
 export function planFix(graph: Graph, refs: readonly Ref[], options: FixOptions = {}): FixPlan {
   const { afterRepair } = options;
@@ -63,7 +71,8 @@ export function planFix(graph: Graph, refs: readonly Ref[], options: FixOptions 
     (options.cause ?? cause) === cause && identify(options.culprit ?? culprit) === identify(culprit);
   const homes = new Set(refs.map((ref) => (isNamespace(ref) ? ref.name : ref.namespace)));
   const recreated = [...homes].flatMap((name) => recreatedNamespace(graph, name) ?? []);
-  const { targets } = why(graph, withRecreated(graph, refs, recreated));
+  const targets =
+    (recreated.length === 0 && options.targets) || why(graph, withRecreated(graph, refs, recreated)).targets;
   const steps = loansLentFor(graph, refs).map((step): PlannedStep => ({ ...step, cause: "RightsMissing" }));
   const stops = new Map<string, RepairStop>();
   function add(outcomes: (RepairStep | string)[], object: Ref, cause: CauseCode, remedy: string) {
@@ -107,8 +116,7 @@ export function planFix(graph: Graph, refs: readonly Ref[], options: FixOptions 
   const going = targets.flatMap(({ object, causes: held }) => (held.length > 0 && graph.find(object)) || []);
   const deletes = ordered.flatMap(({ changes }) => changes.filter(({ verb }) => verb === "delete"));
   const deleted = deletes.flatMap((change) => graph.byUid(uidOf(change) ?? "") ?? []);
-  const roots = [...going, ...deleted];
-  const dataLoss = volumesAtStake(graph, [...roots, ...claimsFreedBy(graph, allTakenWith(graph, roots))]).filter(
+  const dataLoss = volumesDestroyedWith(graph, [...going, ...deleted]).filter(
     ({ metadata }) => !retained.has(metadata.uid),
   );
   const distinct = [...stops.values()].map((stop) => ({ ...stop, objects: unique(stop.objects, identify) }));

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { graphOf } from "../../../test/support/cases-offline.ts";
+import { deleted, dyingNamespace, graphOf, held, make } from "../../../test/support/cases-offline.ts";
 import { STUCK } from "../../../test/support/cases-stuck.ts";
 import { why } from "../../analysis/why/index.ts";
 import { planFix } from "../../change/fix/plan.ts";
@@ -27,6 +27,14 @@ test("each command that why offers states the cost of all that it does, and need
     }
   }
   expect(offers).toBeGreaterThan(20);
+});
+
+test("for a cause that holds very many objects, the command only shows its steps", () => {
+  const namespace = dyingNamespace("studio");
+  const notes = Array.from({ length: 501 }, (_, i) => deleted(held(make("ConfigMap", `studio/n${i}`), "a.io/x")));
+  const graph = graphOf([namespace, ...notes]);
+  const [target] = why(graph, [refOf(namespace)]).targets;
+  expect(fixOffer(graph, target, target.causes[0], "lastrites").lines[0]).toMatch(/studio --cause \w+$/);
 });
 
 test("a culprit is read back as it was spelled, with or without its namespace", () => {

@@ -1,5 +1,5 @@
 import type { WhyCause, WhyTarget } from "../../analysis/why/index.ts";
-import { planFix } from "../../change/fix/plan.ts";
+import { hasRepair, planFix } from "../../change/fix/plan.ts";
 import { argumentsFor } from "../../graph/commands.ts";
 import type { Graph } from "../../model/graph.ts";
 import { describe, identify } from "../../model/object.ts";
@@ -8,6 +8,8 @@ import { spellCulprit } from "../targets/culprit.ts";
 
 /** With more different costs than this, the command that is offered only shows its steps. */
 const MAX_COSTS = 4;
+/** The same where a cause holds more objects than this: planning for all of them would make `why` slow. */
+const MAX_HELD = 500;
 
 /**
  * The `fix` command that `why` offers for one cause, and then what it costs. The costs come from the plan of that very
@@ -17,17 +19,22 @@ export function fixOffer(graph: Graph, target: WhyTarget, cause: WhyCause, progr
   const { code, otherCulprits } = cause;
   const hasRival = target.causes.some((one) => one.code === code && identify(one.culprit) !== identify(cause.culprit));
   const culprit = hasRival && !otherCulprits ? cause.culprit : undefined;
-  const plan = planFix(graph, [target.object], { cause: code, culprit });
+  const choice = ["--cause", code, ...(culprit ? ["--culprit", spellCulprit(graph, culprit)] : [])];
+  const command = `${program} ${shellCommand("fix", ...argumentsFor(graph, target.object), ...choice)}`;
+  const preview = { lines: [command, "shows the steps, each with its cost, and changes nothing"], isForced: false };
+  const causes = target.causes.filter((one) => one.code === code);
+  if (causes.reduce((sum, { held }) => sum + held.length, 0) > MAX_HELD) {
+    return causes.some((one) => hasRepair(graph, one)) ? preview : { lines: [], isForced: false };
+  }
+
+  const plan = planFix(graph, [target.object], { cause: code, culprit, targets: [{ ...target, causes }] });
   const steps = plan.steps.filter(
     ({ optional }) => !optional || code === "KubernetesBehind" || code === "SweepFailing",
   );
   const isForced = steps.some(({ force }) => force);
   if (steps.length === 0) return { lines: [], isForced };
-
-  const choice = ["--cause", code, ...(culprit ? ["--culprit", spellCulprit(graph, culprit)] : [])];
-  const command = `${program} ${shellCommand("fix", ...argumentsFor(graph, target.object), ...choice)}`;
   const costs = new Set(steps.map(({ summary, cost }) => (cost === "nothing" ? summary : `${summary}. Cost: ${cost}`)));
-  if (costs.size > MAX_COSTS) return { lines: [command, `shows ${costs.size} steps, each with its cost`], isForced };
+  if (costs.size > MAX_COSTS) return preview;
   const volumes = sample(plan.dataLoss.map(describe), 3);
   const loss = volumes ? [`When the deletion finishes, the data on ${volumes} is destroyed.`] : [];
   return { lines: [...loss, `${command} --apply${isForced ? " --force" : ""}`, ...costs], isForced };
