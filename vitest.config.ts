@@ -27,6 +27,7 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^lastrites$/, replacement: source("index.ts") },
+      { find: /^lastrites\/inspect$/, replacement: source("inspect/index.ts") },
       { find: /^lastrites\/testing$/, replacement: source("testing/index.ts") },
     ],
   },

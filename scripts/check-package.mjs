@@ -103,13 +103,14 @@ async function install(name, source, global) {
 
 const consumer = `
 import * as library from "lastrites";
+import { plan } from "lastrites/inspect";
 import { startControlPlane } from "lastrites/testing";
-console.log(typeof library.Manager, typeof startControlPlane);
+console.log(typeof library.Manager, typeof plan, typeof startControlPlane);
 `;
 
 async function use({ project, bin }) {
   fs.writeFileSync(join(project, "use.mjs"), consumer);
-  assert.equal(await run(project, process.execPath, ["use.mjs"]), "function function\n");
+  assert.equal(await run(project, process.execPath, ["use.mjs"]), "function function function\n");
 
   // Declarations are checked too: they may name only what is shipped, or is a dependency.
   fs.writeFileSync(join(project, "use.mts"), consumer);

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import type { SnapshotReader } from "../inspect/reader.ts";
 import type { Client } from "../kube/client.ts";
 import type { LoadOptions } from "../kube/snapshot/load.ts";
 import type { SnapshotOptions } from "../kube/snapshot/take.ts";
@@ -15,9 +16,7 @@ import { usage } from "./targets/spelling.ts";
 import { paint, printable } from "./terminal.ts";
 
 /** What an inspecting command looks at: a cluster, or what `--from` names. */
-export interface Source {
-  /** Absent with `--from` and `--with`. */
-  client?: Client;
+export interface Source extends SnapshotReader {
   /** From `-n`, or else the context's, or else `default`. */
   namespace: string;
   /**
@@ -25,25 +24,10 @@ export interface Source {
    * both when no objects were asked for and when none matched: `namesTargets` tells the two apart.
    */
   resolve(args: readonly string[], flags?: TargetFlags): Promise<Ref[]>;
-  /** A cluster is read anew on each call. */
-  snapshot(focus?: readonly Ref[], options?: ReadOptions): Promise<Snapshot>;
   close(): Promise<void>;
 }
 
-type ReadOptions = Pick<SnapshotOptions, "preview" | "signal">;
 type SourceFlags = TargetFlags & { from?: string[]; with?: string[] };
-
-/** Stands in for the cluster where no object matched, since a snapshot with no focus would read all of it. */
-export const EMPTY_SNAPSHOT: Snapshot = {
-  origin: "cluster",
-  takenAt: "",
-  resources: [],
-  unavailable: [],
-  objects: [],
-  listed: {},
-  unread: [],
-  probes: [],
-};
 
 export function addSourceFlags(command: Command): Command {
   const description =

@@ -54,3 +54,15 @@ export interface Probe {
   /** Absent when the write would be accepted. */
   refusal?: { status: number; reason: string; message: string };
 }
+
+/** Stands in for the cluster where no object matched, since a snapshot with no focus would read all of it. */
+export const EMPTY_SNAPSHOT: Snapshot = {
+  origin: "cluster",
+  takenAt: "",
+  resources: [],
+  unavailable: [],
+  objects: [],
+  listed: {},
+  unread: [],
+  probes: [],
+};

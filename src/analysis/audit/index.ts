@@ -1,3 +1,4 @@
+// `audit` looks for edges that are broken or circular, before anything is deleted.
 import { codeCalled, FINDING_CODES, SEVERITIES, type FindingCode, type Severity } from "../../graph/hazards/codes.ts";
 import type { Hazard } from "../../graph/hazards/hazard.ts";
 import { standingHazards } from "../../graph/index.ts";
@@ -7,7 +8,7 @@ import { isNamespace, type Unread } from "../../model/kinds.ts";
 import { groupKind, keyOf, refOf, type Ref } from "../../model/object.ts";
 import { brokenEdges } from "./broken-edges.ts";
 
-export interface Finding {
+export interface AuditFinding {
   code: FindingCode;
   severity: Severity;
   object: Ref;
@@ -20,7 +21,7 @@ export interface Finding {
 }
 
 export interface AuditReport {
-  findings: Finding[];
+  findings: AuditFinding[];
   /** How many findings were left out on request. */
   ignored: number;
   unread: Unread[];
@@ -79,7 +80,7 @@ function identify(hazard: Hazard): string {
   return `${hazard.code} ${groupKind(ref)} ${keyOf(ref)}`;
 }
 
-function findingOf(hazard: Hazard): Finding {
+function findingOf(hazard: Hazard): AuditFinding {
   const { code, message, remedy, confidence = "certain", related = [], safeguards = [] } = hazard;
   const preventable = safeguards.length > 0;
   return { code, severity: SEVERITIES[code], object: refTo(hazard), message, remedy, confidence, related, preventable };

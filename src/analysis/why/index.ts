@@ -1,3 +1,4 @@
+// `why` follows "waits for" and "needs" from an object to their ends.
 import { isFault } from "../../graph/codes.ts";
 import { waitsFor, type Leftover } from "../../graph/edges.ts";
 import { leftoversIn, notesOn } from "../../graph/index.ts";

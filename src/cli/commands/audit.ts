@@ -1,15 +1,12 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
-import { codeCalled, FINDING_CODES, type FindingCode, type Severity } from "../../graph/hazards/codes.ts";
-import { audit, needsSecondLook, type Audit } from "../../analysis/audit/index.ts";
 import { suggestRules } from "../../analysis/audit/suggest.ts";
-import { LastritesError } from "../../model/errors.ts";
-import { Graph } from "../../model/graph.ts";
-import { NAMESPACE } from "../../model/kinds.ts";
+import { codeCalled, FINDING_CODES, type FindingCode, type Severity } from "../../graph/hazards/codes.ts";
+import { auditCluster } from "../../inspect/audit.ts";
+import { didYouMean, nearest } from "../../model/nearest.ts";
 import { afterEquals } from "../flags.ts";
 import { addOutputFlag, printReport, unreadText, type Format } from "../output.ts";
 import { renderAudit, renderSuggestions, summariseSuggestions } from "../render/audit.ts";
-import { addSourceFlags, openSource, type Source } from "../source.ts";
-import { didYouMean, nearest } from "../../model/nearest.ts";
+import { addSourceFlags, openSource } from "../source.ts";
 import { exitCode } from "../terminal.ts";
 
 const FAILING = { warning: ["error", "warning"], error: ["error"], never: [] } satisfies Record<string, Severity[]>;
@@ -58,7 +55,10 @@ async function run(_: unknown, command: Command): Promise<void> {
   const flags = command.optsWithGlobals<Flags>();
   const source = await openSource(command);
   try {
-    const { graph, namespace, result } = await look(source, flags);
+    const { graph, namespace, result } = await auditCluster(source, {
+      namespace: flags.allNamespaces ? undefined : flags.namespace || undefined,
+      ignore: flags.ignore,
+    });
     const { findings, unread } = result.report;
     if (flags.suggestRules) {
       const suggestions = suggestRules(result.hazards);
@@ -77,23 +77,4 @@ async function run(_: unknown, command: Command): Promise<void> {
   } finally {
     await source.close();
   }
-}
-
-async function look(source: Source, flags: Flags, earlier?: Audit) {
-  const asked = flags.allNamespaces ? undefined : flags.namespace || undefined;
-  const graph = new Graph(await source.snapshot(asked ? [{ ...NAMESPACE, name: asked }] : undefined));
-  // With manifests -n says where they would be installed, as it does for kubectl and Helm.
-  const namespace = graph.snapshot.origin === "manifests" ? undefined : asked;
-  if (namespace) checkExists(graph, namespace);
-  const result = audit(graph, { namespace, ignore: flags.ignore }, earlier);
-  if (source.client && !earlier && needsSecondLook(result)) return look(source, flags, result);
-  return { graph, namespace, result };
-}
-
-/** A mistyped namespace must not pass for a clean one. */
-function checkExists(graph: Graph, name: string): void {
-  const provable = graph.snapshot.origin === "dump" || graph.isComplete(NAMESPACE);
-  if (!provable || graph.find({ ...NAMESPACE, name }) || graph.contents(name).length > 0) return;
-  const names = graph.ofKind(NAMESPACE).map(({ metadata }) => metadata.name);
-  throw new LastritesError("NotFound", `there is no namespace ${name}${didYouMean(nearest(name, names))}`);
 }

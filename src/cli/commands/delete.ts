@@ -2,9 +2,9 @@ import type { Command } from "commander";
 import { withDryRuns } from "../../change/delete/probe.ts";
 import {
   isBlocked,
+  type DeleteOutcome,
   type DeletePlan,
   type DeleteReport,
-  type DeleteOutcome,
   type DeleteResult,
 } from "../../change/delete/report.ts";
 import { runDelete, type DeleteRunOptions } from "../../change/delete/run.ts";
@@ -17,13 +17,14 @@ import { Graph } from "../../model/graph.ts";
 import type { RequestedPropagation } from "../../model/marks.ts";
 import { refOf, type Ref } from "../../model/object.ts";
 import { parseSelector } from "../../model/selector.ts";
+import { EMPTY_SNAPSHOT } from "../../model/snapshot.ts";
 import { addCascadeFlag, addFailOnFlag, addRetainVolumesFlag, timeoutMs } from "../flags.ts";
 import { addOutputFlag, planStream, printReport, unreadText } from "../output.ts";
+import { addProfilesFlag } from "../profiles.ts";
 import { startProgress, type Progress } from "../progress.ts";
 import { deletePlanText, outcomeText, waitingText, waveText } from "../render/delete.ts";
 import { renderWhy } from "../render/why.ts";
-import { addProfilesFlag } from "../profiles.ts";
-import { EMPTY_SNAPSHOT, openSource, type Source } from "../source.ts";
+import { openSource, type Source } from "../source.ts";
 import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
 import { canAsk, confirm, EXIT, exitCode, interruption, printable } from "../terminal.ts";
 

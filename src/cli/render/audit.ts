@@ -1,4 +1,4 @@
-import type { Audit, Finding } from "../../analysis/audit/index.ts";
+import type { Audit, AuditFinding } from "../../analysis/audit/index.ts";
 import type { Suggestion } from "../../analysis/audit/suggest.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { describe, keyOf } from "../../model/object.ts";
@@ -18,9 +18,9 @@ export function renderAudit(
   { namespace = "", program = "lastrites" } = {},
 ): string {
   const { findings, ignored } = report;
-  const byCode = new Map<string, Map<string, Finding[]>>();
+  const byCode = new Map<string, Map<string, AuditFinding[]>>();
   for (const [index, finding] of findings.entries()) {
-    const groups = byCode.get(finding.code) ?? new Map<string, Finding[]>();
+    const groups = byCode.get(finding.code) ?? new Map<string, AuditFinding[]>();
     append(groups, hazards[index]!.likeness ?? finding.message, finding);
     byCode.set(finding.code, groups);
   }
@@ -41,7 +41,7 @@ export function renderAudit(
   return [...blocks, summary.join("\n")].join("\n\n");
 }
 
-function block(group: Finding[]): string {
+function block(group: AuditFinding[]): string {
   const { code, severity, confidence, object, message, remedy } = group[0]!;
   const alike = group.every((one) => one.message === message && one.remedy === remedy);
   const head = `${paint(severity === "error" ? "red" : "yellow", severity)} ${paint("bold", code)}`;
@@ -54,7 +54,7 @@ function block(group: Finding[]): string {
 }
 
 /** `Queue shop/orders`, or `14 objects: Queue shop/orders, shop/refunds and 12 more`. */
-function objectsOf(findings: Finding[]): string {
+function objectsOf(findings: AuditFinding[]): string {
   const byKind = new Map<string, Set<string>>();
   for (const { object } of findings)
     byKind.set(object.kind, (byKind.get(object.kind) ?? new Set<string>()).add(keyOf(object)));
@@ -73,7 +73,7 @@ export function renderSuggestions(suggestions: Suggestion[], format: Format): st
   return `${JSON.stringify(list, null, 2).replace(/[\x7f-\x9f\p{Bidi_Control}]/gu, printable)}\n`;
 }
 
-export function summariseSuggestions(suggestions: Suggestion[], findings: Finding[]): string {
+export function summariseSuggestions(suggestions: Suggestion[], findings: AuditFinding[]): string {
   if (findings.length === 0) return "No findings, so no rules.";
   const all = count(findings.length, "finding");
   if (suggestions.length === 0)
