@@ -7,7 +7,6 @@ import { changedFields } from "./compare.ts";
 import { inParallel, refusalOf, type BundleItems, type ShippedItem, type SyncContext } from "./context.ts";
 import { takeOverFields } from "./managers.ts";
 import type { PruneVerdict } from "./prune/judge.ts";
-import { previewPrune } from "./prune/preview.ts";
 import { explainWaiting } from "./prune/rules.ts";
 import { kindsDefinedBy, type Shipped } from "./shipped.ts";
 import type { Survey } from "./survey.ts";
@@ -42,6 +41,9 @@ export async function planBundle(sync: SyncContext, bundle: readonly Shipped[], 
   for (const { entry } of shipped) {
     if (entry.status === "waiting") entry.reason += "; the first sync after it is gone brings it back";
   }
+  if (!dropped.some(({ entry }) => entry.action === "delete")) return { shipped, dropped };
+  // The analyses are loaded only now, so that a program that never prunes does not pay for them.
+  const { previewPrune } = await import("./prune/preview.ts");
   return { shipped, dropped, prune: await previewPrune(sync, { shipped, dropped }) };
 }
 

@@ -12,7 +12,6 @@ import { isAsJudged } from "./compare.ts";
 import type { BundleItems, SyncContext } from "./context.ts";
 import { checkOptions, type BundleOptions } from "./options.ts";
 import { planBundle, type BundlePlan } from "./plan.ts";
-import { runPrune } from "./prune/run.ts";
 import { BundleRecord } from "./record.ts";
 import { BundleError, clusterChanged, type BundleReport } from "./report.ts";
 import { emptyFilesIn, type Shipped } from "./shipped.ts";
@@ -111,7 +110,10 @@ async function carryOut(sync: SyncContext, plan: BundlePlan, { parent, recorded,
   const assertLatest = () => record.assertLatest();
   try {
     await applyAll(sync, plan.shipped, assertLatest);
-    if (plan.prune) await runPrune(sync, plan, plan.prune, assertLatest);
+    if (plan.prune) {
+      const { runPrune } = await import("./prune/run.ts");
+      await runPrune(sync, plan, plan.prune, assertLatest);
+    }
   } catch (error) {
     // A later sync may have removed kinds from the record that this one has created since.
     if (!sync.signal?.aborted) await record.assertOnlyWriter().catch(() => {});

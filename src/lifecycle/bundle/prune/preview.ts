@@ -10,9 +10,8 @@ import { judgePrune, type PruneVerdict } from "./judge.ts";
 import { explainRefusal, rulesGuarding } from "./rules.ts";
 
 /** Judges the prune for the plan, and writes the outcome into the dropped items. Sorts them in the order of the work. */
-export async function previewPrune(sync: SyncContext, items: BundleItems): Promise<PruneVerdict | undefined> {
+export async function previewPrune(sync: SyncContext, items: BundleItems): Promise<PruneVerdict> {
   const candidates = items.dropped.filter(({ entry }) => entry.action === "delete");
-  if (candidates.length === 0) return undefined;
   const { probes, refusals } = await dryRunDeletes(sync, candidates);
   const verdict = await judgePrune(sync, items, candidates, { probes });
   const steps = verdict.waves.flatMap((wave) => wave.steps);
