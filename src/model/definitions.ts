@@ -16,7 +16,7 @@ export type Definition = Stored<DefinitionShape>;
 
 /** The CustomResourceDefinition of a kind, if the snapshot has it. */
 export function definitionOf(graph: Graph, kind: Kind): KubeObject | undefined {
-  const resource = graph.resource(kind);
+  const resource = graph.ofKind(CRD).length > 0 ? graph.resource(kind) : undefined;
   return resource && graph.find({ ...CRD, name: resourceName(resource) });
 }
 

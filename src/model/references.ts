@@ -4,7 +4,7 @@ import { groupKind, identify, type Kind, type KubeObject, type Ref } from "./obj
 import { childAt, parsePath, valuesAt, type Path } from "./path.ts";
 
 /** Something that an object names and does not work without. */
-export interface Need {
+export interface NamedReference {
   /** With a uid if it is in the graph. */
   ref: Ref;
   /** The field that names it, such as `.spec.volumes[*].secret.secretName`. */
@@ -86,10 +86,10 @@ const REFERENCES: Record<string, Row[]> = {
 };
 
 /** What the object needs, each once, and with no uid. A reference that is marked `optional` is no need. */
-export function namedBy(object: KubeObject): Need[] {
+export function namedBy(object: KubeObject): NamedReference[] {
   const kind = groupKind(object);
   if (!Object.hasOwn(REFERENCES, kind)) return [];
-  const needs = new Map<string, Need>();
+  const needs = new Map<string, NamedReference>();
   for (const reference of REFERENCES[kind]!) {
     for (const holder of valuesAt(object, reference.holder)) {
       const ref = refAt(holder, reference, object);
@@ -99,7 +99,7 @@ export function namedBy(object: KubeObject): Need[] {
   return [...needs.values()];
 }
 
-export function needsOf(graph: Graph, object: KubeObject): Need[] {
+export function needsOf(graph: Graph, object: KubeObject): NamedReference[] {
   return namedBy(object).map((need) => {
     const uid = graph.find(need.ref)?.metadata.uid;
     return uid ? { ...need, ref: { ...need.ref, uid } } : need;

@@ -107,8 +107,10 @@ function causesOfRemains(graph: Graph, ref: Ref): WhyCause[] {
 }
 
 function explainAll(graph: Graph, objects: KubeObject[]): Omit<WhyReport, "unread"> {
-  const waits = objects.flatMap((object) => holdsNow(graph, object)).filter((hold) => hold.type === "waitsFor");
-  const awaited = new Set([...new Set(waits.map(({ on }) => on))].flat());
+  const lists = new Set<readonly KubeObject[]>();
+  for (const object of objects)
+    for (const hold of holdsNow(graph, object)) if (hold.type === "waitsFor") lists.add(hold.on);
+  const awaited = new Set([...lists].flat());
   const followed: FollowedLists = new Set();
   const within = new Map<KubeObject, KubeObject>();
   const targets: WhyTarget[] = [];

@@ -9,7 +9,6 @@ import { heldByNothing } from "../../graph/timing.ts";
 import { deleteHolds, isEvident, releaseHolds } from "../../graph/writes.ts";
 import { groupBy, type Graph } from "../../model/graph.ts";
 import { propagationFor } from "../../model/marks.ts";
-import { perKey } from "../../model/memo.ts";
 import { isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 
 /** A problem that holds one object, with nothing left to a default. */
@@ -35,21 +34,14 @@ export const isWait = (step: TrailStep): step is TrailWait => "on" in step;
 export type FollowedLists = Set<readonly KubeObject[]>;
 
 const LONG_LIST = 50;
-/** How much of a long list is followed when it has been followed in full before. */
-const SAMPLE = 3;
 
 const isInEffect = (object: KubeObject) => (hold: Hold) =>
   !hold.later && (!hold.under || hold.under === propagationFor(object));
 
-const known = perKey<Hold[]>();
-
 /** The edges that hold an object at this moment. */
 export function holdsNow(graph: Graph, object: KubeObject): Hold[] {
-  return known(graph, object.metadata.uid, () =>
-    isTerminating(object)
-      ? edgesOf(graph, object).filter(isHold).filter(isInEffect(object))
-      : overdueHolds(graph, object),
-  );
+  if (!isTerminating(object)) return overdueHolds(graph, object);
+  return edgesOf(graph, object).filter(isHold).filter(isInEffect(object));
 }
 
 /** What keeps one object from going: for each finalizer what holds it, or else the first of its last resorts. */
@@ -79,7 +71,8 @@ function follow(graph: Graph, object: KubeObject, hold: Hold, followed: Followed
 
   const deletes = hold.until === "taken" && !hold.direct;
   const stalled = hold.stalled ?? (deletes ? (blocker: KubeObject) => deleteHolds(graph, blocker) : undefined);
-  const blockers = followed.has(hold.on) ? hold.on.slice(0, SAMPLE) : hold.on;
+  // Of a long list that has been followed in full, one object is enough to show that this object is held too.
+  const blockers = followed.has(hold.on) ? hold.on.slice(0, 1) : hold.on;
   if (blockers.length > LONG_LIST) followed.add(hold.on);
   return blockers.flatMap((blocker): TrailStep[] => {
     if (isTerminating(blocker) && hold.until !== "disowned") return [{ on: blocker, edge: hold }];

@@ -43,6 +43,7 @@ export interface Controller {
 export const WRITE_VERBS = ["update", "patch"];
 
 const controllers = perKey<Controller>();
+const namedByPods = perKey<Ref[]>();
 const rankings = perKey<{ best: Suspect[]; local: Map<string, Suspect[]> }>();
 
 /** The result is shared between objects that are alike, so it can be compared by identity and must not be changed. */
@@ -135,7 +136,7 @@ function examine(graph: Graph, suspect: Suspect, object: KubeObject): Controller
     pods: podsOf(graph, workload),
     account,
     grants,
-    needs: needsOf(graph, workload).map(({ ref }) => ref),
+    needs: namedByPods(graph, workload.metadata.uid, () => needsOf(graph, workload).map(({ ref }) => ref)),
     confidence: suspect.named ? "certain" : "likely",
     evidence: [...health.evidence, ...idle.slice(0, 1), ...tie],
   };

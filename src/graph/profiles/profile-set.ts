@@ -34,7 +34,10 @@ export class ProfileSet {
   readonly annotated: Kind[] = [];
   /** CRDs whose annotation is ignored. */
   readonly broken: { crd: KubeObject; problem: string }[] = [];
-  readonly #byKind = new Map<string, { unheld: ProfileSpec | undefined; held: ProfileSpec[] }>();
+  readonly #byKind = new Map<
+    string,
+    { unheld: ProfileSpec | undefined; held: ProfileSpec[]; byFinalizer: Map<string, Profile | undefined> }
+  >();
   readonly #parsed = new Map<ProfileSpec, Profile>();
 
   constructor(own: readonly DeletionProfile[] = [], crds: readonly KubeObject[] = []) {
@@ -58,9 +61,13 @@ export class ProfileSet {
   }
 
   forFinalizer(kind: Kind, finalizer: string): Profile | undefined {
-    const fits = (spec: ProfileSpec) => finalizersOf(spec).some((pattern) => fitsWildcard(pattern, finalizer));
-    const spec = this.#forKind(kind).held.find(fits);
-    return spec && !isReservedFinalizer(finalizer) ? this.parse(spec) : undefined;
+    const { held, byFinalizer } = this.#forKind(kind);
+    if (!byFinalizer.has(finalizer)) {
+      const fits = (spec: ProfileSpec) => finalizersOf(spec).some((pattern) => fitsWildcard(pattern, finalizer));
+      const spec = held.find(fits);
+      byFinalizer.set(finalizer, spec && !isReservedFinalizer(finalizer) ? this.parse(spec) : undefined);
+    }
+    return byFinalizer.get(finalizer);
   }
 
   /** One for each finalizer of the object that has a profile, and one for its kind if that needs no finalizer. */
@@ -84,7 +91,11 @@ export class ProfileSet {
     let found = this.#byKind.get(key);
     if (!found) {
       const specs = this.specs.filter((spec) => describesKind(spec, kind));
-      found = { unheld: specs.find((spec) => !spec.finalizer), held: specs.filter((spec) => spec.finalizer) };
+      found = {
+        unheld: specs.find((spec) => !spec.finalizer),
+        held: specs.filter((spec) => spec.finalizer),
+        byFinalizer: new Map(),
+      };
       this.#byKind.set(key, found);
     }
     return found;
