@@ -83,7 +83,7 @@ export function outcomeText(report: DeleteReport, why = ""): string {
       ...(why ? ["", why.trimEnd(), ""] : []),
       ...kept,
       printable(
-        sent.length > 0 ? `Deleted so far: ${objects(sent)}.` : `Nothing was ${kept[0] ? "deleted" : "changed"}.`,
+        sent.length > 0 ? `Asked to go so far: ${objects(sent)}.` : `Nothing was ${kept[0] ? "deleted" : "changed"}.`,
       ),
       ...(sent.length > 0 && untouched.length > 0 ? [printable(`Left alone: ${objects(untouched)}.`)] : []),
       advice,
