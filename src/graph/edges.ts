@@ -120,6 +120,8 @@ export interface Needs extends HoldBase {
   explain: (lost: KubeObject) => Problem;
   /** The need is a pod in the object's own namespace, which a namespace deletion ends before the object is deleted. */
   diesInSweep?: boolean;
+  /** A common owner's controller keeps the need until the object is gone, so only a user or a sweep can delete it too early. */
+  orderedByOwner?: boolean;
   /** What the needed objects are to the finalizer's controller. `audit` warns where a namespace would take them. */
   role?: "controller" | "rights" | "credentials";
   /** For credentials: the field of the object that names them. */

@@ -227,11 +227,16 @@ export class Client {
   }
 
   /** @internal */
-  async request<T = unknown>(
+  async request<T = unknown>(...request: Parameters<Client["requestText"]>): Promise<T> {
+    return parse(await this.requestText(...request));
+  }
+
+  /** @internal */
+  async requestText(
     method: string,
     path: string,
     { query, body, ...options }: Omit<HttpRequest, "method" | "path" | "body"> & { query?: Query; body?: unknown } = {},
-  ): Promise<T> {
+  ): Promise<string> {
     const json = body === undefined ? undefined : JSON.stringify(body);
     const { status, text } = await this.#transport.send({
       ...options,
@@ -240,7 +245,7 @@ export class Client {
       body: json,
     });
     if (status < 200 || status > 299) throw errorFromResponse(status, text);
-    return parse(text);
+    return text;
   }
 
   close(): Promise<void> {

@@ -1,3 +1,4 @@
+import type { ControllerOutput } from "./controller-output.ts";
 import type { ApiResource } from "./kinds.ts";
 import { groupKind, keyOf, type Kind, type KubeObject, type Ref, type Stored } from "./object.ts";
 import type { Snapshot } from "./snapshot.ts";
@@ -7,6 +8,8 @@ const NONE: readonly never[] = [];
 /** A snapshot, indexed. Every look-up costs what it returns. Kinds are compared without their version. */
 export class Graph {
   readonly snapshot: Snapshot;
+  /** @internal Set only by a live `why`. */
+  readonly output: ControllerOutput | undefined;
   readonly #byUid = new Map<string, KubeObject>();
   readonly #byKind = new Map<string, KubeObject[]>();
   readonly #byNamespace = new Map<string, KubeObject[]>();
@@ -16,8 +19,9 @@ export class Graph {
   readonly #byOwner = new Map<string, KubeObject[]>();
   readonly #resources = new Map<string, ApiResource[]>();
 
-  constructor(snapshot: Snapshot) {
+  constructor(snapshot: Snapshot, output?: ControllerOutput) {
     this.snapshot = snapshot;
+    this.output = output;
     for (const resource of snapshot.resources) append(this.#resources, groupKind(resource), resource);
     for (const object of snapshot.objects) {
       const { uid, namespace, ownerReferences } = object.metadata;

@@ -13,12 +13,13 @@ export function define(command: Command): void {
       "[object...]",
       "what to explain, such as ns/shop (default: all that is terminating, or with -n all there)",
     )
-    .option("--no-probe", "send no dry runs, which find a webhook or policy that refuses the deletion");
+    .option("--no-probe", "send no dry runs, which find a webhook or policy that refuses the deletion")
+    .option("--no-logs", "do not read the recent log and the flags of a running controller that holds an object");
   addOutputFlag(addSourceFlags(addTargetFlags(command)), ["text", "json", "yaml", "html", "dot"]).action(run);
 }
 
 async function run(args: string[], _: unknown, command: Command): Promise<void> {
-  const flags = command.optsWithGlobals<TargetFlags & { probe: boolean }>();
+  const flags = command.optsWithGlobals<TargetFlags & { probe: boolean; logs: boolean }>();
   const source = await openSource(command);
   try {
     const named = namesTargets(args, flags);
@@ -27,7 +28,10 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
     const focus = namespace ? [{ ...NAMESPACE, name: namespace }] : refs;
     const snapshot = await source.snapshot(focus, { preview: false });
     const subject = named ? refs : { namespace };
-    const { graph, report } = await diagnose(snapshot, subject, flags.probe ? source.client : undefined);
+    const { graph, report } = await diagnose(snapshot, subject, source.client, {
+      probe: flags.probe,
+      logs: flags.logs,
+    });
     const nothing = named
       ? "No objects match."
       : `Nothing is terminating${namespace ? ` in namespace ${namespace}` : ""}.`;

@@ -11,9 +11,9 @@ import type { Controller } from "./find.ts";
 
 const known = new WeakMap<Controller, Problem | undefined>();
 
-/** The controller is gone, scaled to zero, without something that its pods need, or failing to run. */
+/** The problem if the controller is gone, is scaled to zero, lacks something that its pods need, or fails to run. */
 export function controllerDown(graph: Graph, object: KubeObject, controller: Controller): Problem | undefined {
-  // One that left no trace in the cluster, yet reports on this deletion, is running somewhere else.
+  // A controller that has left no trace in the cluster, and yet reports on this deletion, runs somewhere else.
   const untraced = controller.state === "missing" && !controller.ref?.namespace;
   if (untraced && isTerminating(object) && errorsReportedOn(graph, object).length > 0) return undefined;
   if (!known.has(controller)) known.set(controller, diagnose(graph, object.metadata.namespace, controller));
@@ -73,7 +73,7 @@ function diagnose(graph: Graph, home: string | undefined, controller: Controller
   return { ...shared, code: "ControllerUnhealthy", summary: `${name} ${controller.problem}`, remedy };
 }
 
-/** A pod that runs has its Secrets already, but its token dies with its ServiceAccount. */
+/** A running pod has already read its Secrets, but its token stops working when its ServiceAccount is deleted. */
 function isStoppedWithout(graph: Graph, need: Ref, { state, problem }: Controller): boolean {
   if (need.uid || !graph.isComplete(need, need.namespace)) return false;
   if (need.kind === SERVICE_ACCOUNT.kind) return need.name !== "default";

@@ -37,7 +37,7 @@ function idleFor(graph: Graph, lease: Lease): number {
   return Date.parse(graph.snapshot.takenAt) - Date.parse(lease.spec?.renewTime ?? "");
 }
 
-/** The minute on top allows for clocks that differ, and for the time that a scan takes. */
+/** Whether the Lease is still held. An extra minute allows for clocks that differ, and for the time that a scan takes. */
 export function isRenewed(graph: Graph, lease: Lease): boolean {
   return idleFor(graph, lease) < ((lease.spec?.leaseDurationSeconds ?? 15) + 60) * 1000;
 }

@@ -2,7 +2,7 @@ import { isBuiltIn } from "../../model/kinds.ts";
 import { finalizerManagers, type KubeObject } from "../../model/object.ts";
 import { podSpecOf, serviceAccountOf, type Workload } from "../../model/workloads.ts";
 
-/** Field managers that write what someone else composed, and so say nothing of who will remove it. */
+/** These field managers apply other people's manifests, so their names do not show who will remove a finalizer. */
 const DEPLOY_TOOLS =
   /^(kubectl|oc$|helm$|terraform|hashicorp|pulumi|velero|k9s|mozilla|curl|before-first-apply|argocd-controller|kube-apiserver)/i;
 
@@ -20,7 +20,7 @@ export const isDeployTool = (manager: string) => DEPLOY_TOOLS.test(manager);
 export const isTelling = (name: string) => name !== "" && !ANONYMOUS.test(name) && !isDeployTool(name);
 export const soundsLikeController = (name: string) => /(operator|controller|manager|reconciler)/i.test(name);
 
-/** The words of a name that set it apart: `queue` for `queue-operator`. */
+/** The words of a name that are not common to many controllers: `queue` for `queue-operator`. */
 export function wordsOf(name: string): string[] {
   return name
     .toLowerCase()
@@ -28,12 +28,12 @@ export function wordsOf(name: string): string[] {
     .filter((word) => /[a-z]/.test(word) && !FILLER.has(word));
 }
 
-/** Whether `part` is the name, or whole dash-separated words of it, as when Helm puts a release's name in front. */
+/** Whether the name contains `part` as whole dash-separated words. Helm puts a release's name in front of a name. */
 export function hasPart(name: string, part: string): boolean {
   return `-${name}-`.includes(`-${part.toLowerCase().replace(/[^a-z0-9]+/g, "-")}-`);
 }
 
-/** What a workload goes by: its name, its ServiceAccount's, its images' and its `app` labels. */
+/** The names of a workload, of its ServiceAccount and of its images, and the values of its `app` labels. */
 export function namesOf(workload: Workload): string[] {
   const { name, labels = {} } = workload.metadata;
   const images = (podSpecOf(workload).containers ?? []).map(
@@ -43,7 +43,7 @@ export function namesOf(workload: Workload): string[] {
   return [...new Set([name, ...others.filter(isTelling)])];
 }
 
-/** Who wrote the finalizer or, where that was not recorded or was only a courier, who writes the object's status. */
+/** The field managers that wrote the finalizer. If none is recorded, or only a deploy tool, those that write the status. */
 export function writersOf(object: KubeObject, finalizer: string): string[] {
   const writers = finalizerManagers(object, finalizer).filter((manager) => !isDeployTool(manager));
   // Kubernetes itself writes the status of built-in kinds, whoever put a finalizer on them.

@@ -14,7 +14,7 @@ export const DELETE_IN_ORDER =
 
 const known = new WeakMap<Controller, Map<string, Needs[]>>();
 
-/** All that a controller cannot remove its finalizer without: its workload, its rights, and what its pods name. */
+/** What a controller needs in order to remove its finalizer: its workload, its rights, and the objects that its pods name. */
 export function controllerNeeds(graph: Graph, object: KubeObject, finalizer: string, controller: Controller): Needs[] {
   const { workload } = controller;
   if (!workload) return [];

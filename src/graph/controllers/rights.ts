@@ -43,7 +43,7 @@ interface WantedRight {
   namespace?: string;
 }
 
-/** The controller exists, and RBAC does not let it remove its finalizer. */
+/** The problem if the controller exists, and RBAC does not let it remove its finalizer. */
 export function rightsMissing(
   graph: Graph,
   object: KubeObject,
@@ -58,7 +58,7 @@ export function rightsMissing(
 const FORBIDDEN =
   /system:serviceaccount:([\w.-]+):([\w.-]+)\\?" cannot (\w+) resource \\?"([\w.-]+)\\?" in API group \\?"([\w.-]*)\\?"(?: in the namespace \\?"([\w-]+))?/;
 
-/** The controller itself reports that RBAC refused a step of its cleanup. */
+/** The problem if the controller reports that RBAC refused a step of its cleanup. */
 export function rightsReported(
   graph: Graph,
   object: KubeObject,
@@ -136,7 +136,7 @@ function gapIn(
     return { culprit: refOf(narrow), evidence, remedy: `Add the right to ${what} to ${describe(narrow)}.` };
   }
 
-  // The binding is gone, so its name is a guess: that of its twin in another namespace, or else the account's.
+  // The binding is gone, so we guess its name from a like binding in another namespace, or else from the ServiceAccount.
   const name = sibling?.metadata.name ?? account.name;
   const culprit =
     namespace && (swept || sibling || role?.kind === ROLE.kind)
@@ -176,7 +176,7 @@ function fits(graph: Graph, role: Role | undefined, { kind, verbs }: WantedRight
   return role !== undefined && rulesNaming(graph, role, kind).some((rule) => hasVerb(rule, ...verbs));
 }
 
-/** The role that was probably written for this controller. Many roles cover a built-in kind, so there its name must say so. */
+/** The role that was probably written for this controller. For a built-in kind, which many roles cover, the names must match. */
 function madeFor(graph: Graph, roles: readonly Role[], right: WantedRight): Role | undefined {
   const fitting = roles.filter((role) => !role.aggregationRule && fits(graph, role, right));
   return (

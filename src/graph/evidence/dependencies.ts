@@ -1,14 +1,11 @@
-// What a custom resource's cleanup depends on, and what depends on the resource, as far as names in specs show.
-import { append, type Graph } from "../../model/graph.ts";
-import { isBuiltIn } from "../../model/kinds.ts";
-import { perGraph } from "../../model/memo.ts";
+// Puts into words that a cleanup lacks an object, or that it waits for the users of its own object.
+import type { Graph } from "../../model/graph.ts";
 import { describe, isOwnedBy, type KubeObject, type Ref } from "../../model/object.ts";
 import { kubectl } from "../commands.ts";
 import { waitsFor, type WaitsFor } from "../edges.ts";
 import { hazardOnceDeleted } from "../guards.ts";
 import type { Problem } from "../problem.ts";
 import { terminatingNamespace } from "../timing.ts";
-import { referencesOf } from "./mentions.ts";
 
 export function dependencyMissing(graph: Graph, lost: Ref, evidence: string): Problem {
   return {
@@ -23,21 +20,7 @@ export function dependencyMissing(graph: Graph, lost: Ref, evidence: string): Pr
   };
 }
 
-const usersByUid = perGraph((graph) => {
-  const users = new Map<string, KubeObject[]>();
-  for (const object of graph.snapshot.objects) {
-    if (isBuiltIn(object)) continue;
-    for (const { uid } of referencesOf(graph, object)) if (uid) append(users, uid, object);
-  }
-  return users;
-});
-
-/** The custom resources whose spec names this object. */
-export function usersOf(graph: Graph, object: KubeObject): KubeObject[] {
-  return [...new Set(usersByUid(graph).get(object.metadata.uid))].filter((user) => user !== object);
-}
-
-/** An inferred wait of a controller for the users of its object. `evidence` defaults to the user's naming the object. */
+/** A controller likely waits for these users of its object. The default `evidence` is that the user names the object. */
 export function waitForUsers(graph: Graph, object: KubeObject, users: KubeObject[], evidence?: string): WaitsFor[] {
   const explain = (user: KubeObject): Problem => ({
     code: "InUse",

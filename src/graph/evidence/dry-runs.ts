@@ -42,7 +42,7 @@ export function dryRunsOf(graph: Graph, object: KubeObject, { operation, sender 
   const answered = own.filter(reachedAdmission);
   const refusal = answered.find((probe) => probe.refusal)?.refusal;
   if (refusal) {
-    // A dry run speaks for the caller. A policy may treat a controller otherwise.
+    // A dry run is sent as the caller, and a policy may treat a controller differently.
     const outlook = sender === "user" ? "hangs" : "mayHang";
     const holds = refusalIn(graph, object, refusal.message, "a dry run was refused", operation);
     return { holds: holds.map((hold) => ({ ...hold, outlook })), accepted: false, tried: true };
@@ -60,7 +60,7 @@ export function dryRunsOf(graph: Graph, object: KubeObject, { operation, sender 
   return {
     holds: inferred.map((hold) => ({ ...hold, problem: { ...hold.problem, confidence: "likely" } })),
     accepted: false,
-    // Updates differ in what they change, so one says nothing of another.
+    // Updates differ in what they change, so a dry run on one object says nothing about another object.
     tried: operation === "DELETE" && likes.length > 0,
   };
 }

@@ -50,7 +50,7 @@ export function ruleUndecided(
   );
   if (!advice) return undefined;
   const shared = sharedFields(graph, enforced, target, verdict);
-  // That we could not read a kind does not mean that the operator cannot.
+  // The operator may be able to read a kind that we could not read.
   if (verdict.reason === "Unknown" && verdict.message.includes("was not read")) {
     return unreadable(graph, `the dependents under DeletionRule ${rule.name}`, ...shared.evidence);
   }

@@ -5,7 +5,7 @@ import { kubectl } from "../commands.ts";
 import { lacks, type Lacks } from "../edges.ts";
 import { apiOfOwner } from "../sources/aggregated-api.ts";
 
-/** One ownerReference that the collector cannot look up makes it leave the dependent alone, whatever its owners do. */
+/** If the collector cannot look up one of a dependent's owners, it never deletes the dependent, whatever the other owners do. */
 export function unresolvableOwners(graph: Graph, object: KubeObject): Lacks[] {
   return ownersOf(graph, object).flatMap((ownership) => {
     const { reference } = ownership;

@@ -7,10 +7,18 @@ import { liveOwner } from "./collector.ts";
 import { ASKED, CAUSED, COLLECTED, GONE, type Simulation } from "./state.ts";
 
 /** An object that the edge needs and that the delete may take while `object` is still there. */
-export function lostNeed(state: Simulation, object: KubeObject, { ways }: Pick<Needs, "ways">): KubeObject | undefined {
+export function lostNeed(
+  state: Simulation,
+  object: KubeObject,
+  { ways, orderedByOwner }: Pick<Needs, "ways" | "orderedByOwner">,
+): KubeObject | undefined {
+  const isExposed = (need: KubeObject) =>
+    !orderedByOwner || state.outcome(need).requests.some(({ route }) => route === "named" || route === "namespace");
   let first: KubeObject | undefined;
   for (const way of ways) {
-    const lost = way.find((need) => mayBeLost(state, need) && !isGoneBeforeLoss(state, object, need));
+    const lost = way.find(
+      (need) => mayBeLost(state, need) && isExposed(need) && !isGoneBeforeLoss(state, object, need),
+    );
     if (!lost) return undefined;
     first ??= lost;
   }

@@ -1,5 +1,5 @@
 import type { Graph } from "../../model/graph.ts";
-import { isNamespace } from "../../model/kinds.ts";
+import { isBuiltIn, isNamespace } from "../../model/kinds.ts";
 import { perKey } from "../../model/memo.ts";
 import { describe, isTerminating, type KubeObject } from "../../model/object.ts";
 import { pluralOf } from "../../model/rbac.ts";
@@ -9,22 +9,24 @@ import { controllerOf, type Controller } from "../controllers/find.ts";
 import { rightsReported } from "../controllers/rights.ts";
 import { lacks, lastResort, type Hold, type Source } from "../edges.ts";
 import { currentReport } from "../evidence/cleanup-reports.ts";
-import { dependencyMissing, usersOf, waitForUsers } from "../evidence/dependencies.ts";
+import { dependencyMissing, waitForUsers } from "../evidence/dependencies.ts";
 import { mentionedIn } from "../evidence/mentions.ts";
 import { refusalIn } from "../evidence/refusals.ts";
-import { errorsReportedOn, remarksOn } from "../evidence/reports.ts";
+import { errorsReportedOn, isOnlyWaiting, isReportedReady, remarksOn } from "../evidence/reports.ts";
+import { labelledWith, namersOf } from "../evidence/ties.ts";
 import { removerOf } from "../finalizers.ts";
 import { confidenceOf, quote, type Problem } from "../problem.ts";
 
-/** A controller often says what its cleanup waits for or lacks: in a condition, a status field or an Event. */
+/** A controller often says what its cleanup waits for or lacks: in a condition, a status field, an Event or its log. */
 export const controllerReports: Source = {
   finalizer(graph, object, finalizer) {
-    const remover = isTerminating(object) && removerOf(graph, object, finalizer);
+    const remover = removerOf(graph, object, finalizer);
     if (remover !== "other" && remover !== "lastrites") return [];
+    if (!isTerminating(object)) return remover === "other" ? lackedAlready(graph, object) : [];
     const controller = controllerOf(graph, object, finalizer);
     const understood = understoodReports(graph, object, finalizer);
     const isExplained = understood.length > 0 || currentReport(graph, object, finalizer);
-    const holds = isExplained ? understood : unreadErrors(graph, object, controller);
+    const holds = isExplained ? understood : otherErrors(graph, object, controller);
     // A rule's own verdict says more than the operator's Events about it.
     if (remover === "lastrites") {
       return holds.flatMap((hold) => (hold.type === "lacks" ? lastResort(hold.problem) : []));
@@ -34,9 +36,17 @@ export const controllerReports: Source = {
   },
 };
 
+/** A controller that cannot find an object while it runs a resource will likely not find that object in its cleanup either. */
+function lackedAlready(graph: Graph, object: KubeObject): Hold[] {
+  if (isBuiltIn(object) || isReportedReady(object)) return [];
+  const problems = errorsReportedOn(graph, object).flatMap((error) => dependencyReported(graph, object, error) ?? []);
+  const proven = problems.find(({ confidence }) => confidence === "certain");
+  return proven ? [lacks({ ...proven, confidence: "likely" })] : [];
+}
+
 const understoodByObject = perKey<Hold[]>();
 
-/** The edges that the controller's own words about a terminating object show. They outweigh any guess. */
+/** The edges that follow from what the controller says about a terminating object. They replace the guesses of other sources. */
 export function understoodReports(graph: Graph, object: KubeObject, finalizer: string): Hold[] {
   if (!isTerminating(object)) return [];
   const [errors, remarks] = latestMessages(graph, object, finalizer);
@@ -50,7 +60,7 @@ export function understoodReports(graph: Graph, object: KubeObject, finalizer: s
 /** The errors and the other messages. The report of a library controller replaces its older Events and conditions. */
 function latestMessages(graph: Graph, object: KubeObject, finalizer: string): [string[], string[]] {
   const report = currentReport(graph, object, finalizer);
-  if (!report) return [errorsReportedOn(graph, object), remarksOn(object)];
+  if (!report) return [errorsReportedOn(graph, object), remarksOn(graph, object)];
   return report.state === "Waiting" ? [[], [report.reason]] : [[report.reason], []];
 }
 
@@ -70,11 +80,12 @@ function understand(graph: Graph, object: KubeObject, controller: Controller, er
   return [];
 }
 
-/** Errors in which nothing was recognised. That a controller has stopped counts for more than what it said before. */
-function unreadErrors(graph: Graph, object: KubeObject, controller: Controller): Hold[] {
+/** Errors that name no object and no known fault. They are left out if the controller has stopped since, or only waits. */
+function otherErrors(graph: Graph, object: KubeObject, controller: Controller): Hold[] {
   const { name, state, confidence, workload } = controller;
   const errors = errorsReportedOn(graph, object);
   if (errors.length === 0 || state === "scaled-down") return [];
+  if ((state === "running" || state === "outside") && errors.every(isOnlyWaiting)) return [];
   if (confidence === "certain" && controllerDown(graph, object, controller)) return [];
   return [
     lacks({
@@ -109,14 +120,14 @@ const NOT_FOUND =
 
 /** The controller reports that it cannot find something, and that object is indeed gone. */
 function dependencyReported(graph: Graph, object: KubeObject, error: string): Problem | undefined {
-  // Errors wrap one another, and the innermost, which comes last, is the reason.
+  // Errors wrap one another, so the last object that a message names is the reason.
   const lost = NOT_FOUND.test(error) && mentionedIn(graph, error, object).findLast(({ uid }) => !uid);
   if (!lost) return undefined;
   const confidence = confidenceOf(graph.isComplete(lost, lost.namespace));
   return { ...dependencyMissing(graph, lost, quote(error)), confidence };
 }
 
-const WAITING = /in ?use|used by|still|waiting|depend|referenc|blocked|remain/i;
+const WAITING = /in ?use|used by|still|wait|depend|referenc|blocked|remain/i;
 
 /** The controller reports that it waits for objects that are still there. */
 function usersReported(graph: Graph, object: KubeObject, message: string): Hold[] {
@@ -125,11 +136,26 @@ function usersReported(graph: Graph, object: KubeObject, message: string): Hold[
   return waitForUsers(graph, object, named.length > 0 ? named : usersCounted(graph, object, message), quote(message));
 }
 
-/** As in "waiting for 2 members": the message gives only a kind, and objects of that kind are tied to this one. */
+/** As in "waiting for 2 members": the message gives only a kind, and objects of that kind are tied to this object. */
 function usersCounted(graph: Graph, object: KubeObject, message: string): KubeObject[] {
   const words = new Set(message.toLowerCase().split(/[^a-z\d]+/));
-  const tied = new Set([...graph.dependents(object.metadata.uid), ...usersOf(graph, object)]);
-  return [...tied].filter(
-    (user) => user.kind !== object.kind && (words.has(user.kind.toLowerCase()) || words.has(pluralOf(graph, user))),
-  );
+  const labelled = labelledWith(graph, object).map((tie) => tie.object);
+  const tied = new Set([...graph.dependents(object.metadata.uid), ...namersOf(graph, object), ...labelled]);
+  const isCounted = (user: KubeObject) => {
+    // People write "claim" for a PersistentVolumeClaim. The last word of the object's own kind means the object itself.
+    const short = lastWord(user.kind);
+    const names = [
+      user.kind.toLowerCase(),
+      pluralOf(graph, user),
+      ...(short === lastWord(object.kind) ? [] : [short, `${short}s`]),
+    ];
+    return names.some((name) => words.has(name));
+  };
+  return [...tied].filter((user) => user.kind !== object.kind && isCounted(user));
 }
+
+const lastWord = (kind: string) =>
+  kind
+    .split(/(?=[A-Z][a-z])/)
+    .at(-1)!
+    .toLowerCase();

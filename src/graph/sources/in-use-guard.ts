@@ -1,10 +1,11 @@
 import type { Source } from "../edges.ts";
-import { usersOf, waitForUsers } from "../evidence/dependencies.ts";
+import { waitForUsers } from "../evidence/dependencies.ts";
+import { usersOf } from "../evidence/ties.ts";
 import { isGuard } from "../finalizers.ts";
 import { behavioursOf } from "../profiles/index.ts";
 import { understoodReports } from "./controller-reports.ts";
 
-/** A finalizer whose name says that it guards stays for as long as other objects name its object. */
+/** A finalizer with a name such as `in-use` or `protection` likely stays for as long as its object has users. */
 export const inUseGuard: Source = {
   cleanup(graph, object, finalizer) {
     // A profile knows the users better, provided that the kinds which it names are there.

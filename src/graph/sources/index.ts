@@ -5,6 +5,7 @@ import { aggregatedApi } from "./aggregated-api.ts";
 import { claimProtection } from "./claim-protection.ts";
 import { companionObjects } from "./companion-objects.ts";
 import { controllerReports } from "./controller-reports.ts";
+import { conventions } from "./conventions/index.ts";
 import { conversionWebhook } from "./conversion-webhook.ts";
 import { crdCleanup } from "./crd-cleanup.ts";
 import { deletionRules } from "./deletion-rules.ts";
@@ -22,7 +23,6 @@ import { mirrors } from "./mirrors.ts";
 import { namedDependencies } from "./named-dependencies.ts";
 import { namespaceFinalizerList } from "./namespace-finalizers.ts";
 import { namespaceSweep } from "./namespace-sweep.ts";
-import { namedFinalizer } from "./named-finalizer.ts";
 import { profiles } from "./profiles.ts";
 import { podGroup } from "./pod-group.ts";
 import { podReferences } from "./pod-references.ts";
@@ -72,7 +72,7 @@ export const SOURCES: readonly Source[] = [
   libraryCleanup,
   namedDependencies,
   inUseGuard,
-  namedFinalizer,
+  conventions,
   silentController,
   podReferences,
 ];

@@ -1,11 +1,23 @@
+import { isSameProduct } from "../../model/conventions.ts";
 import { groupBy, type Graph } from "../../model/graph.ts";
 import { isBuiltIn, isSecret } from "../../model/kinds.ts";
-import { describe, identify, isOwnedBy, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import {
+  describe,
+  groupOf,
+  identify,
+  isOwnedBy,
+  isTerminating,
+  refOf,
+  type KubeObject,
+  type Ref,
+} from "../../model/object.ts";
 import { DELETE_IN_ORDER } from "../controllers/needs.ts";
 import { lacks, needs, remark, type Lacks, type Needs, type Source } from "../edges.ts";
 import { dependencyMissing } from "../evidence/dependencies.ts";
-import { inputsOf } from "../evidence/mentions.ts";
-import { isGuard } from "../finalizers.ts";
+import { inputsOf, type Reference } from "../evidence/mentions.ts";
+import { isReportedReady } from "../evidence/reports.ts";
+import { departingChildren } from "../evidence/ties.ts";
+import { aboutFinalizer, isGuard } from "../finalizers.ts";
 import type { Problem } from "../problem.ts";
 import { behavioursOf, type Behaviour } from "../profiles/behaviour.ts";
 import { understoodReports } from "./controller-reports.ts";
@@ -16,10 +28,8 @@ const ACCESS_KIND = /^(Secret|ServiceAccount)$|(Config|Credentials?|Identity|Con
 const SIGN_IN_FIELD =
   /credential|auth(?!or)|kubeconfig|token|(api|access)key|connection|^\.spec\.secret(Key)?(Ref|Name)/i;
 
-interface Dependency {
-  ref: Ref;
-  path: string;
-  /** The object whose spec names it, where that is not the resource itself but, say, the resource's ProviderConfig. */
+interface Dependency extends Reference {
+  /** Set if another object's spec has the reference, such as that of the resource's ProviderConfig. */
   via?: Ref;
 }
 
@@ -73,7 +83,7 @@ function present(graph: Graph, object: KubeObject, finalizer: string, dependenci
   });
   return dependencies.filter(givesAccess).flatMap((dependency) => {
     const needed = graph.find(dependency.ref);
-    // What the object owns is what its controller wrote, such as a connection Secret, and not what the controller reads.
+    // The controller writes the objects that the resource owns, such as a connection Secret, and does not need them.
     if (!needed || needed === object || isOwnedBy(needed, object)) return [];
     const field = dependency.via ? undefined : dependency.path;
     return needs([[needed]], explain, signsIn(dependency) ? { role: "credentials", field } : {});
@@ -95,7 +105,14 @@ function missing(graph: Graph, object: KubeObject, finalizer: string, dependenci
         }
       : dependencyMissing(graph, ref, `its spec names ${describe(ref)}`);
   const credentials = lost.filter(signsIn);
-  // Many cleanups do without the rest, so that is only a lead once the deletion is stuck.
-  if (credentials.length === 0) return [remark(problemOf(lost[0]!), { later })];
-  return credentials.map((dependency) => lacks(problemOf(dependency), { later, hazard: "CredentialsMissing" }));
+  if (credentials.length > 0) {
+    return credentials.map((dependency) => lacks(problemOf(dependency), { later, hazard: "CredentialsMissing" }));
+  }
+  // A parent that still has terminating children has probably deleted the missing object itself.
+  if (later || (isTerminating(object) && departingChildren(graph, object).length > 0)) return [];
+  // Many cleanups do without the rest of what a spec names. Only an operator's own kinds are likely to matter.
+  const isOwnKind = ({ ref, via, explicit }: Dependency) =>
+    explicit && !via && isSameProduct(groupOf(ref.apiVersion), groupOf(object.apiVersion));
+  const needed = isReportedReady(object) || aboutFinalizer(graph, object, finalizer) ? undefined : lost.find(isOwnKind);
+  return [needed ? lacks(problemOf(needed)) : remark(problemOf(lost[0]!))];
 }

@@ -5,7 +5,7 @@ import { describe, describeSome, refOf, type KubeObject } from "../../model/obje
 import { sample } from "../../model/words.ts";
 import { kubectl } from "../commands.ts";
 import { DELETE_IN_ORDER } from "../controllers/needs.ts";
-import { lacks, needs, takes, waitsFor, type Edge, type Hold, type Source } from "../edges.ts";
+import { lacks, needs, takes, waitsFor, type Edge, type Hold, type Lacks, type Source } from "../edges.ts";
 import { dependencyMissing } from "../evidence/dependencies.ts";
 import { hazardOnceDeleted } from "../guards.ts";
 import type { Problem } from "../problem.ts";
@@ -120,7 +120,8 @@ function takesOf(graph: Graph, object: KubeObject, behaviour: Behaviour, waits: 
   });
 }
 
-function refusedEviction(graph: Graph, pod: KubeObject): Hold[] {
+/** The disruption budget that keeps a drain from evicting this pod, if there is one. */
+export function refusedEviction(graph: Graph, pod: KubeObject): Lacks[] {
   const refusal = evictionRefusal(graph, pod);
   if (!refusal) return [];
   const { budget, reason } = refusal;

@@ -1,4 +1,5 @@
 import { SOURCES } from "../../graph/sources/index.ts";
+import { INVENTORY_FIELDS, PAUSE_ANNOTATION } from "../../model/conventions.ts";
 import { DELETION_ANNOTATIONS } from "../../model/marks.ts";
 import { parsePath } from "../../model/path.ts";
 import { shapeOf, union, whole, type Fields, type Shape } from "./shape.ts";
@@ -22,6 +23,15 @@ export const REPORTED: Fields = {
   lastErrors: { description: "prose", message: "prose" },
   lastOperation: { state: "prose", description: "prose" },
 };
+
+const inventoryEntry: Fields = Object.fromEntries(
+  "id apiVersion apiGroup group kind namespace name".split(" ").map((field) => [field, "scalar"]),
+);
+
+/** Where controllers list the objects that they have applied. */
+export const INVENTORIES: Fields = Object.fromEntries(
+  INVENTORY_FIELDS.map((field) => [field, { ...inventoryEntry, entries: inventoryEntry }]),
+);
 
 const optionalName = whole("name optional");
 const container: Fields = {
@@ -223,5 +233,10 @@ const ANNOTATIONS = new Set([
 export function keepsAnnotation(key: string): boolean {
   // A digest of a child's manifest, against which a weak password in a Secret could be guessed.
   if (key === "lastrites.dev/applied") return false;
-  return ANNOTATIONS.has(key) || key.startsWith("lastrites.dev/") || key.includes(".lastrites.dev/");
+  return (
+    ANNOTATIONS.has(key) ||
+    PAUSE_ANNOTATION.test(key) ||
+    key.startsWith("lastrites.dev/") ||
+    key.includes(".lastrites.dev/")
+  );
 }

@@ -1,11 +1,12 @@
+import { inventoryEntries, messagesIn } from "../../model/conventions.ts";
 import { isBuiltIn } from "../../model/kinds.ts";
 import { soundsLikeGuard } from "../../model/known-finalizers.ts";
 import { groupKind, groupOf, isRecord, isTerminating } from "../../model/object.ts";
 import type { KubeObject, ManagedFieldsEntry, ObjectMeta } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
-import { FIELDS, keepsAnnotation, REPORTED } from "./fields.ts";
+import { FIELDS, INVENTORIES, keepsAnnotation, REPORTED } from "./fields.ts";
 import { referencesIn } from "./references.ts";
-import { keep, type Shape } from "./shape.ts";
+import { keep, scrub, type Shape } from "./shape.ts";
 
 /** Whether more than metadata is kept of another project's object: its cleanup may need explaining. */
 export function needsDetail(object: KubeObject): boolean {
@@ -17,15 +18,14 @@ export function needsDetail(object: KubeObject): boolean {
 const isFullyListed = (object: KubeObject) =>
   Object.hasOwn(FIELDS, groupKind(object)) && (isBuiltIn(object) || groupOf(object.apiVersion) === "lastrites.dev");
 
-/** Whether a terminating custom resource is held while other objects refer to it. They are usually in its API group. */
+/** Whether a custom resource's finalizer may wait for objects that refer to it. Those are usually in its API group. */
 export function awaitsUsers(object: KubeObject): boolean {
-  const guarded = isTerminating(object) && (object.metadata.finalizers?.some(soundsLikeGuard) ?? false);
-  return guarded && !isBuiltIn(object);
+  return (object.metadata.finalizers?.some(soundsLikeGuard) ?? false) && !isBuiltIn(object);
 }
 
 /**
- * The only way into a snapshot: a copy with the allowed fields and those in `extra`, which rules and profiles read. `mayUse` keeps
- * the references of an object that has no finalizer of its own.
+ * Every object enters a snapshot through this function. The copy has the allowed fields, and the fields in `extra`, which
+ * rules and profiles read. `mayUse` keeps the references of an object that has no finalizer of its own.
  */
 export function redact(object: KubeObject, extra: (Shape | undefined)[] = [], mayUse = false): KubeObject {
   const kind = groupKind(object);
@@ -36,9 +36,19 @@ export function redact(object: KubeObject, extra: (Shape | undefined)[] = [], ma
     const { apiVersion: _version, kind: _kind, metadata: _metadata, ...body } = object;
     merge(kept, referencesIn({ ...body, status: undefined }));
     merge(kept, keep(object, { status: REPORTED }));
+    const status = childAt(object, "status");
+    for (const part of [messagesIn(status, scrub), referencesIn(boundFields(status))]) {
+      if (part) merge(kept, { status: part });
+    }
+    if (inventoryEntries(object).length > 0) merge(kept, keep(object, { status: INVENTORIES }));
   }
   for (const shape of extra) if (shape) merge(kept, keep(object, shape));
   return kept;
+}
+
+/** The fields of a status, such as `boundContentName`, that name a child. */
+function boundFields(status: unknown): unknown {
+  return Object.fromEntries(Object.entries(isRecord(status) ? status : {}).filter(([key]) => /^bound[A-Z]/.test(key)));
 }
 
 function metadataOf(from: ObjectMeta): ObjectMeta {

@@ -1,3 +1,4 @@
+import { inventoryEntries } from "../../model/conventions.ts";
 import { isBuiltIn, isNamespace, type ApiResource } from "../../model/kinds.ts";
 import {
   groupKind,
@@ -66,6 +67,10 @@ export function scopeOf(
   // What a Namespace owns can be anywhere too.
   if ([...previewed, ...targets.filter(awaitsCollector)].some(isNamespace)) return everything;
   if (previewed.length > 0 && hostsController(homes, seen)) return everything;
+  // A cleanup may delete what its object's status lists, in any namespace.
+  const isAbroad = ({ namespace = "" }: { namespace?: string }) => !homes.has(namespace);
+  const mayGo = near.filter((one) => one.metadata.finalizers && (previewed.length > 0 || isTerminating(one)));
+  if (mayGo.some((one) => inventoryEntries(one).some(isAbroad))) return everything;
 
   const kindsNear = new Set(near.map(groupKind));
   const everywhere = new Set<string>();

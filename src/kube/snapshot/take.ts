@@ -1,5 +1,5 @@
 import { isBuiltIn, isNamespace, type ApiResource } from "../../model/kinds.ts";
-import { groupKind, groupOf, identify, type KubeObject, type Ref } from "../../model/object.ts";
+import { groupKind, groupOf, identify, isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
 import type { DeletionProfile } from "../../model/profile/spec.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
@@ -114,7 +114,7 @@ async function read(
     await Promise.all(singles.map((ref) => scan.get(kinds.get(groupKind(ref))!, ref)));
     break;
   }
-  await Promise.all(usersToRead(scan, [...kinds.values()]).map(list));
+  await Promise.all(usersToRead(scan, [...kinds.values()], preview).map(list));
 
   return { ...snapshotSoFar(), release: await release, ...(partial && { focus: preview ? [...(focus ?? [])] : [] }) };
 }
@@ -133,8 +133,8 @@ async function releaseOf(client: Client, signal: AbortSignal): Promise<string | 
 }
 
 /** The kinds whose objects may keep a guarded object in use. Their references have to be read, not just their metadata. */
-function usersToRead(scan: ClusterScan, resources: readonly ApiResource[]): WantedList[] {
-  const guarded = scan.objects().filter(awaitsUsers);
+function usersToRead(scan: ClusterScan, resources: readonly ApiResource[], preview: boolean): WantedList[] {
+  const guarded = scan.objects().filter((object) => (preview || isTerminating(object)) && awaitsUsers(object));
   for (const { apiVersion } of guarded) scan.users.add(groupOf(apiVersion));
   return resources.flatMap((resource): WantedList[] => {
     const group = groupOf(resource.apiVersion);

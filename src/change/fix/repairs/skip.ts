@@ -1,6 +1,6 @@
 import { isWait, stepsFrom, type Diagnosis } from "../../../analysis/why/trail.ts";
 import type { CauseCode } from "../../../graph/codes.ts";
-import { usersOf } from "../../../graph/evidence/dependencies.ts";
+import { namersOf } from "../../../graph/evidence/ties.ts";
 import { aboutFinalizer, costOfForcing } from "../../../graph/finalizers.ts";
 import { edgesOf } from "../../../graph/index.ts";
 import { verdictOn } from "../../../graph/rules.ts";
@@ -62,7 +62,7 @@ function reasonToKeep(graph: Graph, object: KubeObject, finalizer: string): stri
   }
   if (/(^|\.)lastrites\.dev\//.test(finalizer)) return `${finalizer} is the operator's: without it, ${known?.forcing}`;
   const inferred = edgesOf(graph, object).flatMap((edge) => (edge.type === "waitsFor" && edge.likely ? edge.on : []));
-  const [user] = [...(soundsLikeGuard(finalizer) ? usersOf(graph, object) : []), ...inferred];
+  const [user] = [...(soundsLikeGuard(finalizer) ? namersOf(graph, object) : []), ...inferred];
   if (user) return `${finalizer} seems to wait for ${describe(user)}, which still exists`;
   if (!known && soundsLikeGuard(finalizer) && graph.snapshot.unread.length > 0) {
     return `${finalizer} seems to be a guard, and not all that it may guard could be read`;
