@@ -15,9 +15,16 @@ export interface JournalEntry {
   before?: KubeObject;
 }
 
-function stateFolder({ XDG_STATE_HOME = "" } = process.env): string {
+export function stateFolder({ XDG_STATE_HOME = "" } = process.env): string {
   // The XDG specification says to ignore a relative path.
   return join(isAbsolute(XDG_STATE_HOME) ? XDG_STATE_HOME : join(homedir(), ".local", "state"), "lastrites");
+}
+
+/** A new file's name is only safe once its folder is synced, which Windows cannot do. */
+export async function syncFolder(path: string): Promise<void> {
+  if (process.platform === "win32") return;
+  const folder = await open(path);
+  await folder.sync().finally(() => folder.close());
 }
 
 /** One line of JSON for each change, on disk before the change is sent. The file is made with the first. */
@@ -59,11 +66,7 @@ export class Journal {
     const path = join(this.#folder, `fix-${time.replace(/[-:]|\.\d+/g, "")}-${randomBytes(3).toString("hex")}.jsonl`);
     const file = await open(path, "ax", 0o600);
     await file.appendFile(`${JSON.stringify({ format: "lastrites-journal", version: 1, server: this.#server })}\n`);
-    // A new file's name is only safe once its folder is synced, which Windows cannot do.
-    if (process.platform !== "win32") {
-      const folder = await open(this.#folder);
-      await folder.sync().finally(() => folder.close());
-    }
+    await syncFolder(this.#folder);
     this.path = path;
     return file;
   }

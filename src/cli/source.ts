@@ -71,7 +71,7 @@ export async function openSource(command: Command): Promise<Source> {
   };
 }
 
-async function readCluster(
+export async function readCluster(
   client: Client,
   focus: readonly Ref[] | undefined,
   options: SnapshotOptions,

@@ -36,11 +36,14 @@ export async function cliPath(): Promise<string> {
   return (bundled ??= bundle(path).then(() => path));
 }
 
+/** Keeps a command's archives and journals out of the developer's home folder. */
+export const stateEnv = () => ({ XDG_STATE_HOME: join(scratch().dir, "state") });
+
 /** Starts any program, cut off from the developer's kubeconfig. It ends at `cleanup`, or with this process. */
 export function spawnProgram(program: string, args: string[], options: CliOptions = {}) {
   const { kubeconfig = devNull, input, cwd } = options;
   const env = { ...process.env, KUBERNETES_SERVICE_HOST: "", FORCE_COLOR: undefined, KUBECONFIG: kubeconfig };
-  const child = spawn(program, args, { cwd, env: { ...env, ...options.env } });
+  const child = spawn(program, args, { cwd, env: { ...env, ...stateEnv(), ...options.env } });
   void scratch().adopt(child);
   child.stdin.on("error", () => {}).end(input);
 

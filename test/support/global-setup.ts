@@ -1,8 +1,9 @@
 import { findPrograms } from "../../src/testing/programs/find.ts";
-import { cleanup, cliPath } from "./cli.ts";
+import { cleanup, cliPath, stateEnv } from "./cli.ts";
 
 /** Installs the control plane's programs and bundles the command line, once for all workers. Workers inherit the environment. */
 export default async function setup() {
+  Object.assign(process.env, stateEnv());
   await findPrograms();
   try {
     process.env.LASTRITES_TEST_CLI = await cliPath();

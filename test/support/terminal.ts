@@ -2,13 +2,20 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { waitFor } from "../../src/testing/wait-for.ts";
-import { cliPath, scratch } from "./cli.ts";
+import { cliPath, scratch, stateEnv } from "./cli.ts";
 
 const PRETEND = "data:text/javascript,process.stdin.isTTY=process.stderr.isTTY=true";
 
 /** Resolves once the command has asked. `question` is its standard error so far. */
 export async function atTerminal(args: string[], kubeconfig: string) {
-  const env = { ...process.env, KUBECONFIG: kubeconfig, KUBERNETES_SERVICE_HOST: "", TERM: "dumb", FORCE_COLOR: "0" };
+  const env = {
+    ...process.env,
+    ...stateEnv(),
+    KUBECONFIG: kubeconfig,
+    KUBERNETES_SERVICE_HOST: "",
+    TERM: "dumb",
+    FORCE_COLOR: "0",
+  };
   const child = spawn(process.execPath, ["--import", PRETEND, await cliPath(), ...args], { env });
   void scratch().adopt(child);
   const closed = once(child, "close");

@@ -7,7 +7,8 @@ import { Executor } from "../executor.ts";
 import type { Journal } from "../journal.ts";
 import type { FixPlan } from "./plan.ts";
 import { reportPlan, type FixReport, type FixOutcome } from "./report.ts";
-import { rightsOf } from "./rights.ts";
+import { rightsOf } from "../rights.ts";
+import { rightsForStep } from "./rights.ts";
 import { RepairRunner, type RunnerOptions } from "./runner.ts";
 import { keyOfChange, type PlannedStep } from "./step.ts";
 
@@ -67,7 +68,7 @@ export async function applyFix(first: FixPlan, options: ApplyOptions): Promise<F
     const missing: string[] = [];
     for (const step of pendingSteps()) {
       if (!isAllowed(step)) break;
-      const rights = await missingRightsFor(plan.graph, step);
+      const rights = await missingRightsFor(plan.graph, rightsForStep(step));
       if (!step.optional) missing.push(...rights);
       else if (rights.length > 0) for (const key of keysOf(step)) settledKeys.add(key);
     }

@@ -11,6 +11,8 @@ export interface ListRequest {
   detail: "metadata" | "typed" | "full";
   labelSelector?: string;
   fieldSelector?: string;
+  /** List the objects as they were at this resource version. Default: now. */
+  revision?: number;
   signal?: AbortSignal;
 }
 
@@ -28,15 +30,21 @@ const PAGE_SIZE = { metadata: 5000, typed: 5000, full: 1000 };
 export async function listAll<T>(
   client: Client,
   resource: ApiResource,
-  { namespace, detail, labelSelector, fieldSelector, signal }: ListRequest,
+  { namespace, detail, labelSelector, fieldSelector, revision, signal }: ListRequest,
   map: (object: KubeObject) => T,
 ): Promise<T[]> {
   const path = collectionPath(resource, namespace);
   const query: Query = { labelSelector, fieldSelector, limit: PAGE_SIZE[detail] };
+  const first: Query = revision ? { ...query, resourceVersion: revision, resourceVersionMatch: "Exact" } : query;
   let results: T[] = [];
   await readPages(
     (token) =>
-      getPage(client, path, { query: { ...query, continue: token }, accept: ACCEPT[detail], gzip: true, signal }),
+      getPage(client, path, {
+        query: token ? { ...query, continue: token } : first,
+        accept: ACCEPT[detail],
+        gzip: true,
+        signal,
+      }),
     (page) => {
       const column = page.columnDefinitions?.findIndex(({ name }) => name === "Type") ?? -1;
       const items = page.rows?.map(({ object, cells }) => Object.assign(object, { type: cells[column] })) ?? page.items;

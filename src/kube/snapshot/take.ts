@@ -147,7 +147,7 @@ function usersToRead(scan: ClusterScan, resources: readonly ApiResource[], previ
 }
 
 /** Whether to read this resource. Metrics and reviews cannot be deleted, and `events.k8s.io` repeats the core Events. */
-function isStored(resource: ApiResource): boolean {
+export function isStored(resource: ApiResource): boolean {
   const { preferred, verbs } = resource;
   return (
     preferred && verbs.includes("list") && verbs.includes("delete") && groupKind(resource) !== "Event.events.k8s.io"

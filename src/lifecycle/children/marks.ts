@@ -1,13 +1,10 @@
 // The labels and annotations that tie a child to its owner, and that show from metadata alone whether it has drifted.
-import { createHash } from "node:crypto";
+import { APPLIED, childIdentity, CONTROLLER, digest } from "../../model/child-marks.ts";
 import { OWNER_UID } from "../../model/marks.ts";
-import { identify, isRecord, type KubeObject, type OwnerReference, type Ref } from "../../model/object.ts";
+import { type KubeObject, type OwnerReference, type Ref } from "../../model/object.ts";
 import { isLabelValue } from "../../model/selector.ts";
 
-/** A label that names the controller. Like `OWNER_UID` it narrows a search and proves nothing: tools copy labels. */
-export const CONTROLLER = "lastrites.dev/controller";
-/** An annotation with three digests, joined by dots: the child's identity, its manifest, and the fields that we own. */
-export const APPLIED = "lastrites.dev/applied";
+export { APPLIED, CONTROLLER, digest };
 
 /** An owner, and the controller that manages its children. */
 export interface ManagedOwner {
@@ -17,12 +14,6 @@ export interface ManagedOwner {
 }
 
 export type ChildRef = Pick<Ref, "apiVersion" | "kind" | "namespace" | "name">;
-
-export function digest(value: unknown): string {
-  const sorted = (_: string, part: unknown) =>
-    isRecord(part) ? Object.fromEntries(Object.entries(part).toSorted(([a], [b]) => (a < b ? -1 : 1))) : part;
-  return createHash("sha256").update(JSON.stringify(value, sorted)).digest("hex").slice(0, 16);
-}
 
 /** A controller's name as a label value. A name that has to be altered ends in a digest, so that it stays unique. */
 export function controllerId(name: string): string {
@@ -44,9 +35,8 @@ export function labelsFor({ controller, owner }: ManagedOwner): Record<string, s
   return { [CONTROLLER]: controller, [OWNER_UID]: owner.metadata.uid };
 }
 
-/** Covers the child's name, so a copy of the child under another name does not pass for a child. */
 export function identityDigest({ controller, owner }: ManagedOwner, child: ChildRef | KubeObject): string {
-  return digest([controller, owner.metadata.uid, identify(child)]);
+  return childIdentity(controller, owner.metadata.uid, child);
 }
 
 export function storedDigests(child: KubeObject): { identity?: string; manifest?: string; fields?: string } {

@@ -1,0 +1,10 @@
+// `undo`. recover.ts reads a deletion from the cluster's history into an archive, and recent.ts lists deletions.
+// plan.ts compares an archive with the cluster, and run.ts makes the writes, over and over until nothing is left to do.
+// So a first run and a resumed run are the same code. What is particular to a kind is in the table in kinds.ts.
+export { readPresent, withNewDependents } from "./present.ts";
+export { hasWork, planUndo, type UndoPlan } from "./plan.ts";
+export { recentDeletions, type RecentDeletion } from "./recent.ts";
+export { recover, withInstances, withSecretValues } from "./recover.ts";
+export { reportOn, type UndoOutcome, type UndoReport } from "./report.ts";
+export { missingRights } from "./rights.ts";
+export { runUndo } from "./run.ts";

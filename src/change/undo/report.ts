@@ -1,0 +1,72 @@
+import type { Unread } from "../../model/kinds.ts";
+import { identify, refOf, type Ref } from "../../model/object.ts";
+import { losesDataOnRelease } from "../../model/volumes.ts";
+import type { Archive } from "../archive/index.ts";
+import { isUnfinished } from "./mark.ts";
+import type { Remark, UndoPlan } from "./plan.ts";
+import type { RecentDeletion } from "./recent.ts";
+import type { UndoResult } from "./run.ts";
+
+/** `incomplete`: running the command again, perhaps with `--force`, can restore more. */
+export type UndoOutcome = "listed" | "not-on-record" | "planned" | "blocked" | "restored" | "incomplete";
+
+export interface UndoReport {
+  outcome: UndoOutcome;
+  /** The path of the archive. */
+  archive?: string;
+  /** For the outcomes `planned` and `blocked`: what would be restored. `cluster` is a deletion that is called off. */
+  restored: { object: Ref; from: "history" | "archive" | "cluster" }[];
+  /** Objects that were not deleted, and are tied to the restored objects again. */
+  reattached: Ref[];
+  /** The volumes that are set to `Retain` until they are bound again. */
+  retained: Ref[];
+  skipped: Remark[];
+  lost: Remark[];
+  needsForce: Remark[];
+  failed: Remark[];
+  notes: string[];
+  /** For the outcome `listed`. */
+  deletions?: RecentDeletion[];
+  unread: Unread[];
+}
+
+/** The report on the plan that is shown, or with `result` on what came of that plan. */
+export function reportOn(
+  archive: Archive,
+  source: "history" | "archive",
+  shown: UndoPlan,
+  result?: UndoResult,
+): Omit<UndoReport, "outcome"> {
+  const calledOff = new Set(
+    shown.restores.filter(({ replaces }) => replaces).map(({ original }) => identify(original)),
+  );
+  const { restores, existing, volumes } = shown;
+  const planned = [
+    ...restores.map(({ original }) => original),
+    ...existing.map(({ current }) => current).filter(isUnfinished),
+  ];
+  const plannedUids = new Set(restores.map(({ original }) => original.metadata.uid));
+  const tied = existing.filter(
+    ({ original, current }) =>
+      original.metadata.ownerReferences?.some(({ uid }) => plannedUids.has(uid)) || shown.ties.mend(original, current),
+  );
+  const latest = result?.plan ?? shown;
+  const lost = [...shown.lost, ...latest.lost, ...(result?.lost ?? [])];
+  return {
+    restored: (result?.restored ?? planned.map(refOf)).map((object) => ({
+      object,
+      from: calledOff.has(identify(object)) ? "cluster" : source,
+    })),
+    reattached:
+      result?.reattached ?? tied.filter(({ current }) => !isUnfinished(current)).map(({ current }) => refOf(current)),
+    retained: volumes.flatMap(({ volume }) =>
+      volume && losesDataOnRelease(volume) && restores.length > 0 ? refOf(volume) : [],
+    ),
+    skipped: latest.skipped,
+    lost: [...new Map(lost.map((one) => [identify(one.object) + one.reason, one])).values()],
+    needsForce: shown.needsForce,
+    failed: result?.failed ?? [],
+    notes: [...new Set(shown.notes)],
+    unread: archive.unread,
+  };
+}

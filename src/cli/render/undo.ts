@@ -1,0 +1,115 @@
+import type { RecentDeletion, UndoReport } from "../../change/undo/index.ts";
+import { groupBy } from "../../model/graph.ts";
+import { describe, describeSome, keyOf, type Ref } from "../../model/object.ts";
+import { count, duration, sample } from "../../model/words.ts";
+import { paint, printable } from "../terminal.ts";
+
+type Body = Omit<UndoReport, "outcome">;
+type Stream = NodeJS.WriteStream;
+
+function section(
+  title: string,
+  lines: readonly string[],
+  stream: Stream,
+  style: Parameters<typeof paint>[0] = "bold",
+): string {
+  return lines.length === 0
+    ? ""
+    : [paint(style, title, stream), ...lines.map((line) => `  ${printable(line)}`)].join("\n");
+}
+
+/** One line for each kind. */
+function byKind(refs: readonly Ref[]): string[] {
+  return [...groupBy(refs, ({ kind }) => kind)].map(([kind, all]) => `${kind} ${sample(all.map(keyOf), 3)}`);
+}
+
+/** One line for each reason. */
+function byReason(remarks: Body["lost"]): string[] {
+  return [...groupBy(remarks, ({ reason }) => reason)].map(
+    ([reason, all]) => `${describeSome(all.map(({ object }) => object))}: ${reason}`,
+  );
+}
+
+const paragraphs = (parts: readonly string[]) => parts.filter(Boolean).join("\n\n");
+
+export function undoPlanText(report: Body, stream: Stream): string {
+  const from = (isCalledOff: boolean) =>
+    report.restored.filter((one) => (one.from === "cluster") === isCalledOff).map(({ object }) => object);
+  const [calledOff, created] = [from(true), from(false)];
+  return paragraphs([
+    section("First sets these volumes to Retain, until they are bound again:", byKind(report.retained), stream),
+    section(
+      `Calls off the deletion of ${count(calledOff.length, "object")}, each replaced by a live copy:`,
+      byKind(calledOff),
+      stream,
+    ),
+    section(`Restores ${count(created.length, "object")}:`, byKind(created), stream),
+    section("Ties these to their restored owners again:", byKind(report.reattached), stream),
+    section("Does not restore:", byReason(report.skipped), stream),
+    section("Lost:", byReason(report.lost), stream, ["bold", "red"]),
+    section("Needs --force:", byReason(report.needsForce), stream, ["bold", "yellow"]),
+    report.notes.map(printable).join("\n"),
+  ]);
+}
+
+/** What follows the plan. `shown` is the plan that has been printed, and `again` the command that goes on. */
+export function undoEndingText(report: UndoReport, shown: Body, again: string): string {
+  const isNew = (list: "lost" | "skipped") => {
+    const known = new Set(shown[list].map(({ object, reason }) => describe(object) + reason));
+    return byReason(report[list].filter(({ object, reason }) => !known.has(describe(object) + reason)));
+  };
+  const { outcome, restored, reattached, lost } = report;
+  if (outcome === "planned") return "Nothing was changed.";
+  if (outcome === "blocked") return printable(`Nothing was changed. To go ahead all the same: ${again} --force`);
+  const done =
+    restored.length + reattached.length > 0
+      ? `Restored ${count(restored.length, "object")}.`
+      : "There is nothing to restore.";
+  return paragraphs([
+    section("Not restored after all:", isNew("skipped"), process.stdout),
+    section("Also lost:", isNew("lost"), process.stdout, ["bold", "red"]),
+    section("Failed:", byReason(report.failed), process.stdout, ["bold", "red"]),
+    printable(
+      [
+        done,
+        lost.length > 0 ? "Not everything came back: see what is lost." : "",
+        outcome === "incomplete" ? `To go on: ${again}` : "",
+      ]
+        .filter(Boolean)
+        .join(" "),
+    ),
+  ]);
+}
+
+/** `3m ago`, or `at most 3m ago`. */
+export function whenText({ deletedAt, isEstimate }: RecentDeletion): string {
+  if (!deletedAt) return "recently";
+  return `${isEstimate ? "at most " : ""}${duration(Date.now() - Date.parse(deletedAt))} ago`;
+}
+
+const STATES = { gone: "", terminating: ", and is still terminating", undone: ", and has been restored" };
+const MAX_LISTED = 40;
+
+export function deletionsText(
+  deletions: readonly RecentDeletion[],
+  undoCommand: (deletion: RecentDeletion) => string,
+): string {
+  if (deletions.length === 0)
+    return "No deletion is on record. History reaches back about ten minutes, and often further.";
+  const listed = deletions.slice(0, MAX_LISTED).map((deletion) => {
+    const { root, took, archive, state } = deletion;
+    const kinds = [...groupBy(took, ({ object }) => object.kind)].map(([kind, all]) => `${all.length} ${kind}`);
+    const lines = [
+      took.length > 0 ? `took ${count(took.length, "object")}: ${sample(kinds, 6)}` : "",
+      archive ? `${archive.savedBy} archived ${count(archive.objects, "object")}` : "",
+      state === "undone" ? "" : undoCommand(deletion),
+    ];
+    const title = `${paint("bold", describe(root))} was deleted ${whenText(deletion)}${STATES[state]}`;
+    return [title, ...lines.filter(Boolean).map((line) => `  ${printable(line)}`)].join("\n");
+  });
+  const more = deletions.length - listed.length;
+  return paragraphs([
+    ...listed,
+    more > 0 ? `${count(more, "older deletion")} not shown: narrow the list with -n, or pass -o json.` : "",
+  ]);
+}

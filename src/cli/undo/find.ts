@@ -1,0 +1,142 @@
+// Which deletion `undo OBJECT` means, and where it is on record: in the cluster's history or in an archive.
+import { readArchive, type Archive, type ArchiveFolder } from "../../change/archive/index.ts";
+import { recover, withSecretValues } from "../../change/undo/index.ts";
+import type { Client } from "../../kube/client.ts";
+import { hasCode, LastritesError } from "../../model/errors.ts";
+import { groupBy } from "../../model/graph.ts";
+import { guessPlural, type ApiResource } from "../../model/kinds.ts";
+import { describe, identify, refOf, type Ref } from "../../model/object.ts";
+import type { Snapshot } from "../../model/snapshot.ts";
+import { kindsFor, parseArguments, usage } from "../targets/spelling.ts";
+
+export interface UndoContext {
+  client: Client;
+  cluster: Archive["cluster"];
+  folder: ArchiveFolder;
+  profiles: Snapshot["profiles"];
+  /** The program's name, for commands that are printed. */
+  program: string;
+  readSnapshot(focus: readonly Ref[]): Promise<Snapshot>;
+}
+
+/** An archive that is older than the deletion by more than this is from an earlier attempt, which deleted something else. */
+const MAX_RUN_MS = 3_600_000;
+
+export interface Found {
+  archive: Archive;
+  source: "history" | "archive";
+  /** Absent until what was read from history has been saved. */
+  path?: string;
+  /** `archive` is only the part of the file that went with one object. */
+  isPart?: boolean;
+  snapshot?: Snapshot;
+}
+
+export async function findDeletion(
+  context: UndoContext,
+  args: string[],
+  from: string | undefined,
+): Promise<Found | { ref: Ref; reason: string }> {
+  const { client, cluster, folder } = context;
+  const open = async (path: string, whole: Archive, root?: Ref): Promise<Found> => {
+    const isPart = root !== undefined && (whole.roots.length > 1 || identify(whole.roots[0]!) !== identify(root));
+    const archive = await withSecretValues(client, isPart ? partOf(whole, root, path) : whole);
+    return { archive, source: "archive", path, isPart };
+  };
+  if (from !== undefined) {
+    const archive = await readArchive(from);
+    return open(
+      from,
+      archive,
+      args.length > 0
+        ? await refNamed(
+            client,
+            args,
+            archive.entries.map(({ object }) => refOf(object)),
+          )
+        : undefined,
+    );
+  }
+
+  const archives = await folder.list(cluster);
+  const ref = await refNamed(
+    client,
+    args,
+    archives.flatMap(({ roots }) => roots),
+  );
+  const saved = archives.flatMap((archive) =>
+    archive.roots.filter((root) => identify(root) === identify(ref)).map((root) => ({ ...archive, root })),
+  );
+  const openSaved = async ({ path, root }: (typeof saved)[number]) => open(path, await readArchive(path), root);
+
+  let snapshot: Snapshot | undefined;
+  const recovered = await recover(
+    client,
+    ref,
+    cluster,
+    async () => (snapshot = await context.readSnapshot([ref])),
+  ).catch((error: unknown) => {
+    if (saved.length > 0 && hasCode(error, "HistoryUnread")) return undefined;
+    throw error;
+  });
+  // The first archive of a deletion is the fullest: history shrinks, and an `undo` that has begun changes what it shows.
+  const notBefore = Date.parse(recovered?.deletedAt ?? "") - MAX_RUN_MS || 0;
+  const same = saved.filter(
+    ({ root, savedAt }) =>
+      root.uid === (recovered?.roots[0] ?? saved[0]?.root)?.uid && Date.parse(savedAt) >= notBefore,
+  );
+  const earlier =
+    same.find(({ isUnfinished }) => isUnfinished) ??
+    same.findLast(({ unread }) => unread.length <= (recovered?.unread.length ?? Infinity));
+  if (earlier) return { ...(await openSaved(earlier)), snapshot };
+  if (recovered) return { archive: recovered, source: "history", snapshot };
+  const exists = snapshot?.objects.some((object) => identify(object) === identify(ref));
+  const reason = `${exists ? "it exists, and " : ""}no deletion of it is on record, in the cluster's history or in an archive in ${folder.path}`;
+  return { ref, reason };
+}
+
+/** The object that the arguments name. Its kind may be one that only an archive still knows. */
+async function refNamed(client: Client, args: string[], archived: readonly Ref[]): Promise<Ref> {
+  const [spelled, ...others] = parseArguments(args);
+  if (!spelled?.name || others.length > 0)
+    throw usage("name one object, such as ns/shop. With no object, undo lists the recent deletions");
+  const { resources, unavailable } = await client.discovery.catalog();
+  const unserved = [...groupBy(archived, ({ apiVersion, kind }) => `${apiVersion} ${kind}`).values()].map(
+    ([one]): ApiResource => {
+      const { apiVersion, kind, namespace } = one!;
+      const names = { plural: guessPlural(kind), singular: kind.toLowerCase(), shortNames: [], categories: [] };
+      return {
+        apiVersion,
+        kind,
+        ...names,
+        namespaced: Boolean(namespace),
+        verbs: [],
+        subresources: [],
+        preferred: true,
+      };
+    },
+  );
+  const [resource, ...more] = kindsFor(
+    spelled.type,
+    [...resources, ...unserved],
+    unavailable,
+    "; if its CRD was deleted, undo that: crd/NAME",
+  );
+  if (!resource || more.length > 0) throw usage(`"${spelled.type}" stands for several kinds: name one`);
+  return {
+    apiVersion: resource.apiVersion,
+    kind: resource.kind,
+    ...(resource.namespaced && { namespace: client.namespace }),
+    name: spelled.name,
+  };
+}
+
+/** The object, and all that went with it. */
+function partOf(archive: Archive, ref: Ref, path: string): Archive {
+  const root = archive.entries.find(({ object, survives }) => !survives && identify(object) === identify(ref));
+  if (!root) throw new LastritesError("NoMatch", `${path} does not hold ${describe(ref)}`);
+  const byVia = groupBy(archive.entries, ({ via }) => via);
+  const entries = new Set([root]);
+  for (const { object } of entries) for (const entry of byVia.get(object.metadata.uid) ?? []) entries.add(entry);
+  return { ...archive, roots: [refOf(root.object)], entries: [...entries], lost: [] };
+}
