@@ -14,26 +14,26 @@ export interface Circumstances {
   /** The archived objects whose controlling owner is the same. */
   siblings: readonly KubeObject[];
   /** An archived or existing object of the same namespace. */
-  find(kind: Kind, name: string): KubeObject | undefined;
+  find(this: void, kind: Kind, name: string): KubeObject | undefined;
 }
 
 interface Restoring {
   /** Lower goes first. */
   order?: number;
   /** Why a deleted object is not created again. */
-  skip?(object: Body, circumstances: Circumstances): string | false | undefined;
+  skip?(this: void, object: Body, circumstances: Circumstances): string | false | undefined;
   /** Changes the copy before it is created. `hasDependents` is set if some of the original's dependents still exist. */
-  prepare?(copy: Body, original: Body, hasDependents: boolean): void;
+  prepare?(this: void, copy: Body, original: Body, hasDependents: boolean): void;
   /** Takes out of the copy what the server gives to one object only. That is for a dry run, or if it has been taken. */
-  release?(copy: Body): void;
+  release?(this: void, copy: Body): void;
   /** What the copy lacks if it has to be created with `release`. */
   released?: string;
   /** What every copy lacks. */
-  loses?(object: Body): string | false;
+  loses?(this: void, object: Body): string | false;
   /** Whether the status is written back. Default: for a custom resource, and where a deletion is called off. */
-  keepsStatus?(object: Body): boolean;
+  keepsStatus?(this: void, object: Body): boolean;
   /** A merge patch that takes back what `prepare` did, once the status has been written. */
-  afterStatus?(original: Body): object | false;
+  afterStatus?(this: void, original: Body): object | false;
 }
 
 /**
@@ -166,7 +166,12 @@ const KINDS: Record<string, Restoring> = {
   ReplicationController: WORKLOAD,
   ResourceQuota: CHECK,
   LimitRange: CHECK,
-  "APIService.apiregistration.k8s.io": CHECK,
+  "APIService.apiregistration.k8s.io": {
+    ...CHECK,
+    skip: ({ metadata }) =>
+      metadata.labels?.["kube-aggregator.kubernetes.io/automanaged"] !== undefined &&
+      "the API server makes it for its CRD",
+  },
   "MutatingWebhookConfiguration.admissionregistration.k8s.io": CHECK,
   "ValidatingWebhookConfiguration.admissionregistration.k8s.io": CHECK,
   "MutatingAdmissionPolicyBinding.admissionregistration.k8s.io": CHECK,

@@ -7,7 +7,7 @@ import { conditionOf } from "../../model/conditions.ts";
 import { kindDefinedBy } from "../../model/definitions.ts";
 import { groupBy, type Graph } from "../../model/graph.ts";
 import { isCrd, isNamespace, isSecret } from "../../model/kinds.ts";
-import { identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { groupKind, identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { losesDataOnRelease, VOLUME, type Claim, type Volume } from "../../model/volumes.ts";
 import type { Archive } from "../archive/index.ts";
 import { Executor } from "../executor.ts";
@@ -25,7 +25,7 @@ export interface RunOptions {
   /** For each wait: for a CRD to be served, and for claims to be bound. */
   timeoutMs: number;
   signal: AbortSignal;
-  onProgress(text: string): void;
+  onProgress(this: void, text: string): void;
 }
 
 export interface UndoResult {
@@ -115,7 +115,7 @@ class UndoRun {
       if (order === ORDER.claims) await this.#bindVolumes(plan);
     }
     if (containers) {
-      await Promise.all(containers.map(({ original }) => isCrd(original) && this.#awaitServed(original)));
+      await Promise.all(containers.flatMap(({ original }) => (isCrd(original) ? this.#awaitServed(original) : [])));
       return this.#failed.length === 0;
     }
     const copies = plan.restores.flatMap(({ original }) => {
@@ -268,11 +268,11 @@ class UndoRun {
     for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; await sleep(POLL_MS, undefined, { signal })) {
       const stored = await this.#client.get(refOf(definition));
       if (!stored || conditionOf(stored, "NamesAccepted")?.status === "False") break;
-      const [served] =
-        conditionOf(stored, "Established")?.status === "True"
-          ? await this.#client.discovery.servedVersions(kindDefinedBy(definition))
-          : [];
-      if (served?.verbs.includes("create")) return;
+      const { resources } = await this.#client.discovery.refresh();
+      const isServed = resources.some(
+        (one) => groupKind(one) === groupKind(kindDefinedBy(definition)) && one.verbs.includes("create"),
+      );
+      if (isServed && conditionOf(stored, "Established")?.status === "True") return;
     }
     this.#failed.push({ object: refOf(definition), reason: "the server does not serve its kind" });
   }
