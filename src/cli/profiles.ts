@@ -1,6 +1,10 @@
 import { delimiter } from "node:path";
 import type { Command } from "commander";
-import type { DeletionProfile } from "../model/profile/spec.ts";
+import { ProfileSet } from "../graph/profiles/index.ts";
+import { isCrd } from "../model/kinds.ts";
+import { describe } from "../model/object.ts";
+import { PROFILE_ANNOTATION, type DeletionProfile } from "../model/profile/spec.ts";
+import type { Snapshot } from "../model/snapshot.ts";
 import { repeated } from "./flags.ts";
 
 export function addProfilesFlag(command: Command): Command {
@@ -14,4 +18,17 @@ export async function userProfiles(command: Command): Promise<DeletionProfile[]>
   const { profiles } = command.optsWithGlobals<{ profiles?: string[] }>();
   const paths = profiles ?? process.env.LASTRITES_PROFILES?.split(delimiter).filter(Boolean) ?? [];
   return paths.length > 0 ? (await import("../kube/manifests/profiles.ts")).readProfiles(paths) : [];
+}
+
+/** Makes a function that tells of each broken profile in a CRD's annotation once, however often the cluster is read. */
+export function brokenProfileNoter(note: (text: string) => void): (snapshot: Snapshot) => Snapshot {
+  const told = new Set<string>();
+  return (snapshot) => {
+    for (const { crd, problem } of new ProfileSet([], snapshot.objects.filter(isCrd)).broken) {
+      const text = `the annotation ${PROFILE_ANNOTATION} of ${describe(crd)} is ignored: ${problem}`;
+      if (!told.has(text)) note(text);
+      told.add(text);
+    }
+    return snapshot;
+  };
 }

@@ -7,7 +7,7 @@ import type { Ref } from "../model/object.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { count, sample } from "../model/words.ts";
 import { repeated } from "./flags.ts";
-import { addProfilesFlag, userProfiles } from "./profiles.ts";
+import { addProfilesFlag, brokenProfileNoter, userProfiles } from "./profiles.ts";
 import { startProgress } from "./progress.ts";
 import { addRecursiveFlag, type TargetFlags } from "./targets.ts";
 import { clusterLookup, snapshotLookup, type Lookup } from "./targets/lookup.ts";
@@ -46,7 +46,9 @@ export async function openSource(command: Command): Promise<Source> {
   if (piped.length > 1) throw usage(`${piped[0]} and ${piped[1]} cannot both read standard input`);
   const overlay = flags.with && (await (await import("./overlay.ts")).readOverlay(flags.with, flags.recursive, note));
   const options = { profiles, rules: overlay?.rules };
+  const noteBroken = brokenProfileNoter(note);
   async function fixed(snapshot: Snapshot, namespace: string): Promise<Source> {
+    noteBroken(snapshot);
     const { reusedFor } = await import("../kube/snapshot/load.ts");
     const saved = Boolean(flags.from) && snapshot.origin === "cluster";
     const laid = overlay?.layOver(snapshot, { namespace, saved }) ?? snapshot;
@@ -66,7 +68,7 @@ export async function openSource(command: Command): Promise<Source> {
     client,
     namespace: client.namespace,
     resolve: resolver(() => clusterLookup(client)),
-    snapshot: (focus, more) => readCluster(client, focus, { ...more, ...options }),
+    snapshot: (focus, more) => readCluster(client, focus, { ...more, ...options }).then(noteBroken),
     close: () => client.close(),
   };
 }

@@ -14,11 +14,13 @@ export function needsIn(scope: DeleteScope): Map<KubeObject, KubeObject[]> {
   const needs = new Map<KubeObject, KubeObject[]>();
   const isTaken = (object: KubeObject) => state.can(object, CAUSED);
 
-  for (const { object, facts, holds } of state.outcomes.values()) {
+  for (const { object, facts, holds, effects } of state.outcomes.values()) {
     if (!(facts & ASKED)) continue;
     const edges = [...(scope.needsEdges.get(object) ?? []), ...needsOfWrites(scope, object)];
     const lists: Needs["ways"][] = [
       ...edges.filter(({ liftedBy }) => !liftedBy || !scope.takes(liftedBy)).map(({ ways }) => ways),
+      // Without these the cleanup would not hang, but be skipped.
+      ...effects.flatMap((edge) => (edge.type === "leaves" && edge.ifLost ? [edge.ifLost] : [])),
       ...serversOf(graph, object),
       // A rule that is deleted first withdraws from its targets.
       ...holds.flatMap(({ liftedBy }) => (liftedBy?.kind === DELETION_RULE.kind ? [[[liftedBy]]] : [])),

@@ -48,7 +48,11 @@ export function order(scope: DeleteScope): Wave[] {
     const sent = early.direct.has(object) && !isTerminating(object);
     if (sent) at(asked(object)).steps.push(step(object, scope.refusalsOf(object).length > 0));
     // An object that may never be deleted is not awaited, except for a volume whose driver the delete takes.
-    if (early.direct.has(object) || scope.goes(object) || (isVolume(object) && needs.has(object)))
+    // Nor is an object that is left to a controller, since that controller is only predicted to delete it.
+    const [taker] = early.takenBy.get(object) ?? [];
+    const { requests } = scope.state.outcome(object);
+    const goes = scope.goes(object) && !requests.some(({ route, source }) => route === "controller" && source === taker);
+    if (early.direct.has(object) || goes || (isVolume(object) && needs.has(object)))
       at(gone(object)).awaits.push(object);
   }
   const waves: Wave[] = [];

@@ -1,12 +1,13 @@
 import { plan, reportOnBoth } from "../../analysis/plan/index.ts";
 import { refusalBy } from "../../analysis/plan/refused.ts";
+import { edgesOf } from "../../graph/index.ts";
 import type { Graph } from "../../model/graph.ts";
 import type { RequestedPropagation } from "../../model/marks.ts";
 import { refOf, type Ref } from "../../model/object.ts";
 import { forecast } from "./forecast.ts";
 import { order, type Wave } from "./order.ts";
-import { DeleteScope, type UsersByUid } from "./scope.ts";
 import type { DeletePlan } from "./report.ts";
+import { DeleteScope, type UsersByUid } from "./scope.ts";
 
 /** A delete, put into waves. */
 export interface DeleteSchedule {
@@ -39,8 +40,13 @@ export function describeSchedule({ scope, waves, targets, cascade }: DeleteSched
   const left = new Set([...trouble.stuck, ...trouble.refused, ...refusals].map(({ object }) => object.uid));
   const plain = possible.length > 1 ? plan(graph, targets, { cascade }) : undefined;
   const hanging = [...(plain?.stuck ?? []), ...(plain?.refused ?? [])].map(({ object }) => object);
+  const report = reportOnBoth((predictions) => scope.withPredictions(predictions), targets);
+  // The order keeps what a cleanup needs, so a leak that comes only from losing a need does not happen.
+  const leaksInAnyOrder = ({ object }: { object: Ref }) =>
+    edgesOf(graph, graph.byUid(object.uid!)!).every((edge) => edge.type !== "leaves" || !edge.ifLost);
   return {
-    ...reportOnBoth((predictions) => scope.withPredictions(predictions), targets),
+    ...report,
+    leaked: report.leaked.filter(leaksInAnyOrder),
     stuck: trouble.stuck,
     refused: [...refusals, ...trouble.refused],
     waves: waves.map(({ steps, awaits }) => ({

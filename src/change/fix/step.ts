@@ -24,6 +24,7 @@ export const ACTIONS = [
   "Unpause",
   "ResumeSweep",
   "RebindClaim",
+  "UseWayOut",
   "RemoveFinalizer",
   "DeleteNamespace",
   "WakeNamespace",

@@ -86,11 +86,19 @@ export function parseProfile(spec: ProfileSpec): Profile {
   const all: Entry[] = [...parts.waitsFor, ...parts.takes, ...parts.needs, ...parts.spares];
   const vias = [...all, ...parts.pauses].flatMap(({ via }) => via ?? []);
   const targetPaths = [
+    ...leavesOf(spec.wayOut?.patch ?? {}),
     ...[...all.filter(({ via }) => !via), ...vias].flatMap(({ subjectPaths }) => subjectPaths),
     ...all.flatMap(({ applies }) => applies?.paths ?? []),
     ...[...parts.destroys, ...parts.pauses.filter(({ via }) => !via)].flatMap(({ filter }) => filter.paths),
   ];
   return { spec, ...parts, related: [...all, ...vias], targetPaths };
+}
+
+/** The fields that a merge patch sets. */
+function leavesOf(patch: Record<string, unknown>): Path[] {
+  return Object.entries(patch).flatMap(([field, value]) =>
+    isRecord(value) ? leavesOf(value).map((path) => [field, ...path]) : [[field]],
+  );
 }
 
 export function finalizersOf({ finalizer = [] }: ProfileSpec): string[] {

@@ -10,6 +10,7 @@ type Check = (value: unknown, field: Path) => unknown;
 
 const MAX_TEXT = 1000;
 const MAX_LIST = 100;
+const MAX_PATCH_DEPTH = 16;
 
 function demand(holds: boolean, field: Path, problem: string): asserts holds {
   if (!holds) throw new ProfileFault(field, problem);
@@ -76,6 +77,12 @@ const mapOf =
 
 const anything: Check = (value) => value;
 
+/** The path is `spec.wayOut.patch` and then the fields of the target. */
+const patchValue: Check = (value, field) => {
+  demand(field.length <= MAX_PATCH_DEPTH + 3, field, `is nested more than ${MAX_PATCH_DEPTH} levels deep`);
+  return isRecord(value) ? mapOf(patchValue)(value, field) : Array.isArray(value) ? listOf(patchValue)(value, field) : value;
+};
+
 const record =
   (required: Record<string, Check>, optional: Record<string, Check> = {}): Check =>
   (value, field) => {
@@ -117,7 +124,7 @@ const spec = record(
     destroys: listOf(record({ what: text }, { ...conditions, data: flag })),
     keep: text,
     paused: oneOrMore(record({}, { ...conditions, annotation: text, via, outcome, reason: text, remedy: text })),
-    wayOut: record({ how: text, cost: text }, { patch: mapOf(anything) }),
+    wayOut: record({ how: text, cost: text }, { patch: mapOf(patchValue) }),
     incomplete: flag,
     note: text,
     source: record(

@@ -3,14 +3,16 @@ import type { CauseCode } from "../../../graph/codes.ts";
 import { namersOf } from "../../../graph/evidence/ties.ts";
 import { aboutFinalizer, costOfForcing } from "../../../graph/finalizers.ts";
 import { edgesOf } from "../../../graph/index.ts";
+import { behavioursOf } from "../../../graph/profiles/index.ts";
 import { verdictOn } from "../../../graph/rules.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { isNamespace } from "../../../model/kinds.ts";
 import { soundsLikeGuard } from "../../../model/known-finalizers.ts";
-import { describe, type KubeObject } from "../../../model/object.ts";
+import { describe, describeSome, type KubeObject } from "../../../model/object.ts";
 import { namespaceFinalizers, SWEEP_FINALIZER } from "../../../model/propagation.ts";
 import { release, type Repair, type RepairStep } from "../step.ts";
 import { reasonNotToFinalize } from "./namespace-finalizers.ts";
+import { wayOut } from "./way-out.ts";
 
 /** The causes under which the cleanup may never run, so that skipping it can be the only way on. */
 const SKIPPABLE: CauseCode[] = [
@@ -40,10 +42,12 @@ export const skipCleanup: Repair = (graph, finding) => {
   const other =
     alike.find(({ code }) => !SKIPPABLE.includes(code)) ?? findings.find(({ code }) => code.endsWith("Denies"));
   if (other) return [`the cleanup is not skipped while there is something else to mend: ${other.summary}`];
+  const way = wayOut(graph, finding, finalizer);
+  if (typeof way === "object") return [way];
   const cost = verdictOn(graph, object, finalizer)
     ? "its rule finds nothing left to wait for, but a dependent that is being made just now would be missed"
     : costOfForcing(graph, object, finalizer);
-  return [{ ...removeFinalizer(object, finalizer, cost), better: finding.remedy }];
+  return [{ ...removeFinalizer(object, finalizer, cost), better: way ? `${finding.remedy} ${way}` : finding.remedy }];
 };
 
 /** Why this finalizer may still be protecting something. */
@@ -57,12 +61,20 @@ function reasonToKeep(graph: Graph, object: KubeObject, finalizer: string): stri
   if (verdict) return undefined;
 
   const known = aboutFinalizer(graph, object, finalizer);
-  if (known && (known.role === "guard" || known.destroys || known.runs === "builtin")) {
+  const behaviour = behavioursOf(graph, object).find((one) => one.finalizer === finalizer);
+  const users = behaviour?.waitsFor.flatMap(({ objects }) => objects) ?? [];
+  if (users.length > 0) return `${finalizer} guards it for ${describeSome(users)}: without it, ${known!.forcing}`;
+  const hasWaits = Boolean(behaviour?.profile.spec.waitsFor);
+  const [doubt] = hasWaits ? behaviour!.doubts : [];
+  if (doubt) return `${finalizer} waits for the object's users, and ${doubt}`;
+  // The kinds that its profile waits for are served, were read in full, and have no such object.
+  const isUnused = hasWaits && behaviour!.reads.length > 0;
+  if (known && ((known.role === "guard" && !isUnused) || known.destroys || known.runs === "builtin")) {
     return `${finalizer} is a guard, and what it guards may still exist: without it, ${known.forcing}`;
   }
   if (/(^|\.)lastrites\.dev\//.test(finalizer)) return `${finalizer} is the operator's: without it, ${known?.forcing}`;
-  const inferred = edgesOf(graph, object).flatMap((edge) => (edge.type === "waitsFor" && edge.likely ? edge.on : []));
-  const [user] = [...(soundsLikeGuard(finalizer) ? namersOf(graph, object) : []), ...inferred];
+  const inferred = edgesOf(graph, object).flatMap((edge) => (edge.type === "waitsFor" && edge.likely && !edge.predicted ? edge.on : []));
+  const [user] = [...(soundsLikeGuard(finalizer) && !isUnused ? namersOf(graph, object) : []), ...inferred];
   if (user) return `${finalizer} seems to wait for ${describe(user)}, which still exists`;
   if (!known && soundsLikeGuard(finalizer) && graph.snapshot.unread.length > 0) {
     return `${finalizer} seems to be a guard, and not all that it may guard could be read`;
