@@ -9,12 +9,17 @@ const cluster = useCluster();
 
 function saved(spec) {
   const file = `${scratch().dir}/${cluster.unique("profile")}.json`;
-  writeFileSync(file, JSON.stringify({ apiVersion: "lastrites.dev/v1alpha1", kind: "DeletionProfile", metadata: { name: "own" }, spec }));
+  writeFileSync(
+    file,
+    JSON.stringify({ apiVersion: "lastrites.dev/v1alpha1", kind: "DeletionProfile", metadata: { name: "own" }, spec }),
+  );
   return file;
 }
 const targetOf = ({ apiVersion, kind }) => ({ apiVersion, kind });
 async function json(args, env = {}) {
-  const { code, stdout, stderr } = await cluster.runCli([...args, "-o", "json"], { env: { XDG_STATE_HOME: scratch().dir, ...env } });
+  const { code, stdout, stderr } = await cluster.runCli([...args, "-o", "json"], {
+    env: { XDG_STATE_HOME: scratch().dir, ...env },
+  });
   if (!stdout) throw new Error(stderr);
   return { exit: code, stderr, ...JSON.parse(stdout) };
 }
@@ -23,7 +28,9 @@ test.concurrent("a scoped scan finds a user in another namespace, and a snapshot
   const { instance, finalizer } = await kit(cluster).operated("Bucket");
   const data = { bucket: instance.metadata.uid, other: "canary" };
   await cluster.apply(object("v1", "ConfigMap", { name: "user", namespace: await cluster.namespace() }, { data }));
-  const waitsFor = [{ apiVersion: "v1", kind: "ConfigMap", match: { namespace: "*", fields: { ".data.bucket": "$(uid)" } } }];
+  const waitsFor = [
+    { apiVersion: "v1", kind: "ConfigMap", match: { namespace: "*", fields: { ".data.bucket": "$(uid)" } } },
+  ];
   const env = { LASTRITES_PROFILES: saved({ target: targetOf(instance), finalizer, role: "Guard", waitsFor }) };
   await cluster.remove(instance);
 
@@ -37,7 +44,9 @@ test.concurrent("a scoped scan finds a user in another namespace, and a snapshot
   };
   const [knowing, blind] = await Promise.all([snapshot({ env }), snapshot({})]);
   expect(knowing.stdout).not.toContain("canary");
-  expect(await json(["why", ...argumentsOf(instance), "--from", knowing.file])).toMatchObject({ targets: [{ causes: [cause] }] });
+  expect(await json(["why", ...argumentsOf(instance), "--from", knowing.file])).toMatchObject({
+    targets: [{ causes: [cause] }],
+  });
   const { unread } = await json(["why", ...argumentsOf(instance), "--from", blind.file], env);
   expect(unread).toContainEqual(expect.objectContaining({ resource: "fields that DeletionProfiles read" }));
 });
@@ -45,8 +54,11 @@ test.concurrent("a scoped scan finds a user in another namespace, and a snapshot
 test.concurrent("a CRD's annotation describes its kind, and a broken one is reported and ignored", async () => {
   const { operated, patch } = kit(cluster);
   const { instance, finalizer, definition } = await operated("Vault");
-  const annotate = (text) => patch({ ...CRD, ...definition }, { metadata: { annotations: { "lastrites.dev/profile": text } } });
-  await annotate(JSON.stringify({ finalizer, destroys: [{ what: "its keys", when: { fields: { ".spec.size": "1" } } }] }));
+  const annotate = (text) =>
+    patch({ ...CRD, ...definition }, { metadata: { annotations: { "lastrites.dev/profile": text } } });
+  await annotate(
+    JSON.stringify({ finalizer, destroys: [{ what: "its keys", when: { fields: { ".spec.size": "1" } } }] }),
+  );
   expect(await json(["plan", ...argumentsOf(instance)])).toMatchObject({
     dataLoss: [{ reason: expect.stringContaining("its keys") }],
     unknown: [],
@@ -65,7 +77,9 @@ test.concurrent("fix takes the operator's way out, and leaves the finalizer to t
   const wayOut = { how: "orphan it", cost: "the disk stays", patch: { spec: { orphan: true } } };
   const profiles = saved({ target: targetOf(instance), finalizer, wayOut });
   await cluster.remove(instance);
-  await setStatus(instance, { conditions: [{ type: "Synced", status: "False", reason: "ReconcileError", message: "delete failed" }] });
+  await setStatus(instance, {
+    conditions: [{ type: "Synced", status: "False", reason: "ReconcileError", message: "delete failed" }],
+  });
 
   const fixing = json(["fix", ...argumentsOf(instance), "--profiles", profiles, "--apply", "--force"]);
   const patched = await waitFor(async () => {
@@ -86,5 +100,8 @@ test.concurrent("catalog prints a profile that loads again unchanged, and a brok
   expect((await cluster.runCli(["catalog", "appproject", "--profiles", file])).stdout).toBe(stdout);
   writeFileSync(file, stdout.replace("role: Guard", "role: guard"));
   const { code, stderr } = await cluster.runCli(["why", "--profiles", file]);
-  expect([code, stderr]).toEqual([1, expect.stringMatching(/printed\.yaml:\d+: spec\.role: must be Cleanup or Guard or Record/)]);
+  expect([code, stderr]).toEqual([
+    1,
+    expect.stringMatching(/printed\.yaml:\d+: spec\.role: must be Cleanup or Guard or Record/),
+  ]);
 });

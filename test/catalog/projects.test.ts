@@ -36,7 +36,7 @@ beforeAll(async () => {
     for (const key of hang.lose ?? []) await cluster.remove(stored[key]);
     // A budget has no verdict until the controller manager has counted its pods.
     const budgets = Object.values<any>(stored).filter(({ kind }) => kind === "PodDisruptionBudget");
-    for (const budget of budgets) await waitFor(async () => (await cluster.get(budget)).status.currentHealthy > 0);
+    for (const budget of budgets) await waitFor(async () => (await cluster.get(budget)).status.expectedPods > 0);
   });
   before = await read();
 

@@ -1,8 +1,8 @@
+import { ASKED, POLICY, SURELY_ASKED } from "../../graph/simulator/state.ts";
 import { isContainer } from "../../model/kinds.ts";
 import type { Propagation } from "../../model/marks.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { isCollectable } from "../../model/ownership.ts";
-import { ASKED, POLICY } from "../../graph/simulator/state.ts";
 import { isVolume } from "../../model/volumes.ts";
 import { findEarlyDeletes, waitsOf, type EarlyDeletes } from "./early.ts";
 import { assignLevels, DeleteEvent } from "./levels.ts";
@@ -40,6 +40,7 @@ export function order(scope: DeleteScope): Wave[] {
     floor = assignLevels(watched.filter(isDue).map(gone), floor) + 1;
   }
 
+  const expected = scope.withPredictions("trusted");
   const byLevel = new Map<number, Wave>();
   const at = ({ level }: DeleteEvent) =>
     byLevel.get(level) ?? byLevel.set(level, { steps: [], awaits: [] }).get(level)!;
@@ -47,13 +48,14 @@ export function order(scope: DeleteScope): Wave[] {
   for (const object of watched) {
     const sent = early.direct.has(object) && !isTerminating(object);
     if (sent) at(asked(object)).steps.push(step(object, scope.refusalsOf(object).length > 0));
-    // An object that may never be deleted is not awaited, except for a volume whose driver the delete takes.
-    // Nor is an object that is left to a controller, since that controller is only predicted to delete it.
+    // An object that may never be deleted, or that is left to a controller, is awaited only for the sake of its needs:
+    // a volume whose driver the delete takes, or an object that the controller is expected to delete.
     const [taker] = early.takenBy.get(object) ?? [];
     const { requests } = scope.state.outcome(object);
-    const goes = scope.goes(object) && !requests.some(({ route, source }) => route === "controller" && source === taker);
-    if (early.direct.has(object) || goes || (isVolume(object) && needs.has(object)))
-      at(gone(object)).awaits.push(object);
+    const goes =
+      scope.goes(object) && !requests.some(({ route, source }) => route === "controller" && source === taker);
+    const isNeedy = needs.has(object) && (isVolume(object) || expected.can(object, SURELY_ASKED));
+    if (early.direct.has(object) || goes || isNeedy) at(gone(object)).awaits.push(object);
   }
   const waves: Wave[] = [];
   for (const [, wave] of [...byLevel].sort(([a], [b]) => a - b)) {

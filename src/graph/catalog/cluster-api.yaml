@@ -75,11 +75,11 @@ items:
       paused: [*annotated, *with-cluster]
       source: *source
       unconfirmed: Only the finalizers' names were read, and not the controllers that remove them.
-  - metadata: {name: cluster-api-infrastructure-machine}
-    spec:
-      target: {apiVersion: infrastructure.cluster.x-k8s.io/*, kind: "*Machine"}
-      finalizer: "*machine.infrastructure.cluster.x-k8s.io"
-      controller: &provider {name: its Cluster API infrastructure provider}
+  - metadata: {name: cluster-api-aws-machine}
+    spec: &machine
+      target: {apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSMachine}
+      finalizer: awsmachine.infrastructure.cluster.x-k8s.io
+      controller: &aws {name: Cluster API's AWS provider, programs: [capa-controller-manager, cluster-api-aws-controller]}
       forcing: {cost: "the instance keeps running, and goes on being billed"}
       needs:
         - *cluster
@@ -88,23 +88,36 @@ items:
       destroys:
         - {what: the instance, data: false}
       paused: [*annotated, *with-cluster]
-      source: &aws
+      source: &aws-source
         <<: *source
         repository: kubernetes-sigs/cluster-api-provider-aws
         commit: 2cf09d785
         files: [controllers/awsmachine_controller.go, controllers/awscluster_controller.go]
-      unconfirmed: Only the AWS provider was read.
-  - metadata: {name: cluster-api-infrastructure-cluster}
-    spec:
-      target: {apiVersion: infrastructure.cluster.x-k8s.io/*, kind: "*Cluster"}
-      finalizer: "*cluster.infrastructure.cluster.x-k8s.io"
-      controller: *provider
+  - metadata: {name: cluster-api-aws-cluster}
+    spec: &network
+      target: {apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSCluster}
+      finalizer: awscluster.infrastructure.cluster.x-k8s.io
+      controller: *aws
       forcing: {cost: the cluster's network and load balancer are left behind}
       destroys:
         - {what: the cluster's network and load balancer, data: false}
       paused: [*annotated, *with-cluster]
-      source: *aws
-      unconfirmed: Only the AWS provider was read. That version waits for its machines, which is not counted on here.
+      source: *aws-source
+      unconfirmed: The version that was read waits for its machines. Older ones do not, so that is not counted on.
+  - metadata: {name: cluster-api-other-machines}
+    spec:
+      <<: *machine
+      target: {apiVersion: infrastructure.cluster.x-k8s.io/*, kind: "*Machine"}
+      finalizer: "*machine.infrastructure.cluster.x-k8s.io"
+      controller: &provider {name: its Cluster API infrastructure provider}
+      unconfirmed: Other providers are taken to do as the AWS provider does.
+  - metadata: {name: cluster-api-other-clusters}
+    spec:
+      <<: *network
+      target: {apiVersion: infrastructure.cluster.x-k8s.io/*, kind: "*Cluster"}
+      finalizer: "*cluster.infrastructure.cluster.x-k8s.io"
+      controller: *provider
+      unconfirmed: Other providers are taken to do as the AWS provider does.
   - metadata: {name: cluster-api-other-kinds}
     spec:
       target: {apiVersion: "*cluster.x-k8s.io/*", kind: "*"}

@@ -55,6 +55,10 @@ export function behavioursOf(graph: Graph, object: KubeObject): readonly Behavio
   return table.get(object)!;
 }
 
+export function behaviourUnder(graph: Graph, object: KubeObject, finalizer: string): Behaviour | undefined {
+  return behavioursOf(graph, object).find((behaviour) => behaviour.finalizer === finalizer);
+}
+
 function behaviourOf(graph: Graph, target: KubeObject, { profile, finalizer }: Applied): Behaviour {
   const doubts = new Set<string>();
   const reads: Behaviour["reads"] = [];
@@ -141,4 +145,13 @@ function behaviourOf(graph: Graph, target: KubeObject, { profile, finalizer }: A
 
 function objectsIn(selections: Selection[]): KubeObject[] {
   return [...new Set(selections.flatMap(({ objects }) => objects))];
+}
+
+/** Whether the finalizer's profile shows what holds it now: a user, a missing need or a pause. */
+export function isHeldByProfile(graph: Graph, object: KubeObject, finalizer: string): boolean {
+  const behaviour = behaviourUnder(graph, object, finalizer);
+  if (!behaviour || behaviour.skipped) return false;
+  return (
+    behaviour.waitsFor.length > 0 || behaviour.pause !== undefined || behaviour.needs.some(({ missing }) => missing)
+  );
 }

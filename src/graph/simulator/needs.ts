@@ -1,10 +1,9 @@
-import { POLICY } from "./state.ts";
 import { isNamespace } from "../../model/kinds.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { isPod } from "../../model/volumes.ts";
-import type { Hold, Needs } from "../edges.ts";
+import type { DeleteRequest, Hold, Needs } from "../edges.ts";
 import { liveOwner } from "./collector.ts";
-import { ASKED, CAUSED, COLLECTED, GONE, type Simulation } from "./state.ts";
+import { ASKED, CAUSED, COLLECTED, GONE, POLICY, type Simulation } from "./state.ts";
 
 /** An object that the edge needs and that the delete may take while `object` is still there. */
 export function lostNeed(
@@ -90,10 +89,17 @@ function search(state: Simulation, start: KubeObject | ObjectList): GoneBefore {
       for (const owner of state.owners(object).map(liveOwner)) {
         if (owner) reach(owner, state.can(owner, POLICY.Foreground | POLICY.Orphan) ? asked : gone);
       }
-    } else if (requests.length === 1 && request.source && !state.can(object, COLLECTED)) {
+    } else if (requests.length === 1 && request.source && !mayBeCollectedFirst(state, object, request)) {
       request.after?.forEach(pass);
       reach(request.source, request.afterGone ? gone : asked);
     }
   }
   return { objects: gone, lists };
+}
+
+/** An object that the sender owns is collected after the sender has gone, unless the sender goes in the foreground. */
+function mayBeCollectedFirst(state: Simulation, object: KubeObject, { source, route }: DeleteRequest): boolean {
+  if (!state.can(object, COLLECTED)) return false;
+  const ownedBySender = state.owners(object).some((ownership) => liveOwner(ownership) === source);
+  return route !== "controller" || !ownedBySender || state.can(source!, POLICY.Foreground);
 }

@@ -16,6 +16,7 @@ import { errorsReportedOn, isOnlyWaiting, isReportedReady, remarksOn } from "../
 import { labelledWith, namersOf } from "../evidence/ties.ts";
 import { removerOf } from "../finalizers.ts";
 import { confidenceOf, quote, type Problem } from "../problem.ts";
+import { isHeldByProfile } from "../profiles/behaviour.ts";
 
 /** A controller often says what its cleanup waits for or lacks: in a condition, a status field, an Event or its log. */
 export const controllerReports: Source = {
@@ -25,7 +26,8 @@ export const controllerReports: Source = {
     if (!isTerminating(object)) return remover === "other" ? lackedAlready(graph, object) : [];
     const controller = controllerOf(graph, object, finalizer);
     const understood = understoodReports(graph, object, finalizer);
-    const isExplained = understood.length > 0 || currentReport(graph, object, finalizer);
+    const isExplained =
+      understood.length > 0 || currentReport(graph, object, finalizer) || isHeldByProfile(graph, object, finalizer);
     const holds = isExplained ? understood : otherErrors(graph, object, controller);
     // A rule's own verdict says more than the operator's Events about it.
     if (remover === "lastrites") {

@@ -19,7 +19,7 @@ import { isReportedReady } from "../evidence/reports.ts";
 import { departingChildren } from "../evidence/ties.ts";
 import { aboutFinalizer, isGuard } from "../finalizers.ts";
 import type { Problem } from "../problem.ts";
-import { behavioursOf, type Behaviour } from "../profiles/behaviour.ts";
+import { behaviourUnder, type Behaviour } from "../profiles/behaviour.ts";
 import { understoodReports } from "./controller-reports.ts";
 
 /** Kinds with which a cleanup reaches the outside world: a Secret, or settings that lead to a Secret. */
@@ -37,11 +37,13 @@ interface Dependency extends Reference {
 export const namedDependencies: Source = {
   cleanup(graph, object, finalizer) {
     if (isBuiltIn(object) || isGuard(graph, object, finalizer)) return [];
-    const behaviour = behavioursOf(graph, object).find((one) => one.finalizer === finalizer);
+    const behaviour = behaviourUnder(graph, object, finalizer);
     const { role, needs: listed } = behaviour?.profile.spec ?? {};
     if (role === "Record" || behaviour?.skipped) return [];
     // A profile that lists the needs leaves only one thing to guess: what those objects need in their turn.
-    const dependencies = listed ? inputsOfNeeds(graph, behaviour!) : dependenciesOf(graph, object);
+    // Under any other profile only credentials are guessed, since the rest of a spec may be what the controller deletes.
+    const guessed = listed ? inputsOfNeeds(graph, behaviour!) : dependenciesOf(graph, object);
+    const dependencies = behaviour && !listed ? guessed.filter(signsIn) : guessed;
     if (dependencies.length === 0) return [];
     return [...present(graph, object, finalizer, dependencies), ...missing(graph, object, finalizer, dependencies)];
   },

@@ -10,7 +10,7 @@ import { dependencyMissing } from "../evidence/dependencies.ts";
 import { hazardOnceDeleted } from "../guards.ts";
 import type { Problem } from "../problem.ts";
 import { evictionRefusal } from "../profiles/evictions.ts";
-import { behavioursOf, profilesIn, type Behaviour } from "../profiles/index.ts";
+import { behavioursOf, behaviourUnder, profilesIn, type Behaviour } from "../profiles/index.ts";
 
 /** What another project's controller does on a delete, as its DeletionProfile says. Without one, its work is unknown. */
 export const profiles = {
@@ -18,7 +18,7 @@ export const profiles = {
     behavioursOf(graph, object).flatMap((behaviour) => (behaviour.finalizer ? [] : edgesOf(graph, object, behaviour))),
 
   cleanup(graph, object, finalizer) {
-    const behaviour = behavioursOf(graph, object).find((one) => one.finalizer === finalizer);
+    const behaviour = behaviourUnder(graph, object, finalizer);
     const isKnown = behaviour ? !behaviour.profile.spec.incomplete : knownFinalizer(finalizer);
     const edges = behaviour ? edgesOf(graph, object, behaviour) : [];
     return isKnown ? edges : [...edges, { type: "unknown", finalizer }];
@@ -95,7 +95,7 @@ function waitsOf(graph: Graph, object: KubeObject, behaviour: Behaviour): Hold[]
       code: "InUse",
       confidence: "likely",
       summary: `${name} waits for ${describe(user)}, which nobody has deleted`,
-      forecast: `${name} waits for a ${user.kind} that this delete does not remove first`,
+      forecast: `${name} waits for every ${user.kind} that uses it, and this delete does not remove them all first`,
       evidence: [`finalizer ${behaviour.finalizer} stays while ${describe(user)} uses it`],
       remedy: `${spec.remedy ?? "Stop it from using this object."} Or, if it is meant to go too: ${kubectl(graph, "delete", user)}`,
     });
@@ -141,7 +141,7 @@ function needsOf(graph: Graph, object: KubeObject, behaviour: Behaviour): Hold[]
   const name = controllerName(behaviour);
   const explain = (lost: KubeObject): Problem => ({
     code: "DependencyDeleted",
-    summary: `the cleanup behind finalizer ${behaviour.finalizer} needs a ${lost.kind} that this delete removes`,
+    summary: `the cleanup behind finalizer ${behaviour.finalizer} needs its ${lost.kind}, which this delete removes`,
     evidence: [`${name} cannot clean up ${describe(object)} without ${describe(lost)}, which may go first`],
     remedy: DELETE_IN_ORDER,
   });

@@ -80,7 +80,11 @@ const anything: Check = (value) => value;
 /** The path is `spec.wayOut.patch` and then the fields of the target. */
 const patchValue: Check = (value, field) => {
   demand(field.length <= MAX_PATCH_DEPTH + 3, field, `is nested more than ${MAX_PATCH_DEPTH} levels deep`);
-  return isRecord(value) ? mapOf(patchValue)(value, field) : Array.isArray(value) ? listOf(patchValue)(value, field) : value;
+  return isRecord(value)
+    ? mapOf(patchValue)(value, field)
+    : Array.isArray(value)
+      ? listOf(patchValue)(value, field)
+      : value;
 };
 
 const record =

@@ -1,4 +1,4 @@
-controllers: [capi-controller-manager]
+controllers: [capi-controller-manager, capa-controller-manager]
 kinds:
   - cluster.x-k8s.io/v1beta2 Cluster
   - cluster.x-k8s.io/v1beta2 Machine
@@ -6,9 +6,9 @@ kinds:
   - infrastructure.cluster.x-k8s.io/v1beta2 AWSMachine
 objects:
   Cluster/lab: {finalizers: [cluster.cluster.x-k8s.io], spec: {infrastructureRef: {kind: AWSCluster, name: net}}}
-  AWSCluster/net: {finalizers: [awscluster.infrastructure.cluster.x-k8s.io], labels: &lab {cluster.x-k8s.io/cluster-name: lab}}
-  Machine/one: {finalizers: [machine.cluster.x-k8s.io], labels: *lab, spec: {infrastructureRef: {kind: AWSMachine, name: vm}}}
-  AWSMachine/vm: {finalizers: [awsmachine.infrastructure.cluster.x-k8s.io], labels: *lab}
+  AWSCluster/net: {owner: Cluster/lab, finalizers: [awscluster.infrastructure.cluster.x-k8s.io], labels: &lab {cluster.x-k8s.io/cluster-name: lab}}
+  Machine/one: {owner: Cluster/lab, finalizers: [machine.cluster.x-k8s.io], labels: *lab, spec: {infrastructureRef: {kind: AWSMachine, name: vm}}}
+  AWSMachine/vm: {owner: Machine/one, finalizers: [awsmachine.infrastructure.cluster.x-k8s.io], labels: *lab}
 plans:
   - delete: [Cluster/lab]
     deleted: [Machine/one, AWSMachine/vm, AWSCluster/net]

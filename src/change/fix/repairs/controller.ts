@@ -1,5 +1,5 @@
 import { controllerOf } from "../../../graph/controllers/find.ts";
-import { behavioursOf } from "../../../graph/profiles/behaviour.ts";
+import { behaviourUnder } from "../../../graph/profiles/behaviour.ts";
 import { unintended } from "../../../graph/sources/unintended-deletion.ts";
 import { terminatingNamespace } from "../../../graph/timing.ts";
 import type { Graph } from "../../../model/graph.ts";
@@ -57,8 +57,8 @@ function mayBeUnintended(graph: Graph, object: KubeObject): boolean {
   return unintended(graph, object) !== undefined || ownersOf(graph, object).some(({ state }) => state === "unknown");
 }
 
-export const unpause: Repair = (graph, { object, finalizer }) => {
-  const pause = behavioursOf(graph, object).find((one) => one.finalizer === finalizer)?.pause;
+export const unpause: Repair = (graph, { object, finalizer = "" }) => {
+  const pause = behaviourUnder(graph, object, finalizer)?.pause;
   // A hook or a deletion protection has a reason of its own, and a pause on another object stops more than this one.
   if (!pause?.annotation || pause.spec.reason || pause.on !== object) {
     return ["someone stopped the cleanup on purpose, and whether to let it go on is for you to decide"];

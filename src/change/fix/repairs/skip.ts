@@ -3,7 +3,7 @@ import type { CauseCode } from "../../../graph/codes.ts";
 import { namersOf } from "../../../graph/evidence/ties.ts";
 import { aboutFinalizer, costOfForcing } from "../../../graph/finalizers.ts";
 import { edgesOf } from "../../../graph/index.ts";
-import { behavioursOf } from "../../../graph/profiles/index.ts";
+import { behaviourUnder } from "../../../graph/profiles/index.ts";
 import { verdictOn } from "../../../graph/rules.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { isNamespace } from "../../../model/kinds.ts";
@@ -46,7 +46,7 @@ export const skipCleanup: Repair = (graph, finding) => {
   if (typeof way === "object") return [way];
   const cost = verdictOn(graph, object, finalizer)
     ? "its rule finds nothing left to wait for, but a dependent that is being made just now would be missed"
-    : costOfForcing(graph, object, finalizer);
+    : (finding.forcing ?? costOfForcing(graph, object, finalizer));
   return [{ ...removeFinalizer(object, finalizer, cost), better: way ? `${finding.remedy} ${way}` : finding.remedy }];
 };
 
@@ -61,7 +61,7 @@ function reasonToKeep(graph: Graph, object: KubeObject, finalizer: string): stri
   if (verdict) return undefined;
 
   const known = aboutFinalizer(graph, object, finalizer);
-  const behaviour = behavioursOf(graph, object).find((one) => one.finalizer === finalizer);
+  const behaviour = behaviourUnder(graph, object, finalizer);
   const users = behaviour?.waitsFor.flatMap(({ objects }) => objects) ?? [];
   if (users.length > 0) return `${finalizer} guards it for ${describeSome(users)}: without it, ${known!.forcing}`;
   const hasWaits = Boolean(behaviour?.profile.spec.waitsFor);
@@ -73,7 +73,9 @@ function reasonToKeep(graph: Graph, object: KubeObject, finalizer: string): stri
     return `${finalizer} is a guard, and what it guards may still exist: without it, ${known.forcing}`;
   }
   if (/(^|\.)lastrites\.dev\//.test(finalizer)) return `${finalizer} is the operator's: without it, ${known?.forcing}`;
-  const inferred = edgesOf(graph, object).flatMap((edge) => (edge.type === "waitsFor" && edge.likely && !edge.predicted ? edge.on : []));
+  const inferred = edgesOf(graph, object).flatMap((edge) =>
+    edge.type === "waitsFor" && edge.likely && !edge.predicted ? edge.on : [],
+  );
   const [user] = [...(soundsLikeGuard(finalizer) && !isUnused ? namersOf(graph, object) : []), ...inferred];
   if (user) return `${finalizer} seems to wait for ${describe(user)}, which still exists`;
   if (!known && soundsLikeGuard(finalizer) && graph.snapshot.unread.length > 0) {

@@ -10,7 +10,11 @@ import { judged, type RepairStep } from "../step.ts";
  * The operator's own way to let go without its cleanup, if its profile has one and its controller is there to take it.
  * A string is a way that only a person can take. Undefined too once the object has been changed to no effect.
  */
-export function wayOut(graph: Graph, { object, remedy }: Diagnosis, finalizer: string): RepairStep | string | undefined {
+export function wayOut(
+  graph: Graph,
+  { object, remedy }: Diagnosis,
+  finalizer: string,
+): RepairStep | string | undefined {
   const way = profilesIn(graph).forFinalizer(object, finalizer)?.spec.wayOut;
   if (!way || !["running", "outside"].includes(controllerOf(graph, object, finalizer).state)) return undefined;
   const { how, cost, patch } = way;

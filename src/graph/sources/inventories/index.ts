@@ -3,7 +3,7 @@
 import type { Graph } from "../../../model/graph.ts";
 import { perKey } from "../../../model/memo.ts";
 import { describe, groupKind, type Kind, type KubeObject, type Ref } from "../../../model/object.ts";
-import { behavioursOf } from "../../profiles/index.ts";
+import { behaviourUnder } from "../../profiles/index.ts";
 import { argoApplication } from "./argo-cd.ts";
 import { claimOfComposite } from "./crossplane.ts";
 import type { DeployerKind, Inventory, Removal } from "./deployer.ts";
@@ -47,10 +47,6 @@ function whyNoTeardown(graph: Graph, deployer: KubeObject): string | undefined {
   const skipped = behaviourUnder(graph, deployer, teardown.finalizer)?.skipped;
   return skipped && `skips its cleanup, since ${skipped}`;
 }
-
-/** What the deployer's profile adds to its inventory: what the controller needs, and the switch that keeps everything. */
-export const behaviourUnder = (graph: Graph, deployer: KubeObject, finalizer: string) =>
-  behavioursOf(graph, deployer).find((behaviour) => behaviour.finalizer === finalizer);
 
 /** Why a prune by this deployer, or its deletion, leaves this object of its inventory. Undefined if the object goes. */
 export function whySpared(

@@ -6,7 +6,8 @@ import { count } from "../../../model/words.ts";
 import { controllingOwner } from "../../../model/workloads.ts";
 import { takes, waitsFor, type Destroys, type Edge, type Hold, type Source } from "../../edges.ts";
 import type { Deployed, Teardown } from "./deployer.ts";
-import { DEPLOYER_KINDS, deployerKindOf, deployerOf, inventoryOf, behaviourUnder, whyAllSpared } from "./index.ts";
+import { behaviourUnder } from "../../profiles/index.ts";
+import { DEPLOYER_KINDS, deployerKindOf, deployerOf, inventoryOf, whyAllSpared } from "./index.ts";
 
 /** Deleting a deployer deletes what it deployed, apart from what it spares. */
 export const inventories: Source = {
