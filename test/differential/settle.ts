@@ -43,7 +43,7 @@ async function flush(cluster: Cluster): Promise<void> {
 }
 
 /** The namespace controller polls, so what it has yet to do shows only in the namespace and its contents. */
-function awaitsSweep(namespace: KubeObject, objects: KubeObject[]): boolean {
+export function awaitsSweep(namespace: KubeObject, objects: KubeObject[]): boolean {
   const { spec } = namespace as { spec?: { finalizers?: string[] } };
   if (!isTerminating(namespace) || !spec?.finalizers?.length) return false;
   const contents = objects.filter(({ metadata }) => metadata.namespace === namespace.metadata.name);
