@@ -1,6 +1,7 @@
 /** Every cause, the most actionable first: what must be done before anything else can help stands above it. */
 export const CAUSE_CODES = [
   "UnintendedDeletion",
+  "CleanupUnsafe",
   "NamespaceForced",
   "WebhookUnavailable",
   "ConversionUnavailable",

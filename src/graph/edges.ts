@@ -44,6 +44,8 @@ export interface DeleteRequest {
   provided?: WaitsFor;
   /** Default: the policy that the deleted object carries as a finalizer. */
   policy?: Propagation;
+  /** The sender does nothing while one of these is terminating, so one that others delete and that hangs stops it. */
+  pausedBy?: readonly KubeObject[];
   /** The DELETE is sent to a terminating object too, and rewrites its policy. */
   repeats?: boolean;
   /** The user sends the DELETE again if it is refused. */
@@ -145,6 +147,8 @@ export interface Destroys {
   type: "destroys";
   object: KubeObject;
   reason: string;
+  /** What is destroyed, as a noun. Default: the data of `object`. */
+  what?: string;
   /** Set if the loss comes only once the deleted object has gone. It replaces `reason` if that object hangs. */
   reasonIfHeld?: string;
   likely?: boolean;

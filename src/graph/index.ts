@@ -1,13 +1,14 @@
 // The graph of deletion: from a snapshot to typed edges (edges.ts), with no I/O. Each fact is one file in sources/,
 // and the functions here collect what all sources say. The analyses walk the result, and name no kind or finalizer.
 import type { Graph } from "../model/graph.ts";
+import { perKey } from "../model/memo.ts";
 import { isTerminating, type KubeObject } from "../model/object.ts";
 import { isHold, type Edge, type Hold, type Leftover, type Needs, type Source, type Uses } from "./edges.ts";
 import { distinctFinalizers, removerOf } from "./finalizers.ts";
 import type { Hazard } from "./hazards/hazard.ts";
 import { MISCONFIGURATIONS } from "./hazards/index.ts";
-import { dataAtStake } from "./profiles/at-stake.ts";
 import { SOURCES } from "./sources/index.ts";
+import { atStakeIn, warnOfLoss, withLossFirst, type AtStake } from "./unsafe-cleanup.ts";
 
 const implementing = <K extends keyof Source>(hook: K) =>
   SOURCES.map((source) => source[hook]).filter((found) => found !== undefined);
@@ -38,15 +39,25 @@ export function finalizerEdges(graph: Graph, object: KubeObject, finalizer: stri
   // A controller deletes nothing unless it has what it needs.
   const prerequisites = holds.filter(({ type }) => type !== "waitsFor");
   for (const edge of edges) if (edge.type === "takes") edge.after = [...prerequisites, ...(edge.after ?? [])];
-  const lacking = holds.filter((hold) => hold.type === "lacks");
-  const stake = lacking.length > 0 && isTerminating(object) && dataAtStake(graph, object, finalizer);
-  // A remedy lets the cleanup run, so it has to say first what the cleanup destroys.
-  const warning = stake && [`Finishing this cleanup destroys ${stake.what}.`, stake.keep ?? []].flat().join(" ");
-  for (const hold of warning ? lacking : []) {
-    if (hold.problem.code !== "InProgress")
-      hold.problem = { ...hold.problem, remedy: `${warning} ${hold.problem.remedy}` };
+  // `plan` advises to delete a deployer while its needs are still there, and that undeploys everything.
+  const deploys = edges.some((edge) => edge.type === "takes" && edge.recorded);
+  for (const need of deploys ? holds.filter((hold) => hold.type === "needs") : []) {
+    const { explain } = need;
+    need.explain = (lost) => withLossFirst(explain(lost), atStakeIn(graph, object, finalizer, edges, edgesOf)!);
   }
-  return edges;
+  const lacking = holds.filter((hold) => hold.type === "lacks").filter(({ problem }) => problem.code !== "InProgress");
+  const stake = lacking.length > 0 && atStakeOf(graph, object, finalizer, edges);
+  return stake ? [...warnOfLoss(graph, object, lacking, stake), ...edges] : edges;
+}
+
+const stakes = perKey<AtStake | undefined>();
+
+/** What is lost if the cleanup behind this finalizer of a terminating object runs. */
+export function atStakeOf(graph: Graph, object: KubeObject, finalizer: string, edges?: Edge[]): AtStake | undefined {
+  if (!isTerminating(object) || removerOf(graph, object, finalizer) !== "other") return undefined;
+  return stakes(graph, `${object.metadata.uid} ${finalizer}`, () =>
+    atStakeIn(graph, object, finalizer, edges ?? finalizerEdges(graph, object, finalizer), edgesOf),
+  );
 }
 
 /** What holds up the DELETE of a live object that should have been deleted. Empty for any other live object. */

@@ -7,6 +7,7 @@ import { waitFor } from "../../src/testing/wait-for.ts";
 import { compare, type Mismatch } from "../differential/compare.ts";
 import { awaitsSweep } from "../differential/settle.ts";
 import { APPLICATION, ARGO_NAMESPACE, startArgoCd, type ArgoCd } from "../support/argo-cd.ts";
+import { kit } from "../support/cases-kit.ts";
 import { startCluster, type Cluster } from "../support/cluster.ts";
 import { NARROW_PROJECT, PIN, prefixOf, SHARED, treeOf, type Tree } from "./tree.ts";
 
@@ -108,6 +109,8 @@ export async function runTrials(seeds: number[], tracking: Tracking): Promise<Tr
     const trees = seeds.map((seed) => treeOf(seed, argo));
     const names = trees.flatMap(({ folders }) => Object.keys(folders));
     await cluster.apply([{ apiVersion: "v1", kind: "Namespace", metadata: { name: SHARED } }, NARROW_PROJECT]);
+    // The controller runs outside the cluster, and a plan is certain only if it finds a healthy workload.
+    await kit(cluster).runController(ARGO_NAMESPACE, "argocd-application-controller");
     const revision = await argo.commit(Object.assign({}, ...trees.map(({ folders }) => folders)));
     await cluster.apply(trees.map(({ root }) => root));
     await argo.synced(names, revision, 360_000);

@@ -59,6 +59,18 @@ export function kit(cluster: Cluster) {
       const isTrue = ({ type, status }: any) => type === condition && status === "True";
       await waitFor(async () => (await cluster.get(target)).status.conditions?.some(isTrue));
     },
+    /** A Deployment with a ready pod and all rights, which stands for a controller that the catalog knows by this name. */
+    runController: async (home: string, name: string) => {
+      const [metadata, labels] = [{ namespace: home, name }, { program: name }];
+      const template = { metadata: { labels }, spec: { serviceAccountName: name, containers: CONTAINERS } };
+      const roleRef = { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: "cluster-admin" };
+      await cluster.apply([
+        object("v1", "ServiceAccount", metadata),
+        object(RBAC, "ClusterRoleBinding", { name }, { roleRef, subjects: [{ kind: "ServiceAccount", ...metadata }] }),
+        object("apps/v1", "Deployment", metadata, { spec: { selector: { matchLabels: labels }, template } }),
+      ]);
+      await setStatus(await podIn(home), { phase: "Running", conditions: [{ type: "Ready", status: "True" }] });
+    },
     /** A new kind with one instance, and the operator that put its finalizer there, in `home` or a namespace of its own. */
     operated: async (kind: string, { inside = false, ready = true, bindLocally = false } = {}) => {
       const name = cluster.unique(`${kind.toLowerCase()}-operator`);

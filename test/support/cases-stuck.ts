@@ -336,6 +336,18 @@ export const STUCK: [string, any[], string[], object?][] = [
     ["EvictionRefused PodDisruptionBudget studio/all?"],
   ],
   [
+    "an Application that went with its controller's namespace",
+    [
+      deleted(application("shop", [note])),
+      tracked(note, "shop"),
+      project(),
+      dyingNamespace("argocd"),
+      argoController.role,
+      argoController.binding,
+    ],
+    ["CleanupUnsafe Application argocd/shop?", "ControllerMissing Deployment argocd-application-controller!?"],
+  ],
+  [
     "an approval that nobody gave",
     [
       deleted(application("shop", [note], { entry: { requiresDeletionConfirmation: true } })),

@@ -12,6 +12,9 @@ import { needsInNamespace } from "./needs-in-namespace.ts";
 /** These are reported once on the culprit, with all the objects that it holds. The others on each held object. */
 const ON_CULPRIT: readonly FindingCode[] = ["NodeLost"];
 
+/** These are not about a hang, so their summary is the whole message. */
+const OWN_WORDS: readonly FindingCode[] = ["CleanupUnsafe"];
+
 const MAX_RELATED = 20;
 
 export function brokenEdges(graph: Graph): Hazard[] {
@@ -54,7 +57,7 @@ function hazardOf(object: KubeObject, { hazard, finalizer }: Lacks | WaitsFor, p
     related: [...via, ...(culprit ? [culprit] : [])],
     confidence,
     likeness: `${code} ${finalizer}`,
-    message: `${effect}, since ${summary}${evidence[0] ? `: ${evidence[0]}` : ""}`,
+    message: `${OWN_WORDS.includes(hazard!) ? "" : `${effect}, since `}${summary}${evidence[0] ? `: ${evidence[0]}` : ""}`,
     remedy,
   };
 }

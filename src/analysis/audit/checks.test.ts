@@ -11,6 +11,7 @@ import {
   owned,
   withMeta,
 } from "../../../test/support/cases-offline.ts";
+import { application, project, tracked } from "../../../test/support/deployers.ts";
 import { FINDING_CODES, SEVERITIES, type FindingCode } from "../../graph/hazards/codes.ts";
 import { audit } from "./index.ts";
 import { OUT_OF_SERVICE } from "../../model/workloads.ts";
@@ -27,6 +28,8 @@ const all = (parts: object) => Object.values(parts);
 const operatorIn = (namespace: string) => all(operator(`${namespace}/kiln-operator`, "example.com"));
 const map = (key: string, metadata = {}) => make("ConfigMap", key, { metadata });
 const [a, b] = [map("shop/a"), map("shop/b")];
+const confirming = application("shop", [a], { entry: { requiresDeletionConfirmation: true } });
+const argoElsewhere = [project(), ...all(operator("system/argocd-application-controller", "*"))];
 const crd = (spec = {}) =>
   make("CustomResourceDefinition", "kilns.example.com", {
     spec: { group: "example.com", names: { kind: "Kiln" }, versions: [{ name: "v1", storage: true }], ...spec },
@@ -359,6 +362,13 @@ const SCENES: Record<FindingCode, { found: Record<string, Scene>; clean: Record<
     clean: {
       empty: [node("Unknown")],
       "out of service": [{ ...node("Unknown"), spec: { taints: [{ key: OUT_OF_SERVICE }] } }, pod("Running")],
+    },
+  },
+  CleanupUnsafe: {
+    found: { "a confirmation that is not given": [deleted(confirming), tracked(a, "shop"), ...argoElsewhere] },
+    clean: {
+      "not deleted": [confirming, tracked(a, "shop"), ...argoElsewhere],
+      "a controller that is at work": [deleted(application("shop", [a])), tracked(a, "shop"), ...argoElsewhere],
     },
   },
   ControllerPaused: {

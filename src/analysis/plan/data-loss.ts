@@ -4,6 +4,7 @@ import { confidenceOf } from "../../graph/problem.ts";
 import { ASKED, GONE, SURELY_ASKED, SURELY_GONE, type Outcome, type Simulation } from "../../graph/simulator/state.ts";
 import { describe, type KubeObject } from "../../model/object.ts";
 import type { PlanReport, RefOf } from "./report.ts";
+import { findUndeployments } from "./undeployed.ts";
 
 type Losses = PlanReport["dataLoss"];
 
@@ -32,6 +33,8 @@ export function findDataLoss(state: Simulation, deleted: readonly Outcome[], ref
     if (unexpected && !requests.some(({ route }) => route === "named"))
       add(object, withSwitch(unexpected), facts & SURELY_ASKED);
   }
+  for (const { deployer, reason, keep } of findUndeployments(state))
+    add(deployer.object, keep ? `${reason}. To keep them, first ${keep}` : reason, false);
   return [...losses.values()];
 }
 

@@ -6,6 +6,7 @@ import { ASKED, CAUSED, GONE, SURELY_ASKED, type Outcome, type Simulation } from
 import { numberSteps } from "../../graph/simulator/steps.ts";
 import type { Graph } from "../../model/graph.ts";
 import { refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { findAfterRelease } from "./after-release.ts";
 import { findDataLoss, findUnknown } from "./data-loss.ts";
 import { withDoubts } from "./doubts.ts";
 import { findRefused } from "./refused.ts";
@@ -55,13 +56,17 @@ function reportOn(state: Simulation, targets: readonly Ref[]): PlanReport {
   });
   // What a namespace has not got to may be terminating already, and hang in its own right.
   const terminating = deleted.filter(({ facts }) => facts & ASKED);
+  const later = findAfterRelease(state, deleted, rounds.size + 1, ref);
+  const dataLoss = findDataLoss(state, deleted, ref);
+  const lost = new Set(dataLoss.map(({ object }) => object));
   return {
     deleted: deleted.map(entry),
+    afterRelease: later.deleted,
     orphaned: findLeftBehind(state, asked, "orphaned", ref),
     stuck: findStuck(state, terminating, ref),
     refused,
     broken: findBroken(state, ref),
-    dataLoss: findDataLoss(state, deleted, ref),
+    dataLoss: [...dataLoss, ...later.dataLoss.filter(({ object }) => !lost.has(object))],
     kept: findLeftBehind(state, asked, "kept", ref),
     leaked: findLeftBehind(state, asked, "leaked", ref),
     unknown: findUnknown(state, deleted, ref),

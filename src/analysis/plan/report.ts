@@ -30,6 +30,8 @@ export interface PlanCause extends Cause {
 
 export interface PlanReport {
   deleted: Deletion[];
+  /** What an object that hangs takes as well, once somebody releases it. Always `likely`. */
+  afterRelease: Deletion[];
   /** What stays behind without its owner or claim. */
   orphaned: (PlanEntry & { reason: string; via: Ref })[];
   stuck: (PlanEntry & { causes: PlanCause[] })[];

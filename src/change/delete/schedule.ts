@@ -1,6 +1,7 @@
 import { plan, reportOnBoth } from "../../analysis/plan/index.ts";
 import { refusalBy } from "../../analysis/plan/refused.ts";
 import { edgesOf } from "../../graph/index.ts";
+import { findUndeployments } from "../../analysis/plan/undeployed.ts";
 import type { Graph } from "../../model/graph.ts";
 import type { RequestedPropagation } from "../../model/marks.ts";
 import { refOf, type Ref } from "../../model/object.ts";
@@ -48,7 +49,7 @@ export function describeSchedule({ scope, waves, targets, cascade }: DeleteSched
     ...report,
     leaked: report.leaked.filter(leaksInAnyOrder),
     stuck: trouble.stuck,
-    refused: [...refusals, ...trouble.refused],
+    refused: [...refusals, ...trouble.refused, ...unaskedUndeployments(scope, hanging)],
     waves: waves.map(({ steps, awaits }) => ({
       deletes: steps.map(({ object, propagation }) => ({
         object: refOf(object),
@@ -59,4 +60,19 @@ export function describeSchedule({ scope, waves, targets, cascade }: DeleteSched
     })),
     cured: [...new Set(hanging)].filter(({ uid }) => !left.has(uid)),
   };
+}
+
+/** Deployers that a plain delete would leave hanging, so that only our order would make them undeploy anything. */
+function unaskedUndeployments({ state }: DeleteScope, hanging: readonly Ref[]): DeletePlan["refused"] {
+  const uids = new Set(hanging.map(({ uid }) => uid));
+  return findUndeployments(state).flatMap(({ deployer: { object }, reason, keep }) => {
+    if (!uids.has(object.metadata.uid)) return [];
+    return {
+      object: refOf(object),
+      culprit: refOf(object),
+      confidence: "certain",
+      reason: `it was not named, but ${reason}`,
+      remedy: `${keep ? `To keep them, first ${keep}. ` : ""}To delete them too, name the ${object.kind} in the command.`,
+    };
+  });
 }

@@ -8,12 +8,16 @@ import { claimsOfPod, isClaim, isPod, isVolume, losesDataOnRelease, VOLUME, type
 import { retainWrite } from "../retain.ts";
 import type { RepairStep } from "./step.ts";
 
-/** These objects and all that can go with them, except volumes. It errs towards too much: another owner may keep one. */
-export function allTakenWith(graph: Graph, roots: readonly KubeObject[]): KubeObject[] {
+/**
+ * These objects and all that can go with them, except volumes. It errs towards too much: another owner may keep one.
+ * `skipped` has the uids of the objects whose controller will not get to clean up.
+ */
+export function allTakenWith(graph: Graph, roots: readonly KubeObject[], skipped?: ReadonlySet<string>): KubeObject[] {
   const reached = new Set(roots);
   for (const object of reached) {
+    const ignored = skipped?.has(object.metadata.uid) ? ["reclaim", "controller"] : ["reclaim"];
     const taken = edgesOf(graph, object).flatMap((edge) =>
-      edge.type === "takes" && edge.route !== "reclaim" ? edge.objects : [],
+      edge.type === "takes" && !ignored.includes(edge.route) ? edge.objects : [],
     );
     // A namespace that nothing sweeps has no such edge, and a repair makes Kubernetes sweep it.
     const contents = isNamespace(object) ? graph.contents(object.metadata.name) : [];
@@ -26,8 +30,8 @@ export function allTakenWith(graph: Graph, roots: readonly KubeObject[]): KubeOb
 }
 
 /** The volumes whose data is destroyed once these objects have gone. */
-export function volumesAtStake(graph: Graph, roots: readonly KubeObject[]): Volume[] {
-  const storage = allTakenWith(graph, roots).filter((object) => isClaim(object) || isVolume(object));
+export function volumesAtStake(graph: Graph, roots: readonly KubeObject[], skipped?: ReadonlySet<string>): Volume[] {
+  const storage = allTakenWith(graph, roots, skipped).filter((object) => isClaim(object) || isVolume(object));
   const destroyed = storage
     .flatMap((object) => edgesOf(graph, object))
     .flatMap((edge) => (edge.type === "destroys" ? edge.object : []));
@@ -35,9 +39,9 @@ export function volumesAtStake(graph: Graph, roots: readonly KubeObject[]): Volu
 }
 
 /** As `volumesAtStake`, and also the volumes of terminating claims that only the pods among these objects still hold. */
-export function volumesDestroyedWith(graph: Graph, roots: readonly KubeObject[]): Volume[] {
+export function volumesDestroyedWith(graph: Graph, roots: readonly KubeObject[], skipped?: ReadonlySet<string>): Volume[] {
   if (!graph.ofKind(VOLUME).some(losesDataOnRelease)) return [];
-  const taken = allTakenWith(graph, roots);
+  const taken = allTakenWith(graph, roots, skipped);
   const storage = taken.filter((object) => isClaim(object) || isVolume(object));
   return volumesAtStake(graph, [...storage, ...claimsFreedBy(graph, taken)]);
 }

@@ -14,6 +14,7 @@ import { REPAIRS } from "./repairs/index.ts";
 import { actForKubernetes, isBackingOff, wakeNamespace } from "./repairs/kubernetes.ts";
 import { loansHeldIn, loansLentFor, withLentFor } from "./repairs/loan.ts";
 import { claimRefOf, resumeRebinding, volumesBeingRebound } from "./repairs/rebind.ts";
+import { withLossNamed } from "./repairs/unsafe-cleanup.ts";
 import { ACTIONS, keyOfChange, release, type RepairWrite, type PlannedStep, type RepairStep } from "./step.ts";
 
 /** Where `fix` goes no further, with or without `--force`. */
@@ -53,7 +54,8 @@ function repairOf(graph: Graph, finding: Diagnosis, afterRepair = false): (Repai
           (step) => typeof step !== "string" && step.action === "DeleteDependent" && !step.force,
         )
       : REPAIRS[finding.code](graph, finding);
-  return outcomes.flatMap<RepairStep | string>((one) =>
+  const named = outcomes.map((one) => (typeof one === "string" ? one : withLossNamed(graph, one, finding)));
+  return named.flatMap<RepairStep | string>((one) =>
     typeof one === "string" ? one : withDataRetained(graph, one, finding.object),
   );
 }
@@ -116,7 +118,7 @@ export function planFix(graph: Graph, refs: readonly Ref[], options: FixOptions 
   const going = targets.flatMap(({ object, causes: held }) => (held.length > 0 && graph.find(object)) || []);
   const deletes = ordered.flatMap(({ changes }) => changes.filter(({ verb }) => verb === "delete"));
   const deleted = deletes.flatMap((change) => graph.byUid(uidOf(change) ?? "") ?? []);
-  const dataLoss = volumesDestroyedWith(graph, [...going, ...deleted]).filter(
+  const dataLoss = volumesDestroyedWith(graph, [...going, ...deleted], released).filter(
     ({ metadata }) => !retained.has(metadata.uid),
   );
   const distinct = [...stops.values()].map((stop) => ({ ...stop, objects: unique(stop.objects, identify) }));

@@ -16,12 +16,13 @@ items:
           match: {name: $(.spec.project), namespace: "*"}
       keep: remove its resources-finalizer, as `argocd app delete --cascade=false` does
       paused: &skipped {annotation: argocd.argoproj.io/skip-reconcile=true}
-      source: &source
+      source: &run
         project: Argo CD
         repository: argoproj/argo-cd
         commit: 37ee0097cf
         files: [controller/appcontroller.go, applicationset/utils/utils.go, gitops-engine/pkg/sync/hook/hook.go]
-        checked: Read
+        checked: Run
+      unconfirmed: What it deletes, spares and waits for was run with Argo CD 3.4.3. Its need of the AppProject and its pause were only read.
   - metadata: {name: argo-cd-delete-hooks}
     spec:
       target: {apiVersion: argoproj.io/v1alpha1, kind: Application}
@@ -32,7 +33,7 @@ items:
       paused: *skipped
       incomplete: true
       note: Argo CD runs the Application's delete hooks, and what those do is not known
-      source: *source
+      source: &source {<<: *run, checked: Read}
   - metadata: {name: argo-cd-project}
     spec:
       target: {apiVersion: argoproj.io/v1alpha1, kind: AppProject}

@@ -29,6 +29,11 @@ test.each([
     "running ops/fire",
   ],
   [
+    "not the GitOps controller that applied the manifest",
+    [kiln("kustomize-controller"), ...all("flux-system/kustomize-controller", "*"), ...all("ops/kiln-operator")],
+    "running ops/kiln-operator",
+  ],
+  [
     "with a release's name in front",
     [kiln("fire"), ...all("ops/prod-fire"), ...all("ops/backfire")],
     "running ops/prod-fire",

@@ -6,6 +6,10 @@ import { podSpecOf, serviceAccountOf, type Workload } from "../../model/workload
 const DEPLOY_TOOLS =
   /^(kubectl|oc$|helm$|terraform|hashicorp|pulumi|velero|k9s|mozilla|curl|before-first-apply|argocd-controller|kube-apiserver)/i;
 
+/** These apply other people's manifests too, and remove only the finalizers of their own projects. */
+const GITOPS_CONTROLLERS = /^(argocd-application|(gotk-)?(kustomize|helm))-controller$/;
+const GITOPS_FINALIZERS = /\b(argoproj|fluxcd)\.io\b/;
+
 /** Default names of programs and HTTP libraries, which many controllers share. */
 const ANONYMOUS =
   /^(manager|main|controller|operator|app|server|unknown|default|kopf|go-http-client|openapi-generator|fabric8.*|okhttp|node(-fetch)?|undici|python.*|controller-manager)$/i;
@@ -45,7 +49,9 @@ export function namesOf(workload: Workload): string[] {
 
 /** The field managers that wrote the finalizer. If none is recorded, or only a deploy tool, those that write the status. */
 export function writersOf(object: KubeObject, finalizer: string): string[] {
-  const writers = finalizerManagers(object, finalizer).filter((manager) => !isDeployTool(manager));
+  const onlyApplied = (manager: string) =>
+    isDeployTool(manager) || (GITOPS_CONTROLLERS.test(manager) && !GITOPS_FINALIZERS.test(finalizer));
+  const writers = finalizerManagers(object, finalizer).filter((manager) => !onlyApplied(manager));
   // Kubernetes itself writes the status of built-in kinds, whoever put a finalizer on them.
   if (writers.length > 0 || isBuiltIn(object)) return writers;
   const entries = object.metadata.managedFields ?? [];

@@ -3,6 +3,7 @@ export type Severity = "error" | "warning";
 
 /** Every finding, in the order of the report: what harms most comes first. */
 export const SEVERITIES = {
+  CleanupUnsafe: "error",
   StaleOwnerUID: "error",
   OwnerInOtherNamespace: "error",
   APIUnavailable: "error",

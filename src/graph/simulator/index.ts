@@ -14,6 +14,7 @@ import { IN_USE_PREFIX } from "../../model/rules/spec.ts";
 import { isPod } from "../../model/volumes.ts";
 import { isHold, type DeleteRequest, type Hold } from "../edges.ts";
 import { edgesOf } from "../index.ts";
+import { withRulesResumed } from "./resumed.ts";
 import { releaseHolds } from "../writes.ts";
 import { hasOnlyPolicy, mayCollect, mustCollect } from "./collector.ts";
 import { isAdmitted, isSettled, isSurelyCollectable, letsGo } from "./holds.ts";
@@ -45,6 +46,8 @@ export interface SimulationOptions {
   assumeEnds?: (object: KubeObject, hold: Hold, isGate: boolean) => boolean;
   /** What profiles predict. `trusted`, the default: it happens. `unsure`: DELETEs may not be sent. `doubted`: nor do waits hold. */
   predictions?: Simulation["predictions"];
+  /** Nothing holds an object once it is terminating, as if every hang had been mended. Refusals still count. */
+  released?: boolean;
 }
 
 /** Deletes the targets one after the other, as kubectl does, in a cluster where other deletions may be under way. */
@@ -52,19 +55,17 @@ export function simulate(
   graph: Graph,
   targets: readonly KubeObject[],
   policy: RequestedPropagation,
-  {
-    policyOf = (target) => effectivePropagation(target, policy),
-    retried,
-    assumeEnds,
-    predictions = "trusted",
-  }: SimulationOptions = {},
+  options: SimulationOptions = {},
 ): Simulation {
+  const { policyOf = (target) => effectivePropagation(target, policy), retried, assumeEnds } = options;
+  const { predictions = "trusted", released } = options;
   const state = new Simulation(graph, (object, hold, isGate) => {
     const passes = hold.type === "lacks" && hold.outlook === "passes";
     const doubted = hold.type === "waitsFor" && hold.predicted && predictions === "doubted";
     return !passes && !doubted && !assumeEnds?.(object, hold, isGate);
   });
   state.predictions = predictions;
+  if (!released) state.onceReleased = () => simulate(withRulesResumed(graph), targets, policy, { ...options, released: true });
   for (const target of targets) {
     send(state, { route: "named", reason: "named", repeats: true, retried, policy: policyOf(target) }, [target]);
   }
@@ -100,7 +101,20 @@ export function isSent(state: Simulation, object: KubeObject, request: DeleteReq
   const reached = bound === "may" ? (afterGone ? GONE : ASKED) : afterGone ? SURELY_GONE : SURELY_ASKED;
   if (!state.has(source, reached)) return false;
   if (after.some((hold) => !state.ended[bound].has(hold))) return state.watch(state.outcome(source));
+  if (bound === "must" && request.pausedBy && mayBePaused(state, source, request.pausedBy)) return false;
   return !provided || letsGo(state, object, provided, bound);
+}
+
+/** Whether somebody other than `sender` may delete one of these objects, and that deletion may not finish. */
+function mayBePaused(state: Simulation, sender: KubeObject, objects: readonly KubeObject[]): boolean {
+  const isNoObstacle = (object: KubeObject) =>
+    !state.can(object, ASKED) ||
+    state.outcome(object).requests.every(({ source }) => source === sender) ||
+    state.has(object, FINISHES);
+  let done = state.settledCount.must.get(objects) ?? 0;
+  while (done < objects.length && isNoObstacle(objects[done]!)) done++;
+  state.settledCount.must.set(objects, done);
+  return done < objects.length;
 }
 
 /** Whether the request may, or must, be sent and accepted. */
@@ -190,9 +204,9 @@ function followEdges(state: Simulation, outcome: Outcome): void {
   const { object } = outcome;
   state.history.push(outcome);
   const edges = edgesOf(state.graph, object);
-  const own = edges.filter(isHold);
+  const [own, onRelease] = state.onceReleased ? [edges.filter(isHold), releaseHolds(state.graph, object)] : [[], []];
   const counted = own.filter((hold) => state.counts(object, hold, false));
-  const holds = counted.concat(releaseHolds(state.graph, object).filter((hold) => state.counts(object, hold, true)));
+  const holds = counted.concat(onRelease.filter((hold) => state.counts(object, hold, true)));
   const effects = edges.filter((edge) => !isHold(edge) && edge.type !== "takes");
   // Most objects have neither, and an empty list for each would add up.
   if (holds.length > 0) outcome.holds = holds;

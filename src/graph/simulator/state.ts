@@ -67,6 +67,8 @@ export class Simulation {
   predictions: "trusted" | "unsure" | "doubted" = "trusted";
   /** Whether an edge that a profile predicts was followed. */
   hasPredictions = false;
+  /** Simulates the same delete with no hold on any terminating object. Unset in that simulation. */
+  onceReleased: (() => Simulation) | undefined;
   readonly graph: Graph;
   readonly outcomes = new Map<KubeObject, Outcome>();
   /** Each object when it was first found to be asked, and again when it was found to go. */

@@ -72,7 +72,7 @@ function edgesOf(graph: Graph, object: KubeObject, behaviour: Behaviour): Edge[]
   const lost = destroys.filter(({ data }) => data !== false).map(({ what }) => what);
   if (lost.length > 0) {
     const reason = `${controllerName(behaviour)} destroys ${lost.join(", and ")}`;
-    edges.push({ type: "destroys", object, reason, keep, likely: true });
+    edges.push({ type: "destroys", object, reason, what: lost.join(", and "), keep, likely: true });
   }
   // With nothing that the controller takes or destroys itself, the switch is about what the collector takes.
   if (keep && profile.takes.length + profile.destroys.length === 0) edges.push({ type: "keepSwitch", keep });

@@ -12,6 +12,7 @@ import { removeSpecFinalizer, resumeSweep } from "./namespace-finalizers.ts";
 import { saveUnintended } from "./rebind.ts";
 import { mendReferences } from "./reference.ts";
 import { releaseFromJob, skipCleanup } from "./skip.ts";
+import { keepWhatIsAlive } from "./unsafe-cleanup.ts";
 import { removeWebhook } from "./webhook.ts";
 
 const stop =
@@ -24,6 +25,7 @@ const MAY_BE_ALIVE = "the machine may be alive, and removing its pod could leave
 /** What `fix` does about each cause. */
 export const REPAIRS: Record<CauseCode, Repair> = {
   UnintendedDeletion: saveUnintended,
+  CleanupUnsafe: keepWhatIsAlive,
   NamespaceForced: recreateNamespace,
   WebhookUnavailable: removeWebhook,
   ConversionUnavailable: avoidConversion,

@@ -35,6 +35,8 @@ export const skipCleanup: Repair = (graph, finding) => {
   if (!finalizer) return ["it cannot be told which finalizer waits for this"];
   const findings = stepsFrom(graph, object).filter((step): step is Diagnosis => !isWait(step));
   const alike = findings.filter((other) => other.finalizer === finalizer);
+  // The repair of that cause removes the finalizer.
+  if (alike.some(({ code }) => code === "CleanupUnsafe")) return [];
   const first = alike.find(({ code }) => SKIPPABLE.includes(code));
   if (first && first.code !== finding.code) return [];
   const guard = reasonToKeep(graph, object, finalizer);
@@ -51,7 +53,7 @@ export const skipCleanup: Repair = (graph, finding) => {
 };
 
 /** Why this finalizer may still be protecting something. */
-function reasonToKeep(graph: Graph, object: KubeObject, finalizer: string): string | undefined {
+export function reasonToKeep(graph: Graph, object: KubeObject, finalizer: string): string | undefined {
   const verdict = verdictOn(graph, object, finalizer);
   if (verdict?.holds) return `${finalizer} is a guard, and by its rule the object ${verdict.message}`;
   // With nothing in spec.finalizers, the last finalizer in the metadata is all that keeps a namespace.

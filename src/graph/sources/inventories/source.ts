@@ -68,7 +68,7 @@ function deletes(graph: Graph, deployer: KubeObject, teardown: Teardown, doomed:
     const after = [...earlier];
     for (const [isDoubted, some] of groupBy(wave, ({ doubt }) => doubt !== undefined)) {
       const objects = objectsOf(some);
-      edges.push(takes(deployer, objects, { ...request, after, unsure: isDoubted || need }));
+      edges.push(takes(deployer, objects, { ...request, after, pausedBy, unsure: isDoubted || need }));
       if (waits !== "untilGone") continue;
       const wait = waitsFor(objects, "taken", { racy: isDoubted, likely: isDoubted });
       edges.push(wait);
@@ -90,9 +90,9 @@ function lossesOutOfSight(graph: Graph, deployer: KubeObject, finalizer: string)
   ].filter(Boolean);
   if (reasons.length === 0) return [];
   const product = deployerKindOf(deployer)!.product;
-  const reason = `${product} deletes ${reasons.join(", and ")}`;
+  const what = reasons.join(", and ");
   const keep = behaviourUnder(graph, deployer, finalizer)?.profile.spec.keep;
-  return [{ type: "destroys", object: deployer, reason, keep, likely: true }];
+  return [{ type: "destroys", object: deployer, reason: `${product} deletes ${what}`, what, keep, likely: true }];
 }
 
 const isUnserved = (graph: Graph, ref: Ref) => graph.snapshot.origin === "cluster" && !graph.resource(ref);

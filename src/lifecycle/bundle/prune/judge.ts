@@ -1,15 +1,11 @@
-import { withDoubts } from "../../../analysis/plan/doubts.ts";
-import { reportOnBoth, type PlanReport } from "../../../analysis/plan/index.ts";
+import type { PlanReport } from "../../../analysis/plan/index.ts";
 import type { UsersByUid } from "../../../change/delete/scope.ts";
 import { describeSchedule, schedule, type DeleteSchedule } from "../../../change/delete/schedule.ts";
 import { readUsers } from "../../../change/delete/users.ts";
 import { volumesToRetain, withRetained, type Verdict } from "../../../change/index.ts";
-import { simulate } from "../../../graph/simulator/index.ts";
 import { Graph } from "../../../model/graph.ts";
 import { propagationFor } from "../../../model/marks.ts";
 import { groupOf, identify, type KubeObject, type Ref } from "../../../model/object.ts";
-import { DELETION_RULE } from "../../../model/rules/spec.ts";
-import { isDeletionRule } from "../../../model/rules/stored.ts";
 import type { Probe } from "../../../model/snapshot.ts";
 import { isVolume } from "../../../model/volumes.ts";
 import { controllingOwner } from "../../../model/workloads.ts";
@@ -82,22 +78,12 @@ function planDeletion(graph: Graph, targets: readonly Ref[], users?: UsersByUid)
   const cascade = policies.includes("Foreground") ? "Foreground" : "Background";
   const ordered = schedule(graph, targets, cascade, users);
   const { waves: _waves, cured: _cured, ...described } = describeSchedule(ordered);
-  const report: PlanReport = { ...described, notes: described.notes.filter((note) => !note.includes("--probe")) };
-  if (report.stuck.length === 0) return { ordered, report };
-
-  const [resumed, named] = [unsuspended(graph), [...ordered.scope.named]];
-  const onceReleased = reportOnBoth(
-    (predictions) => simulate(resumed, named, cascade, { predictions, assumeEnds: () => true }),
-    targets,
-  );
-  return { ordered, report: { ...withDoubts(report, onceReleased), stuck: report.stuck, refused: report.refused } };
-}
-
-/** A suspended rule deletes its dependents as soon as it is resumed. */
-function unsuspended(graph: Graph): Graph {
-  if (!graph.ofKind(DELETION_RULE).some(({ spec }) => spec.suspend)) return graph;
-  const resume = (one: KubeObject) => (isDeletionRule(one) ? { ...one, spec: { ...one.spec, suspend: false } } : one);
-  return new Graph({ ...graph.snapshot, objects: graph.snapshot.objects.map(resume) });
+  const report: PlanReport = {
+    ...described,
+    deleted: [...described.deleted, ...described.afterRelease],
+    notes: described.notes.filter((note) => !note.includes("--probe")),
+  };
+  return { ordered, report };
 }
 
 /** The old pods of a workload that this sync updates are replaced, so only the workload's new template can break. */
