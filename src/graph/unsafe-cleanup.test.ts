@@ -29,10 +29,15 @@ describe("deleting the namespace of Argo CD", () => {
   test("plan foresees the hang, and what is lost once that ends", () => {
     const report = plan(graph, [refOf(home)]);
     expect(names(report.stuck)).toEqual(["argocd", "shop"]);
-    expect(report.stuck[0]!.causes[0]!.remedy).toMatch(/^Finishing this cleanup destroys the data of PersistentVolume disk/);
+    expect(report.stuck[0]!.causes[0]!.remedy).toMatch(
+      /^Finishing this cleanup destroys the data of PersistentVolume disk/,
+    );
     expect(names(report.deleted)).not.toContain("orders");
     expect(names(report.afterRelease)).toEqual(["disk", "orders"]);
-    expect(report.dataLoss.map(({ object, confidence }) => `${object.name} ${confidence}`)).toEqual(["disk likely", "shop likely"]);
+    expect(report.dataLoss.map(({ object, confidence }) => `${object.name} ${confidence}`)).toEqual([
+      "disk likely",
+      "shop likely",
+    ]);
     expect(report.dataLoss[1]!.reason).toContain("1 live object elsewhere (PersistentVolumeClaim shop/orders)");
   });
 
@@ -68,14 +73,23 @@ describe("an object that was itself deleted, and whose controller is scaled to z
   );
   test.each([
     ["an inventory", [deleted(app), ...deployed, ...scaledDown(argoController)], "PersistentVolume disk"],
-    ["a profile", [deleted(database), ...scaledDown(operator("system/provider", "db.example.com"))], "the external resource"],
+    [
+      "a profile",
+      [deleted(database), ...scaledDown(operator("system/provider", "db.example.com"))],
+      "the external resource",
+    ],
   ])("%s: the controller is the culprit, and starting it takes force", (_, objects, lost) => {
     const graph = graphOf(objects);
     expect(causesOf(graph, objects[0])).toMatchObject([
       { code: "ControllerScaledDown", remedy: expect.stringMatching(`^Finishing this cleanup destroys.*${lost}`) },
     ]);
     expect(stepsOf(graph, objects[0])).toMatchObject([
-      { action: "StartController", force: true, cost: expect.stringContaining(lost), better: expect.stringContaining("first") },
+      {
+        action: "StartController",
+        force: true,
+        cost: expect.stringContaining(lost),
+        better: expect.stringContaining("first"),
+      },
     ]);
   });
 
@@ -92,7 +106,9 @@ describe("an object that was itself deleted, and whose controller is scaled to z
 });
 
 test("plan names the disk of a claim whose owner is sure to hang", () => {
-  const mounted = make("PersistentVolumeClaim", "shop/first", { metadata: { finalizers: ["kubernetes.io/pvc-protection"] } });
+  const mounted = make("PersistentVolumeClaim", "shop/first", {
+    metadata: { finalizers: ["kubernetes.io/pvc-protection"] },
+  });
   const volumes = [{ name: "data", persistentVolumeClaim: { claimName: "first" } }];
   const pod = make("Pod", "shop/user", { spec: { nodeName: "node", volumes }, status: { phase: "Running" } });
   const report = plan(graphOf([mounted, pod, owned(bare, mounted), volume]), [refOf(mounted)]);

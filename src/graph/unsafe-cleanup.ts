@@ -22,7 +22,13 @@ export interface AtStake {
 type EdgesOf = (graph: Graph, object: KubeObject) => Edge[];
 
 /** What is lost if the cleanup with these edges runs, to any depth. Undefined if nothing that is alive would be. */
-export function atStakeIn(graph: Graph, object: KubeObject, finalizer: string, edges: readonly Edge[], edgesOf: EdgesOf): AtStake | undefined {
+export function atStakeIn(
+  graph: Graph,
+  object: KubeObject,
+  finalizer: string,
+  edges: readonly Edge[],
+  edgesOf: EdgesOf,
+): AtStake | undefined {
   const isAlive = (one: KubeObject) => !isTerminating(one);
   const taking = edges.filter((edge): edge is Takes => edge.type === "takes" && edge.route === "controller");
   const alive = [...new Set(taking.flatMap(({ objects }) => objects.filter(isAlive)))];

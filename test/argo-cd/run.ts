@@ -38,7 +38,11 @@ async function edit(cluster: Cluster, { edits }: Tree): Promise<void> {
     const object = await cluster.get({ ...manifest.metadata, apiVersion: manifest.apiVersion, kind: manifest.kind });
     const { namespace = SHARED, name, uid, labels, annotations } = object.metadata;
     const beside = (metadata: object) =>
-      cluster.client.create({ apiVersion: "v1", kind: "ConfigMap", metadata: { namespace, name: `${name}-extra`, ...metadata } });
+      cluster.client.create({
+        apiVersion: "v1",
+        kind: "ConfigMap",
+        metadata: { namespace, name: `${name}-extra`, ...metadata },
+      });
     const ownerReferences = [{ apiVersion: object.apiVersion, kind: object.kind, name, uid, blockOwnerDeletion: true }];
     if (what === "delete") await cluster.remove(object);
     else if (what === "copy") await beside({ labels, annotations });
@@ -52,7 +56,10 @@ async function edit(cluster: Cluster, { edits }: Tree): Promise<void> {
 async function refreshAll(cluster: Cluster, argo: ArgoCd, names: string[]): Promise<void> {
   await Promise.all(names.map((name) => argo.refresh(name)));
   const isAsked = ({ metadata }: KubeObject) => metadata.annotations?.[REFRESH] !== undefined;
-  await waitFor(async () => !(await cluster.client.list(APPLICATION)).some(isAsked), { timeout: 240_000, message: argo.logs });
+  await waitFor(async () => !(await cluster.client.list(APPLICATION)).some(isAsked), {
+    timeout: 240_000,
+    message: argo.logs,
+  });
 }
 
 /** Sends a deletion through Argo CD's queue and one through the collector's. Both have then seen what came before. */
@@ -61,7 +68,11 @@ async function flush(cluster: Cluster, argo: ArgoCd): Promise<void> {
   const finalizers = ["resources-finalizer.argocd.argoproj.io"];
   const application = await cluster.client.create(argo.application(name, { finalizers }, { syncPolicy: {} }));
   const ownerReferences = [{ apiVersion: "v1", kind: "ConfigMap", name: "absent", uid: name }];
-  const orphan = await cluster.client.create({ apiVersion: "v1", kind: "ConfigMap", metadata: { namespace: SHARED, name, ownerReferences } });
+  const orphan = await cluster.client.create({
+    apiVersion: "v1",
+    kind: "ConfigMap",
+    metadata: { namespace: SHARED, name, ownerReferences },
+  });
   await cluster.remove(application);
   await Promise.all([cluster.gone(application, 120_000), cluster.gone(orphan)]);
 }
@@ -77,7 +88,11 @@ function settle(cluster: Cluster, argo: ArgoCd, agrees: (objects: Map<string, Ku
       const now = JSON.stringify(all.map(({ metadata: m }) => [m.uid, m.deletionTimestamp, m.finalizers]));
       if (now !== last) [last, changed, quietRounds] = [now, Date.now(), -1];
       if (Date.now() - changed > PATIENCE_MS) return objects;
-      if (++quietRounds >= 2 && !all.some((one) => one.kind === "Namespace" && awaitsSweep(one, all)) && agrees(objects))
+      if (
+        ++quietRounds >= 2 &&
+        !all.some((one) => one.kind === "Namespace" && awaitsSweep(one, all)) &&
+        agrees(objects)
+      )
         return objects;
       // Argo CD does not hear of every object that goes, and would look again only at its next periodic sync.
       for (const one of all.filter((each) => each.kind === APPLICATION.kind && isTerminating(each))) {
@@ -117,7 +132,9 @@ export async function runTrials(seeds: number[], tracking: Tracking): Promise<Tr
 
     await Promise.all(trees.map((tree) => edit(cluster, tree)));
     for (const name of trees.flatMap(({ narrowed }) => narrowed)) {
-      await cluster.client.patch(applicationCalled(name), { merge: { spec: { project: NARROW_PROJECT.metadata.name } } });
+      await cluster.client.patch(applicationCalled(name), {
+        merge: { spec: { project: NARROW_PROJECT.metadata.name } },
+      });
     }
     await refreshAll(cluster, argo, names);
 
@@ -157,7 +174,9 @@ export function account({ tree, before, after, report, mismatches }: Trial): str
     ...mismatches.map(({ type, text }) => `  ${type}: ${text}`),
     ...before.map((object: any) => {
       const { uid, labels, annotations, finalizers } = object.metadata;
-      const marks = JSON.stringify([labels, annotations, finalizers, object.spec?.project, object.spec?.syncPolicy?.syncOptions].filter(Boolean));
+      const marks = JSON.stringify(
+        [labels, annotations, finalizers, object.spec?.project, object.spec?.syncPolicy?.syncOptions].filter(Boolean),
+      );
       return `  ${describe(object)} ${marks.replaceAll("argocd.argoproj.io", "")}: ${state(object)} => ${state(after.get(uid))}`;
     }),
     ...lists,

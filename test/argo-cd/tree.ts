@@ -87,16 +87,24 @@ export function treeOf(seed: number, argo: Pick<ArgoCd, "application">): Tree {
     const manifests: any[] = (tree.folders[name] = []);
     if (chance(0.3)) {
       namespaces = [...namespaces, nameFor("ns")];
-      manifests.push({ apiVersion: "v1", kind: "Namespace", metadata: { name: namespaces.at(-1), annotations: marks(false) } });
+      manifests.push({
+        apiVersion: "v1",
+        kind: "Namespace",
+        metadata: { name: namespaces.at(-1), annotations: marks(false) },
+      });
     }
     for (let left = pick(1, 2, 3, 4); left > 0; left--) manifests.push(leaf(pick(...namespaces)));
     if (chance(0.03)) manifests.push(definition());
-    for (let left = depth < 2 ? pick(0, 1, 2 - depth) : 0; left > 0; left--) manifests.push(application(depth + 1, namespaces));
+    for (let left = depth < 2 ? pick(0, 1, 2 - depth) : 0; left > 0; left--)
+      manifests.push(application(depth + 1, namespaces));
     if (chance(0.1)) tree.narrowed.push(name);
 
     const finalizers = chance(0.88) ? [ARGO_FINALIZER + pick("", "", "/foreground", "/background")] : undefined;
     // Argo CD is left to sync once, so that the edits last.
-    const syncPolicy = { automated: {}, syncOptions: chance(0.06) ? [pick("Delete=false", "Delete=confirm")] : undefined };
+    const syncPolicy = {
+      automated: {},
+      syncOptions: chance(0.06) ? [pick("Delete=false", "Delete=confirm")] : undefined,
+    };
     return argo.application(name, { finalizers, annotations: depth > 0 ? marks(true) : undefined }, { syncPolicy });
   }
 

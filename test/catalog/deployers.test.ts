@@ -3,7 +3,14 @@ import { beforeAll, expect, test } from "vitest";
 import { takeSnapshot } from "../../src/kube/snapshot/take.ts";
 import { refOf } from "../../src/model/object.ts";
 import { argumentsOf, kit, object } from "../support/cases-kit.ts";
-import { ARGO_FINALIZER, entryOf, EVERYTHING_PERMITTED, fluxInventory, fluxLabelled, tracked } from "../support/deployers.ts";
+import {
+  ARGO_FINALIZER,
+  entryOf,
+  EVERYTHING_PERMITTED,
+  fluxInventory,
+  fluxLabelled,
+  tracked,
+} from "../support/deployers.ts";
 import { useCluster, waitFor } from "../support/index.ts";
 
 const cluster = useCluster();
@@ -11,7 +18,9 @@ const ARGO = "argoproj.io/v1alpha1";
 
 beforeAll(() =>
   Promise.all([
-    ...["Application", "AppProject"].map((kind) => cluster.defineCrd({ kind, group: "argoproj.io", version: "v1alpha1" })),
+    ...["Application", "AppProject"].map((kind) =>
+      cluster.defineCrd({ kind, group: "argoproj.io", version: "v1alpha1" }),
+    ),
     cluster.defineCrd({ kind: "Kustomization", group: "kustomize.toolkit.fluxcd.io" }),
   ]),
 );
@@ -46,7 +55,9 @@ test.concurrent("a Kustomization is followed out of its namespace to a disk, and
   expect(report).toMatchObject({
     code: 2,
     stuck: [],
-    dataLoss: [{ object: refOf(volume), confidence: "certain", reason: expect.stringContaining("deletionPolicy: Orphan") }],
+    dataLoss: [
+      { object: refOf(volume), confidence: "certain", reason: expect.stringContaining("deletionPolicy: Orphan") },
+    ],
   });
   expect(JSON.stringify(await takeSnapshot(cluster.client, { focus: [refOf(apps)] }))).not.toContain("hunter2");
 });
@@ -55,7 +66,10 @@ test.concurrent("deleting the namespace of Argo CD undeploys nothing, from delet
   const { namespace, setStatus, marked, runController } = kit(cluster);
   const home = await namespace("argocd");
   const here = (name: string, more = {}) => ({ namespace: home.metadata.name, name, ...more });
-  const settings = tracked(object("v1", "ConfigMap", { namespace: await cluster.namespace(), name: "settings" }), "shop");
+  const settings = tracked(
+    object("v1", "ConfigMap", { namespace: await cluster.namespace(), name: "settings" }),
+    "shop",
+  );
   const [deployed, app] = await cluster.apply([
     settings,
     object(ARGO, "Application", here("shop", { finalizers: [ARGO_FINALIZER] }), { spec: { project: "default" } }),

@@ -77,7 +77,11 @@ async function defineKinds(cluster: Cluster): Promise<void> {
 export async function startArgoCd(cluster: Cluster, settings: Record<string, string> = {}) {
   const bin = await installArgoCd();
   await defineKinds(cluster);
-  const inHome = (name: string) => ({ namespace: ARGO_NAMESPACE, name, labels: { "app.kubernetes.io/part-of": "argocd" } });
+  const inHome = (name: string) => ({
+    namespace: ARGO_NAMESPACE,
+    name,
+    labels: { "app.kubernetes.io/part-of": "argocd" },
+  });
   await cluster.apply([
     { apiVersion: "v1", kind: "Namespace", metadata: { name: ARGO_NAMESPACE } },
     { apiVersion: "v1", kind: "ConfigMap", metadata: inHome("argocd-cm"), data: settings },
@@ -99,7 +103,10 @@ export async function startArgoCd(cluster: Cluster, settings: Record<string, str
     ARGOCD_PLUGINSOCKFILEPATH: workspace.dir,
   };
   const git = (...args: string[]) =>
-    promisify(execFile)("git", ["-c", "user.name=test", "-c", "user.email=test@example.com", ...args], { env, cwd: repository });
+    promisify(execFile)("git", ["-c", "user.name=test", "-c", "user.email=test@example.com", ...args], {
+      env,
+      cwd: repository,
+    });
   mkdirSync(repository);
   await git("init", "--quiet");
 
@@ -172,7 +179,9 @@ export async function startArgoCd(cluster: Cluster, settings: Record<string, str
     async synced(names: string[], revision: string, timeout = 180_000): Promise<void> {
       let behind = "";
       const isDone = ({ status }) =>
-        status?.sync?.status === "Synced" && status.sync.revision === revision && status.operationState?.phase !== "Running";
+        status?.sync?.status === "Synced" &&
+        status.sync.revision === revision &&
+        status.operationState?.phase !== "Running";
       await waitFor(
         async () => {
           if (!daemons.every(({ running }) => running)) return true;

@@ -39,7 +39,11 @@ export function volumesAtStake(graph: Graph, roots: readonly KubeObject[], skipp
 }
 
 /** As `volumesAtStake`, and also the volumes of terminating claims that only the pods among these objects still hold. */
-export function volumesDestroyedWith(graph: Graph, roots: readonly KubeObject[], skipped?: ReadonlySet<string>): Volume[] {
+export function volumesDestroyedWith(
+  graph: Graph,
+  roots: readonly KubeObject[],
+  skipped?: ReadonlySet<string>,
+): Volume[] {
   if (!graph.ofKind(VOLUME).some(losesDataOnRelease)) return [];
   const taken = allTakenWith(graph, roots, skipped);
   const storage = taken.filter((object) => isClaim(object) || isVolume(object));

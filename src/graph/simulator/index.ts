@@ -65,7 +65,8 @@ export function simulate(
     return !passes && !doubted && !assumeEnds?.(object, hold, isGate);
   });
   state.predictions = predictions;
-  if (!released) state.onceReleased = () => simulate(withRulesResumed(graph), targets, policy, { ...options, released: true });
+  if (!released)
+    state.onceReleased = () => simulate(withRulesResumed(graph), targets, policy, { ...options, released: true });
   for (const target of targets) {
     send(state, { route: "named", reason: "named", repeats: true, retried, policy: policyOf(target) }, [target]);
   }
