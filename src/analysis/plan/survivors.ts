@@ -3,7 +3,7 @@ import type { Leaves } from "../../graph/edges.ts";
 import { finalizerEdges, usesOf } from "../../graph/index.ts";
 import { confidenceOf } from "../../graph/problem.ts";
 import { hasOnlyPolicy, isFrozen } from "../../graph/simulator/collector.ts";
-import { isAdmitted } from "../../graph/simulator/holds.ts";
+import { isAdmitted, isAskedOnlyAfter } from "../../graph/simulator/holds.ts";
 import { lostNeed } from "../../graph/simulator/needs.ts";
 import {
   ASKED,
@@ -61,7 +61,7 @@ export function findBroken(state: Simulation, ref: RefOf): PlanReport["broken"] 
   const broken = new Map<string, PlanReport["broken"][number]>();
   const isTaken = (need: KubeObject) => state.can(need, CAUSED);
   const add = (object: KubeObject, need: KubeObject | undefined, reason: string) => {
-    if (!need) return;
+    if (!need || isAskedOnlyAfter(state, need, object)) return;
     // The cleanup that takes the need takes the object too, so the object is not left without it.
     const [own, other] = [object, need].map((one) => state.outcomes.get(one)?.cause);
     if (own?.route === "follows" && other?.route === "follows" && own.source === other.source) return;

@@ -14,32 +14,32 @@ import { describeLease, isRenewed } from "./leases.ts";
 import { isTelling, soundsLikeController, writersOf } from "./names.ts";
 import { suspectsFor, type Suspect } from "./suspects.ts";
 
-/** Who removes a finalizer, as far as a snapshot can tell. */
+/** The controller that removes a finalizer, as far as a snapshot can tell. */
 export interface Controller {
-  /** For sentences: `queue-operator`, `the garbage collector`. */
+  /** The name to use in a sentence: `queue-operator`, `the garbage collector`. */
   name: string;
   /**
-   * `builtin`: part of Kubernetes. `outside`: signs of one that is no workload of this cluster. `missing`: traces of a
+   * `builtin`: part of Kubernetes. `outside`: there are signs that it runs, but not as a workload here. `missing`: traces of a
    * workload that is gone. `unknown`: no sign either way. In manifests a workload with replicas counts as `running`.
    */
   state: "builtin" | "running" | "scaled-down" | "unhealthy" | "missing" | "outside" | "unknown";
-  /** The workload. For a missing one it has no uid, and its kind and name are the best guess. */
+  /** The workload. If the workload is missing, the Ref has no uid, and its kind and name are a guess. */
   ref?: Ref;
   workload?: Workload;
   pods: readonly KubeObject[];
   account?: Account;
-  /** Each way in which its account may update the object. Losing all of them stops it. */
+  /** The grants that let the controller's ServiceAccount update the object. Any one of them is enough. */
   grants: Grant[];
-  /** What its pods name: ServiceAccount, Secrets, ConfigMaps, claims. Those that are missing have no uid. */
+  /** The ServiceAccount, Secrets, ConfigMaps and claims that its pods name. A missing object has no uid. */
   needs: Ref[];
-  /** For an unhealthy one, what completes "the controller ...". */
+  /** For an unhealthy controller, the end of a sentence that starts "the controller". */
   problem?: string;
   /** `certain` when a name ties the workload to this very finalizer, and not only to the kind. */
   confidence: Confidence;
   evidence: string[];
 }
 
-/** Removing a finalizer takes one of these. */
+/** Removing a finalizer takes the right to one of these verbs. */
 export const WRITE_VERBS = ["update", "patch"];
 
 const controllers = perKey<Controller>();
@@ -61,7 +61,7 @@ export function controllerOf(graph: Graph, object: KubeObject, finalizer: string
     const { best, local } = rankings(graph, key, () => rank(suspectsFor(graph, object, finalizer, writers, driver)));
     const suspects = [...(local.get(namespace) ?? []), ...best.filter((one) => !servesOnlyItself(graph, one, object))];
     const examined = suspects.map((suspect) => examine(graph, suspect, object));
-    // Of several equally likely copies, one that can do the work is the one that will.
+    // If several copies are equally likely, prefer a copy that runs and has the rights.
     const able = examined.filter(({ workload, grants }) => workload && grants.length > 0);
     const found = able.find(({ state }) => state === "running") ?? able[0] ?? examined[0];
     return withCleanupReport(graph, object, finalizer, found ?? untraced(graph, object, finalizer, writers));
@@ -94,7 +94,7 @@ function rank(suspects: Suspect[]) {
   return { best: best.sort((a, b) => reach(b) - reach(a)).slice(0, MAX_COPIES), local };
 }
 
-/** A copy that was installed for its own namespace is not the controller of another. */
+/** Whether this copy of a controller was installed only for its own namespace, and the object is in another namespace. */
 function servesOnlyItself(graph: Graph, { grants, namespace }: Suspect, object: KubeObject): boolean {
   return (
     namespace !== object.metadata.namespace &&

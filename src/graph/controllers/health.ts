@@ -8,7 +8,7 @@ import { isReady, isServing, NODE, podsOf, type Workload } from "../../model/wor
 
 export interface Health {
   state: "running" | "scaled-down" | "unhealthy";
-  /** Completes "the controller ...". */
+  /** The end of a sentence that starts "the controller". */
   problem?: string;
   evidence: string[];
 }

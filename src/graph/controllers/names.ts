@@ -32,6 +32,11 @@ export function wordsOf(name: string): string[] {
     .filter((word) => /[a-z]/.test(word) && !FILLER.has(word));
 }
 
+/** `capa` for `cluster-api-provider-aws-controller`. */
+export function initialsOf(name: string): string {
+  return wordsOf(name).map((word) => word[0]).join("");
+}
+
 /** Whether the name contains `part` as whole dash-separated words. Helm puts a release's name in front of a name. */
 export function hasPart(name: string, part: string): boolean {
   return `-${name}-`.includes(`-${part.toLowerCase().replace(/[^a-z0-9]+/g, "-")}-`);

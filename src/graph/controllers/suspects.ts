@@ -7,24 +7,24 @@ import { accountsOf, dedicatedGrants, pluralOf, rulesOn, type Account, type Gran
 import { SERVICE_ACCOUNT, serviceAccountOf, workloadsIn, type Workload } from "../../model/workloads.ts";
 import { aboutFinalizer } from "../finalizers.ts";
 import { describeLease, holderOf, isRenewed, leasesIn, leasesOf, managersOf, type Lease } from "./leases.ts";
-import { hasPart, isTelling, namesOf, soundsLikeController, wordsOf } from "./names.ts";
+import { hasPart, initialsOf, isTelling, namesOf, soundsLikeController, wordsOf } from "./names.ts";
 
-/** A program that may be the one that removes a finalizer: a workload, or the traces that a deleted one left. */
+/** A program that may remove a finalizer: a workload, or the traces that a deleted workload has left. */
 export interface Suspect {
   name: string;
   namespace: string;
   workload?: Workload;
   account?: Account;
   leases: readonly Lease[];
-  /** Its rights on the kind, in any namespace. */
+  /** The program's rights on the kind, in any namespace. */
   grants: Grant[];
-  /** Whether a name ties it to this very finalizer, and not only to the kind. */
+  /** Whether a name ties the program to this finalizer, and not only to the kind. */
   named: boolean;
   score: number;
   evidence: string[];
 }
 
-/** One name match, or a role made for the kind, is enough. Weaker signs only decide between such suspects. */
+/** The score of a suspect with one matching name, or with a role made for the kind. Weaker signs only rank such suspects. */
 const ENOUGH = 3;
 
 const programsIn = perGraph((graph) =>
@@ -33,7 +33,7 @@ const programsIn = perGraph((graph) =>
 const accountsInUse = perGraph((graph) => new Set(programsIn(graph).map(({ account }) => keyOf(account))));
 const workloadKeys = perGraph((graph) => new Set(workloadsIn(graph).map(({ metadata }) => keyOf(metadata))));
 
-/** Who might remove this finalizer from objects of this kind, the most likely first. */
+/** The programs that may remove this finalizer from objects of this kind, the most likely first. */
 export function suspectsFor(graph: Graph, kind: Kind, finalizer: string, writers: string[], driver = ""): Suspect[] {
   const grantsByAccount = new Map<string, Grant[]>();
   const accounts = new Map<string, Account>();
@@ -45,6 +45,8 @@ export function suspectsFor(graph: Graph, kind: Kind, finalizer: string, writers
   }
   const telling = writers.filter(isTelling);
   const programs = aboutFinalizer(graph, kind, finalizer)?.programs ?? [];
+  // A program such as `cluster-api-provider-aws` is often deployed under its initials.
+  const acronyms = telling.map(initialsOf).filter((initials) => initials.length >= 3);
   const custom = !isBuiltIn(kind);
   const domain = wordsOf(finalizer.split("/")[0]!);
   const topic = new Set([
@@ -71,13 +73,14 @@ export function suspectsFor(graph: Graph, kind: Kind, finalizer: string, writers
     )
       naming(5);
     else if (base.leases.some((lease) => managersOf(lease).some((manager) => telling.includes(manager)))) naming(5);
+    else if (grants.length > 0 && acronyms.some((acronym) => hasPart(base.name, acronym))) suspect.score += ENOUGH;
     if (programs.some((program) => names.some((name) => hasPart(name, program)))) naming(4);
     if (telling.some((writer) => writer === base.name) || programs.includes(base.name)) suspect.score += 0.5;
 
     const words = wordsOf(base.name);
     const controllerLike = soundsLikeController(base.name);
     if (grants.length > 0) {
-      // Backup tools and other operators hold such rights too, so they do not outweigh a writer of another name.
+      // Backup tools and other operators hold such rights too, so rights are not enough if the finalizer's writer has another name.
       suspect.score += !custom ? 1 : telling.length > 0 ? ENOUGH - 1 : ENOUGH;
       const own = (sub: string) =>
         grants.some(({ role }) => rulesOn(graph, role, kind, sub).some((rule) => !rule.resources?.includes("*")));
@@ -112,7 +115,7 @@ export function suspectsFor(graph: Graph, kind: Kind, finalizer: string, writers
     suspect.evidence.push(
       `${describe(suspect.grants[0]!.binding)} names ServiceAccount ${key}, which ${gone ? "no longer exists" : "no workload uses"}`,
     );
-    // Accounts for pipelines and people never had a workload.
+    // A ServiceAccount for a pipeline or a person never had a workload, so it is no trace of a controller.
     if (isTelling(name) && (suspect.named || gone || soundsLikeController(name))) suspects.push(suspect);
   }
   for (const lease of leasesIn(graph)) {

@@ -83,8 +83,16 @@ export function isSettled(
       if (!wait.direct && !isAdmitted(state, other, propagationFor(other), bound)) return false;
       return state.can(other, ASKED) ? state.has(other, FINISHES) : Boolean(wait.racy);
     default:
+      if (!may && wait.on.length === 1 && isAskedOnlyAfter(state, object, other)) return true;
       return state.has(other, may ? GONE : SURELY_GONE);
   }
+}
+
+/** Whether every DELETE of `object` is sent only once `other` has gone, as for a volume and its claim. */
+export function isAskedOnlyAfter(state: Simulation, object: KubeObject, other: KubeObject): boolean {
+  const { requests, facts } = state.outcome(object);
+  const follows = requests.every(({ source, afterGone }) => source === other && afterGone);
+  return requests.length > 0 && follows && !(facts & COLLECTED);
 }
 
 function mayStopBlocking(state: Simulation, owner: KubeObject, dependent: KubeObject): boolean {

@@ -12,6 +12,7 @@ import {
 import { audit } from "../../../analysis/audit/index.ts";
 import { plan } from "../../../analysis/plan/index.ts";
 import { causesOf } from "../../../analysis/why/index.ts";
+import { describeSchedule, schedule } from "../../../change/delete/schedule.ts";
 import { planFix } from "../../../change/fix/plan.ts";
 import { redact } from "../../../kube/snapshot/redact.ts";
 import { describe, refOf } from "../../../model/object.ts";
@@ -195,6 +196,20 @@ group("what a cleanup likely takes and destroys", () => {
     expect(dataLoss[0].reason).toMatch(/is Delete, by the default in its CRD.*set spec.deletionPolicy: Orphan/);
   });
 
+  test("a claim that may go takes its volume, which then neither hangs nor breaks the claim", () => {
+    const bound = { ...claim, spec: { volumeName: "disk" } };
+    const spec = { persistentVolumeReclaimPolicy: "Delete", csi: { driver: "d" }, claimRef: refOf(bound) };
+    const volume = held(make("PersistentVolume", "disk", { spec }), "kubernetes.io/pv-protection");
+    const { dataLoss, stuck, broken } = planOf([kiln({}, `${GROUP}/delete-pvc`), bound, volume]);
+    expect([names(dataLoss), stuck, broken]).toEqual([["PersistentVolume disk?"], [], []]);
+  });
+
+  test("delete sends no DELETE for a guess", () => {
+    const objects = [kiln({ status: listed }), held(settings, COOL, "kiln-operator")];
+    const { waves } = describeSchedule(schedule(clusterOf(objects), [refOf(objects[0])], "Background"));
+    expect(waves.flatMap(({ deletes }) => deletes.map(({ object }) => describe(object)))).toEqual(["Kiln studio/big"]);
+  });
+
   test("an inventory that could not be read is a loss", () => {
     expect(names(planOf([kiln({ status: listed }), settings], { hidden: ["ConfigMap"] }).dataLoss)).toEqual(BIG);
   });
@@ -288,6 +303,12 @@ group("what the controller said", () => {
     expect(kept).toContain("waiting for postgres://");
     expect(kept).not.toContain("canary");
   });
+});
+
+test("a controller that is deployed under its initials is not taken to be gone", () => {
+  const first = deleted(held(custom("Kiln", "big"), COOL, "glaze-and-clay-controller"));
+  const graph = graphOf([first, ...Object.values(operator("ops/gac-manager", GROUP))]);
+  expect(causesOf(graph, first)).toMatchObject([{ code: "ControllerSilent", controller: { name: "gac-manager" } }]);
 });
 
 test("ordinary, healthy custom resources raise no alarm", () => {
