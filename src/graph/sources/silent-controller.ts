@@ -42,17 +42,18 @@ export const silentController: Source = {
     const managers = finalizerManagers(object, finalizer);
     const byHand = managers.length > 0 && managers.every(isDeployTool) && !aboutFinalizer(graph, object, finalizer);
     const age = terminatingFor(graph, object);
+    const hasJustBegun = !byHand && age < CONTROLLER_PATIENCE_MS;
     const errors = errorsReportedOn(graph, object);
     const remarks = remarksOn(graph, object);
     const isHealthy = state === "running" || state === "outside";
     // A wait that the controller reports as a warning is not expected to end within moments.
-    const waits = (errors.length > 0 || age < CONTROLLER_PATIENCE_MS ? errors : remarks).filter(isOnlyWaiting);
+    const waits = (errors.length > 0 || hasJustBegun ? errors : remarks).filter(isOnlyWaiting);
     if (isHealthy && waits.length > 0 && errors.every(isOnlyWaiting)) {
       return [
         { ...lastResort(waiting(graph, controller, waits)), outlook: remover === "other" ? "mayHang" : "passes" },
       ];
     }
-    if (!byHand && age < CONTROLLER_PATIENCE_MS) {
+    if (hasJustBegun) {
       const evidence = [...remarks.slice(0, 2).map(quote), ...controller.evidence];
       return [lastResort(inProgress(`${controller.name} has only just been asked to clean up`, ...evidence))];
     }
