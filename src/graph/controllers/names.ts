@@ -34,7 +34,9 @@ export function wordsOf(name: string): string[] {
 
 /** `capa` for `cluster-api-provider-aws-controller`. */
 export function initialsOf(name: string): string {
-  return wordsOf(name).map((word) => word[0]).join("");
+  return wordsOf(name)
+    .map((word) => word[0])
+    .join("");
 }
 
 /** Whether the name contains `part` as whole dash-separated words. Helm puts a release's name in front of a name. */

@@ -27,7 +27,9 @@ export const inventory = {
     }
     const keep = policy?.keep;
     const reason = `its ${object.kind} lists it in ${list}`;
-    const edges: Edge[] = [takes(object, [...listed], { route: "controller", recorded: true, unsure: true, reason, keep })];
+    const edges: Edge[] = [
+      takes(object, [...listed], { route: "controller", recorded: true, unsure: true, reason, keep }),
+    ];
     const departing = isTerminating(object) ? [...listed].filter(isTerminating) : [];
     if (departing.length > 0) edges.push(waitsFor(departing, "gone", { likely: true, racy: true, lastResort: true }));
     if (unread > 0) {

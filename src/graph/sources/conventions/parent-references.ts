@@ -23,7 +23,7 @@ export const parentReferences = {
           const problem = { ...dependencyMissing(graph, ref, evidence), via: [refOf(parent)] };
           return graph.isComplete(ref, ref.namespace) ? [lacks(problem)] : [];
         }
-        const summary = `its cleanup may need a ${ref.kind} that this delete removes at the same time`;
+        const summary = `its cleanup may need the ${ref.kind} that this delete removes at the same time`;
         const problem: Problem = { code: "DependencyDeleted", summary, evidence: [evidence], remedy: DELETE_IN_ORDER };
         return [needs([[needed]], () => problem, { orderedByOwner: true })];
       });
