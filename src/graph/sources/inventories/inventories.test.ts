@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { deleted, graphOf, held, make, owned } from "../../../../test/support/cases-offline.ts";
+import { deleted, graphOf, held, make, operator, owned } from "../../../../test/support/cases-offline.ts";
 import {
   annotated,
   application,
@@ -101,6 +101,17 @@ describe("an Argo CD Application", () => {
   ])("under %s, a dependent that hangs holds %s", (finalizer, stuck) => {
     const dependent = held(owned(map("dependent"), own), "example.com/nobody");
     expect(names(previewOf([...listing(own, { finalizer }), dependent]).stuck)).toEqual(stuck);
+  });
+
+  test("may stop at an object that somebody else deletes first, and that hangs", () => {
+    const shop = make("Namespace", "shop", { spec: { finalizers: ["kubernetes"] } });
+    const elsewhere = tracked(make("ConfigMap", "other/b"), "app");
+    const confidenceWith = (swept) => {
+      const app = application("app", [swept, elsewhere]);
+      const report = plan(cluster([app, shop, swept, elsewhere]), [refOf(shop), refOf(app)]);
+      return report.deleted.find(({ object }) => object.name === "b")!.confidence;
+    };
+    expect([confidenceWith(own), confidenceWith(held(own, "example.com/nobody"))]).toEqual(["certain", "likely"]);
   });
 
   test("waits for an approval that was given after the delete", () => {
@@ -227,8 +238,31 @@ test.each([
   ["an Application elsewhere", [tracked(map("a"), "team_app")], "Application team/app"],
   ["a label that no Application answers to", [labelled(map("a"), { "app.kubernetes.io/instance": "app" })], undefined],
   ["a Kustomization", [fluxLabelled(map("a"), "apps"), kustomization("apps", [])], "Kustomization flux-system/apps"],
+  [
+    "a Crossplane claim",
+    [
+      held(
+        make("example.com/v1 XStore", "x", { spec: { claimRef: refOf(make("example.com/v1 Store", "shop/db")) } }),
+        "composite.apiextensions.crossplane.io",
+      ),
+      make("example.com/v1 Store", "shop/db"),
+    ],
+    "Store shop/db",
+  ],
   ["a Kustomization that is gone", [fluxLabelled(map("a"), "old"), kustomization("apps", [])], undefined],
 ])("the deployer that puts an object back: %s", (_, objects, expected) => {
   const ref = deployerOf(cluster(objects), objects[0])?.ref;
   expect(ref && `${ref.kind} ${ref.namespace}/${ref.name}`).toBe(expected);
+});
+
+test.each([
+  ["Foreground", ["db", "instance", "x"]],
+  ["Background", ["instance"]],
+])("a Crossplane claim with compositeDeletePolicy %s: a composed object that hangs holds %s", (policy, stuck) => {
+  const composite = make("example.com/v1 XStore", "x", { spec: { claimRef: { namespace: "shop", name: "db" } } });
+  const spec = { resourceRef: refOf(composite), compositeDeletePolicy: policy };
+  const claim = held(make("example.com/v1 Store", "shop/db", { spec }), "finalizer.apiextensions.crossplane.io");
+  const composed = held(owned(make("cloud.test/v1 Instance", "instance"), composite), "cloud.test/nobody");
+  const crossplane = Object.values(operator("crossplane-system/crossplane", "example.com"));
+  expect(names(previewOf([claim, composite, composed, ...crossplane]).stuck)).toEqual(stuck);
 });
