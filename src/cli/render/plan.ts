@@ -156,6 +156,7 @@ export function planText(report: PlanReport, inOrder?: string[]): string {
     ...section("red", "Refused", refusals),
     ...section("red", "Hangs", hangs(report)),
     ...section("red", "Data loss", reasoned(dataLoss)),
+    ...section("yellow", "Goes once the hang ends", reasoned(report.afterRelease)),
     ...section("yellow", "Unknown", unknownFinalizers(report)),
     ...section("yellow", "Leaks", reasoned(report.leaked)),
     ...section("yellow", "Breaks", breaks),
