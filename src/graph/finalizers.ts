@@ -1,6 +1,7 @@
 // Who is to remove each finalizer of an object.
 import type { Graph } from "../model/graph.ts";
 import { knownFinalizer, soundsLikeGuard, type KnownFinalizer } from "../model/known-finalizers.ts";
+import { latestPerFinalizer } from "../model/memo.ts";
 import type { Kind, KubeObject } from "../model/object.ts";
 import { FOREGROUND_FINALIZER, ORPHAN_FINALIZER, SWEEP_FINALIZER } from "../model/propagation.ts";
 import { profilesIn } from "./profiles/profile-set.ts";
@@ -19,7 +20,9 @@ export function distinctFinalizers(graph: Graph, object: KubeObject): readonly s
 }
 
 /** `nobody`: no program works on the finalizer, or another finalizer of the object stands for the same work. */
-export function removerOf(
+export const removerOf = latestPerFinalizer(findRemover);
+
+function findRemover(
   graph: Graph,
   object: KubeObject,
   finalizer: string,

@@ -1,4 +1,5 @@
 import type { Graph } from "./graph.ts";
+import type { KubeObject } from "./object.ts";
 
 /** Computes once for each graph. A graph never changes, so the answer stays right. */
 export function perGraph<T>(compute: (graph: Graph) => T): (graph: Graph) => T {
@@ -16,5 +17,19 @@ export function perKey<T>(): (graph: Graph, key: string, compute: () => T) => T 
     const table = tables(graph);
     if (!table.has(key)) table.set(key, compute());
     return table.get(key) as T;
+  };
+}
+
+/** Remembers the latest answer. The sources of edges ask about one finalizer one after the other, so that is enough. */
+export function latestPerFinalizer<T>(
+  compute: (graph: Graph, object: KubeObject, finalizer: string) => T,
+): typeof compute {
+  const latest = new WeakMap<Graph, { object: KubeObject; finalizer: string; answer: T }>();
+  return (graph, object, finalizer) => {
+    const known = latest.get(graph);
+    if (known?.object === object && known.finalizer === finalizer) return known.answer;
+    const answer = compute(graph, object, finalizer);
+    latest.set(graph, { object, finalizer, answer });
+    return answer;
   };
 }

@@ -83,21 +83,32 @@ function follow(graph: Graph, object: KubeObject, hold: Hold, followed: Followed
       .map((step) =>
         isWait(step) || !finalizer || !isFault(step.code)
           ? step
-          : { forcing: costOfForcing(graph, object, finalizer), ...step },
+          : { ...step, forcing: step.forcing ?? costOfForcing(graph, object, finalizer) },
       );
   });
 }
 
 function diagnosisOf(object: KubeObject, problem: Problem, defaultCulprit: KubeObject): Diagnosis[] {
-  const {
-    code,
-    forecast: _,
-    culprit = refOf(defaultCulprit),
-    confidence = "certain",
-    evidence = [],
-    ...rest
-  } = problem;
-  return isCauseCode(code) ? [{ ...rest, code, object, culprit, confidence, evidence }] : [];
+  const { code, summary, remedy, finalizer, forcing, controller, related, reference, via } = problem;
+  if (!isCauseCode(code)) return [];
+  const { culprit = refOf(defaultCulprit), confidence = "certain", evidence = [] } = problem;
+  return [
+    {
+      code,
+      object,
+      culprit,
+      confidence,
+      summary,
+      evidence,
+      remedy,
+      finalizer,
+      forcing,
+      controller,
+      related,
+      reference,
+      via,
+    },
+  ];
 }
 
 /** The problems with one object that are found without following any wait. */

@@ -12,7 +12,8 @@ const GUESSED: Problem["code"][] = ["InUse", "DependencyMissing", "ControllerPau
 /** Adds to a problem what is known of the finalizer that it holds up: its controller, and the cost of removing it by hand. */
 export function withFinalizerContext(graph: Graph, object: KubeObject, finalizer: string, problem: Problem): Problem {
   if (problem.code === "InProgress") return problem;
-  const named = { finalizer, forcing: costOfForcing(graph, object, problem.finalizer ?? finalizer), ...problem };
+  const forcing = problem.forcing ?? costOfForcing(graph, object, problem.finalizer ?? finalizer);
+  const named = Object.assign({ finalizer }, problem, { forcing });
   const remover = removerOf(graph, object, finalizer);
   if (remover === "kubernetes" || remover === "nobody") return named;
   const controller = controllerOf(graph, object, finalizer);
@@ -22,7 +23,7 @@ export function withFinalizerContext(graph: Graph, object: KubeObject, finalizer
     ...new Set([...(problem.evidence ?? []), ...said]),
     ...definitionHistory(graph, object, controller),
   ];
-  return { ...named, evidence, ...(controller.ref && { controller: controller.ref }) };
+  return Object.assign(named, { evidence, controller: controller.ref });
 }
 
 function definitionHistory(graph: Graph, object: KubeObject, { state }: Controller): string[] {

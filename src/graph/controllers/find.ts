@@ -1,6 +1,6 @@
 import { append, type Graph } from "../../model/graph.ts";
 import { isBuiltIn } from "../../model/kinds.ts";
-import { perKey } from "../../model/memo.ts";
+import { latestPerFinalizer, perKey } from "../../model/memo.ts";
 import { describe, groupKind, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { childAt, textOf } from "../../model/path.ts";
 import { allows, dedicatedGrants, type Account, type Grant } from "../../model/rbac.ts";
@@ -47,7 +47,9 @@ const namedByPods = perKey<Ref[]>();
 const rankings = perKey<{ best: Suspect[]; local: Map<string, Suspect[]> }>();
 
 /** The result is shared between objects that are alike, so it can be compared by identity and must not be changed. */
-export function controllerOf(graph: Graph, object: KubeObject, finalizer: string): Controller {
+export const controllerOf = latestPerFinalizer(findController);
+
+function findController(graph: Graph, object: KubeObject, finalizer: string): Controller {
   const known = aboutFinalizer(graph, object, finalizer);
   if (known?.runs === "builtin") {
     return controllers(graph, finalizer, () => ({ ...unseen(known.controller, "builtin"), confidence: "certain" }));
