@@ -13,10 +13,14 @@ export function addProfilesFlag(command: Command): Command {
   return command.option("--profiles <path>", description, repeated);
 }
 
-/** The profiles that `--profiles` names, or else those of `LASTRITES_PROFILES`, which is a list like `PATH`. */
-export async function userProfiles(command: Command): Promise<DeletionProfile[]> {
+/** The paths that `--profiles` names, or else those of `LASTRITES_PROFILES`, which is a list like `PATH`. */
+export function profilePaths(command: Command): string[] {
   const { profiles } = command.optsWithGlobals<{ profiles?: string[] }>();
-  const paths = profiles ?? process.env.LASTRITES_PROFILES?.split(delimiter).filter(Boolean) ?? [];
+  return profiles ?? process.env.LASTRITES_PROFILES?.split(delimiter).filter(Boolean) ?? [];
+}
+
+export async function userProfiles(command: Command): Promise<DeletionProfile[]> {
+  const paths = profilePaths(command);
   return paths.length > 0 ? (await import("../kube/manifests/profiles.ts")).readProfiles(paths) : [];
 }
 

@@ -124,7 +124,7 @@ async function readerOf(
   { profiles: paths = [], signal, namespace = "default" }: InspectOptions & { namespace?: string },
 ): Promise<SnapshotReader> {
   checkArgument(caller, source, SOURCE, "source");
-  const profiles = paths.length > 0 ? await readProfiles(paths) : [];
+  const profiles = await readProfiles(paths);
   if (!("from" in source)) {
     return { client: source, snapshot: (focus, more) => takeSnapshot(source, { ...more, focus, profiles, signal }) };
   }

@@ -1,6 +1,7 @@
-// A user's own profiles, through the command line.
+// A user's own profiles, through the command line and the library.
 import { writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { syncBundle } from "../../src/index.ts";
 import { CRD } from "../../src/model/kinds.ts";
 import { argumentsOf, kit, object } from "../support/cases-kit.ts";
 import { scratch, useCluster, waitFor } from "../support/index.ts";
@@ -104,4 +105,20 @@ test.concurrent("catalog prints a profile that loads again unchanged, and a brok
     1,
     expect.stringMatching(/printed\.yaml:\d+: spec\.role: must be Cleanup or Guard or Record/),
   ]);
+});
+
+test.concurrent("sync names the data that a dropped object's controller destroys", async () => {
+  const [kind, namespace] = await Promise.all([cluster.defineCrd({ kind: "Ledger" }), cluster.namespace()]);
+  const stays = object("v1", "ConfigMap", { name: "stays" });
+  const ledger = object(kind.apiVersion, kind.kind, { name: "books" });
+  await syncBundle(cluster.client, { name: "b", namespace, manifests: [stays, ledger] });
+  const profiles = [saved({ target: kind, destroys: [{ what: "the books" }] })];
+  const { dataLoss } = await syncBundle(cluster.client, {
+    name: "b",
+    namespace,
+    manifests: [stays],
+    profiles,
+    dryRun: true,
+  });
+  expect(dataLoss).toMatchObject([{ object: { name: "books" }, reason: expect.stringContaining("the books") }]);
 });

@@ -6,6 +6,7 @@ import { describe, groupKind } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
 import { addFailOnFlag, addRetainVolumesFlag, repeated, timeoutMs } from "../flags.ts";
 import { addOutputFlag, printReport, unreadText } from "../output.ts";
+import { addProfilesFlag, profilePaths } from "../profiles.ts";
 import { isUnfinished, renderSync } from "../render/sync.ts";
 import { addRecursiveFlag } from "../targets.ts";
 import { canAsk, confirm, EXIT, exitCode, interruption, paint, printable } from "../terminal.ts";
@@ -56,7 +57,7 @@ export function define(command: Command): void {
     .option("--adopt-namespace <names>", "the namespaces that it searches (default: those of the manifests)", listed)
     .option("--allow-empty", "accept a bundle, or a file, with no objects, and delete all that it had")
     .option("--max-deletes <count>", "exit 2 if more of the bundle's objects would be deleted", wholeNumber);
-  addRetainVolumesFlag(addFailOnFlag(command))
+  addProfilesFlag(addRetainVolumesFlag(addFailOnFlag(command)))
     .option("--timeout <duration>", "how long to wait for a deleted object to go (default: 30s)", timeoutMs)
     .option("-y, --yes", "do not ask")
     .action((name: string, flags: Flags) => sync(name, flags, command));
@@ -107,6 +108,7 @@ async function sync(name: string, flags: Flags, command: Command): Promise<void>
       maxDeletes,
       failOn,
       retainVolumes,
+      profiles: profilePaths(command),
       timeoutMs: flags.timeout,
       confirm: ask,
       signal: interruption(),

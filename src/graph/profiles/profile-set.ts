@@ -34,10 +34,11 @@ export class ProfileSet {
   readonly annotated: Kind[] = [];
   /** CRDs whose annotation is ignored. */
   readonly broken: { crd: KubeObject; problem: string }[] = [];
-  readonly #byKind = new Map<
-    string,
-    { unheld: ProfileSpec | undefined; held: ProfileSpec[]; byFinalizer: Map<string, Profile | undefined> }
-  >();
+  /** The few profiles that need no finalizer, which are all that most objects have to be compared with. */
+  readonly #unheld: ProfileSpec[];
+  readonly #byKind = new Map<string, Profile | undefined>();
+  /** By kind and then by finalizer. `specs` are the kind's profiles that have a finalizer. */
+  readonly #held = new Map<string, { specs: ProfileSpec[]; byFinalizer: Map<string, Profile | undefined> }>();
   readonly #parsed = new Map<ProfileSpec, Profile>();
 
   constructor(own: readonly DeletionProfile[] = [], crds: readonly KubeObject[] = []) {
@@ -58,27 +59,33 @@ export class ProfileSet {
         this.broken.push({ crd, problem: error.message });
       }
     }
+    this.#unheld = this.specs.filter(({ finalizer }) => !finalizer);
   }
 
   forFinalizer(kind: Kind, finalizer: string): Profile | undefined {
-    const { held, byFinalizer } = this.#forKind(kind);
+    if (isReservedFinalizer(finalizer)) return undefined;
+    const key = groupKind(kind);
+    if (!this.#held.has(key)) {
+      const specs = this.specs.filter((spec) => spec.finalizer && describesKind(spec, kind));
+      this.#held.set(key, { specs, byFinalizer: new Map() });
+    }
+    const { specs, byFinalizer } = this.#held.get(key)!;
     if (!byFinalizer.has(finalizer)) {
-      const fits = (spec: ProfileSpec) => finalizersOf(spec).some((pattern) => fitsWildcard(pattern, finalizer));
-      const spec = held.find(fits);
-      byFinalizer.set(finalizer, spec && !isReservedFinalizer(finalizer) ? this.parse(spec) : undefined);
+      const spec = specs.find((one) => finalizersOf(one).some((pattern) => fitsWildcard(pattern, finalizer)));
+      byFinalizer.set(finalizer, spec && this.parse(spec));
     }
     return byFinalizer.get(finalizer);
   }
 
   /** One for each finalizer of the object that has a profile, and one for its kind if that needs no finalizer. */
   of(object: KubeObject): readonly Applied[] {
-    const { unheld } = this.#forKind(object);
+    const unheld = this.#forKind(object);
     if (!unheld && !object.metadata.finalizers) return NONE;
     const held = (object.metadata.finalizers ?? []).flatMap((finalizer) => {
       const profile = this.forFinalizer(object, finalizer);
       return profile ? [{ profile, finalizer }] : [];
     });
-    return unheld ? [...held, { profile: this.parse(unheld), finalizer: undefined }] : held;
+    return unheld ? [...held, { profile: unheld, finalizer: undefined }] : held;
   }
 
   parse(spec: ProfileSpec): Profile {
@@ -86,19 +93,13 @@ export class ProfileSet {
     return this.#parsed.get(spec)!;
   }
 
-  #forKind(kind: Kind) {
+  #forKind(kind: Kind): Profile | undefined {
     const key = groupKind(kind);
-    let found = this.#byKind.get(key);
-    if (!found) {
-      const specs = this.specs.filter((spec) => describesKind(spec, kind));
-      found = {
-        unheld: specs.find((spec) => !spec.finalizer),
-        held: specs.filter((spec) => spec.finalizer),
-        byFinalizer: new Map(),
-      };
-      this.#byKind.set(key, found);
+    if (!this.#byKind.has(key)) {
+      const spec = this.#unheld.find((one) => describesKind(one, kind));
+      this.#byKind.set(key, spec && this.parse(spec));
     }
-    return found;
+    return this.#byKind.get(key);
   }
 }
 

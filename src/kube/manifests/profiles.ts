@@ -1,4 +1,4 @@
-import { isMap, isScalar, isSeq, LineCounter, parseAllDocuments, visit, type Node } from "yaml";
+import type { Node } from "yaml";
 import { LastritesError } from "../../model/errors.ts";
 import type { Path } from "../../model/path.ts";
 import { checkProfile, parseProfile, ProfileFault, type DeletionProfile } from "../../model/profile/index.ts";
@@ -24,17 +24,19 @@ export async function readProfiles(paths: readonly string[]): Promise<DeletionPr
         profiles.push(profile);
       } catch (error) {
         if (!(error instanceof ProfileFault)) throw error;
-        throw faultAt(file, lineOfField(text, line, error.field), error.message, error.code);
+        throw faultAt(file, await lineOfField(text, line, error.field), error.message, error.code);
       }
     }
   }
   // More often a wrong path or a failed template than a wish for none, and a preview without them would reassure.
-  if (profiles.length === 0) throw new LastritesError("InvalidProfile", `no DeletionProfile in ${paths.join(", ")}`);
+  if (paths.length > 0 && profiles.length === 0)
+    throw new LastritesError("InvalidProfile", `no DeletionProfile in ${paths.join(", ")}`);
   return profiles;
 }
 
 /** The line of a field of the object that starts on `start`, or of the nearest parent of that field which is there. */
-function lineOfField(text: string, start: number, field: Path): number {
+async function lineOfField(text: string, start: number, field: Path): Promise<number> {
+  const { isMap, isScalar, isSeq, LineCounter, parseAllDocuments, visit } = await import("yaml");
   const lineCounter = new LineCounter();
   const lineOf = (node: Node) => lineCounter.linePos(node.range?.[0] ?? 0).line;
   let node: unknown;

@@ -3,6 +3,7 @@ import type { Client } from "../../kube/client.ts";
 import { ApiError, hasStatus } from "../../kube/errors.ts";
 import { isSecret, type Unread } from "../../model/kinds.ts";
 import type { KubeObject, Manifest, Ref } from "../../model/object.ts";
+import type { DeletionProfile } from "../../model/profile/spec.ts";
 import { MANAGER, type Parent } from "./applyset.ts";
 import type { BundleOptions } from "./options.ts";
 import type { BundleEntry } from "./report.ts";
@@ -16,6 +17,8 @@ export interface SyncContext extends BundleOptions {
   /** The value of the label that members have. */
   id: string;
   timeoutMs: number;
+  /** What the files in `profiles` hold. */
+  loadedProfiles: DeletionProfile[];
   unread: Unread[];
 }
 

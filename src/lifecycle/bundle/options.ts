@@ -36,6 +36,8 @@ export interface BundleOptions {
   failOn?: readonly FailOn[];
   /** Before deleting, set the volumes whose data would be destroyed to `Retain`. */
   retainVolumes?: boolean;
+  /** Files and folders of DeletionProfiles, which add to the catalog. */
+  profiles?: readonly string[];
   /** How long to wait for a deleted object to go before it is reported as `waiting`. Default: 30,000. */
   timeoutMs?: number;
   /** Sees the plan before anything is written. Unless it answers true, the plan is the result. */
@@ -58,6 +60,7 @@ const CHECK = options<BundleOptions>(
     maxDeletes: between(0, Infinity),
     failOn: listOf(oneOf(...FAIL_ON)),
     retainVolumes: flag,
+    profiles: listOf(text),
     timeoutMs: between(0, Infinity),
     confirm: callback,
     signal: abortSignal,

@@ -1,6 +1,7 @@
 import { failedConditions } from "../../change/fail-on.ts";
 import type { Client } from "../../kube/client.ts";
 import { hasStatus } from "../../kube/errors.ts";
+import { readProfiles } from "../../kube/manifests/profiles.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { isNamespace, NAMESPACE } from "../../model/kinds.ts";
 import { describe, identify, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
@@ -37,7 +38,8 @@ export async function syncBundle(client: Client, options: BundleOptions): Promis
   }
   // A timer fires at once if its delay is too long for it.
   const timeoutMs = Math.min(options.timeoutMs ?? 30_000, MAX_DELAY_MS);
-  const sync: SyncContext = { ...options, client, parent, id: idOf(parent), timeoutMs, unread: [] };
+  const loadedProfiles = await readProfiles(options.profiles ?? []);
+  const sync: SyncContext = { ...options, client, parent, id: idOf(parent), timeoutMs, loadedProfiles, unread: [] };
   const shipped = await resolveManifests(sync);
   const seen = await survey(sync, shipped);
   if (!seen.parent && !shipped.some((one) => isHomeNamespace(sync, one))) await assertHomeNamespaceExists(sync);

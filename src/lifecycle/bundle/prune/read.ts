@@ -16,6 +16,7 @@ export async function readForPrune(sync: SyncContext, items: BundleItems, target
   const focus = targets.map(({ live }) => refOf(live));
   const snapshot = await takeSnapshot(sync.client, {
     focus: [...focus, ...ownersNear(focus, items)],
+    profiles: sync.loadedProfiles,
     signal: sync.signal,
   });
   const { fields } = ruleNeeds(snapshot.objects.filter(isDeletionRule));
