@@ -6,8 +6,8 @@ import { bundle } from "../scripts/bundle.mjs";
 export const SABOTAGE = {
   "trust-the-cache": {
     file: /lifecycle.rules.session\.ts$/,
-    from: /const answer = this\.#batcher\.ask\(.*/,
-    to: "const answer = Promise.resolve({ view: this.cache, latest: (target) => target, goodUntil: Infinity });",
+    from: /return this\.context\.queue\.park\(this\.#batcher.*/,
+    to: "return Promise.resolve({ view: this.cache, latest: (target) => target, goodUntil: Infinity });",
   },
   "ignore-keep-marks": { file: /model.rules.judge\.ts$/, from: /keepMark\(dependent\) !== undefined/, to: "false" },
   "cascade-for-any-delete": {

@@ -84,7 +84,9 @@ function pickAll(value: unknown, trees: PathTree[]): unknown {
   if (typeof value !== "object" || value === null || trees.some((tree) => tree.ends.length > 0)) return value;
   const below = (...steps: PathStep[]) =>
     trees.flatMap((tree) => steps.flatMap((step) => tree.children.get(step) ?? []));
-  if (Array.isArray(value)) return value.map((element, index) => pickAll(element, below(EACH, index)));
+  if (Array.isArray(value)) {
+    return value.map((element: unknown, index) => (typeof element === "object" ? pickAll(element, below(EACH, index)) : element));
+  }
   const read = Object.entries(value).filter(([key]) => trees.some((tree) => tree.children.has(key)));
   return Object.fromEntries(read.map(([key, child]) => [key, pickAll(child, below(key))]));
 }

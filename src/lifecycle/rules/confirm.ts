@@ -5,7 +5,7 @@ import { NAMESPACE } from "../../model/kinds.ts";
 import { groupKind, isTerminating, keyOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { valuesAt } from "../../model/path.ts";
 import { mayMatch, termOf } from "../../model/rules/clause.ts";
-import { entryQueries } from "../../model/rules/dependents.ts";
+import { dependentsOf, entryQueries } from "../../model/rules/dependents.ts";
 import { awaitedRefs } from "../../model/rules/judge.ts";
 import type { DependentEntry, Rule, ScopedKind } from "../../model/rules/rule.ts";
 import { entryTerms, namespaceRef, Unknown, viewOfLists, type View } from "../../model/rules/view.ts";
@@ -50,8 +50,7 @@ export async function confirm(
       (error: unknown) => new Unknown((failure = error)),
     );
     const [objects, blind] = found instanceof Unknown ? [[], found] : [found, undefined];
-    const view = viewOfLists(rule, { of: () => objects, blind: () => blind, termLimit: TERM_LIMIT, isAsked });
-    return { view, isEmpty: objects.length === 0 };
+    return viewOfLists(rule, { of: () => objects, blind: () => blind, termLimit: TERM_LIMIT, isAsked });
   }
 
   function readEntry(entry: DependentEntry) {
@@ -80,7 +79,7 @@ export async function confirm(
   async function readByName(kind: ScopedKind, refs: Ref[] | "all") {
     const keys = refs === "all" ? undefined : new Set(refs.map(keyOf));
     const has = (ref: Pick<Ref, "namespace" | "name">) => keys?.has(keyOf(ref)) ?? true;
-    const { view } = await read(kind, {
+    const view = await read(kind, {
       places: refs === "all" ? [{}] : refs,
       reads: [],
       keep: ({ metadata }) => has(metadata),
@@ -105,12 +104,13 @@ export async function confirm(
   ]);
 
   // Targets are read after dependents, so that a target which began to share a dependent in between is seen.
-  const cascading = rule.entries.filter((entry, at) => entry.onDelete === "Cascade" && !entries[at]!.isEmpty);
+  const hasDependents = (entry: DependentEntry, view: View) => deleted.some((target) => !dependentsOf(entry, target, view).next().done);
+  const cascading = rule.entries.filter((entry, at) => entry.onDelete === "Cascade" && hasDependents(entry, entries[at]!));
   const shared = cascading.some((entry) => entry.shared);
   const placeOf = ({ metadata: { namespace, name } }: KubeObject) =>
     !shared ? { namespace, name } : local ? { namespace } : {};
   const places = cascading.length > 0 ? deleted.map(placeOf) : [];
-  const { view: targets } = await read(rule.target, { places, reads: targetReads(rule) });
+  const targets = await read(rule.target, { places, reads: targetReads(rule) });
 
   if (rule.target.namespaced && readsNamespaces(rule)) {
     const refs = shared && !local ? "all" : batch.map(({ metadata }) => namespaceRef(metadata.namespace!));
@@ -121,7 +121,7 @@ export async function confirm(
   return {
     view: {
       dependents: (entry, term, namespace) =>
-        entries[rule.entries.indexOf(entry)]!.view.dependents(entry, term, namespace),
+        entries[rule.entries.indexOf(entry)]!.dependents(entry, term, namespace),
       targets: (term) => targets.targets(term),
       find(ref) {
         const list = byName.find(({ covers }) => covers(ref));

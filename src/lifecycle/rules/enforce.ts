@@ -1,3 +1,6 @@
+// Enforces one rule. This file runs the tasks of the rule as a whole: its policy (admission.ts) and its records
+// (scope-recorder.ts, cascade-recorder.ts). Each version of the rule has a session (session.ts), which watches the
+// cluster (cache.ts) and takes each target through reconcile.ts. The verdicts themselves come from model/rules.
 import { setMaxListeners } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";

@@ -1,10 +1,13 @@
+import { setImmediate } from "node:timers/promises";
+import pLimit from "p-limit";
 import { isKindGone } from "../../kube/absence.ts";
 import { hasFinalizer, isTerminating, keyOf, type Kind, type KubeObject } from "../../model/object.ts";
+import { valuesAt } from "../../model/path.ts";
 import { finalizersOwned, inScope } from "../../model/rules/coverage.ts";
 import type { RuleHistory } from "../../model/rules/in-force.ts";
 import { policyVersion } from "../../model/rules/policy.ts";
 import type { Rule } from "../../model/rules/rule.ts";
-import { ANY_TERM, targetTerms, Unknown } from "../../model/rules/view.ts";
+import { Unknown } from "../../model/rules/view.ts";
 import { Batcher } from "../../runtime/batcher.ts";
 import type { Logger } from "../../runtime/logger.ts";
 import { projectionOf } from "../../runtime/projection.ts";
@@ -17,11 +20,12 @@ import { confirm, type Confirmation } from "./confirm.ts";
 import type { RuleDefinition, RuleResource, RuleStore } from "./enforcement.ts";
 import type { HoldTracker } from "./holds.ts";
 import { isKindMissing } from "./list.ts";
-import { sharesDependents, targetReads, TERM_LIMIT } from "./reads.ts";
+import { sharesDependents, targetReads } from "./reads.ts";
 import { reconcile } from "./reconcile.ts";
 import type { ServedKinds } from "./served.ts";
 
 const MAX_READ_AGE_MS = 10_000;
+const LARGE_TARGET_VALUES = 1000;
 
 /** What all versions of one rule share. */
 export interface RuleContext extends Cluster {
@@ -66,6 +70,7 @@ export class RuleSession {
   outdated = false;
   readonly #definition: RuleDefinition;
   readonly #batcher = new Batcher((targets: KubeObject[]) => this.#readBatch(targets));
+  readonly #oneLargeTarget = pLimit(1);
   /** The terminating targets by uid, as they are now. */
   readonly #terminating = new Map<string, KubeObject>();
   /** The same as each was first seen terminating, which is the closest that we have to the moment of its delete. */
@@ -113,7 +118,16 @@ export class RuleSession {
     return this.#unjudged === undefined;
   }
 
-  async reconcile(key: string): Promise<number | undefined> {
+  reconcile(key: string): Promise<number | undefined> {
+    const target = this.cache.targetObjects.objects.get(key);
+    const isLarge = target && this.rule.targetPaths.some((path) => valuesAt(target, path).length > LARGE_TARGET_VALUES);
+    if (!isLarge) return this.#reconcile(key);
+    // Large targets are slow to judge, so they go one at a time. Together they would keep the process from its Lease and
+    // from other targets, and a consistent read would expire before their writes were sent.
+    return this.context.queue.park(this.#oneLargeTarget(() => setImmediate().then(() => this.#reconcile(key))));
+  }
+
+  async #reconcile(key: string): Promise<number | undefined> {
     const { rule, cache, context } = this;
     const target = cache.targetObjects.objects.get(key);
     // The kind has only just been installed. Matching depends on its scope, which the next session will know.
@@ -141,9 +155,7 @@ export class RuleSession {
   confirm(target: KubeObject): Promise<TimedConfirmation | undefined> {
     // A list of 10,000 objects takes seconds, so it pays to wait a moment for other targets to share it.
     const size = this.cache.readSizeFor(target);
-    const answer = this.#batcher.ask(target, size < 2000 ? 0 : Math.min(size / 100, 200));
-    // A large target keeps its worker, which bounds the batch: judging hundreds would take longer than a read is good for.
-    return targetTerms(this.rule, target, TERM_LIMIT)[0] === ANY_TERM ? answer : this.context.queue.park(answer);
+    return this.context.queue.park(this.#batcher.ask(target, size < 2000 ? 0 : Math.min(size / 100, 200)));
   }
 
   /** Reads what `rule` needs for these targets, with the stored rule and its policy. Undefined if the rule has changed. */
