@@ -1,4 +1,5 @@
 import { setTimeout } from "node:timers/promises";
+import { hasCode } from "../src/model/errors.ts";
 import { waitFor, type Fault, type ProxiedRequest } from "../src/testing/index.ts";
 import { definitionOf, GROUP } from "./check/timeline.ts";
 import type { Random } from "./random.ts";
@@ -18,6 +19,8 @@ export interface FaultKind {
   weight: number;
   /** Two faults that need the same thing do not overlap. Default: its name. */
   needs?: string;
+  /** Its first strike comes before those of other faults, whose after-effects would make it slow. */
+  early?: boolean;
   /** Causes the fault and ends it. False if nothing ran into it, and then it is not counted. */
   strike(context: FaultContext): Promise<boolean>;
 }
@@ -66,7 +69,13 @@ export const FAULTS: FaultKind[] = [
   ...Object.entries(SCENES).map(([name, play]) => ({
     name,
     weight: 1,
-    strike: ({ rig, workload }: FaultContext) => play(rig, workload.uniqueName()).then(() => true),
+    early: true,
+    // Other faults can keep the operators from setting a scene up in time. The next rest shows if they are stuck.
+    strike: ({ rig, workload }: FaultContext) =>
+      play(rig, workload.uniqueName()).then(
+        () => true,
+        (error: unknown) => (hasCode(error, "WaitTimedOut") ? false : Promise.reject(error)),
+      ),
   })),
   {
     name: "CRD version retired",

@@ -47,7 +47,9 @@ export async function run(rig: Rig, options: RunOptions): Promise<Tally> {
     const needs = (fault: FaultKind) => fault.needs ?? fault.name;
     const free = FAULTS.filter((fault) => ![...active].some((other) => needs(other) === needs(fault)));
     const untried = FAULTS.filter(({ name }) => !tally.faults[name]);
-    const choices = untried.length > 0 ? untried.filter((fault) => free.includes(fault)) : free;
+    const early = untried.filter((fault) => fault.early && free.includes(fault));
+    const choices =
+      early.length > 0 ? early : untried.length > 0 ? untried.filter((fault) => free.includes(fault)) : free;
     if (choices.length === 0) return setTimeout(50);
     const fault = schedule.weighted(choices);
     active.add(fault);

@@ -85,7 +85,9 @@ function pickAll(value: unknown, trees: PathTree[]): unknown {
   const below = (...steps: PathStep[]) =>
     trees.flatMap((tree) => steps.flatMap((step) => tree.children.get(step) ?? []));
   if (Array.isArray(value)) {
-    return value.map((element: unknown, index) => (typeof element === "object" ? pickAll(element, below(EACH, index)) : element));
+    return value.map((element: unknown, index) =>
+      typeof element === "object" ? pickAll(element, below(EACH, index)) : element,
+    );
   }
   const read = Object.entries(value).filter(([key]) => trees.some((tree) => tree.children.has(key)));
   return Object.fromEntries(read.map(([key, child]) => [key, pickAll(child, below(key))]));

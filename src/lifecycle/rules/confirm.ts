@@ -104,8 +104,11 @@ export async function confirm(
   ]);
 
   // Targets are read after dependents, so that a target which began to share a dependent in between is seen.
-  const hasDependents = (entry: DependentEntry, view: View) => deleted.some((target) => !dependentsOf(entry, target, view).next().done);
-  const cascading = rule.entries.filter((entry, at) => entry.onDelete === "Cascade" && hasDependents(entry, entries[at]!));
+  const hasDependents = (entry: DependentEntry, view: View) =>
+    deleted.some((target) => !dependentsOf(entry, target, view).next().done);
+  const cascading = rule.entries.filter(
+    (entry, at) => entry.onDelete === "Cascade" && hasDependents(entry, entries[at]!),
+  );
   const shared = cascading.some((entry) => entry.shared);
   const placeOf = ({ metadata: { namespace, name } }: KubeObject) =>
     !shared ? { namespace, name } : local ? { namespace } : {};
@@ -120,8 +123,7 @@ export async function confirm(
   const asked = new Map(terminating.map((target) => [target.metadata.uid, target]));
   return {
     view: {
-      dependents: (entry, term, namespace) =>
-        entries[rule.entries.indexOf(entry)]!.dependents(entry, term, namespace),
+      dependents: (entry, term, namespace) => entries[rule.entries.indexOf(entry)]!.dependents(entry, term, namespace),
       targets: (term) => targets.targets(term),
       find(ref) {
         const list = byName.find(({ covers }) => covers(ref));
