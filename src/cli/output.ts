@@ -7,13 +7,15 @@ import { jsonPieces } from "./render/json.ts";
 import type { Picture } from "./render/picture.ts";
 import { paint, printable } from "./terminal.ts";
 
-export type Format = "text" | "json" | "yaml" | "html" | "dot";
+export type Format = "text" | "json" | "yaml" | "markdown" | "html" | "dot";
 
 export interface Report {
   /** What `json` and `yaml` print. */
   data: { unread: readonly Unread[] };
   /** Without the `unread` list, which is added. */
   text(): string;
+  /** Needed for `markdown`. It is given the `unread` list, as lines. */
+  markdown?(unread: string[]): string;
   /** Needed for `html` and `dot`. */
   picture?(): Picture;
 }
@@ -54,6 +56,8 @@ async function render(format: Exclude<Format, "json">, report: Report): Promise<
       return text();
     case "yaml":
       return (await import("./render/yaml.ts")).renderYaml(data);
+    case "markdown":
+      return report.markdown!(unreadLines(data.unread));
     case "dot":
       return (await import("./render/dot.ts")).renderDot(
         picture(),

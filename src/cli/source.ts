@@ -14,6 +14,8 @@ import { clusterLookup, snapshotLookup, type Lookup } from "./targets/lookup.ts"
 import { resolveTargets } from "./targets/resolve.ts";
 import { usage } from "./targets/spelling.ts";
 import { paint, printable } from "./terminal.ts";
+import { LastritesError } from "../model/errors.ts";
+import { describeRelease, findRelease, releaseRecordedBy, type HelmRelease, type ReleaseName } from "../model/helm.ts";
 
 /** What an inspecting command looks at: a cluster, or what `--from` names. */
 export interface Source extends SnapshotReader {
@@ -24,10 +26,12 @@ export interface Source extends SnapshotReader {
    * both when no objects were asked for and when none matched: `namesTargets` tells the two apart.
    */
   resolve(args: readonly string[], flags?: TargetFlags): Promise<Ref[]>;
+  /** A Helm release, if it is on record, and the names of all releases in its namespace. */
+  release(wanted: ReleaseName): Promise<{ release?: HelmRelease; names: string[] }>;
   close(): Promise<void>;
 }
 
-type SourceFlags = TargetFlags & { from?: string[]; with?: string[] };
+type SourceFlags = TargetFlags & { from?: string[]; with?: string[]; after?: string[]; release?: string };
 
 export function addSourceFlags(command: Command): Command {
   const description =
@@ -41,19 +45,20 @@ export async function openSource(command: Command): Promise<Source> {
     return async (args, given) => resolveTargets(await lookup(), args, { ...flags, ...given }, note);
   };
   const profiles = await userProfiles(command);
-  const readers = Object.entries({ "--from": flags.from, "--with": flags.with, "-f": flags.filename });
+  const readers = Object.entries({ "--from": flags.from, "--with": flags.with, "--after": flags.after, "-f": flags.filename });
   const piped = readers.flatMap(([flag, paths]) => (paths?.includes("-") ? flag : []));
   if (piped.length > 1) throw usage(`${piped[0]} and ${piped[1]} cannot both read standard input`);
   const overlay = flags.with && (await (await import("./overlay.ts")).readOverlay(flags.with, flags.recursive, note));
-  const options = { profiles, rules: overlay?.rules };
   const noteBroken = brokenProfileNoter(note);
+  const options = { profiles, rules: overlay?.rules, ...(overlay && { allReleases: Boolean(flags.release) }) };
   async function fixed(snapshot: Snapshot, namespace: string): Promise<Source> {
     noteBroken(snapshot);
     const { reusedFor } = await import("../kube/snapshot/load.ts");
     const saved = Boolean(flags.from) && snapshot.origin === "cluster";
     const laid = overlay?.layOver(snapshot, { namespace, saved }) ?? snapshot;
     const resolve = resolver(() => snapshotLookup(laid, namespace));
-    return { namespace, resolve, snapshot: async (focus) => reusedFor(laid, focus), close: async () => {} };
+    const release: Source["release"] = async (wanted) => releaseIn(laid, wanted);
+    return { namespace, resolve, release, snapshot: async (focus) => reusedFor(laid, focus), close: async () => {} };
   }
 
   if (flags.from) {
@@ -69,6 +74,7 @@ export async function openSource(command: Command): Promise<Source> {
     namespace: client.namespace,
     resolve: resolver(() => clusterLookup(client)),
     snapshot: (focus, more) => readCluster(client, focus, { ...more, ...options }).then(noteBroken),
+    release: async (wanted) => (await import("../kube/helm/read.ts")).readRelease(client, wanted),
     close: () => client.close(),
   };
 }
@@ -107,6 +113,16 @@ async function readSaved(paths: string[], options: LoadOptions): Promise<Snapsho
   return snapshot;
 }
 
-function note(text: string): void {
+function releaseIn({ helmReleases = [], objects, unread }: Snapshot, wanted: ReleaseName) {
+  const release = findRelease(helmReleases, wanted);
+  const names = objects.flatMap((one) => (one.metadata.namespace === wanted.namespace && releaseRecordedBy(one)?.name) || []);
+  if (!release && names.includes(wanted.name)) {
+    const reason = unread.find(({ resource }) => resource === describeRelease(wanted))?.reason ?? "take a new snapshot";
+    throw new LastritesError("InvalidRelease", `the snapshot does not say what ${describeRelease(wanted)} has: ${reason}`);
+  }
+  return { release, names: [...new Set(names)] };
+}
+
+export function note(text: string): void {
   process.stderr.write(`${paint("yellow", "note:", process.stderr)} ${printable(text)}\n`);
 }

@@ -31,6 +31,7 @@ export const CAUSE_CODES = [
   "EvictionRefused",
   "CleanupFailing",
   "ControllerWaiting",
+  "UninstallUnfinished",
   "JobGone",
   "PodNotStopping",
   "NamespaceNotSwept",

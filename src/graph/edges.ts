@@ -251,6 +251,8 @@ export interface Source {
   servers?(graph: Graph, object: KubeObject): Needs["ways"][];
   /** What may explain why a live object is there, for someone who thought that it had been deleted. */
   notes?(graph: Graph, object: KubeObject): (string | false | undefined)[];
+  /** Who creates the object again if it is deleted, and when. The first source to answer counts. */
+  putBack?(graph: Graph, object: KubeObject): { by: Ref; reason: string } | undefined;
   /** What a plan that deletes these objects has to assume. */
   assumptions?(graph: Graph, deleted: ReadonlySet<KubeObject>): (string | false)[];
   /** Findings for `audit` that belong to the cluster, and not to the edges of one object. */

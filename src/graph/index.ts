@@ -17,6 +17,7 @@ const EDGES = implementing("edges");
 const FINALIZER = implementing("finalizer");
 const CLEANUP = implementing("cleanup");
 const USES = implementing("uses");
+const PUT_BACK = implementing("putBack");
 const SERVERS = implementing("servers");
 
 /** All that follows from asking this object to go, apart from the writes that release it. */
@@ -75,6 +76,10 @@ export function usesOf(graph: Graph, object: KubeObject): Uses[] {
 
 export function serversOf(graph: Graph, object: KubeObject): Needs["ways"][] {
   return SERVERS.flatMap((source) => source(graph, object));
+}
+
+export function putBackOf(graph: Graph, object: KubeObject): ReturnType<NonNullable<Source["putBack"]>> {
+  return PUT_BACK.map((source) => source(graph, object)).find(Boolean);
 }
 
 export function leftoversIn(graph: Graph): Leftover[] {

@@ -4,8 +4,12 @@ import type { PlanOptions, PlanReport } from "../analysis/plan/report.ts";
 import { LastritesError } from "../model/errors.ts";
 import { Graph } from "../model/graph.ts";
 import { describeSome, type Ref } from "../model/object.ts";
-import { EMPTY_SNAPSHOT } from "../model/snapshot.ts";
+import { EMPTY_SNAPSHOT, type ProbeRequest } from "../model/snapshot.ts";
 import type { SnapshotReader } from "./reader.ts";
+import { planUninstall } from "../analysis/plan/uninstall.ts";
+import type { Client } from "../kube/client.ts";
+import { focusOf, type HelmRelease } from "../model/helm.ts";
+import type { Propagation } from "../model/marks.ts";
 
 /** Reads what a delete of the targets would reach, and plans that delete. With `probe` it sends dry runs too. */
 export async function previewDelete(
@@ -27,9 +31,25 @@ export async function previewDelete(
     throw new LastritesError("NotFound", `${describeSome(missing)} not found`);
   }
   if (!probe || !reader.client) return report;
-  const requests = probesFor(graph, targets, report, cascade);
-  const probes = await (await import("../kube/snapshot/probe.ts")).probe(reader.client, requests.slice(0, MAX_PROBES));
-  const probed = plan(new Graph({ ...snapshot, probes }), targets, { cascade });
+  return withProbes(reader.client, graph, probesFor(graph, targets, report, cascade), (probed) => plan(probed, targets, { cascade }));
+}
+
+/** The same for `helm uninstall`. */
+export async function previewUninstall(
+  reader: SnapshotReader,
+  release: HelmRelease,
+  { cascade, probe }: { cascade: Propagation; probe?: boolean },
+): Promise<ReturnType<typeof planUninstall>> {
+  const graph = new Graph({ ...(await reader.snapshot(focusOf(release))), probes: [] });
+  const report = planUninstall(graph, release, cascade);
+  if (!probe || !reader.client) return report;
+  const requests = probesFor(graph, report.release.deletes, report, cascade);
+  return withProbes(reader.client, graph, requests, (probed) => planUninstall(probed, release, cascade));
+}
+
+async function withProbes<T extends PlanReport>(client: Client, graph: Graph, requests: ProbeRequest[], planOn: (graph: Graph) => T): Promise<T> {
+  const probes = await (await import("../kube/snapshot/probe.ts")).probe(client, requests.slice(0, MAX_PROBES));
+  const probed = planOn(new Graph({ ...graph.snapshot, probes }));
   if (probes.length < requests.length) {
     probed.notes.push(`Only ${probes.length} of ${requests.length} dry runs were made and answered.`);
   }

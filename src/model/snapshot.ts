@@ -2,6 +2,7 @@ import type { ApiResource, Unread } from "./kinds.ts";
 import type { RequestedPropagation } from "./marks.ts";
 import type { KubeObject, Ref } from "./object.ts";
 import type { DeletionProfile } from "./profile/spec.ts";
+import type { HelmRelease } from "./helm.ts";
 
 /** What the inspecting commands know of a cluster. They judge this and nothing else, so it is also a bug report. */
 export interface Snapshot {
@@ -23,6 +24,8 @@ export interface Snapshot {
   focus?: Ref[];
   /** The user's DeletionProfiles. Absent from a snapshot that was taken without the fields that profiles read. */
   profiles?: DeletionProfile[];
+  /** The Helm releases whose records were read. */
+  helmReleases?: HelmRelease[];
   unread: Unread[];
   probes: Probe[];
 }

@@ -13,6 +13,7 @@ import { findRefused } from "./refused.ts";
 import type { Deletion, PlanOptions, PlanReport } from "./report.ts";
 import { findStuck } from "./stuck.ts";
 import { findBroken, findLeftBehind } from "./survivors.ts";
+import { findPutBack } from "./put-back.ts";
 
 export type { Deletion, PlanCause, PlanOptions, PlanReport } from "./report.ts";
 
@@ -70,6 +71,7 @@ function reportOn(state: Simulation, targets: readonly Ref[]): PlanReport {
     kept: findLeftBehind(state, asked, "kept", ref),
     leaked: findLeftBehind(state, asked, "leaked", ref),
     unknown: findUnknown(state, deleted, ref),
+    ...findPutBack(state, deleted, ref),
     missing: targets.filter((target) => !findTarget(graph, target)),
     notes: assumptionsFor(graph, new Set(deleted.map(({ object }) => object))),
     unread: graph.snapshot.unread,

@@ -44,6 +44,8 @@ export interface PlanReport {
   leaked: (PlanEntry & { reason: string })[];
   /** What has a finalizer whose work is not known. */
   unknown: (PlanEntry & { finalizer: string })[];
+  /** What a deployer creates again after it has been deleted. Absent if there is nothing. */
+  putBack?: (PlanEntry & { by: Ref; reason: string })[];
   /** Named, and not there. */
   missing: Ref[];
   /** What the plan had to assume. */

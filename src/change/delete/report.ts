@@ -3,6 +3,7 @@ import type { Ref } from "../../model/object.ts";
 import type { PlanReport } from "../../analysis/plan/report.ts";
 import type { WhyReport } from "../../analysis/why/index.ts";
 import type { FailOn, Obstacle } from "../index.ts";
+import type { ReleaseSummary } from "../../analysis/plan/uninstall.ts";
 
 /** As `plan`, but `stuck` and `refused` hold only what the waves do not cure. */
 export interface DeletePlan extends PlanReport {
@@ -11,6 +12,8 @@ export interface DeletePlan extends PlanReport {
   cured: Ref[];
   /** The volumes that `--retain-volumes` sets to `Retain` first. The rest of the plan takes that as done. */
   retains?: Ref[];
+  /** With `--release`. The last wave is then the one that `helm uninstall` sends. */
+  release?: ReleaseSummary;
 }
 
 export type DeleteOutcome =
@@ -29,6 +32,8 @@ export interface DeleteResult {
   outcome: DeleteOutcome;
   /** The DELETEs that the server accepted. */
   sent: Ref[];
+  /** Whether `helm uninstall` was started. What it deleted is not in `sent`. */
+  handedOver?: boolean;
   /** The volumes that were set to `Retain`. */
   retained: Ref[];
   /** The values of `--fail-on` that stopped it. */

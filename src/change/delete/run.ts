@@ -14,7 +14,16 @@ import { isInUseMark } from "./forecast.ts";
 import type { DeleteOutcome, DeletePlan, DeleteResult } from "./report.ts";
 import type { DeleteSchedule } from "./schedule.ts";
 
+/** Another program, which sends the DELETEs of the last wave in our place. */
+export interface HandOver {
+  /** The ways in which it would no longer do what was shown. */
+  changes(): Promise<Obstacle[]>;
+  /** Throws if it fails. */
+  run(signal: AbortSignal): Promise<void>;
+}
+
 export interface DeleteRunOptions {
+  handOver?: HandOver;
   /** Reads the cluster anew. */
   read(signal: AbortSignal): Promise<Snapshot>;
   /** The selector that picked the named objects, which must still match. */
@@ -60,6 +69,7 @@ export async function runDelete(
 
   /** The wave under way. After the last wave, it is waiting for the volumes. */
   let at = 0;
+  let handedOver = false;
   /** What the last wait has not seen to go. `isForGate` if that wait came before the wave's deletes. */
   let waiting: { pending: ReadonlyMap<string, KubeObject>; isForGate: boolean } | undefined;
   const showWait = (isForGate: boolean) => (pending: ReadonlyMap<string, KubeObject>, trouble?: string) => {
@@ -79,6 +89,7 @@ export async function runDelete(
       retained: objectsOf("patch"),
       remaining: [...new Set([...left, ...later.flat()])].map(refOf),
       obstacles,
+      ...(handedOver && { handedOver }),
       waitingFor: pending.length > 0 ? pending : left,
     };
   }
@@ -86,9 +97,18 @@ export async function runDelete(
   /** Reads the cluster, and throws if the plan has changed. `assumedRetained` are not retained yet. */
   async function judge(assumedRetained: readonly KubeObject[] = []): Promise<Graph> {
     const graph = new Graph({ ...withRetained(await options.read(signal), assumedRetained), probes });
-    const obstacles = changesIn(graph, shown, report, at, options.selector);
+    const obstacles = [...((await options.handOver?.changes()) ?? []), ...changesIn(graph, shown, report, at, options.selector)];
     if (obstacles.length > 0) throw new PlanChanged(obstacles);
     return graph;
+  }
+
+  function handingOver(handOver: HandOver, first: KubeObject): ChangeStep {
+    const send = async () => {
+      handedOver = true;
+      await handOver.run(signal);
+      return "done" as const;
+    };
+    return { writes: [{ verb: "custom", object: refOf(first), send }], check: (writes) => judge().then(() => writes) };
   }
 
   function* steps(): Generator<ChangeStep> {
@@ -107,7 +127,8 @@ export async function runDelete(
         awaits: wave.steps.flatMap((step) => (step.gated ? step.object : [])),
         wait: { isDone: isUnmarked, onChange: showWait(true) },
       };
-      yield {
+      if (options.handOver && wave === shown.waves.at(-1)) yield handingOver(options.handOver, wave.steps[0]!.object);
+      else yield {
         writes: wave.steps.map(({ object, gated }) => ({
           verb: "delete",
           object: refOf(object),

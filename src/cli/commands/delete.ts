@@ -7,7 +7,7 @@ import {
   type DeleteReport,
   type DeleteResult,
 } from "../../change/delete/report.ts";
-import { runDelete, type DeleteRunOptions } from "../../change/delete/run.ts";
+import { runDelete, type DeleteRunOptions, type HandOver } from "../../change/delete/run.ts";
 import { describeSchedule, schedule, type DeleteSchedule } from "../../change/delete/schedule.ts";
 import { readUsers } from "../../change/delete/users.ts";
 import { failedConditions, volumesToRetain, withRetained, type FailOn } from "../../change/index.ts";
@@ -17,7 +17,7 @@ import { Graph } from "../../model/graph.ts";
 import type { RequestedPropagation } from "../../model/marks.ts";
 import { refOf, type Ref } from "../../model/object.ts";
 import { parseSelector } from "../../model/selector.ts";
-import { EMPTY_SNAPSHOT } from "../../model/snapshot.ts";
+import { EMPTY_SNAPSHOT, type Snapshot } from "../../model/snapshot.ts";
 import { addCascadeFlag, addFailOnFlag, addRetainVolumesFlag, timeoutMs } from "../flags.ts";
 import { addOutputFlag, planStream, printReport, unreadText } from "../output.ts";
 import { addProfilesFlag } from "../profiles.ts";
@@ -25,10 +25,16 @@ import { startProgress, type Progress } from "../progress.ts";
 import { deletePlanText, outcomeText, waitingText, waveText } from "../render/delete.ts";
 import { renderWhy } from "../render/why.ts";
 import { openSource, type Source } from "../source.ts";
-import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
+import { addTargetFlags, namesTargets } from "../targets.ts";
 import { canAsk, confirm, EXIT, exitCode, interruption, printable } from "../terminal.ts";
+import { describeHandOver, withHandOver } from "../../change/delete/release.ts";
+import { uninstallOf } from "../../graph/sources/inventories/helm.ts";
+import { objectsThat } from "../../graph/tool-run.ts";
+import { focusOf, type HelmRelease } from "../../model/helm.ts";
+import type { ConnectionFlags } from "../connection.ts";
+import { addReleaseFlag, checkReleaseFlag, helmPolicy, requireRelease, type ReleaseFlags } from "../release.ts";
 
-interface Flags extends TargetFlags {
+interface Flags extends ReleaseFlags, ConnectionFlags {
   cascade: RequestedPropagation;
   timeout?: number;
   dryRun?: boolean;
@@ -47,6 +53,7 @@ const OUTCOMES_THAT_EXIT_2: DeleteOutcome[] = ["blocked", "refused", "changed", 
 export function define(command: Command): void {
   addProfilesFlag(command);
   command.argument("[objects...]", "as for kubectl delete: ns/shop, deploy web api, or a kind with -l or --all");
+  addReleaseFlag(command, "delete what needs this Helm release's controllers, and then run helm uninstall");
   addOutputFlag(addRetainVolumesFlag(addFailOnFlag(addCascadeFlag(addTargetFlags(command)))))
     .option("--timeout <duration>", "how long to wait in all, or 0 for no limit (default: 5m)", timeoutMs)
     .option("--dry-run", "show the plan and change nothing")
@@ -55,17 +62,42 @@ export function define(command: Command): void {
     .option("-y, --yes", "do not ask")
     .action(async (args: string[]) => {
       const flags = command.optsWithGlobals<Flags>();
-      if (!namesTargets(args, flags))
-        throw new LastritesError("Usage", "name what to delete, such as ns/shop, or pass -f");
+      checkReleaseFlag(args, flags);
+      if (!namesTargets(args, flags) && !flags.release)
+        throw new LastritesError("Usage", "name what to delete, such as ns/shop, or pass -f or --release");
       const source = await openSource(command);
-      await remove(command, source, await source.resolve(args, flags), flags).finally(() => source.close());
+      await remove(command, source, args, flags).finally(() => source.close());
     });
 }
 
-/** Reads the cluster, and makes the plan that is shown. */
-async function prepare(source: Source, targets: Ref[], flags: Flags) {
+/** What is to be deleted, and the cluster around it. */
+interface Subject {
+  snapshot: Snapshot;
+  targets: Ref[];
+  release?: HelmRelease;
+  handOver?: HandOver;
+  /** Our own waves would then leave the release half deleted. */
+  helmMayFail?: boolean;
+}
+
+async function readSubject(source: Source, args: string[], flags: Flags): Promise<Subject> {
+  if (!flags.release) {
+    const targets = await source.resolve(args, flags);
+    return { targets, snapshot: targets.some(({ uid }) => uid) ? await source.snapshot(targets) : EMPTY_SNAPSHOT };
+  }
+  const release = await requireRelease(source, flags.release);
+  const options = { ...flags, cascade: helmPolicy(flags.cascade), timeoutMs: flags.timeout ?? DEFAULT_TIMEOUT_MS };
+  const handOver = flags.dryRun ? undefined : await (await import("../helm.ts")).prepareHandOver(source.client!, release, options);
+  const snapshot = await source.snapshot(focusOf(release));
+  const run = uninstallOf(new Graph(snapshot), release, options.cascade);
+  // We delete nothing that Helm might leave.
+  const targets = objectsThat(run, "deleted").map(refOf);
+  return { snapshot, targets, release, handOver, helmMayFail: Boolean(run.failure) };
+}
+
+/** Makes the plan that is shown. */
+async function prepare(source: Source, { snapshot, targets, release }: Subject, flags: Flags) {
   const client = source.client!;
-  const snapshot = targets.some(({ uid }) => uid) ? await source.snapshot(targets) : EMPTY_SNAPSHOT;
   let shown = schedule(new Graph(snapshot), targets, flags.cascade);
   const retain = flags.retainVolumes ? volumesToRetain(shown.scope.graph, describeSchedule(shown)) : [];
   const { users, unread } = await readUsers(client, shown.scope);
@@ -74,7 +106,8 @@ async function prepare(source: Source, targets: Ref[], flags: Flags) {
   }
   const mayStart = !flags.dryRun && (flags.yes || canAsk());
   if (mayStart || flags.probe) shown = await withDryRuns(client, shown);
-  const plan = describeSchedule(shown);
+  if (release) shown = withHandOver(shown);
+  const plan = release ? describeHandOver(shown, release, helmPolicy(flags.cascade)) : describeSchedule(shown);
   plan.unread = [...plan.unread, ...unread];
   if (flags.retainVolumes) plan.retains = retain.map(refOf);
   // `plan` advises --probe, which this command has then done or is about to.
@@ -82,9 +115,10 @@ async function prepare(source: Source, targets: Ref[], flags: Flags) {
   return { shown, plan, retain };
 }
 
-async function remove(command: Command, source: Source, targets: Ref[], flags: Flags): Promise<void> {
+async function remove(command: Command, source: Source, args: string[], flags: Flags): Promise<void> {
   const client = source.client!;
-  const { shown, plan, retain } = await prepare(source, targets, flags);
+  const subject = await readSubject(source, args, flags);
+  const { shown, plan, retain } = await prepare(source, subject, flags);
   let isShown = false;
   async function finish(result: Partial<DeleteResult> & { outcome: DeleteOutcome }, why?: string): Promise<void> {
     const remaining = plan.waves.flatMap(({ awaits }) => awaits);
@@ -98,7 +132,7 @@ async function remove(command: Command, source: Source, targets: Ref[], flags: F
 
   const failedOn = failedConditions(plan, flags.failOn);
   if (failedOn.length > 0) return finish({ outcome: "blocked", failedOn });
-  if (isBlocked(plan) && (flags.dryRun || !flags.force)) return finish({ outcome: "blocked" });
+  if ((isBlocked(plan) || subject.helmMayFail) && (flags.dryRun || !flags.force)) return finish({ outcome: "blocked" });
   if (flags.dryRun) return finish({ outcome: "planned" });
   if (plan.waves.length === 0) return finish({ outcome: "deleted" });
 
@@ -110,7 +144,7 @@ async function remove(command: Command, source: Source, targets: Ref[], flags: F
     throw error;
   });
 
-  const { waitingFor, ...result } = await carryOut(source, shown, plan, retain, flags);
+  const { waitingFor, ...result } = await carryOut(source, shown, plan, { retain, handOver: subject.handOver }, flags);
   if (result.outcome !== "timed-out" && result.outcome !== "unreclaimed") return finish(result);
   try {
     const refs = waitingFor.map(refOf);
@@ -127,7 +161,7 @@ async function carryOut(
   source: Source,
   shown: DeleteSchedule,
   plan: DeletePlan,
-  retain: DeleteRunOptions["retain"],
+  options: Pick<DeleteRunOptions, "retain" | "handOver">,
   flags: Flags,
 ) {
   let progress: Progress | undefined;
@@ -141,14 +175,14 @@ async function carryOut(
   try {
     return await runDelete(source.client!, shown, plan, {
       read: (signal) => source.snapshot(shown.targets, { signal }),
-      retain,
+      ...options,
       selector: flags.selector && !flags.filename ? parseSelector(flags.selector) : undefined,
       timeoutMs: flags.timeout ?? DEFAULT_TIMEOUT_MS,
       signal: interruption(),
       onWave(at) {
         progress?.end();
         wave = `Wave ${at + 1} of ${plan.waves.length}`;
-        const text = `${wave}: ${waveText(plan.waves[at]!)}`;
+        const text = `${wave}: ${waveText(plan, at)}`;
         process.stderr.write(`${printable(text)}\n`);
         progress = startProgress(text);
         status = undefined;

@@ -1,51 +1,79 @@
 import type { Command } from "commander";
-import { isTroubled } from "../../analysis/plan/index.ts";
+import { isTroubled, type PlanReport } from "../../analysis/plan/index.ts";
 import { failedConditions, type FailOn } from "../../change/fail-on.ts";
-import { previewDelete } from "../../inspect/preview.ts";
-import { LastritesError } from "../../model/errors.ts";
+import { previewDelete, previewUninstall } from "../../inspect/preview.ts";
+import type { ChangeReport } from "../../inspect/change.ts";
 import type { RequestedPropagation } from "../../model/marks.ts";
 import { addCascadeFlag, addFailOnFlag, repeated } from "../flags.ts";
 import { addOutputFlag, printReport } from "../output.ts";
 import { failedOnText } from "../render/gates.ts";
-import { planPicture, planText } from "../render/plan.ts";
-import { addSourceFlags, openSource } from "../source.ts";
-import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
+import { planOutline, planPicture, planText } from "../render/plan.ts";
+import { addSourceFlags, openSource, type Source } from "../source.ts";
+import { addTargetFlags, namesTargets } from "../targets.ts";
 import { exitCode } from "../terminal.ts";
+import { addReleaseFlag, checkReleaseFlag, helmPolicy, requireRelease, type ReleaseFlags } from "../release.ts";
+import { planMarkdown } from "../render/markdown.ts";
+import { usage } from "../targets/spelling.ts";
 
-type Flags = TargetFlags & {
+type Flags = ReleaseFlags & {
   cascade: RequestedPropagation;
   probe?: boolean;
   from?: string[];
   with?: string[];
+  after?: string[];
+  bundle?: string;
   failOn?: FailOn[];
 };
 
 export function define(command: Command): void {
   command.argument("[objects...]", "as for kubectl delete: ns/shop, deploy web api, or a kind with -l or --all");
   addFailOnFlag(addCascadeFlag(addTargetFlags(command)));
+  addReleaseFlag(command, "preview helm uninstall of this release, or with --after its upgrade");
+  command.option(
+    "--after <path>",
+    "preview a change: what the release, Kustomization, Application, bundle or -f has now and these manifests do not; can be repeated",
+    repeated,
+  );
+  command.option("--bundle <name>", "with --after: the bundle, named as for sync");
   command.option("--probe", "ask the server by dry runs whether it would refuse; this calls admission webhooks");
   command.option(
     "--with <path>",
     "plan as if these manifests, such as a new rule, were applied; can be repeated",
     repeated,
   );
-  addOutputFlag(addSourceFlags(command), ["text", "json", "yaml", "html", "dot"]);
+  addOutputFlag(addSourceFlags(command), ["text", "json", "yaml", "markdown", "html", "dot"]);
   command.action(async (args: string[]) => {
     const flags = command.optsWithGlobals<Flags>();
-    if (!namesTargets(args, flags))
-      throw new LastritesError("Usage", "name what to delete, such as ns/shop, or pass -f");
-    if (flags.probe && flags.from)
-      throw new LastritesError("Usage", "--probe needs a cluster, so it cannot go with --from");
-    if (flags.probe && flags.with)
-      throw new LastritesError("Usage", "--probe asks the server, which does not have the manifests of --with");
+    checkFlags(command, args, flags);
     const source = await openSource(command);
-    const report = await previewDelete(source, await source.resolve(args, flags), flags).finally(() => source.close());
+    const report = await preview(source, args, flags).finally(() => source.close());
     const failedOn = failedConditions(report, flags.failOn);
+    const fails = isTroubled(report) || failedOn.length > 0;
     await printReport(command, {
       data: { ...report, ...(failedOn.length > 0 && { failedOn }) },
       text: () => `${planText(report).trimEnd()}\n\n${failedOnText(failedOn)}`,
+      markdown: (unread) => planMarkdown(planOutline(report), { fails, failedOn, unread }),
       picture: () => planPicture(report),
     });
-    process.exitCode = exitCode(isTroubled(report) || failedOn.length > 0, report.unread);
+    process.exitCode = exitCode(fails, report.unread);
   });
+}
+
+function checkFlags(command: Command, args: readonly string[], flags: Flags): void {
+  checkReleaseFlag(args, flags);
+  if (flags.bundle !== undefined && !flags.after) throw usage("--bundle needs --after, with the bundle's new manifests");
+  if (!namesTargets(args, flags) && !flags.release && !flags.after)
+    throw usage("name what to delete, such as ns/shop, or pass -f or --release");
+  if (flags.probe && flags.from) throw usage("--probe needs a cluster, so it cannot go with --from");
+  if (flags.probe && (flags.with ?? flags.after))
+    throw usage(`--probe asks the server, which does not have the manifests of ${flags.with ? "--with" : "--after"}`);
+  if (flags.after && command.getOptionValueSource("cascade") === "cli")
+    throw usage("with --after the deployer chooses the policy, so leave out --cascade");
+}
+
+async function preview(source: Source, args: string[], flags: Flags): Promise<PlanReport & Partial<Pick<ChangeReport, "change" | "release">>> {
+  const { after, release, probe } = flags;
+  if (after) return (await import("../after.ts")).previewAfter(source, args, { ...flags, after });
+  if (!release) return previewDelete(source, await source.resolve(args, flags), flags);
+  return previewUninstall(source, await requireRelease(source, release), { cascade: helmPolicy(flags.cascade), probe });
 }

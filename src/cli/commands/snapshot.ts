@@ -42,8 +42,8 @@ async function run(args: string[], flags: TargetFlags & { output?: string }, com
     const namespace = focus.length === 0 && !flags.allNamespaces && command.optsWithGlobals<TargetFlags>().namespace;
     if (!source.client && focus.length > 0) throw usage("--from is saved whole: name no objects with it");
     const snapshot = await (namespace
-      ? source.snapshot([{ ...NAMESPACE, name: namespace }], { preview: false })
-      : source.snapshot(focus));
+      ? source.snapshot([{ ...NAMESPACE, name: namespace }], { preview: false, allReleases: true })
+      : source.snapshot(focus, { allReleases: true }));
     if (file) await save(file, formatSnapshot(snapshot));
     else Readable.from(formatSnapshot(snapshot)).pipe(process.stdout);
     const saved = file && `Saved ${count(snapshot.objects.length, "object")} to ${printable(file)}`;

@@ -3,9 +3,13 @@ import { diagnose } from "../../inspect/diagnose.ts";
 import { NAMESPACE } from "../../model/kinds.ts";
 import { addOutputFlag, printReport } from "../output.ts";
 import { pictureOfWhy, renderWhy } from "../render/why.ts";
-import { addSourceFlags, openSource } from "../source.ts";
-import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
+import { addSourceFlags, openSource, type Source } from "../source.ts";
+import { addTargetFlags, namesTargets } from "../targets.ts";
 import { exitCode, printable } from "../terminal.ts";
+import { remainsOfRelease, withRelease } from "../../inspect/release.ts";
+import { describeRelease } from "../../model/helm.ts";
+import { didYouMean, nearest } from "../../model/nearest.ts";
+import { addReleaseFlag, checkReleaseFlag, type ReleaseFlags } from "../release.ts";
 
 export function define(command: Command): void {
   command
@@ -15,26 +19,20 @@ export function define(command: Command): void {
     )
     .option("--no-probe", "send no dry runs, which find a webhook or policy that refuses the deletion")
     .option("--no-logs", "do not read the recent log and the flags of a running controller that holds an object");
+  addReleaseFlag(command, "explain what an uninstall of this Helm release waits for, or has left behind");
   addOutputFlag(addSourceFlags(addTargetFlags(command)), ["text", "json", "yaml", "html", "dot"]).action(run);
 }
 
 async function run(args: string[], _: unknown, command: Command): Promise<void> {
-  const flags = command.optsWithGlobals<TargetFlags & { probe: boolean; logs: boolean }>();
+  const flags = command.optsWithGlobals<ReleaseFlags & { probe: boolean; logs: boolean }>();
+  checkReleaseFlag(args, flags);
   const source = await openSource(command);
   try {
-    const named = namesTargets(args, flags);
-    const refs = await source.resolve(args, flags);
-    const namespace = named || flags.allNamespaces ? undefined : flags.namespace;
-    const focus = namespace ? [{ ...NAMESPACE, name: namespace }] : refs;
-    const snapshot = await source.snapshot(focus, { preview: false });
-    const subject = named ? refs : { namespace };
+    const { snapshot, subject, nothing } = await (flags.release ? askOfRelease(source, flags.release) : askOfObjects(source, args, flags));
     const { graph, report } = await diagnose(snapshot, subject, source.client, {
       probe: flags.probe,
       logs: flags.logs,
     });
-    const nothing = named
-      ? "No objects match."
-      : `Nothing is terminating${namespace ? ` in namespace ${namespace}` : ""}.`;
     await printReport(command, {
       data: report,
       text: () => (report.targets.length > 0 ? renderWhy(graph, report, command.parent?.name()) : printable(nothing)),
@@ -45,4 +43,25 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
   } finally {
     await source.close();
   }
+}
+
+/** `nothing` is what to say if there is no object to explain. */
+async function askOfObjects(source: Source, args: string[], flags: ReleaseFlags) {
+  const named = namesTargets(args, flags);
+  const refs = await source.resolve(args, flags);
+  const namespace = named || flags.allNamespaces ? undefined : flags.namespace;
+  const snapshot = await source.snapshot(namespace ? [{ ...NAMESPACE, name: namespace }] : refs, { preview: false });
+  const nothing = named ? "No objects match." : `Nothing is terminating${namespace ? ` in namespace ${namespace}` : ""}.`;
+  return { snapshot, subject: named ? refs : { namespace }, nothing };
+}
+
+/** Once the record is purged, only the marks on objects lead to them, so the whole cluster is read. */
+async function askOfRelease(source: Source, name: string) {
+  const wanted = { namespace: source.namespace, name };
+  const { release, names } = await source.release(wanted);
+  const snapshot = withRelease(await source.snapshot([], { preview: false }), release);
+  const nothing = release
+    ? `${describeRelease(wanted)} is ${release.status}, and none of its objects is terminating.`
+    : `There is no ${describeRelease(wanted)} on record, and nothing is left of one${didYouMean(nearest(name, names)) || "."}`;
+  return { snapshot, subject: remainsOfRelease(snapshot, wanted, release), nothing };
 }

@@ -13,7 +13,11 @@ const MAX_OBSTACLES = 10;
 /** Kinds that Kubernetes creates from other objects. They are the first to be cut from a long list. */
 const DERIVED = ["Event", "Pod", "ReplicaSet", "ControllerRevision", "Endpoints", "EndpointSlice", "Lease"];
 
-export function waveText({ deletes, awaits }: DeletePlan["waves"][number]): string {
+export function waveText({ waves, release }: DeletePlan, at: number): string {
+  const { deletes, awaits } = waves[at]!;
+  if (release && at === waves.length - 1) {
+    return `run helm uninstall, which deletes ${objects(deletes.map(({ object }) => object))}`;
+  }
   if (deletes.length === 0) return `wait for ${objects(awaits)}`;
   const own = new Set(deletes.map(({ object }) => object.uid));
   const others = awaits.filter(({ uid }) => !own.has(uid));
@@ -33,9 +37,9 @@ export function deletePlanText(report: DeletePlan): string {
   const rest = deleted.filter(({ object }) => !listed.has(object.uid)).map(({ object }) => object);
   const lines = [
     ...(report.retains?.length ? [`  ${retainText(report.retains)}`] : []),
-    ...waves.slice(0, MAX_WAVES).map((wave, at) => `  ${at + 1}  ${waveText(wave)}`),
+    ...waves.slice(0, MAX_WAVES).map((_, at) => `  ${at + 1}  ${waveText(report, at)}`),
     ...(waves.length > MAX_WAVES ? [`  … and ${count(waves.length - MAX_WAVES, "more wave")}`] : []),
-    ...(cured.length > 0 ? [`  All at once, as by kubectl delete, ${objects(cured)} might never go.`] : []),
+    ...(cured.length > 0 ? [`  All at once, as by ${report.release ? "helm uninstall alone" : "kubectl delete"}, ${objects(cured)} might never go.`] : []),
   ];
   const title = waves.length > 1 ? "In waves, each gone before the next" : "In one wave";
   const others = rest.length > 0 ? ["", paint("bold", "Goes with them"), ...byKind(rest)] : [];
@@ -57,18 +61,18 @@ export function waitingText(pending: ReadonlyMap<string, KubeObject>): string {
   return `waiting for ${objects(all.map(refOf))}${finalizers.length > 0 ? `, held by ${sample(finalizers)}` : ""}`;
 }
 
-function doneText({ orphaned }: DeleteReport): string {
+function doneText({ orphaned, kept }: DeleteReport): string {
   const volumes = orphaned.map(({ object }) => object).filter(({ kind }) => kind === VOLUME.kind);
   return volumes.length > 0
     ? `Done. Released, with the data still there: ${objects(volumes)}.`
-    : "Done: all of it is gone.";
+    : `Done: all of it is gone${kept.length > 0 ? `, except what is kept: ${objects(kept.map(({ object }) => object))}` : ""}.`;
 }
 
 const AGAIN = "Run the same command again to go on.";
 
 /** How it ended. `why` is that command's text, after a time-out. */
 export function outcomeText(report: DeleteReport, why = ""): string {
-  const { outcome, sent, retained, remaining, obstacles, failedOn } = report;
+  const { outcome, sent, retained, remaining, obstacles, failedOn, handedOver } = report;
   const kept = retained.length > 0 ? [printable(`Set to Retain, so the data stays: ${objects(retained)}.`)] : [];
   const stopped = (headline: string, advice: string) => {
     const reasons = obstacles.map(({ object, reason }) => `  ${object ? `${describe(object)}: ` : ""}${reason}`);
@@ -86,7 +90,7 @@ export function outcomeText(report: DeleteReport, why = ""): string {
         sent.length > 0 ? `Asked to go so far: ${objects(sent)}.` : `Nothing was ${kept[0] ? "deleted" : "changed"}.`,
       ),
       ...(sent.length > 0 && untouched.length > 0 ? [printable(`Left alone: ${objects(untouched)}.`)] : []),
-      advice,
+      handedOver ? "Helm was started, and may have deleted more. why --release shows what is left, and what to do." : advice,
     ].join("\n");
   };
   switch (outcome) {

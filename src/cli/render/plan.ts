@@ -5,10 +5,15 @@ import { describe, groupKind, keyOf, type Ref } from "../../model/object.ts";
 import { count, sample } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
 import type { Picture } from "./picture.ts";
+import type { ReleaseSummary } from "../../analysis/plan/uninstall.ts";
+import type { ChangeReport } from "../../inspect/change.ts";
+import { describeRelease } from "../../model/helm.ts";
 
 const MAX_GROUPS = 5;
 const MAX_STEPS = 8;
 const MAX_KINDS = 6;
+const MAX_HELM_KINDS = 25;
+const HOOKS = "Helm runs these hooks";
 
 function groups<T>(items: readonly T[], key: (item: T) => string | number): T[][] {
   return [...groupBy(items, key).values()];
@@ -37,8 +42,22 @@ export function objects(refs: readonly Ref[]): string {
 const doubt = ({ confidence }: Pick<PlanEntry, "confidence">) => (confidence === "likely" ? " (likely)" : "");
 const subject = (entries: readonly PlanEntry[]) => objects(entries.map(({ object }) => object)) + doubt(entries[0]!);
 
-function section(style: "red" | "yellow", title: string, blocks: string[][]): string[] {
-  if (blocks.length === 0) return [];
+/** What a plan says, grouped for a reader. The text and the markdown are both made from this, so they cannot differ. */
+export interface PlanOutline {
+  /** Counts, and no text from the cluster. */
+  verdict: string;
+  /** Which uninstall or change is previewed. */
+  about?: string;
+  /** The problems, from the most serious down. Each group is the objects, and then indented lines on what befalls them. */
+  sections: { title: string; style: "red" | "yellow"; groups: string[][] }[];
+  /** What is done, in which order. */
+  order: { title: string; lines: string[] }[];
+  remarks: string[];
+}
+
+type AnyPlan = PlanReport & Partial<Pick<ChangeReport, "change" | "release">>;
+
+function sectionText({ style, title, groups: blocks }: PlanOutline["sections"][number]): string[] {
   const more = blocks.length > MAX_GROUPS + 1 ? [`… and ${count(blocks.length - MAX_GROUPS, "more group")}`] : [];
   const lines = [...(more.length > 0 ? blocks.slice(0, MAX_GROUPS) : blocks).flat(), ...more];
   return ["", paint(["bold", style], title), ...lines.map((line) => `  ${printable(line)}`)];
@@ -68,6 +87,7 @@ export function planSummary(report: PlanReport): string {
     ...tally(orphaned, "orphaned", "may be orphaned"),
     ...tally(leaked, "will leak", "may leak"),
     ...tally(kept, "kept", "may be kept"),
+    ...tally(report.putBack ?? [], "put back", "may be put back"),
   ];
   const finalizers = new Set(unknown.map(({ finalizer }) => finalizer)).size;
   const calm = deleted.length > 0 && stuck.length + refused.length === 0 ? " Nothing hangs." : "";
@@ -115,19 +135,20 @@ function hangs({ stuck }: PlanReport): string[][] {
 function order(deleted: readonly Deletion[]): string[] {
   const steps = groups(deleted, ({ step }) => step);
   const width = String(steps.length).length;
+  const offset = (deleted[0]?.step ?? 1) - 1;
   const draw = (step: Deletion[]) => {
     const lines = groups(step, (e) => `${e.reason}${e.confidence}`).flatMap((alike) => {
       const kinds = groups(alike, ({ object }) => groupKind(object));
       const shown =
         kinds.length > MAX_KINDS ? [...kinds.slice(0, MAX_KINDS - 1), kinds.slice(MAX_KINDS - 1).flat()] : kinds;
-      const why = alike[0]!.via ? `  ${paint("dim", `← ${alike[0]!.reason}`)}` : "";
-      return shown.map((kind, index) => printable(subject(kind)) + (index === 0 ? why : ""));
+      const why = alike[0]!.via ? `  ← ${alike[0]!.reason}` : "";
+      return shown.map((kind, index) => subject(kind) + (index === 0 ? why : ""));
     });
-    return lines.map((line, index) => `  ${(index === 0 ? String(step[0]!.step) : "").padStart(width)}  ${line}`);
+    return lines.map((line, index) => `${(index === 0 ? String(step[0]!.step - offset) : "").padStart(width)}  ${line}`);
   };
   if (steps.length <= MAX_STEPS + 1) return steps.flatMap(draw);
   const middle = steps.slice(MAX_STEPS - 2, -2);
-  const skipped = `  ${"…".padStart(width)}  ${count(middle.length, "more step")} with ${count(middle.flat().length, "object")}`;
+  const skipped = `${"…".padStart(width)}  ${count(middle.length, "more step")} with ${count(middle.flat().length, "object")}`;
   return [...steps.slice(0, MAX_STEPS - 2).flatMap(draw), skipped, ...steps.slice(-2).flatMap(draw)];
 }
 
@@ -138,8 +159,34 @@ function unknownFinalizers({ unknown }: PlanReport): string[][] {
   ]);
 }
 
-/** The summary, then the problems from the most serious down, then the order. The length does not grow with the delete. */
-export function planText(report: PlanReport, inOrder?: string[]): string {
+function about({ change, release }: AnyPlan): string | undefined {
+  if (change) return `The change to ${change.subject} drops ${count(change.dropped.length, "object")} and adds ${change.added.length}.`;
+  return release && `An uninstall of ${describeRelease(release)}, whose revision ${release.revision} is ${release.status}.`;
+}
+
+function hookLines({ release }: AnyPlan): string[] {
+  const lines = (release?.hooks ?? []).map(({ object, event, deletePolicies }) => {
+    const stays = deletePolicies.includes("hook-succeeded") ? "" : ", which stays afterwards";
+    return `${event}: ${describe(object)}${stays}`;
+  });
+  return lines.length > MAX_STEPS ? [...lines.slice(0, MAX_STEPS - 1), `… and ${count(lines.length - MAX_STEPS + 1, "more hook")}`] : lines;
+}
+
+/** Helm's own order of kinds, and then what Kubernetes and other controllers delete in consequence. */
+function uninstallOrder({ deleted }: PlanReport, { deletes }: ReleaseSummary): PlanOutline["order"] {
+  const kinds = groups(deletes, groupKind);
+  const shown = kinds.length > MAX_HELM_KINDS ? [...kinds.slice(0, MAX_HELM_KINDS - 1), kinds.slice(MAX_HELM_KINDS - 1).flat()] : kinds;
+  const own = new Set(deletes.map(({ uid }) => uid));
+  const others = deleted.filter(({ object }) => !own.has(object.uid));
+  const history = others.filter(({ via }) => !via).map(({ object }) => object);
+  const last = history.length > 0 ? [`its history: ${objects(history)}`] : [];
+  return [
+    { title: "Helm deletes, in this order and without waiting", lines: [...shown.map(objects), ...last] },
+    { title: "Goes with them", lines: order(others.filter(({ via }) => via)) },
+  ];
+}
+
+export function planOutline(report: AnyPlan): PlanOutline {
   const { deleted, refused, dataLoss, broken, orphaned, missing, notes } = report;
   const refusals = groups(refused, (e) => e.remedy + describe(e.culprit) + e.confidence).map((group) => [
     subject(group),
@@ -151,19 +198,40 @@ export function planText(report: PlanReport, inOrder?: string[]): string {
     `  ${group.length > 1 ? "need" : "needs"} ${describe(group[0]!.needs)}: ${group[0]!.reason}`,
   ]);
   const remarks = [...(missing.length > 0 ? [`Not found, and so skipped: ${objects(missing)}.`] : []), ...notes];
+  const sections: PlanOutline["sections"] = [
+    { style: "red", title: "Refused", groups: refusals },
+    { style: "red", title: "Hangs", groups: hangs(report) },
+    { style: "red", title: "Data loss", groups: reasoned(dataLoss) },
+    { style: "yellow", title: "Goes once the hang ends", groups: reasoned(report.afterRelease) },
+    { style: "yellow", title: "Unknown", groups: unknownFinalizers(report) },
+    { style: "yellow", title: "Leaks", groups: reasoned(report.leaked) },
+    { style: "yellow", title: "Breaks", groups: breaks },
+    { style: "yellow", title: "Orphaned", groups: reasoned(orphaned) },
+    { style: "yellow", title: "Kept", groups: reasoned(report.kept) },
+    { style: "yellow", title: "Put back", groups: reasoned(report.putBack ?? []) },
+  ];
+  const goes = report.release && !report.change ? uninstallOrder(report, report.release) : [{ title: "Goes, in this order", lines: order(deleted) }];
+  return {
+    verdict: planSummary(report),
+    about: about(report),
+    sections: sections.filter((section) => section.groups.length > 0),
+    order: [{ title: HOOKS, lines: hookLines(report) }, ...goes].filter(({ lines }) => lines.length > 0),
+    remarks,
+  };
+}
+
+/** The length does not grow with the delete. `inOrder` replaces the order in which objects go. */
+export function planText(report: AnyPlan, inOrder?: string[]): string {
+  const outline = planOutline(report);
+  const dimReason = (line: string) => printable(line).replace(/←.*/, (reason) => paint("dim", reason));
+  const lists = outline.order.filter(({ title }) => !inOrder || title === HOOKS);
   return [
-    paint("bold", planSummary(report)),
-    ...section("red", "Refused", refusals),
-    ...section("red", "Hangs", hangs(report)),
-    ...section("red", "Data loss", reasoned(dataLoss)),
-    ...section("yellow", "Goes once the hang ends", reasoned(report.afterRelease)),
-    ...section("yellow", "Unknown", unknownFinalizers(report)),
-    ...section("yellow", "Leaks", reasoned(report.leaked)),
-    ...section("yellow", "Breaks", breaks),
-    ...section("yellow", "Orphaned", reasoned(orphaned)),
-    ...section("yellow", "Kept", reasoned(report.kept)),
-    ...(deleted.length > 0 ? ["", ...(inOrder ?? [paint("bold", "Goes, in this order"), ...order(deleted)])] : []),
-    ...(remarks.length > 0 ? ["", ...remarks.map(printable)] : []),
+    paint("bold", outline.verdict),
+    ...(outline.about ? [printable(outline.about)] : []),
+    ...outline.sections.flatMap(sectionText),
+    ...lists.flatMap(({ title, lines }) => ["", paint("bold", title), ...lines.map((line) => `  ${dimReason(line)}`)]),
+    ...(inOrder && report.deleted.length > 0 ? ["", ...inOrder] : []),
+    ...(outline.remarks.length > 0 ? ["", ...outline.remarks.map(printable)] : []),
   ].join("\n");
 }
 

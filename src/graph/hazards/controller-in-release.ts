@@ -9,7 +9,7 @@ import type { Hazard } from "./hazard.ts";
 import { isKeptFor, isTied, safeguard } from "./rules.ts";
 
 /** Helm marks what it installs with annotations. What `helm template` prints has only the chart's labels. */
-function releaseOf(graph: Graph, object: KubeObject | undefined): string | undefined {
+export function releaseOf(graph: Graph, object: KubeObject | undefined): string | undefined {
   if (!object || keepMark(object)?.startsWith("helm.sh/")) return undefined;
   const { annotations = {}, labels = {} } = object.metadata;
   const name = annotations["meta.helm.sh/release-name"];

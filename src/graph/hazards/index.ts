@@ -20,14 +20,18 @@ import { ruleNotReady } from "./rule-not-ready.ts";
 import { ruleTooLate } from "./rule-too-late.ts";
 import { staleOwnerUid } from "./stale-owner-uid.ts";
 import { deadWebhooks, webhookGuardsItself } from "./webhooks.ts";
+import { controllerInChart, crdInRelease, namespaceInRelease, serverInRelease } from "./release-uninstall.ts";
 
 export const MISCONFIGURATIONS: readonly ((graph: Graph) => Iterable<Hazard>)[] = [
   cascadeMissed,
+  controllerInChart,
   controllerInRelease,
   crdAsOwner,
+  crdInRelease,
   crdTakesData,
   deadWebhooks,
   namespacedOwner,
+  namespaceInRelease,
   needlessFinalizer,
   operatorNotRunning,
   ownerCycle,
@@ -39,6 +43,7 @@ export const MISCONFIGURATIONS: readonly ((graph: Graph) => Iterable<Hazard>)[] 
   ruleMisleading,
   ruleNotReady,
   ruleTooLate,
+  serverInRelease,
   staleOwnerUid,
   webhookGuardsItself,
 ];

@@ -36,6 +36,9 @@ import { volumeAttachments } from "./volume-attachments.ts";
 import { volumeAttributesClass } from "./volume-attributes-class.ts";
 import { volumeProtection } from "./volume-protection.ts";
 import { volumeReclaim } from "./volume-reclaim.ts";
+import { putBackByDeployer } from "./inventories/put-back.ts";
+import { statefulSetClaims } from "./statefulset-claims.ts";
+import { unfinishedUninstall } from "./unfinished-uninstall.ts";
 
 /** The order matters for `overdue`, where the first answer counts, and for the order of a report's lines. */
 export const SOURCES: readonly Source[] = [
@@ -46,6 +49,9 @@ export const SOURCES: readonly Source[] = [
   aggregatedApi,
   conversionWebhook,
   inventories,
+  putBackByDeployer,
+  unfinishedUninstall,
+  statefulSetClaims,
   keepMarks,
   garbageCollector,
   crdCleanup,

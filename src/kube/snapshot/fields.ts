@@ -202,7 +202,9 @@ export const FIELDS: Readonly<Record<string, Fields>> = SOURCES.flatMap(({ reads
 
 const ANNOTATIONS = new Set([
   ...DELETION_ANNOTATIONS,
+  "argocd.argoproj.io/compare-options",
   "argocd.argoproj.io/deletion-approved",
+  "argocd.argoproj.io/hook",
   "argocd.argoproj.io/sync-wave",
   "argocd.argoproj.io/tracking-id",
   "cert-manager.io/inject-ca-from",

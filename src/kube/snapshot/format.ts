@@ -53,6 +53,15 @@ const isKind = withTexts("apiVersion", "kind");
 const isNamed = withTexts("name", "uid");
 const isOwners = listOf(withTexts("apiVersion", "kind", "name", "uid"));
 
+const isRef = withTexts("apiVersion", "kind", "name");
+const isHook = (hook: unknown) => isRecord(hook) && isRef(hook.object) && isTexts(hook.events) && isTexts(hook.deletePolicies);
+
+function isHelmRelease(value: unknown): boolean {
+  if (!withTexts("name", "namespace", "status")(value)) return false;
+  const { record, members, lastDeployed = [], crds, hooks } = value;
+  return isRef(record) && [members, lastDeployed, crds].every(listOf(isRef)) && listOf(isHook)(hooks);
+}
+
 function isProfile(value: unknown): boolean {
   try {
     return Boolean(parseProfile(checkProfile(value).spec));
@@ -72,6 +81,7 @@ const CHECKS: Record<keyof Snapshot, (value: unknown) => boolean> = {
   listed: (value) => isRecord(value) && Object.values(value).every((where) => where === "all" || isTexts(where)),
   focus: (value) => value === undefined || listOf(withTexts("apiVersion", "kind", "name"))(value),
   profiles: (value) => value === undefined || listOf(isProfile)(value),
+  helmReleases: (value) => value === undefined || listOf(isHelmRelease)(value),
   unread: listOf(withTexts("resource", "reason")),
   probes: listOf(withTexts("uid", "operation")),
 };

@@ -12,6 +12,9 @@ import { readFiles, type ReadManifestsOptions } from "../manifests/files.ts";
 import { manifestsIn, parseDocuments, type LoadedManifest } from "../manifests/read.ts";
 import { snapshotOfFiles } from "./dump.ts";
 import { damaged, isSavedSnapshot, openSnapshot, SNAPSHOT_START } from "./format.ts";
+import { releaseRecordedBy } from "../../model/helm.ts";
+import { decodeReleases } from "../helm/read.ts";
+import { markRenderedChart } from "./rendered-chart.ts";
 
 export interface LoadOptions extends ReadManifestsOptions {
   /** For objects that name none. */
@@ -37,10 +40,12 @@ export async function loadSnapshot(paths: readonly string[], options: LoadOption
       saved.push({ snapshot: openSnapshot(parseSnapshot(text, file), file), file });
       continue;
     }
+    const start = loaded.length;
     for (const document of await parseDocuments(text, file)) {
       if (isSavedSnapshot(document.value)) saved.push({ snapshot: openSnapshot(document.value, file), file });
       else loaded.push(manifestsIn(document));
     }
+    markRenderedChart(text, loaded.slice(start).flat(), options.namespace);
     // A dump has no date but its file's. Judged against today, every Lease in it would look expired.
     const info = await stat(file).catch(() => undefined);
     writtenAt = Math.max(writtenAt, info?.isFile() ? info.mtimeMs : Date.now());
@@ -58,7 +63,11 @@ export async function loadSnapshot(paths: readonly string[], options: LoadOption
     const where = paths.map((path) => (path === "-" ? "standard input" : path)).join(", ");
     throw new LastritesError("NoObjects", `there are no objects in ${where}`);
   }
-  return snapshotOfFiles(loaded.flat(), { ...options, takenAt: new Date(writtenAt).toISOString() });
+  const snapshot = snapshotOfFiles(loaded.flat(), { ...options, takenAt: new Date(writtenAt).toISOString() });
+  const records = loaded.flat().map(({ manifest }) => manifest as KubeObject).filter((one) => "data" in one && one.metadata.name && releaseRecordedBy(one));
+  if (records.length === 0) return snapshot;
+  const { helmReleases, unread } = await decodeReleases(records, snapshot.resources, async (record) => record);
+  return { ...snapshot, helmReleases, unread: [...snapshot.unread, ...unread] };
 }
 
 /** A saved snapshot has only the fields that its own profiles read, so another profile that reads any is a gap. */

@@ -11,6 +11,7 @@ import { awaitsUsers } from "./redact.ts";
 import { ruleNeeds } from "./rule-fields.ts";
 import { ClusterScan } from "./scan.ts";
 import { namespacesOf, scopeOf, type WantedList } from "./scope.ts";
+import { withHelmReleases } from "../helm/snapshot.ts";
 
 export interface SnapshotProgress {
   /** Lists finished, of those known to be needed so far. */
@@ -28,6 +29,8 @@ export interface SnapshotOptions {
   profiles?: DeletionProfile[];
   /** DeletionRules that are not in the cluster. The fields that they read are kept too. */
   rules?: readonly KubeObject[];
+  /** Read the record of every Helm release that is found. Default: only those that Flux would uninstall for the focus. */
+  allReleases?: boolean;
   onProgress?: (progress: SnapshotProgress) => void;
   signal?: AbortSignal;
 }
@@ -56,7 +59,7 @@ const scanned = new WeakSet<Client>();
 
 async function read(
   client: Client,
-  { focus, preview = true, profiles = [], rules: extraRules = [], onProgress }: SnapshotOptions,
+  { focus, preview = true, profiles = [], rules: extraRules = [], allReleases, onProgress }: SnapshotOptions,
   signal: AbortSignal,
 ): Promise<Snapshot> {
   const { resources, unavailable } = await (scanned.has(client)
@@ -116,7 +119,8 @@ async function read(
   }
   await Promise.all(usersToRead(scan, [...kinds.values()], preview).map(list));
 
-  return { ...snapshotSoFar(), release: await release, ...(partial && { focus: preview ? [...(focus ?? [])] : [] }) };
+  const snapshot = await withHelmReleases(client, snapshotSoFar(), allReleases ? "all" : preview ? (focus ?? []) : [], signal);
+  return { ...snapshot, release: await release, ...(partial && { focus: preview ? [...(focus ?? [])] : [] }) };
 }
 
 /** Each list once, and no namespace of a kind that is wanted everywhere. */

@@ -55,6 +55,7 @@ export const REPAIRS: Record<CauseCode, Repair> = {
   EvictionRefused: stop("the budget works, and whether its pods may be disrupted is for you to decide"),
   CleanupFailing: wakeThenSkip,
   ControllerWaiting: stop("the controller is running and has not finished, so its cleanup is not skipped"),
+  UninstallUnfinished: stop("only Helm can run the release's hooks and finish its uninstall"),
   JobGone: releaseFromJob,
   PodNotStopping: stop("its containers may still run, and removing the pod could leave two writers on one volume"),
   NamespaceNotSwept: resumeSweep,

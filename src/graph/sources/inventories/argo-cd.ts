@@ -28,7 +28,8 @@ export const argoApplication: DeployerKind = {
   product: "Argo CD",
   reads: {
     "Application.argoproj.io": [
-      ...pathsUnder(".spec", "project destination.server destination.name syncPolicy.syncOptions"),
+      ...pathsUnder(".spec", "project destination.server destination.name destination.namespace syncPolicy.syncOptions"),
+      ...pathsUnder(".spec.source.kustomize", "namespace namePrefix nameSuffix"),
       ...pathsUnder(".spec.syncPolicy.automated", "prune enabled"),
       ...pathsUnder(".status.resources[*]", "group version kind namespace name requiresDeletionConfirmation"),
       ".status.controllerNamespace",
@@ -184,7 +185,7 @@ function surelyPermits(project: KubeObject, { apiVersion, kind, metadata: { name
 }
 
 /** A sync option of the object, or else of the whole Application. */
-function optionOf(application: KubeObject, object: KubeObject, option: string): string | undefined {
+export function optionOf(application: KubeObject, object: KubeObject, option: string): string | undefined {
   const own = object.metadata.annotations?.["argocd.argoproj.io/sync-options"]?.split(",") ?? [];
   return [...own, ...allAt(application, ".spec.syncPolicy.syncOptions[*]")]
     .map((entry) => textOf(entry)?.trim() ?? "")

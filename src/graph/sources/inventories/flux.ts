@@ -1,15 +1,18 @@
 // Checked against fluxcd/kustomize-controller at 186fb3b and fluxcd/helm-controller at 0f61a86: internal/controller.
-import { groupBy } from "../../../model/graph.ts";
-import { perGraph } from "../../../model/memo.ts";
+import { groupBy, type Graph } from "../../../model/graph.ts";
+import { perGraph, perKey } from "../../../model/memo.ts";
 import { groupOf, hasFinalizer, keyOf, type Kind, type KubeObject, type Ref } from "../../../model/object.ts";
 import { allAt, helmKeepMark, inOtherCluster, inventoryFrom, listedRef, pathsUnder, textAt } from "./deployer.ts";
 import type { DeployerKind } from "./deployer.ts";
+import { findRelease, releaseRecordedBy, type ReleaseName } from "../../../model/helm.ts";
+import type { ToolRun, Treatment } from "../../tool-run.ts";
+import { uninstallOf } from "./helm.ts";
 
 const KUSTOMIZATION = { apiVersion: "kustomize.toolkit.fluxcd.io/v1", kind: "Kustomization" };
 const HELM_RELEASE = { apiVersion: "helm.toolkit.fluxcd.io/v2", kind: "HelmRelease" };
 const FINALIZER = "finalizers.fluxcd.io";
 const SHARED_FIELDS = [
-  ...pathsUnder(".spec", "suspend kubeConfig.secretRef.name kubeConfig.configMapRef.name"),
+  ...pathsUnder(".spec", "suspend targetNamespace kubeConfig.secretRef.name kubeConfig.configMapRef.name"),
   ...pathsUnder(".status.inventory.entries[*]", "id v"),
 ];
 /** Labels or annotations that exempt an object from a Kustomization's garbage collection. */
@@ -23,7 +26,7 @@ const EXEMPTIONS = Object.entries({
 export const fluxKustomization: DeployerKind = {
   kind: KUSTOMIZATION,
   product: "Flux",
-  reads: { "Kustomization.kustomize.toolkit.fluxcd.io": [...SHARED_FIELDS, ".spec.prune", ".spec.deletionPolicy"] },
+  reads: { "Kustomization.kustomize.toolkit.fluxcd.io": [...SHARED_FIELDS, ...pathsUnder(".spec", "prune deletionPolicy namePrefix nameSuffix")] },
 
   inventory(graph, kustomization) {
     const cluster = otherClusterOf(kustomization);
@@ -57,20 +60,28 @@ export const fluxKustomization: DeployerKind = {
   namedOn: (_, object) => labelledOwner(KUSTOMIZATION, object),
 };
 
-/** A HelmRelease uninstalls its Helm release. What that holds is told from the marks on live objects. */
+/** A HelmRelease uninstalls its Helm release. Without the release's record, the marks on live objects tell what that holds. */
 export const fluxHelmRelease: DeployerKind = {
   kind: HELM_RELEASE,
   product: "Flux",
   reads: {
     "HelmRelease.helm.toolkit.fluxcd.io": [
       ...SHARED_FIELDS,
-      ...pathsUnder(".spec.uninstall", "deletionPropagation disableWait"),
+      ...pathsUnder(".spec.uninstall", "deletionPropagation disableWait keepHistory"),
+      ...pathsUnder(".spec", "releaseName storageNamespace"),
+      ...pathsUnder(".status", "storageNamespace history[*].name"),
     ],
   },
 
   inventory(graph, release) {
     const cluster = otherClusterOf(release);
     if (cluster) return inOtherCluster(cluster, listedBy(release));
+    const uninstall = uninstallBy(graph, release);
+    if (uninstall) {
+      const doubtOf = ({ fate, reason }: Treatment) => (fate === "maybe" ? reason : uninstall.failure?.reason);
+      const deployed = [...uninstall.byObject.values()].map((one) => ({ object: one.object, doubt: doubtOf(one) }));
+      return { deployed, notFound: uninstall.unseen };
+    }
     const { deployed, notFound } = inventoryFrom(graph, listedBy(release));
     const listed = new Set(deployed.map(({ object }) => object));
     const unlisted = (installedByRelease(graph).get(keyOf(release.metadata)) ?? []).filter((one) => !listed.has(one));
@@ -78,8 +89,12 @@ export const fluxHelmRelease: DeployerKind = {
     return { deployed: [...deployed, ...unlisted.map((object) => ({ object, doubt }))], notFound };
   },
 
-  spares: (_, __, object) =>
-    isInHelmRelease(object) ? helmKeepMark(object) : "Helm does not count it as part of the release",
+  spares(graph, release, object) {
+    const treatment = uninstallBy(graph, release)?.byObject.get(object);
+    if (!treatment) return isInHelmRelease(object) ? helmKeepMark(object) : "Helm does not count it as part of the release";
+    if (releaseRecordedBy(object) && textAt(release, ".spec.uninstall.keepHistory") === "true") return "keepHistory is on";
+    return treatment.fate === "spared" ? treatment.reason : undefined;
+  },
 
   sparesAll: (release) => (isSuspended(release) ? "is suspended" : undefined),
 
@@ -95,6 +110,28 @@ export const fluxHelmRelease: DeployerKind = {
 
   namedOn: (_, object) => (isInHelmRelease(object) ? labelledOwner(HELM_RELEASE, object) : undefined),
 };
+
+/** The Helm release that a HelmRelease has installed, or will. */
+export function releaseOfHelmRelease(release: KubeObject): ReleaseName {
+  const at = (path: string) => textAt(release, path);
+  const derived = [at(".spec.targetNamespace"), release.metadata.name].filter(Boolean).join("-");
+  return {
+    namespace: at(".status.storageNamespace") || at(".spec.storageNamespace") || release.metadata.namespace!,
+    name: at(".status.history[*].name") || at(".spec.releaseName") || derived,
+  };
+}
+
+const uninstalls = perKey<(ToolRun & { byObject: Map<KubeObject, Treatment> }) | undefined>();
+
+/** Undefined if the release's record was not read. */
+function uninstallBy(graph: Graph, release: KubeObject) {
+  return uninstalls(graph, release.metadata.uid, () => {
+    const recorded = findRelease(graph.snapshot.helmReleases, releaseOfHelmRelease(release));
+    // Flux looks for the objects in the release's own namespace, wherever it keeps the record.
+    const run = recorded && uninstallOf(graph, recorded, "Background", recorded.namespace);
+    return run && { ...run, byObject: new Map(run.treatments.map((one) => [one.object, one])) };
+  });
+}
 
 const isSuspended = (deployer: KubeObject) => textAt(deployer, ".spec.suspend") === "true";
 

@@ -72,7 +72,7 @@ export async function judgePrune(
 }
 
 /** The plan of `delete`, and also what an object that has to wait will take when its wait ends. */
-function planDeletion(graph: Graph, targets: readonly Ref[], users?: UsersByUid) {
+export function planDeletion(graph: Graph, targets: readonly Ref[], users?: UsersByUid) {
   // Each object is deleted with the policy that it carries. Of those policies, Foreground takes the most.
   const policies = targets.flatMap((target) => graph.find(target) ?? []).map(propagationFor);
   const cascade = policies.includes("Foreground") ? "Foreground" : "Background";
