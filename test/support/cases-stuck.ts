@@ -2,6 +2,13 @@
 import { ago, condition, deleted, dyingNamespace, held, make, operator, owned, withMeta } from "./cases-offline.ts";
 import { application, argoController, project, tracked } from "./deployers.ts";
 import { refOf } from "../../src/model/object.ts";
+import { recordOf, releaseWith } from "./helm.ts";
+
+function uninstalling(what: string, jobs: any[], expected: string): [string, any[], string[], object] {
+  const hooks = jobs.map((job) => ({ object: refOf(job), events: ["pre-delete"], weight: 0, deletePolicies: [] }));
+  const helmReleases = [releaseWith([], { status: "uninstalling", hooks })];
+  return [`helm uninstall ${what}`, [recordOf(), ...jobs], [expected], { helmReleases }];
+}
 
 const GROUP = "pottery.example.com";
 const KILN = `${GROUP}/v1 Kiln`;
@@ -357,6 +364,8 @@ export const STUCK: [string, any[], string[], object?][] = [
     ],
     ["ApprovalMissing Application argocd/shop"],
   ],
+  uninstalling("was interrupted", [], "UninstallUnfinished Secret shop/sh.helm.release.v1.web.v1?"),
+  uninstalling("waits for a hook", [make("Job", "shop/backup")], "UninstallUnfinished Job shop/backup"),
   ["just deleted", [deleted(kiln, 2), ...running], ["InProgress Kiln studio/big?"]],
   [
     "added by hand",

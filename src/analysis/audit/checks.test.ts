@@ -38,6 +38,10 @@ const annotated = (object: any, annotations: object) =>
   withMeta(object, { annotations: { ...object.metadata.annotations, ...annotations } });
 const shipped = (object: any, release = "kilns") =>
   annotated(object, { "meta.helm.sh/release-name": release, "meta.helm.sh/release-namespace": "system" });
+const rendered = (...objects: any[]) => seen({ origin: "manifests", listed: {} }, ...objects.map((one) => shipped(one)));
+const mayFinalize = make("ClusterRole", "r", { rules: [{ apiGroups: ["example.com"], resources: ["kilns/finalizers"] }] });
+const calling = (failurePolicy: string) =>
+  make("ValidatingWebhookConfiguration", "w", { webhooks: [{ name: "w", failurePolicy, clientConfig: { service } }] });
 const kept = (object: any) => annotated(object, { "helm.sh/resource-policy": "keep" });
 const rule = (
   name: string,
@@ -283,11 +287,30 @@ const SCENES: Record<FindingCode, { found: Record<string, Scene>; clean: Record<
   ControllerInRelease: {
     found: {
       "with the object": [kiln(), ...all(far)].map((one) => shipped(one)),
-      "with the CRD": [kiln(), ...[crd(), ...all(far)].map((one) => shipped(one))],
+      "with the CRD": [a, owned(kiln(), a), ...[crd(), ...all(far)].map((one) => shipped(one))],
+      "in a rendered chart": rendered(bare(), far.deployment, mayFinalize),
     },
     clean: {
       "another release": [shipped(kiln(), "shop"), ...all(far).map((one) => shipped(one))],
       "a CRD that is kept": [kiln(), ...[kept(crd()), ...all(far)].map((one) => shipped(one))],
+    },
+  },
+  CRDInRelease: {
+    found: { "with somebody else's instance": [shipped(crd()), bare()], "in a rendered chart": rendered(crd()) },
+    clean: { "with only its own": [shipped(crd()), shipped(bare())], kept: rendered(kept(crd())) },
+  },
+  NamespaceInRelease: {
+    found: {
+      "with another release in it": [shipped(make("Namespace", "shop")), shipped(a, "other")],
+      "in a rendered chart": rendered(make("Namespace", "shop")),
+    },
+    clean: { "with only its own": [shipped(make("Namespace", "shop")), shipped(a)] },
+  },
+  ServerInRelease: {
+    found: { "a kept webhook": rendered(make("Service", "hooks/hook"), kept(calling("Fail"))) },
+    clean: {
+      "a webhook that goes too": rendered(make("Service", "hooks/hook"), calling("Fail")),
+      "a webhook that fails open": rendered(make("Service", "hooks/hook"), kept(calling("Ignore"))),
     },
   },
   CRDTakesData: {

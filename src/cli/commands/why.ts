@@ -10,6 +10,7 @@ import { remainsOfRelease, withRelease } from "../../inspect/release.ts";
 import { describeRelease } from "../../model/helm.ts";
 import { didYouMean, nearest } from "../../model/nearest.ts";
 import { addReleaseFlag, checkReleaseFlag, type ReleaseFlags } from "../release.ts";
+import { hasCode } from "../../model/errors.ts";
 
 export function define(command: Command): void {
   command
@@ -58,10 +59,14 @@ async function askOfObjects(source: Source, args: string[], flags: ReleaseFlags)
 /** Once the record is purged, only the marks on objects lead to them, so the whole cluster is read. */
 async function askOfRelease(source: Source, name: string) {
   const wanted = { namespace: source.namespace, name };
-  const { release, names } = await source.release(wanted);
+  // Without the right to read the record, the marks still tell much, and the report lists Secrets as unread.
+  const { release, names } = await source.release(wanted).catch((error: unknown) => {
+    if (!hasCode(error, "Forbidden")) throw error;
+    return { release: undefined, names: [] };
+  });
   const snapshot = withRelease(await source.snapshot([], { preview: false }), release);
   const nothing = release
     ? `${describeRelease(wanted)} is ${release.status}, and none of its objects is terminating.`
-    : `There is no ${describeRelease(wanted)} on record, and nothing is left of one${didYouMean(nearest(name, names)) || "."}`;
+    : `Found no record of ${describeRelease(wanted)}, and nothing that is left of it${didYouMean(nearest(name, names)) || "."}`;
   return { snapshot, subject: remainsOfRelease(snapshot, wanted, release), nothing };
 }

@@ -86,10 +86,9 @@ export function outcomeText(report: DeleteReport, why = ""): string {
       ...[...reasons.slice(0, MAX_OBSTACLES), ...more].map(printable),
       ...(why ? ["", why.trimEnd(), ""] : []),
       ...kept,
-      printable(
-        sent.length > 0 ? `Asked to go so far: ${objects(sent)}.` : `Nothing was ${kept[0] ? "deleted" : "changed"}.`,
-      ),
-      ...(sent.length > 0 && untouched.length > 0 ? [printable(`Left alone: ${objects(untouched)}.`)] : []),
+      ...(sent.length > 0 ? [printable(`Asked to go so far: ${objects(sent)}.`)] : []),
+      ...(sent.length === 0 && !handedOver ? [`Nothing was ${kept[0] ? "deleted" : "changed"}.`] : []),
+      ...(sent.length > 0 && !handedOver && untouched.length > 0 ? [printable(`Left alone: ${objects(untouched)}.`)] : []),
       handedOver ? "Helm was started, and may have deleted more. why --release shows what is left, and what to do." : advice,
     ].join("\n");
   };
