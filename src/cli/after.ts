@@ -1,7 +1,14 @@
 // `plan SUBJECT --after PATH`: reads the new manifests, and works out which deployer the subject is.
 import { releaseOfHelmRelease } from "../graph/sources/inventories/flux.ts";
 import { canPrune } from "../graph/sources/inventories/prune.ts";
-import { deployerSubject, filesSubject, previewChange, releaseSubject, type ChangeReport, type ChangeSubject } from "../inspect/change.ts";
+import {
+  deployerSubject,
+  filesSubject,
+  previewChange,
+  releaseSubject,
+  type ChangeReport,
+  type ChangeSubject,
+} from "../inspect/change.ts";
 import { readManifests, type LoadedManifest } from "../kube/manifests/read.ts";
 import { parentOf, type Parent } from "../lifecycle/bundle/applyset.ts";
 import { labelledAsPartOf, pruneOfBundle } from "../lifecycle/bundle/prune/offline.ts";
@@ -23,19 +30,22 @@ export interface AfterFlags extends ReleaseFlags {
 
 type Found = { snapshot: Snapshot; subject: ChangeSubject };
 
-const SUBJECTS = "one Flux Kustomization or HelmRelease, one Argo CD Application, --release NAME, --bundle NAME or -f OLD";
+const SUBJECTS =
+  "one Flux Kustomization or HelmRelease, one Argo CD Application, --release NAME, --bundle NAME or -f OLD";
 
 export async function previewAfter(source: Source, args: readonly string[], flags: AfterFlags): Promise<ChangeReport> {
   const given = [args.length > 0, flags.filename, flags.release, flags.bundle].filter(Boolean);
   if (given.length !== 1) throw usage(`--after needs one subject: ${SUBJECTS}`);
-  if (flags.selector !== undefined || flags.all) throw usage("--after compares all that its subject has, so it takes no -l or --all");
+  if (flags.selector !== undefined || flags.all)
+    throw usage("--after compares all that its subject has, so it takes no -l or --all");
   const loaded = await readNewManifests(flags);
   const { snapshot, subject } = await findSubject(source, args, flags);
   return previewChange(snapshot, subject, loaded, Boolean(flags.from));
 }
 
 async function readNewManifests({ after, recursive }: AfterFlags): Promise<LoadedManifest[]> {
-  const onSkipped = (folder: string) => note(`${folder} not read, so its objects count as dropped: pass -R to read folders inside a folder`);
+  const onSkipped = (folder: string) =>
+    note(`${folder} not read, so its objects count as dropped: pass -R to read folders inside a folder`);
   const loaded = await readManifests(after, { recursive, onSkipped });
   if (loaded.length === 0) {
     const where = after.map((path) => (path === "-" ? "standard input" : path)).join(", ");
@@ -55,7 +65,8 @@ async function findSubject(source: Source, args: readonly string[], flags: After
 
   const [ref] = refs;
   if (!ref || refs.length > 1) throw usage(`--after needs one subject: ${SUBJECTS}`);
-  if (["Secret", "ConfigMap"].includes(groupKind(ref))) return ofBundle(source, parentOf(`${ref.kind.toLowerCase()}/${ref.name}`, ref.namespace!));
+  if (["Secret", "ConfigMap"].includes(groupKind(ref)))
+    return ofBundle(source, parentOf(`${ref.kind.toLowerCase()}/${ref.name}`, ref.namespace!));
   if (!canPrune(ref) && groupKind(ref) !== "HelmRelease.helm.toolkit.fluxcd.io")
     throw usage(`${describe(ref)} deploys nothing that --after knows of: name ${SUBJECTS}`);
   return ofDeployer(source, ref);
@@ -75,7 +86,8 @@ async function ofDeployer(source: Source, ref: Ref): Promise<Found> {
     return { snapshot, subject: releaseSubject(await requireRelease(source, name, namespace)) };
   }
   const subject = deployerSubject(graph, deployer);
-  if (subject.has.length === 0) note(`${describe(ref)} has no record of anything that it deployed, so nothing can be dropped`);
+  if (subject.has.length === 0)
+    note(`${describe(ref)} has no record of anything that it deployed, so nothing can be dropped`);
   return { snapshot, subject };
 }
 
@@ -86,6 +98,11 @@ async function ofBundle(source: Source, parent: Parent): Promise<Found> {
   const has = labelledAsPartOf(graph, parent);
   const description = `bundle ${parent.namespace}/${parent.name}`;
   if (has.length === 0 && !graph.find(parent)) throw new LastritesError("NotFound", `there is no ${description}`);
-  const prune: ChangeSubject["prune"] = (applied, shipped) => pruneOfBundle(applied, parent, shipped.map(({ ref }) => ref));
+  const prune: ChangeSubject["prune"] = (applied, shipped) =>
+    pruneOfBundle(
+      applied,
+      parent,
+      shipped.map(({ ref }) => ref),
+    );
   return { snapshot, subject: { description, namespace: parent.namespace, has, mayHaveMore: true, prune } };
 }

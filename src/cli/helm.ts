@@ -16,7 +16,16 @@ import { usage } from "./targets/spelling.ts";
 import { printable } from "./terminal.ts";
 
 /** kubectl's connection flags for which Helm has no equivalent. */
-const UNTRANSLATABLE = ["cluster", "user", "username", "password", "asUid", "asUserExtra", "clientCertificate", "clientKey"] as const;
+const UNTRANSLATABLE = [
+  "cluster",
+  "user",
+  "username",
+  "password",
+  "asUid",
+  "asUserExtra",
+  "clientCertificate",
+  "clientKey",
+] as const;
 /** Helm has no time-out that means "no limit". */
 const NO_LIMIT_MS = 365 * 86_400_000;
 
@@ -31,13 +40,21 @@ export async function prepareHandOver(client: Client, release: HelmRelease, opti
   const { args, env } = invocation(release, options);
   await promisify(execFile)("helm", ["version", "--short"], { env }).catch((error: NodeJS.ErrnoException) => {
     const problem = error.code === "ENOENT" ? "there is no helm on the PATH" : "helm version fails";
-    throw new LastritesError("NoHelm", `nothing was changed: ${problem}, and delete --release ends by running helm uninstall`);
+    throw new LastritesError(
+      "NoHelm",
+      `nothing was changed: ${problem}, and delete --release ends by running helm uninstall`,
+    );
   });
   return {
     async changes() {
       const newest = await newestRecord(client, nameOfRelease(release));
       if (newest?.metadata.uid === release.record.uid) return [];
-      return [{ object: release.record, reason: newest ? "the release has a new revision" : "the release has been uninstalled" }];
+      return [
+        {
+          object: release.record,
+          reason: newest ? "the release has a new revision" : "the release has been uninstalled",
+        },
+      ];
     },
     async run(signal) {
       const helm = spawn("helm", args, { env, signal, stdio: ["ignore", "pipe", "pipe"] });
@@ -75,7 +92,9 @@ function invocation({ name, record }: HelmRelease, options: HelmOptions) {
     "kube-tls-server-name": options.tlsServerName,
     "kube-insecure-skip-tls-verify": options.insecureSkipTlsVerify ? "true" : undefined,
   };
-  const words = Object.entries(flags).flatMap(([flag, values]) => [values || []].flat().map((value) => `--${flag}=${value}`));
+  const words = Object.entries(flags).flatMap(([flag, values]) =>
+    [values || []].flat().map((value) => `--${flag}=${value}`),
+  );
   // These would send Helm to another cluster than the one that was planned on, or make it print the manifests.
   const inherited = Object.entries(process.env).filter(([key]) => !/^HELM_(KUBE|DEBUG$)/.test(key));
   // A token goes in the environment, where other users of the machine cannot see it.

@@ -28,7 +28,9 @@ export function checkReleaseFlag(args: readonly string[], flags: ReleaseFlags): 
 export async function requireRelease(source: Source, name: string, namespace = source.namespace): Promise<HelmRelease> {
   const { release, names } = await source.release({ namespace, name });
   if (release) return release;
-  const hint = didYouMean(nearest(name, names)) || (names.length > 0 ? `: that namespace has ${sample(names, 5)}` : ": is -n right?");
+  const hint =
+    didYouMean(nearest(name, names)) ||
+    (names.length > 0 ? `: that namespace has ${sample(names, 5)}` : ": is -n right?");
   throw new LastritesError("NotFound", `there is no ${describeRelease({ namespace, name })}${hint}`);
 }
 

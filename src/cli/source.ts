@@ -45,7 +45,12 @@ export async function openSource(command: Command): Promise<Source> {
     return async (args, given) => resolveTargets(await lookup(), args, { ...flags, ...given }, note);
   };
   const profiles = await userProfiles(command);
-  const readers = Object.entries({ "--from": flags.from, "--with": flags.with, "--after": flags.after, "-f": flags.filename });
+  const readers = Object.entries({
+    "--from": flags.from,
+    "--with": flags.with,
+    "--after": flags.after,
+    "-f": flags.filename,
+  });
   const piped = readers.flatMap(([flag, paths]) => (paths?.includes("-") ? flag : []));
   if (piped.length > 1) throw usage(`${piped[0]} and ${piped[1]} cannot both read standard input`);
   const overlay = flags.with && (await (await import("./overlay.ts")).readOverlay(flags.with, flags.recursive, note));
@@ -115,10 +120,15 @@ async function readSaved(paths: string[], options: LoadOptions): Promise<Snapsho
 
 function releaseIn({ helmReleases = [], objects, unread }: Snapshot, wanted: ReleaseName) {
   const release = findRelease(helmReleases, wanted);
-  const names = objects.flatMap((one) => (one.metadata.namespace === wanted.namespace && releaseRecordedBy(one)?.name) || []);
+  const names = objects.flatMap(
+    (one) => (one.metadata.namespace === wanted.namespace && releaseRecordedBy(one)?.name) || [],
+  );
   if (!release && names.includes(wanted.name)) {
     const reason = unread.find(({ resource }) => resource === describeRelease(wanted))?.reason ?? "take a new snapshot";
-    throw new LastritesError("InvalidRelease", `the snapshot does not say what ${describeRelease(wanted)} has: ${reason}`);
+    throw new LastritesError(
+      "InvalidRelease",
+      `the snapshot does not say what ${describeRelease(wanted)} has: ${reason}`,
+    );
   }
   return { release, names: [...new Set(names)] };
 }

@@ -35,6 +35,7 @@ export const objectsThat = ({ treatments }: Pick<ToolRun, "treatments">, ...fate
 /** The references whose objects are not in the snapshot, although they may exist. */
 export function unseenAmong(graph: Graph, refs: readonly Ref[]): Ref[] {
   const { origin, unavailable } = graph.snapshot;
-  const isUnserved = (ref: Ref) => origin === "cluster" && !graph.resource(ref) && !unavailable.includes(ref.apiVersion);
+  const isUnserved = (ref: Ref) =>
+    origin === "cluster" && !graph.resource(ref) && !unavailable.includes(ref.apiVersion);
   return refs.filter((ref) => !graph.find(ref) && !graph.isComplete(ref, ref.namespace) && !isUnserved(ref));
 }

@@ -3,7 +3,13 @@ import type { PlanReport } from "../analysis/plan/index.ts";
 import { planToolRun } from "../analysis/plan/tool-run.ts";
 import { summariseRelease, type ReleaseSummary } from "../analysis/plan/uninstall.ts";
 import { upgradeOf } from "../graph/sources/inventories/helm.ts";
-import { asApplied, defaultNamespaceOf, pruneBy, pruneOfFiles, refsDeployedBy } from "../graph/sources/inventories/prune.ts";
+import {
+  asApplied,
+  defaultNamespaceOf,
+  pruneBy,
+  pruneOfFiles,
+  refsDeployedBy,
+} from "../graph/sources/inventories/prune.ts";
 import { objectsThat, type ToolRun } from "../graph/tool-run.ts";
 import { faultAt } from "../kube/manifests/document.ts";
 import { placerFor } from "../kube/manifests/place.ts";
@@ -34,7 +40,10 @@ export interface ChangeSubject {
   mayHaveMore?: boolean;
   rename?(ref: Ref): Ref;
   /** `graph` has the new manifests applied. */
-  prune(graph: Graph, shipped: readonly Shipped[]): { run: ToolRun; planFor?: (targets: Ref[]) => PlanReport; release?: ReleaseSummary };
+  prune(
+    graph: Graph,
+    shipped: readonly Shipped[],
+  ): { run: ToolRun; planFor?: (targets: Ref[]) => PlanReport; release?: ReleaseSummary };
 }
 
 export interface ChangeReport extends PlanReport {
@@ -84,7 +93,12 @@ export function filesSubject(old: readonly Ref[], namespace: string): ChangeSubj
 }
 
 /** `saved` is set for a snapshot that was taken without knowing the new manifests. */
-export function previewChange(snapshot: Snapshot, subject: ChangeSubject, loaded: readonly LoadedManifest[], saved: boolean): ChangeReport {
+export function previewChange(
+  snapshot: Snapshot,
+  subject: ChangeSubject,
+  loaded: readonly LoadedManifest[],
+  saved: boolean,
+): ChangeReport {
   const placed = placeAll(snapshot, subject, loaded);
   const graph = new Graph(withApplied({ ...snapshot, probes: [] }, placed, saved));
   const { run, planFor, release } = subject.prune(graph, placed);
@@ -111,18 +125,31 @@ export function previewChange(snapshot: Snapshot, subject: ChangeSubject, loaded
   };
 }
 
-function placeAll({ resources }: Snapshot, subject: ChangeSubject, loaded: readonly LoadedManifest[]): (LoadedManifest & Shipped)[] {
+function placeAll(
+  { resources }: Snapshot,
+  subject: ChangeSubject,
+  loaded: readonly LoadedManifest[],
+): (LoadedManifest & Shipped)[] {
   const place = placerFor([...resources, ...resourcesDefinedIn(loaded.map(({ manifest }) => manifest as KubeObject))]);
   return loaded.flatMap(({ manifest, file, line }) => {
     const given = place(manifest, subject.namespace);
     if (manifest.apiVersion.startsWith("kustomize.config.k8s.io/"))
       throw faultAt(file, line, "this is an input of kustomize: pass what kustomize build prints");
     if (/\$\{|\{\{/.test(given.name + given.namespace))
-      throw faultAt(file, line, "a name or namespace here has a variable in it: render it first, as flux build or helm template does");
+      throw faultAt(
+        file,
+        line,
+        "a name or namespace here has a variable in it: render it first, as flux build or helm template does",
+      );
     if (!given.name && manifest.metadata.generateName) return [];
     if (!given.name) throw faultAt(file, line, `this ${manifest.kind} has no metadata.name`);
     const ref = subject.rename?.(given) ?? given;
-    return { ref, file, line, manifest: { ...manifest, metadata: { ...manifest.metadata, name: ref.name, namespace: ref.namespace } } };
+    return {
+      ref,
+      file,
+      line,
+      manifest: { ...manifest, metadata: { ...manifest.metadata, name: ref.name, namespace: ref.namespace } },
+    };
   });
 }
 
@@ -140,9 +167,17 @@ function staysBroken(
 }
 
 /** Points out a rename, which is how most data is lost, and manifests that were rendered for something else. */
-function mismatchNotes(subject: ChangeSubject, report: PlanReport, dropped: Ref[], added: Ref[], shipped: ReadonlyMap<string, Shipped>): string[] {
+function mismatchNotes(
+  subject: ChangeSubject,
+  report: PlanReport,
+  dropped: Ref[],
+  added: Ref[],
+  shipped: ReadonlyMap<string, Shipped>,
+): string[] {
   if (dropped.length > 1 && !subject.has.some((one) => shipped.has(identify(one)))) {
-    return [`The new manifests have no object in common with ${subject.description}. Were they rendered with the right name and namespace?`];
+    return [
+      `The new manifests have no object in common with ${subject.description}. Were they rendered with the right name and namespace?`,
+    ];
   }
   const kindsAdded = new Set(added.map(groupKind));
   const going = new Set(report.deleted.map(({ object }) => object.uid));
@@ -150,5 +185,7 @@ function mismatchNotes(subject: ChangeSubject, report: PlanReport, dropped: Ref[
   if (old.length === 0 || report.dataLoss.length + report.orphaned.length === 0) return [];
   const kinds = new Set(old.map(groupKind));
   const successors = describeSome(added.filter((ref) => kinds.has(groupKind(ref))));
-  return [`The change drops ${describeSome(old)}, and adds ${successors}. A renamed object is a new object, and gets none of the old one's data.`];
+  return [
+    `The change drops ${describeSome(old)}, and adds ${successors}. A renamed object is a new object, and gets none of the old one's data.`,
+  ];
 }

@@ -31,7 +31,9 @@ export async function previewDelete(
     throw new LastritesError("NotFound", `${describeSome(missing)} not found`);
   }
   if (!probe || !reader.client) return report;
-  return withProbes(reader.client, graph, probesFor(graph, targets, report, cascade), (probed) => plan(probed, targets, { cascade }));
+  return withProbes(reader.client, graph, probesFor(graph, targets, report, cascade), (probed) =>
+    plan(probed, targets, { cascade }),
+  );
 }
 
 /** The same for `helm uninstall`. */
@@ -47,7 +49,12 @@ export async function previewUninstall(
   return withProbes(reader.client, graph, requests, (probed) => planUninstall(probed, release, cascade));
 }
 
-async function withProbes<T extends PlanReport>(client: Client, graph: Graph, requests: ProbeRequest[], planOn: (graph: Graph) => T): Promise<T> {
+async function withProbes<T extends PlanReport>(
+  client: Client,
+  graph: Graph,
+  requests: ProbeRequest[],
+  planOn: (graph: Graph) => T,
+): Promise<T> {
   const probes = await (await import("../kube/snapshot/probe.ts")).probe(client, requests.slice(0, MAX_PROBES));
   const probed = planOn(new Graph({ ...graph.snapshot, probes }));
   if (probes.length < requests.length) {

@@ -8,5 +8,8 @@ export interface SnapshotReader {
   /** Absent for files, which cannot be asked by dry runs and do not change. */
   client?: Client;
   /** A cluster is read anew on each call. */
-  snapshot(focus?: readonly Ref[], options?: Pick<SnapshotOptions, "preview" | "signal" | "allReleases">): Promise<Snapshot>;
+  snapshot(
+    focus?: readonly Ref[],
+    options?: Pick<SnapshotOptions, "preview" | "signal" | "allReleases">,
+  ): Promise<Snapshot>;
 }

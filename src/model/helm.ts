@@ -56,7 +56,8 @@ export interface ReleaseName {
 /** The release of which this object records a revision, if it does. */
 export function releaseRecordedBy(object: KubeObject): ReleaseName | undefined {
   const { name, namespace, labels } = object.metadata;
-  if (labels?.owner !== "helm" || !labels.name || !namespace || !name.startsWith("sh.helm.release.v1.")) return undefined;
+  if (labels?.owner !== "helm" || !labels.name || !namespace || !name.startsWith("sh.helm.release.v1."))
+    return undefined;
   return RECORD_KINDS.some(({ kind }) => kind === groupKind(object)) ? { namespace, name: labels.name } : undefined;
 }
 
@@ -83,7 +84,9 @@ export function releaseMarkedOn({ metadata: { annotations } }: KubeObject): Rele
 export function hooksAt(hooks: readonly HelmHook[], ...events: string[]): HelmHook[] {
   return hooks
     .filter((hook) => hook.events.some((event) => events.includes(event)))
-    .sort((a, b) => a.weight - b.weight || Number(a.object.name > b.object.name) - Number(a.object.name < b.object.name));
+    .sort(
+      (a, b) => a.weight - b.weight || Number(a.object.name > b.object.name) - Number(a.object.name < b.object.name),
+    );
 }
 
 const EVENTS = /^((pre|post)-(install|delete|upgrade|rollback)|test)$/;
@@ -98,11 +101,15 @@ export function hookDeclaredBy(object: Ref, annotations: Record<string, string> 
     object,
     events: words(HOOK)!.filter((word) => EVENTS.test(word)),
     weight: /^[+-]?\d{1,15}$/.test(weight) ? Number(weight) : 0,
-    deletePolicies: (words("helm.sh/hook-delete-policy") ?? ["before-hook-creation"]).filter((word) => DELETE_POLICIES.test(word)),
+    deletePolicies: (words("helm.sh/hook-delete-policy") ?? ["before-hook-creation"]).filter((word) =>
+      DELETE_POLICIES.test(word),
+    ),
   };
 }
 
 /** All that has to be read in order to tell what an uninstall or an upgrade does. */
 export function focusOf({ record, members, lastDeployed = [], hooks, crds }: HelmRelease): Ref[] {
-  return [record, ...members, ...lastDeployed, ...hooks.map(({ object }) => object), ...crds].filter(({ name }) => name);
+  return [record, ...members, ...lastDeployed, ...hooks.map(({ object }) => object), ...crds].filter(
+    ({ name }) => name,
+  );
 }

@@ -24,13 +24,22 @@ async function json(words, options = {}) {
 const exists = async (what) => (await cluster.kubectl(`get ${what} -o name --ignore-not-found`.split(" "))) !== "";
 
 describe.concurrent("a Helm release", () => {
-  test("with the example operator and an Agent hangs under helm uninstall, and goes under delete --release", async ({ expect, onTestFinished }) => {
+  test("with the example operator and an Agent hangs under helm uninstall, and goes under delete --release", async ({
+    expect,
+    onTestFinished,
+  }) => {
     const kubelet = new Kubelet(cluster, cluster.client, "stand-in", [await cliPath(), ...RUN_OPERATOR]);
     onTestFinished(() => kubelet.stop());
     await kubelet.start();
     async function install(namespace) {
       const hook = map("farewell", { annotations: { "helm.sh/hook": "post-delete" } });
-      await helm(cluster, ["install", "agents", writeChart([rbac, monitoringIn(namespace, "stand-in"), hook], [crd]), "-n", namespace]);
+      await helm(cluster, [
+        "install",
+        "agents",
+        writeChart([rbac, monitoringIn(namespace, "stand-in"), hook], [crd]),
+        "-n",
+        namespace,
+      ]);
       const agent = { apiVersion: "monitoring.example.com/v1", kind: "Agent", namespace, name: "metrics" };
       await waitFor(async () => (await cluster.get(agent)).status?.conditions, { timeout: 150_000 });
       return { agent, role: `clusterrole/monitoring-agent:${namespace}:metrics` };
@@ -46,15 +55,27 @@ describe.concurrent("a Helm release", () => {
     expect(without).toMatchObject({ code: 1, stderr: expect.stringContaining("no helm on the PATH") });
     expect((await cluster.get(clean.agent)).metadata.deletionTimestamp).toBeUndefined();
 
-    const done = await json(`delete --release agents -n ${green} --yes`, { env: { ...withHelm(), HELM_KUBECONTEXT: "another" } });
-    expect(done, done.stderr).toMatchObject({ code: 0, outcome: "deleted", handedOver: true, stuck: [], sent: [{ kind: "Agent" }] });
-    expect([await exists(clean.role), await exists(`cm/farewell -n ${green}`), kubelet.running]).toEqual([false, true, 0]);
+    const done = await json(`delete --release agents -n ${green} --yes`, {
+      env: { ...withHelm(), HELM_KUBECONTEXT: "another" },
+    });
+    expect(done, done.stderr).toMatchObject({
+      code: 0,
+      outcome: "deleted",
+      handedOver: true,
+      stuck: [],
+      sent: [{ kind: "Agent" }],
+    });
+    expect([await exists(clean.role), await exists(`cm/farewell -n ${green}`), kubelet.running]).toEqual([
+      false,
+      true,
+      0,
+    ]);
     expect(await helm(cluster, ["list", "-n", green, "-q"])).toBe("");
 
     const blue = await cluster.namespace("blue");
     const hanging = await install(blue);
     await helm(cluster, ["uninstall", "agents", "-n", blue]);
-    await waitFor(async () => !(await exists(`pods -n ${blue}`)));
+    await waitFor(async () => !(await exists(`pods -n ${blue} -l node=stand-in`)));
     const why = await json(`why --release agents -n ${blue}`);
     expect(why).toMatchObject({ code: 2, targets: [{ object: { kind: "Agent" }, state: "terminating", stuck: true }] });
     expect(await exists(hanging.role)).toBe(true);
@@ -63,7 +84,14 @@ describe.concurrent("a Helm release", () => {
   test("in ConfigMaps is read, planned from a snapshot and deleted, and no value is shown", async ({ expect }) => {
     const namespace = await cluster.namespace();
     const secret = object("v1", "Secret", { name: "login" }, { stringData: { password: "{{ .Values.password }}" } });
-    const install = ["install", "web", writeChart([secret, map("kept", KEEP)]), "-n", namespace, `--set=password=${SECRET_VALUE}`];
+    const install = [
+      "install",
+      "web",
+      writeChart([secret, map("kept", KEEP)]),
+      "-n",
+      namespace,
+      `--set=password=${SECRET_VALUE}`,
+    ];
     await helm(cluster, install, { HELM_DRIVER: "configmap" });
     const file = scratch().write("release-snapshot.json", "");
     await cli(`snapshot -n ${namespace} -o ${file}`);
@@ -78,7 +106,10 @@ describe.concurrent("a Helm release", () => {
 
     const done = await cli(`delete --release web -n ${namespace} --yes`);
     expect(done).toMatchObject({ code: 0, stdout: expect.stringContaining("except what is kept") });
-    expect([await exists(`secret/login -n ${namespace}`), await exists(`cm/kept -n ${namespace}`)]).toEqual([false, true]);
+    expect([await exists(`secret/login -n ${namespace}`), await exists(`cm/kept -n ${namespace}`)]).toEqual([
+      false,
+      true,
+    ]);
     const shown = JSON.stringify([live, saved, done]) + readFileSync(file, "utf8");
     for (const form of [SECRET_VALUE, btoa(SECRET_VALUE), "H4sI"]) expect(shown).not.toContain(form);
   });
@@ -86,7 +117,12 @@ describe.concurrent("a Helm release", () => {
   test("that waits for a hook is explained", async ({ expect }) => {
     const namespace = await cluster.namespace();
     const template = { spec: { restartPolicy: "Never", containers: CONTAINERS } };
-    const job = object("batch/v1", "Job", { name: "backup", annotations: { "helm.sh/hook": "pre-delete" } }, { spec: { template } });
+    const job = object(
+      "batch/v1",
+      "Job",
+      { name: "backup", annotations: { "helm.sh/hook": "pre-delete" } },
+      { spec: { template } },
+    );
     await helm(cluster, ["install", "web", writeChart([map("a"), job]), "-n", namespace]);
     const running = startHelm(cluster, ["uninstall", "web", "-n", namespace]);
     await waitFor(() => exists(`job/backup -n ${namespace}`));
@@ -97,15 +133,25 @@ describe.concurrent("a Helm release", () => {
     });
   });
 
-  test("whose CRD has gone is refused, as Helm then fails", async ({ expect }) => {
+  test("whose CRD has gone is refused, as Helm with no discovery cache then fails", async ({ expect }) => {
     const namespace = await cluster.namespace();
     const kiln = definition("Kiln", "gone.example.com");
-    await helm(cluster, ["install", "web", writeChart([map("a"), object("gone.example.com/v1", "Kiln", { name: "a" })], [kiln]), "-n", namespace]);
+    await helm(cluster, [
+      "install",
+      "web",
+      writeChart([map("a"), object("gone.example.com/v1", "Kiln", { name: "a" })], [kiln]),
+      "-n",
+      namespace,
+    ]);
     await cluster.kubectl(["delete", "crd", kiln.metadata.name]);
-    await waitFor(async () => !(await cluster.client.discovery.refresh()).resources.some(({ kind }) => kind === "Kiln"));
-    const report = await json(`delete --release web -n ${namespace} --yes --force`);
-    expect(report).toMatchObject({ code: 2, outcome: "blocked", deleted: [], refused: [{ confidence: "certain" }] });
-    await expect(helm(cluster, ["uninstall", "web", "-n", namespace])).rejects.toThrow("failed to delete release");
+    await waitFor(
+      async () => !(await cluster.client.discovery.refresh()).resources.some(({ kind }) => kind === "Kiln"),
+    );
+    const report = await json(`delete --release web -n ${namespace} --yes`);
+    expect(report).toMatchObject({ code: 2, outcome: "blocked", refused: [{ confidence: "likely" }] });
+    await expect(
+      helm(cluster, ["uninstall", "web", "-n", namespace], { KUBECACHEDIR: `${scratch().dir}/fresh` }),
+    ).rejects.toThrow("failed to delete release");
     expect(await exists(`cm/a -n ${namespace}`)).toBe(true);
   });
 });
@@ -119,14 +165,25 @@ describe.concurrent("--after", () => {
     await helm(cluster, ["install", "db", writeChart([claimCalled("data")]), "-n", namespace, "--take-ownership"]);
     const roleRef = { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: "reader" };
     await cluster.apply([
-      object(RBAC, "ClusterRole", { name: "reader" }, { rules: [{ apiGroups: ["*"], resources: ["*"], verbs: ["get", "list"] }] }),
+      object(
+        RBAC,
+        "ClusterRole",
+        { name: "reader" },
+        { rules: [{ apiGroups: ["*"], resources: ["*"], verbs: ["get", "list"] }] },
+      ),
       object(RBAC, "ClusterRoleBinding", { name: "reader" }, { roleRef, subjects: [{ kind: "User", name: "reader" }] }),
     ]);
     const kubeconfig = cluster.kubeconfigFor({ certificate: cluster.certificateFor("reader", []) });
-    const review = (input) => cli(`plan --release db -n ${namespace} --after - --fail-on data-loss,unread -o markdown`, { input, kubeconfig });
+    const review = (input) =>
+      cli(`plan --release db -n ${namespace} --after - --fail-on data-loss,unread -o markdown`, { input, kubeconfig });
     const rendered = await helm(cluster, ["template", "db", writeChart([claimCalled("storage")]), "-n", namespace]);
-    const [renamed, same, empty] = await Promise.all([rendered, asYaml([claimCalled("data"), map("new")]), "---\n"].map(review));
-    expect(renamed).toMatchObject({ code: 2, stdout: expect.stringMatching(/^### 🛑.*lost for good[^]*A renamed object/) });
+    const [renamed, same, empty] = await Promise.all(
+      [rendered, asYaml([claimCalled("data"), map("new")]), "---\n"].map(review),
+    );
+    expect(renamed).toMatchObject({
+      code: 2,
+      stdout: expect.stringMatching(/^### 🛑.*lost for good[^]*A renamed object/),
+    });
     expect(same).toMatchObject({ code: 0, stdout: expect.stringMatching(/^### ✅ Deletes nothing/) });
     expect(empty).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining("no objects") });
   });
@@ -144,7 +201,9 @@ describe.concurrent("--after", () => {
     expect([bundle.deleted, bundle.kept].map(names)).toEqual([["goes"], ["marked", own.metadata.name]]);
     expect(names(files.deleted)).toEqual(expect.arrayContaining(["goes", "marked", "tenant"]));
     const synced = await json(`sync site -n ${namespace} -f - --yes`, { input });
-    expect(names(synced.objects.filter(({ action, status }) => action === "delete" && status === "done"))).toEqual(["goes"]);
+    expect(names(synced.objects.filter(({ action, status }) => action === "delete" && status === "done"))).toEqual([
+      "goes",
+    ]);
   });
 
   test("of a Flux Kustomization or HelmRelease follows its record", async ({ expect }) => {
@@ -163,16 +222,27 @@ describe.concurrent("--after", () => {
     const entries = [{ id: `${namespace}_web_helm.toolkit.fluxcd.io_HelmRelease`, v: "v2" }];
     await patch(apps, { status: { inventory: { entries } } }, { subresource: "status" });
     const [dropped, upgraded] = await Promise.all(
-      ["kustomization/apps", "helmrelease/web"].map((subject) => json(`plan ${subject} -n ${namespace} --after -`, { input: asYaml([map("goes")]) })),
+      ["kustomization/apps", "helmrelease/web"].map((subject) =>
+        json(`plan ${subject} -n ${namespace} --after -`, { input: asYaml([map("goes")]) }),
+      ),
     );
-    expect([dropped.deleted, dropped.kept].map(names)).toEqual([["goes", "sh.helm.release.v1.web.v1", "web"], ["kept"]]);
+    expect([dropped.deleted, dropped.kept].map(names)).toEqual([
+      ["goes", "sh.helm.release.v1.web.v1", "web"],
+      ["kept"],
+    ]);
     expect(names(upgraded.deleted)).toEqual(["kept"]);
   });
 });
 
 test("audit finds a rendered chart's unkept CRD, and not one that is kept or in crds/", async ({ expect }) => {
-  const chart = writeChart([definition("Kiln", "a.example.com"), definition("Pot", "a.example.com", KEEP)], [definition("Urn", "a.example.com")]);
+  const chart = writeChart(
+    [definition("Kiln", "a.example.com"), definition("Pot", "a.example.com", KEEP)],
+    [definition("Urn", "a.example.com")],
+  );
   const input = await helm(cluster, ["template", "web", chart, "--include-crds"]);
   const { code, findings } = await json("audit --from -", { input });
-  expect([code, findings.map((one) => `${one.code} ${one.object.name}`)]).toEqual([2, ["CRDInRelease kilns.a.example.com"]]);
+  expect([code, findings.map((one) => `${one.code} ${one.object.name}`)]).toEqual([
+    2,
+    ["CRDInRelease kilns.a.example.com"],
+  ]);
 });

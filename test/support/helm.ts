@@ -44,13 +44,20 @@ export function definition(kind: string, group: string, metadata = {}) {
     apiVersion: "apiextensions.k8s.io/v1",
     kind: "CustomResourceDefinition",
     metadata: { name: `${plural}.${group}`, ...metadata },
-    spec: { group, scope: "Namespaced", names: { kind, plural }, versions: [{ name: "v1", served: true, storage: true, schema }] },
+    spec: {
+      group,
+      scope: "Namespaced",
+      names: { kind, plural },
+      versions: [{ name: "v1", served: true, storage: true, schema }],
+    },
   };
 }
 
 /** The Secret in which Helm stores a revision of the release shop/web. `stored` is its JSON, or the bytes to compress. */
 export function recordOf(stored: object | Buffer = {}, revision = 1, status = "deployed") {
-  const json = Buffer.isBuffer(stored) ? stored : JSON.stringify({ name: "web", namespace: "shop", info: { status }, ...stored });
+  const json = Buffer.isBuffer(stored)
+    ? stored
+    : JSON.stringify({ name: "web", namespace: "shop", info: { status }, ...stored });
   return make("Secret", `shop/sh.helm.release.v1.web.v${revision}`, {
     metadata: { labels: { owner: "helm", name: "web", status, version: String(revision) } },
     data: { release: btoa(gzipSync(json).toString("base64")) },

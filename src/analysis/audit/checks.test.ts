@@ -38,8 +38,11 @@ const annotated = (object: any, annotations: object) =>
   withMeta(object, { annotations: { ...object.metadata.annotations, ...annotations } });
 const shipped = (object: any, release = "kilns") =>
   annotated(object, { "meta.helm.sh/release-name": release, "meta.helm.sh/release-namespace": "system" });
-const rendered = (...objects: any[]) => seen({ origin: "manifests", listed: {} }, ...objects.map((one) => shipped(one)));
-const mayFinalize = make("ClusterRole", "r", { rules: [{ apiGroups: ["example.com"], resources: ["kilns/finalizers"] }] });
+const rendered = (...objects: any[]) =>
+  seen({ origin: "manifests", listed: {} }, ...objects.map((one) => shipped(one)));
+const mayFinalize = make("ClusterRole", "r", {
+  rules: [{ apiGroups: ["example.com"], resources: ["kilns/finalizers"] }],
+});
 const calling = (failurePolicy: string) =>
   make("ValidatingWebhookConfiguration", "w", { webhooks: [{ name: "w", failurePolicy, clientConfig: { service } }] });
 const kept = (object: any) => annotated(object, { "helm.sh/resource-policy": "keep" });

@@ -7,7 +7,9 @@ export function findPutBack(state: Simulation, deleted: readonly Outcome[], ref:
   const putBack = deleted.flatMap(({ object }) => {
     const found = putBackOf(state.graph, object);
     const maker = found && state.graph.byUid(found.by.uid ?? "");
-    return found && !(maker && state.can(maker, ASKED)) ? { object: ref(object), ...found, confidence: "likely" as const } : [];
+    return found && !(maker && state.can(maker, ASKED))
+      ? { object: ref(object), ...found, confidence: "likely" as const }
+      : [];
   });
   return putBack.length > 0 ? { putBack } : {};
 }

@@ -27,19 +27,30 @@ export function planToolRun(
   const failure = run.failure && { ...run.failure, culprit: run.failure.object, confidence: "likely" as const };
   const report = failure ? eitherOf(most, { ...plan(graph, []), refused: [failure] }) : most;
 
-  const reasons = new Map<string | undefined, string>(run.treatments.map(({ object, reason }) => [object.metadata.uid, reason]));
+  const reasons = new Map<string | undefined, string>(
+    run.treatments.map(({ object, reason }) => [object.metadata.uid, reason]),
+  );
   const spared = new Set<string | undefined>(objectsThat(run, "spared").map(({ metadata }) => metadata.uid));
   const taken = new Map(report.deleted.map(({ object, confidence }) => [object.uid, confidence]));
   const kept = run.treatments.flatMap(({ object, fate, reason }) => {
     const goes = taken.get(object.metadata.uid);
     if (fate === "deleted" || goes === "certain") return [];
-    return { object: refOf(object), reason, confidence: goes || fate === "maybe" ? ("likely" as const) : ("certain" as const) };
+    return {
+      object: refOf(object),
+      reason,
+      confidence: goes || fate === "maybe" ? ("likely" as const) : ("certain" as const),
+    };
   });
-  const unseen = run.unseen.length > 0 ? [`Could not be read, so what goes with them is not known: ${describeSome(run.unseen)}.`] : [];
+  const unseen =
+    run.unseen.length > 0
+      ? [`Could not be read, so what goes with them is not known: ${describeSome(run.unseen)}.`]
+      : [];
   return {
     ...report,
     deleted: report.deleted.map((entry) =>
-      entry.via || spared.has(entry.object.uid) ? entry : { ...entry, reason: reasons.get(entry.object.uid) ?? entry.reason },
+      entry.via || spared.has(entry.object.uid)
+        ? entry
+        : { ...entry, reason: reasons.get(entry.object.uid) ?? entry.reason },
     ),
     stuck: run.runsCode ? report.stuck.map(doubtedHang) : report.stuck,
     kept: [...kept, ...report.kept.filter(({ object }) => !reasons.has(object.uid))],

@@ -19,7 +19,12 @@ export interface ReleaseSummary {
   deletes: Ref[];
 }
 
-export function summariseRelease(release: HelmRelease, hooks: readonly HelmHook[], verb: "delete" | "upgrade", deletes: Ref[]): ReleaseSummary {
+export function summariseRelease(
+  release: HelmRelease,
+  hooks: readonly HelmHook[],
+  verb: "delete" | "upgrade",
+  deletes: Ref[],
+): ReleaseSummary {
   const due = [`pre-${verb}`, `post-${verb}`].flatMap((event) =>
     hooksAt(hooks, event).map(({ object, deletePolicies }) => ({ object, event, deletePolicies })),
   );

@@ -52,15 +52,22 @@ export function describeHandOver(shown: DeleteSchedule, release: HelmRelease, po
     steps: steps.filter(({ object }) => !refused.has(object)),
     awaits: awaits.filter((object) => !refused.has(object)),
   }));
-  const sure = describeSchedule({ ...shown, waves: refused.size > 0 ? [...accepted, { steps: [], awaits: [] }] : accepted });
+  const sure = describeSchedule({
+    ...shown,
+    waves: refused.size > 0 ? [...accepted, { steps: [], awaits: [] }] : accepted,
+  });
   const report = planUninstall(graph, release, policy, (targets) =>
     targets.length === shown.targets.length ? sure : describeSchedule(schedule(graph, targets, policy, users)),
   );
   const isEarly = shown.waves.length > 1;
   const alone = isEarly ? plan(graph, shown.targets, { cascade: policy }) : undefined;
   const left = new Set([...report.stuck, ...report.refused].map(({ object }) => object.uid));
-  const cured = [...(alone?.stuck ?? []), ...(alone?.refused ?? [])].map(({ object }) => object).filter(({ uid }) => !left.has(uid));
+  const cured = [...(alone?.stuck ?? []), ...(alone?.refused ?? [])]
+    .map(({ object }) => object)
+    .filter(({ uid }) => !left.has(uid));
   const late = isEarly && hooksAt(release.hooks, "pre-delete").length > 0;
-  const notes = late ? ["The pre-delete hooks run when Helm starts, so they will not find what the earlier waves delete."] : [];
+  const notes = late
+    ? ["The pre-delete hooks run when Helm starts, so they will not find what the earlier waves delete."]
+    : [];
   return { ...report, waves: sure.waves.slice(0, shown.waves.length), cured, notes: [...notes, ...report.notes] };
 }

@@ -97,7 +97,10 @@ export async function runDelete(
   /** Reads the cluster, and throws if the plan has changed. `assumedRetained` are not retained yet. */
   async function judge(assumedRetained: readonly KubeObject[] = []): Promise<Graph> {
     const graph = new Graph({ ...withRetained(await options.read(signal), assumedRetained), probes });
-    const obstacles = [...((await options.handOver?.changes()) ?? []), ...changesIn(graph, shown, report, at, options.selector)];
+    const obstacles = [
+      ...((await options.handOver?.changes()) ?? []),
+      ...changesIn(graph, shown, report, at, options.selector),
+    ];
     if (obstacles.length > 0) throw new PlanChanged(obstacles);
     return graph;
   }
@@ -128,16 +131,17 @@ export async function runDelete(
         wait: { isDone: isUnmarked, onChange: showWait(true) },
       };
       if (options.handOver && wave === shown.waves.at(-1)) yield handingOver(options.handOver, wave.steps[0]!.object);
-      else yield {
-        writes: wave.steps.map(({ object, gated }) => ({
-          verb: "delete",
-          object: refOf(object),
-          judged: object,
-          propagation: shown.scope.policyToSend(object),
-          retryRefusalMs: gated ? GATE_LAG_MS : undefined,
-        })),
-        check: (writes) => judge().then((graph) => writes.flatMap((write) => asJudgedIn(graph, write))),
-      };
+      else
+        yield {
+          writes: wave.steps.map(({ object, gated }) => ({
+            verb: "delete",
+            object: refOf(object),
+            judged: object,
+            propagation: shown.scope.policyToSend(object),
+            retryRefusalMs: gated ? GATE_LAG_MS : undefined,
+          })),
+          check: (writes) => judge().then((graph) => writes.flatMap((write) => asJudgedIn(graph, write))),
+        };
       yield { awaits: wave.awaits, wait: { onChange: showWait(false) } };
       at++;
       waiting = undefined;

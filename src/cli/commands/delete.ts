@@ -87,7 +87,9 @@ async function readSubject(source: Source, args: string[], flags: Flags): Promis
   }
   const release = await requireRelease(source, flags.release);
   const options = { ...flags, cascade: helmPolicy(flags.cascade), timeoutMs: flags.timeout ?? DEFAULT_TIMEOUT_MS };
-  const handOver = flags.dryRun ? undefined : await (await import("../helm.ts")).prepareHandOver(source.client!, release, options);
+  const handOver = flags.dryRun
+    ? undefined
+    : await (await import("../helm.ts")).prepareHandOver(source.client!, release, options);
   const snapshot = await source.snapshot(focusOf(release));
   const run = uninstallOf(new Graph(snapshot), release, options.cascade);
   // We delete nothing that Helm might leave.

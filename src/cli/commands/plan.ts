@@ -61,7 +61,8 @@ export function define(command: Command): void {
 
 function checkFlags(command: Command, args: readonly string[], flags: Flags): void {
   checkReleaseFlag(args, flags);
-  if (flags.bundle !== undefined && !flags.after) throw usage("--bundle needs --after, with the bundle's new manifests");
+  if (flags.bundle !== undefined && !flags.after)
+    throw usage("--bundle needs --after, with the bundle's new manifests");
   if (!namesTargets(args, flags) && !flags.release && !flags.after)
     throw usage("name what to delete, such as ns/shop, or pass -f or --release");
   if (flags.probe && flags.from) throw usage("--probe needs a cluster, so it cannot go with --from");
@@ -71,7 +72,11 @@ function checkFlags(command: Command, args: readonly string[], flags: Flags): vo
     throw usage("with --after the deployer chooses the policy, so leave out --cascade");
 }
 
-async function preview(source: Source, args: string[], flags: Flags): Promise<PlanReport & Partial<Pick<ChangeReport, "change" | "release">>> {
+async function preview(
+  source: Source,
+  args: string[],
+  flags: Flags,
+): Promise<PlanReport & Partial<Pick<ChangeReport, "change" | "release">>> {
   const { after, release, probe } = flags;
   if (after) return (await import("../after.ts")).previewAfter(source, args, { ...flags, after });
   if (!release) return previewDelete(source, await source.resolve(args, flags), flags);

@@ -29,7 +29,9 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
   checkReleaseFlag(args, flags);
   const source = await openSource(command);
   try {
-    const { snapshot, subject, nothing } = await (flags.release ? askOfRelease(source, flags.release) : askOfObjects(source, args, flags));
+    const { snapshot, subject, nothing } = await (flags.release
+      ? askOfRelease(source, flags.release)
+      : askOfObjects(source, args, flags));
     const { graph, report } = await diagnose(snapshot, subject, source.client, {
       probe: flags.probe,
       logs: flags.logs,
@@ -52,7 +54,9 @@ async function askOfObjects(source: Source, args: string[], flags: ReleaseFlags)
   const refs = await source.resolve(args, flags);
   const namespace = named || flags.allNamespaces ? undefined : flags.namespace;
   const snapshot = await source.snapshot(namespace ? [{ ...NAMESPACE, name: namespace }] : refs, { preview: false });
-  const nothing = named ? "No objects match." : `Nothing is terminating${namespace ? ` in namespace ${namespace}` : ""}.`;
+  const nothing = named
+    ? "No objects match."
+    : `Nothing is terminating${namespace ? ` in namespace ${namespace}` : ""}.`;
   return { snapshot, subject: named ? refs : { namespace }, nothing };
 }
 

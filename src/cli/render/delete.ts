@@ -39,7 +39,11 @@ export function deletePlanText(report: DeletePlan): string {
     ...(report.retains?.length ? [`  ${retainText(report.retains)}`] : []),
     ...waves.slice(0, MAX_WAVES).map((_, at) => `  ${at + 1}  ${waveText(report, at)}`),
     ...(waves.length > MAX_WAVES ? [`  … and ${count(waves.length - MAX_WAVES, "more wave")}`] : []),
-    ...(cured.length > 0 ? [`  All at once, as by ${report.release ? "helm uninstall alone" : "kubectl delete"}, ${objects(cured)} might never go.`] : []),
+    ...(cured.length > 0
+      ? [
+          `  All at once, as by ${report.release ? "helm uninstall alone" : "kubectl delete"}, ${objects(cured)} might never go.`,
+        ]
+      : []),
   ];
   const title = waves.length > 1 ? "In waves, each gone before the next" : "In one wave";
   const others = rest.length > 0 ? ["", paint("bold", "Goes with them"), ...byKind(rest)] : [];
@@ -88,8 +92,12 @@ export function outcomeText(report: DeleteReport, why = ""): string {
       ...kept,
       ...(sent.length > 0 ? [printable(`Asked to go so far: ${objects(sent)}.`)] : []),
       ...(sent.length === 0 && !handedOver ? [`Nothing was ${kept[0] ? "deleted" : "changed"}.`] : []),
-      ...(sent.length > 0 && !handedOver && untouched.length > 0 ? [printable(`Left alone: ${objects(untouched)}.`)] : []),
-      handedOver ? "Helm was started, and may have deleted more. why --release shows what is left, and what to do." : advice,
+      ...(sent.length > 0 && !handedOver && untouched.length > 0
+        ? [printable(`Left alone: ${objects(untouched)}.`)]
+        : []),
+      handedOver
+        ? "Helm was started, and may have deleted more. why --release shows what is left, and what to do."
+        : advice,
     ].join("\n");
   };
   switch (outcome) {

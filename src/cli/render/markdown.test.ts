@@ -8,36 +8,61 @@ import { planOutline, planText } from "./plan.ts";
 
 const passing = { fails: false, failedOn: [], unread: [] };
 /** What is left once code blocks and code spans are taken out, as CommonMark finds them. */
-const outsideCode = (markdown) => markdown.replace(/^(`{3,})text\n[^]*?\n {0,3}\1`*$/gm, "").replace(/(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)/g, "");
+const outsideCode = (markdown) =>
+  markdown.replace(/^(`{3,})text\n[^]*?\n {0,3}\1`*$/gm, "").replace(/(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)/g, "");
 
 test("has the verdict first, and every line of the text", () => {
   const { claim, volume } = claimWithDisk("shop/data");
   const report = plan(graphOf([claim, volume]), [refOf(claim)]);
   const markdown = planMarkdown(planOutline(report), { ...passing, fails: true, failedOn: ["data-loss"] });
-  expect(markdown).toMatch(/^### 🛑 Deletes 1 object.* lost for good[^]*--fail-on data-loss[^]*- \*\*Data loss:\*\* [^]*<details>/);
+  expect(markdown).toMatch(
+    /^### 🛑 Deletes 1 object.* lost for good[^]*--fail-on data-loss[^]*- \*\*Data loss:\*\* [^]*<details>/,
+  );
   for (const line of planText(report).split("\n")) expect(markdown).toContain(line.trim());
 });
 
 test("a plan that deletes nothing is one line", () => {
-  expect(planMarkdown(planOutline(plan(graphOf([]), [])), passing)).toBe("### ✅ Deletes nothing.\n\n<!-- lastrites plan -->\n");
+  expect(planMarkdown(planOutline(plan(graphOf([]), [])), passing)).toBe(
+    "### ✅ Deletes nothing.\n\n<!-- lastrites plan -->\n",
+  );
 });
 
-test.each(["@EVIL #1 <img src=EVIL>", "a` EVIL ``b", "`EVIL", "```\nEVIL\n/merge", "``````", "</details>EVIL", "[EVIL](https://example.com)"])(
-  "text such as %j stays inside code",
-  (text) => {
-    const groups = [[text, text, "EVIL"], [refOf(make("ClusterRole", "a")).name + text, "EVIL"]];
-    const outline = { verdict: "v", about: text, sections: [{ title: "Hangs", style: "red" as const, groups }], order: [], remarks: [text, "EVIL"] };
-    const markdown = planMarkdown(outline, { ...passing, unread: [text] });
-    expect(outsideCode(markdown)).not.toContain("EVIL");
-    expect(markdown).not.toMatch(/^\//m);
-  },
-);
+test.each([
+  "@EVIL #1 <img src=EVIL>",
+  "a` EVIL ``b",
+  "`EVIL",
+  "```\nEVIL\n/merge",
+  "``````",
+  "</details>EVIL",
+  "[EVIL](https://example.com)",
+])("text such as %j stays inside code", (text) => {
+  const groups = [
+    [text, text, "EVIL"],
+    [refOf(make("ClusterRole", "a")).name + text, "EVIL"],
+  ];
+  const outline = {
+    verdict: "v",
+    about: text,
+    sections: [{ title: "Hangs", style: "red" as const, groups }],
+    order: [],
+    remarks: [text, "EVIL"],
+  };
+  const markdown = planMarkdown(outline, { ...passing, unread: [text] });
+  expect(outsideCode(markdown)).not.toContain("EVIL");
+  expect(markdown).not.toMatch(/^\//m);
+});
 
 test.each(["x", "界", "`"])("stays within the size that GitHub takes, with long lines of %s", (character) => {
   const lines = Array.from({ length: 3 }, () => character.repeat(5000));
   const groups = Array.from({ length: 500 }, () => lines);
   const sections = Array.from({ length: 10 }, () => ({ title: "Hangs", style: "red" as const, groups }));
-  const outline = { verdict: "v", about: lines[0], sections, order: [{ title: "Goes", lines: groups.flat() }], remarks: groups.flat() };
+  const outline = {
+    verdict: "v",
+    about: lines[0],
+    sections,
+    order: [{ title: "Goes", lines: groups.flat() }],
+    remarks: groups.flat(),
+  };
   const markdown = planMarkdown(outline, { ...passing, unread: groups.flat() });
   expect(Buffer.byteLength(markdown)).toBeLessThan(MAX_MARKDOWN_BYTES);
   expect(markdown).toContain("more lines: -o json has them all");

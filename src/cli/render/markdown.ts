@@ -13,7 +13,8 @@ const MAX_LINE = 400;
 /** Of each section, the groups that are shown outside the fold. */
 const AT_A_GLANCE = 3;
 
-const cut = (text: string, most = MAX_LINE) => (text.length > most ? `${text.slice(0, most - 1).toWellFormed()}…` : text);
+const cut = (text: string, most = MAX_LINE) =>
+  text.length > most ? `${text.slice(0, most - 1).toWellFormed()}…` : text;
 
 /** A run of backticks that no run in the text can close. */
 const fenceFor = (text: string, least: number) =>
@@ -32,7 +33,8 @@ function folded(title: string, lines: readonly string[], room: number): string[]
     if ((room -= Buffer.byteLength(line) + 1) < 0) break;
     shown.push(line);
   }
-  if (shown.length < lines.length) shown.push(` … and ${count(lines.length - shown.length, "more line")}: -o json has them all`);
+  if (shown.length < lines.length)
+    shown.push(` … and ${count(lines.length - shown.length, "more line")}: -o json has them all`);
   const fence = fenceFor(shown.join("\n"), 3);
   return ["", `<details><summary>${title}</summary>`, "", `${fence}text`, ...shown, fence, "", "</details>"];
 }
@@ -45,7 +47,10 @@ export interface MarkdownOptions {
   unread: readonly string[];
 }
 
-export function planMarkdown({ verdict, about, sections, order, remarks }: PlanOutline, { fails, failedOn, unread }: MarkdownOptions): string {
+export function planMarkdown(
+  { verdict, about, sections, order, remarks }: PlanOutline,
+  { fails, failedOn, unread }: MarkdownOptions,
+): string {
   const isWorrying = unread.length > 0 || sections.some(({ title }) => title !== "Kept");
   const head = [
     `### ${fails ? "🛑" : isWorrying ? "⚠️" : "✅"} ${verdict}`,
@@ -54,8 +59,15 @@ export function planMarkdown({ verdict, about, sections, order, remarks }: PlanO
     ...(unread.length > 0 ? ["", "**Part of the cluster could not be read, so this may be incomplete.**"] : []),
     ...(sections.length > 0 ? [""] : []),
     ...sections.flatMap(({ title, groups }) => [
-      ...groups.slice(0, AT_A_GLANCE).map(([objects = "", reason = ""], at) => `- **${title}:** ${code(cut(objects, 150))}${at === 0 ? `<br>${code(reason)}` : ""}`),
-      ...(groups.length > AT_A_GLANCE ? [`- **${title}:** and ${count(groups.length - AT_A_GLANCE, "more group")}`] : []),
+      ...groups
+        .slice(0, AT_A_GLANCE)
+        .map(
+          ([objects = "", reason = ""], at) =>
+            `- **${title}:** ${code(cut(objects, 150))}${at === 0 ? `<br>${code(reason)}` : ""}`,
+        ),
+      ...(groups.length > AT_A_GLANCE
+        ? [`- **${title}:** and ${count(groups.length - AT_A_GLANCE, "more group")}`]
+        : []),
     ]),
   ];
   const folds = [

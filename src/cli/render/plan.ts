@@ -144,7 +144,9 @@ function order(deleted: readonly Deletion[]): string[] {
       const why = alike[0]!.via ? `  ← ${alike[0]!.reason}` : "";
       return shown.map((kind, index) => subject(kind) + (index === 0 ? why : ""));
     });
-    return lines.map((line, index) => `${(index === 0 ? String(step[0]!.step - offset) : "").padStart(width)}  ${line}`);
+    return lines.map(
+      (line, index) => `${(index === 0 ? String(step[0]!.step - offset) : "").padStart(width)}  ${line}`,
+    );
   };
   if (steps.length <= MAX_STEPS + 1) return steps.flatMap(draw);
   const middle = steps.slice(MAX_STEPS - 2, -2);
@@ -160,8 +162,11 @@ function unknownFinalizers({ unknown }: PlanReport): string[][] {
 }
 
 function about({ change, release }: AnyPlan): string | undefined {
-  if (change) return `The change to ${change.subject} drops ${count(change.dropped.length, "object")} and adds ${change.added.length}.`;
-  return release && `An uninstall of ${describeRelease(release)}, whose revision ${release.revision} is ${release.status}.`;
+  if (change)
+    return `The change to ${change.subject} drops ${count(change.dropped.length, "object")} and adds ${change.added.length}.`;
+  return (
+    release && `An uninstall of ${describeRelease(release)}, whose revision ${release.revision} is ${release.status}.`
+  );
 }
 
 function hookLines({ release }: AnyPlan): string[] {
@@ -169,13 +174,18 @@ function hookLines({ release }: AnyPlan): string[] {
     const stays = deletePolicies.includes("hook-succeeded") ? "" : ", which stays afterwards";
     return `${event}: ${describe(object)}${stays}`;
   });
-  return lines.length > MAX_STEPS ? [...lines.slice(0, MAX_STEPS - 1), `… and ${count(lines.length - MAX_STEPS + 1, "more hook")}`] : lines;
+  return lines.length > MAX_STEPS
+    ? [...lines.slice(0, MAX_STEPS - 1), `… and ${count(lines.length - MAX_STEPS + 1, "more hook")}`]
+    : lines;
 }
 
 /** Helm's own order of kinds, and then what Kubernetes and other controllers delete in consequence. */
 function uninstallOrder({ deleted }: PlanReport, { deletes }: ReleaseSummary): PlanOutline["order"] {
   const kinds = groups(deletes, groupKind);
-  const shown = kinds.length > MAX_HELM_KINDS ? [...kinds.slice(0, MAX_HELM_KINDS - 1), kinds.slice(MAX_HELM_KINDS - 1).flat()] : kinds;
+  const shown =
+    kinds.length > MAX_HELM_KINDS
+      ? [...kinds.slice(0, MAX_HELM_KINDS - 1), kinds.slice(MAX_HELM_KINDS - 1).flat()]
+      : kinds;
   const own = new Set(deletes.map(({ uid }) => uid));
   const others = deleted.filter(({ object }) => !own.has(object.uid));
   const history = others.filter(({ via }) => !via).map(({ object }) => object);
@@ -210,7 +220,10 @@ export function planOutline(report: AnyPlan): PlanOutline {
     { style: "yellow", title: "Kept", groups: reasoned(report.kept) },
     { style: "yellow", title: "Put back", groups: reasoned(report.putBack ?? []) },
   ];
-  const goes = report.release && !report.change ? uninstallOrder(report, report.release) : [{ title: "Goes, in this order", lines: order(deleted) }];
+  const goes =
+    report.release && !report.change
+      ? uninstallOrder(report, report.release)
+      : [{ title: "Goes, in this order", lines: order(deleted) }];
   return {
     verdict: planSummary(report),
     about: about(report),

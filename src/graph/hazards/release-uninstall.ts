@@ -43,7 +43,9 @@ export function* namespaceInRelease(graph: Graph): Generator<Hazard> {
   for (const object of graph.ofKind(NAMESPACE)) {
     const release = releaseOf(graph, object);
     if (!release) continue;
-    const others = ofOthers(graph, graph.contents(object.metadata.name), release).filter((one) => releaseOf(graph, one));
+    const others = ofOthers(graph, graph.contents(object.metadata.name), release).filter((one) =>
+      releaseOf(graph, one),
+    );
     if (others.length === 0 && !isRendered(graph)) continue;
     yield {
       code: "NamespaceInRelease",
@@ -70,7 +72,14 @@ export function* serverInRelease(graph: Graph): Generator<Hazard> {
     for (const object of graph.ofKind({ apiVersion, kind })) {
       const services = allAt(object, callers)
         .filter((caller) => textAt(caller, ".failurePolicy") !== "Ignore")
-        .flatMap((caller) => graph.find({ ...SERVICE, namespace: textAt(caller, `${path}.namespace`), name: textAt(caller, `${path}.name`) }) ?? []);
+        .flatMap(
+          (caller) =>
+            graph.find({
+              ...SERVICE,
+              namespace: textAt(caller, `${path}.namespace`),
+              name: textAt(caller, `${path}.name`),
+            }) ?? [],
+        );
       const service = services.find((one) => ![undefined, releaseOf(graph, object)].includes(releaseOf(graph, one)));
       // An operator that registers its own webhook has no mark on it, and usually removes it in a hook.
       if (!service || !(isRendered(graph) || object.metadata.annotations?.[RESOURCE_POLICY])) continue;
@@ -79,7 +88,10 @@ export function* serverInRelease(graph: Graph): Generator<Hazard> {
         object,
         related: [refOf(service)],
         message: `uninstalling Helm release ${releaseOf(graph, service)} leaves it behind and deletes ${describe(service)}, which it calls: the requests that depend on it then fail, and namespaces can hang`,
-        remedy: kind === CRD.kind ? "Before you uninstall, move the stored objects to one version and set the CRD's conversion strategy to None." : "Make it an ordinary part of the release, or delete it in a pre-delete hook.",
+        remedy:
+          kind === CRD.kind
+            ? "Before you uninstall, move the stored objects to one version and set the CRD's conversion strategy to None."
+            : "Make it an ordinary part of the release, or delete it in a pre-delete hook.",
       };
     }
   }
@@ -96,8 +108,11 @@ export function* controllerInChart(graph: Graph): Generator<Hazard> {
     const isOwnKind = definitions.some(({ kind }) => kind === object.kind);
     const grants = (rule: unknown) =>
       allAt(rule, ".apiGroups[*]").includes(groupOf(object.apiVersion)) &&
-      allAt(rule, ".resources[*]").some((resource) => resource === finalizers || (isOwnKind && textOf(resource) === "*"));
-    const role = release && roles.find((one) => releaseOf(graph, one) === release && allAt(one, ".rules[*]").some(grants));
+      allAt(rule, ".resources[*]").some(
+        (resource) => resource === finalizers || (isOwnKind && textOf(resource) === "*"),
+      );
+    const role =
+      release && roles.find((one) => releaseOf(graph, one) === release && allAt(one, ".rules[*]").some(grants));
     const workloads = role ? workloadsIn(graph).filter((one) => releaseOf(graph, one) === release) : [];
     if (!role || workloads.length === 0) continue;
     yield {

@@ -6,7 +6,8 @@ import { CLAIM } from "../../model/volumes.ts";
 import type { Leaves, Source } from "../edges.ts";
 import { allAt } from "./inventories/deployer.ts";
 
-const REASON = "a StatefulSet leaves its claims: the data stays and is still paid for, and a StatefulSet of the same name gets it back";
+const REASON =
+  "a StatefulSet leaves its claims: the data stays and is still paid for, and a StatefulSet of the same name gets it back";
 
 /** A StatefulSet's claims are named TEMPLATE-SET-ORDINAL. It owns them only under `whenDeleted: Delete`. */
 export const statefulSetClaims: Source = {

@@ -1,6 +1,13 @@
 import { conditionOf } from "../../model/conditions.ts";
 import type { Graph } from "../../model/graph.ts";
-import { describeRelease, hooksAt, INSTANCE, nameOfRelease, releaseMarkedOn, releaseRecordedBy } from "../../model/helm.ts";
+import {
+  describeRelease,
+  hooksAt,
+  INSTANCE,
+  nameOfRelease,
+  releaseMarkedOn,
+  releaseRecordedBy,
+} from "../../model/helm.ts";
 import type { HelmRelease, ReleaseName } from "../../model/helm.ts";
 import { describe, identify, isTerminating, keyOf, refOf, type KubeObject } from "../../model/object.ts";
 import { shellCommand } from "../../model/words.ts";
@@ -12,17 +19,21 @@ import { textAt } from "./inventories/deployer.ts";
 /** A release's record says `uninstalling` from the first hook until Helm purges it, and stays so if Helm fails or is killed. */
 export const unfinishedUninstall: Source = {
   overdue(graph, record) {
-    const release = releaseRecordedBy(record) && graph.snapshot.helmReleases?.find((one) => one.record.uid === record.metadata.uid);
+    const release =
+      releaseRecordedBy(record) && graph.snapshot.helmReleases?.find((one) => one.record.uid === record.metadata.uid);
     if (!release || release.status !== "uninstalling") return [];
     const terminating = objectsOfRelease(graph, nameOfRelease(release), release).filter(isTerminating);
     const hooks = unfinishedHooks(graph, release);
-    if (terminating.length + hooks.length > 0) return [...(terminating.length > 0 ? [waitsFor(terminating, "gone")] : []), ...hooks];
+    if (terminating.length + hooks.length > 0)
+      return [...(terminating.length > 0 ? [waitsFor(terminating, "gone")] : []), ...hooks];
     return [
       remark({
         code: "UninstallUnfinished",
         confidence: "likely",
         summary: "helm uninstall has started and has not finished: it is still running, was interrupted, or failed",
-        evidence: [`${describeRelease(nameOfRelease(release))} is uninstalling, and no hook or terminating object holds it up`],
+        evidence: [
+          `${describeRelease(nameOfRelease(release))} is uninstalling, and no hook or terminating object holds it up`,
+        ],
         remedy: `Unless Helm is still running, run it again: ${uninstallCommand(release)}`,
       }),
     ];
@@ -33,7 +44,9 @@ const uninstallCommand = ({ name, record }: HelmRelease, ...more: string[]) =>
   `${record.kind === "ConfigMap" ? "HELM_DRIVER=configmap " : ""}${shellCommand("helm", "uninstall", name, "-n", record.namespace!, ...more)}`;
 
 function unfinishedHooks(graph: Graph, release: HelmRelease): Hold[] {
-  const started = hooksAt(release.hooks, "pre-delete", "post-delete").filter(runsProgram).flatMap(({ object }) => graph.find(object) ?? []);
+  const started = hooksAt(release.hooks, "pre-delete", "post-delete")
+    .filter(runsProgram)
+    .flatMap(({ object }) => graph.find(object) ?? []);
   return started.flatMap((hook) => {
     const hasEnded = (condition: string, phase: string) =>
       conditionOf(hook, condition)?.status === "True" || textAt(hook, ".status.phase") === phase;
@@ -43,7 +56,9 @@ function unfinishedHooks(graph: Graph, release: HelmRelease): Hold[] {
       code: "UninstallUnfinished",
       culprit: refOf(hook),
       summary: `Helm's delete hook ${describe(hook)} ${state}`,
-      evidence: [`${describeRelease(nameOfRelease(release))} is uninstalling, and Helm goes on only when its hooks succeed`],
+      evidence: [
+        `${describeRelease(nameOfRelease(release))} is uninstalling, and Helm goes on only when its hooks succeed`,
+      ],
       remedy: `See what is wrong with ${kubectl(graph, "describe", hook)}, mend that, and run ${uninstallCommand(release)} again.`,
       forcing: "helm uninstall --no-hooks skips every hook, and with it whatever the hooks were to clean up or save",
     });

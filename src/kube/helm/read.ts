@@ -1,7 +1,13 @@
 // Finds the records of Helm releases, and reads the one or two revisions that matter.
 import { LastritesError } from "../../model/errors.ts";
 import { groupBy } from "../../model/graph.ts";
-import { describeRelease, RECORD_KINDS, releaseRecordedBy, type HelmRelease, type ReleaseName } from "../../model/helm.ts";
+import {
+  describeRelease,
+  RECORD_KINDS,
+  releaseRecordedBy,
+  type HelmRelease,
+  type ReleaseName,
+} from "../../model/helm.ts";
 import type { ApiResource, Unread } from "../../model/kinds.ts";
 import { describe, keyOf, type KubeObject } from "../../model/object.ts";
 import type { Client } from "../client.ts";
@@ -15,7 +21,10 @@ type Fetch = (record: KubeObject) => Promise<KubeObject>;
 
 export function fetchFrom(client: Client, signal?: AbortSignal): Fetch {
   return async (record) => {
-    const whole = await readOne(client, await client.discovery.resolve(record), record.metadata, { detail: "full", signal });
+    const whole = await readOne(client, await client.discovery.resolve(record), record.metadata, {
+      detail: "full",
+      signal,
+    });
     if (!whole) throw new LastritesError("NotFound", `${describe(record)} was deleted while it was being read`);
     return whole;
   };
@@ -28,7 +37,11 @@ function newestFirst(records: readonly KubeObject[]): KubeObject[] {
   return (chosen.length > 0 ? chosen : records).toSorted((a, b) => revisionOf(b) - revisionOf(a));
 }
 
-async function decodeRelease(records: readonly KubeObject[], resources: readonly ApiResource[], fetch: Fetch): Promise<HelmRelease> {
+async function decodeRelease(
+  records: readonly KubeObject[],
+  resources: readonly ApiResource[],
+  fetch: Fetch,
+): Promise<HelmRelease> {
   const history = newestFirst(records);
   const decode = async (record: KubeObject) => decodeRecord(await fetch(record), placerFor(resources));
   const deployed = history.find(({ metadata }) => metadata.labels?.status === "deployed");

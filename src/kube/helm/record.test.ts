@@ -7,7 +7,12 @@ import { decodeRecord, MAX_RECORD_BYTES } from "./record.ts";
 
 const SECRET_VALUE = "hunter2-hunter2";
 const decode = (record) => decodeRecord(record, placerFor(builtInResources()));
-const manifest = (kind, name, metadata = {}, rest = {}) => ({ apiVersion: "v1", kind, metadata: { name, ...metadata }, ...rest });
+const manifest = (kind, name, metadata = {}, rest = {}) => ({
+  apiVersion: "v1",
+  kind,
+  metadata: { name, ...metadata },
+  ...rest,
+});
 const policy = (value) => ({ annotations: { "helm.sh/resource-policy": value } });
 
 test("keeps references, keep marks and hook facts, and no value", async () => {
@@ -26,7 +31,9 @@ test("keeps references, keep marks and hook facts, and no value", async () => {
         "# Source: chart/templates/empty.yaml",
         { apiVersion: "v1", kind: "List", items: [manifest("Namespace", "own", { namespace: "ignored" })] },
       ]),
-      hooks: [{ manifest: asYaml([manifest("Secret", "once", { annotations: hook }, { stringData: { a: SECRET_VALUE } })]) }],
+      hooks: [
+        { manifest: asYaml([manifest("Secret", "once", { annotations: hook }, { stringData: { a: SECRET_VALUE } })]) },
+      ],
     }),
   );
   expect(JSON.stringify(release)).not.toContain(SECRET_VALUE);
@@ -36,9 +43,16 @@ test("keeps references, keep marks and hook facts, and no value", async () => {
     { apiVersion: "v1", kind: "Namespace", name: "own" },
   ]);
   expect(release.hooks).toMatchObject([
-    { object: { name: "once" }, events: ["pre-delete", "post-install"], weight: -5, deletePolicies: ["before-hook-creation"] },
+    {
+      object: { name: "once" },
+      events: ["pre-delete", "post-install"],
+      weight: -5,
+      deletePolicies: ["before-hook-creation"],
+    },
   ]);
-  expect(release.crds).toEqual([{ apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", name: "kilns.example.com" }]);
+  expect(release.crds).toEqual([
+    { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition", name: "kilns.example.com" },
+  ]);
 });
 
 test.each([
@@ -47,7 +61,11 @@ test.each([
   ["other JSON", recordOf(Buffer.from("[]")), "does not hold a release"],
   ["not gzip", { ...recordOf(), data: { release: btoa(SECRET_VALUE) } }, "does not hold a release"],
   ["empty", { ...recordOf(), data: undefined }, "does not hold a release"],
-  ["bad YAML", recordOf({ manifest: asYaml([manifest("Secret", "a", { labels: { [SECRET_VALUE]: 1 } })]) }), "at line 2"],
+  [
+    "bad YAML",
+    recordOf({ manifest: asYaml([manifest("Secret", "a", { labels: { [SECRET_VALUE]: 1 } })]) }),
+    "at line 2",
+  ],
 ])("a record that is %s gives an error that quotes nothing", async (_, record, problem) => {
   const error = await decode(record).catch((thrown) => thrown);
   expect(error).toMatchObject({ code: "InvalidRelease", message: expect.stringContaining(problem) });
@@ -55,8 +73,11 @@ test.each([
 });
 
 test("takes the highest revision by number, and the last deployed one for an upgrade", async () => {
-  const revision = (number, status) => recordOf({ manifest: asYaml([manifest("ConfigMap", `of-${number}`)]) }, number, status);
+  const revision = (number, status) =>
+    recordOf({ manifest: asYaml([manifest("ConfigMap", `of-${number}`)]) }, number, status);
   const history = [revision(10, "failed"), revision(8, "superseded"), revision(9, "deployed")];
   const { helmReleases } = await decodeReleases(history, builtInResources(), async (record) => record);
-  expect(helmReleases).toMatchObject([{ revision: 10, status: "failed", members: [{ name: "of-10" }], lastDeployed: [{ name: "of-9" }] }]);
+  expect(helmReleases).toMatchObject([
+    { revision: 10, status: "failed", members: [{ name: "of-10" }], lastDeployed: [{ name: "of-9" }] },
+  ]);
 });

@@ -3,7 +3,13 @@
 import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import { hasCode, LastritesError } from "../../model/errors.ts";
-import { hookDeclaredBy, releaseRecordedBy, RESOURCE_POLICY, type HelmMember, type HelmRelease } from "../../model/helm.ts";
+import {
+  hookDeclaredBy,
+  releaseRecordedBy,
+  RESOURCE_POLICY,
+  type HelmMember,
+  type HelmRelease,
+} from "../../model/helm.ts";
 import { isCrd, isSecret } from "../../model/kinds.ts";
 import { describe, refOf, type KubeObject } from "../../model/object.ts";
 import { childAt, elementsOf, textOf } from "../../model/path.ts";
@@ -25,9 +31,14 @@ export async function decodeRecord(record: KubeObject, place: Placer): Promise<H
 
   const members = (await objectsIn(text(stored, "manifest"), record)).map((manifest): HelmMember => {
     const policy = manifest.metadata.annotations?.[RESOURCE_POLICY]?.trim().toLowerCase();
-    return { ...place(manifest, namespace), ...(policy !== undefined && { policy: policy === "keep" ? "keep" : "other" }) };
+    return {
+      ...place(manifest, namespace),
+      ...(policy !== undefined && { policy: policy === "keep" ? "keep" : "other" }),
+    };
   });
-  const hooks = await Promise.all(elementsOf(childAt(stored, "hooks")).map((hook) => objectsIn(text(hook, "manifest"), record)));
+  const hooks = await Promise.all(
+    elementsOf(childAt(stored, "hooks")).map((hook) => objectsIn(text(hook, "manifest"), record)),
+  );
   const crdFiles = elementsOf(childAt(childAt(stored, "chart"), "files")).filter((file) =>
     /^crds\/.*\.(ya?ml|json)$/i.test(text(file, "name")),
   );
@@ -43,7 +54,10 @@ export async function decodeRecord(record: KubeObject, place: Placer): Promise<H
     status: STATUSES.test(status) ? status : "unknown",
     members: members.filter(({ name }) => name),
     hooks: hooks.flat().flatMap((hook) => hookDeclaredBy(place(hook, namespace), hook.metadata.annotations) ?? []),
-    crds: crds.flat().filter(isCrd).map((crd) => place(crd, namespace)),
+    crds: crds
+      .flat()
+      .filter(isCrd)
+      .map((crd) => place(crd, namespace)),
   };
 }
 

@@ -12,7 +12,12 @@ import { inventoryOf } from "../../graph/sources/inventories/index.ts";
  * Adds what the records of Helm releases say. A record holds secrets and is slow to read, so unless `all` are wanted,
  * only those are read that a deletion of the targets, or one under way, makes Flux uninstall.
  */
-export async function withHelmReleases(client: Client, snapshot: Snapshot, targets: "all" | readonly Ref[], signal: AbortSignal): Promise<Snapshot> {
+export async function withHelmReleases(
+  client: Client,
+  snapshot: Snapshot,
+  targets: "all" | readonly Ref[],
+  signal: AbortSignal,
+): Promise<Snapshot> {
   const records = targets === "all" ? snapshot.objects.filter(releaseRecordedBy) : recordsReached(snapshot, targets);
   if (records.length === 0) return snapshot;
   const { decodeReleases, fetchFrom } = await import("./read.ts");

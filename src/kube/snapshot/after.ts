@@ -22,11 +22,18 @@ export function withApplied(before: Snapshot, loaded: readonly LoadedManifest[],
   );
   const laid = layOver(before, applicable, { namespace: "default", saved });
   const workloads = manifests.filter(({ apiVersion }) => groupOf(apiVersion) === "apps");
-  return { ...laid, objects: rolledOut(new Graph(before), laid.objects, new Map(workloads.map((one) => [identify(one), redact(one)]))) };
+  return {
+    ...laid,
+    objects: rolledOut(new Graph(before), laid.objects, new Map(workloads.map((one) => [identify(one), redact(one)]))),
+  };
 }
 
 /** A workload replaces its pods, so they stop using whatever its new template does not name. */
-function rolledOut(before: Graph, objects: readonly KubeObject[], workloads: ReadonlyMap<string, KubeObject>): KubeObject[] {
+function rolledOut(
+  before: Graph,
+  objects: readonly KubeObject[],
+  workloads: ReadonlyMap<string, KubeObject>,
+): KubeObject[] {
   return objects.map((object) => {
     const owner = controllingOwner(before, object);
     const above = [object, owner, owner && controllingOwner(before, owner)];
@@ -35,12 +42,19 @@ function rolledOut(before: Graph, objects: readonly KubeObject[], workloads: Rea
     const spec = childAt(object, "spec");
     if (!workload || !isRecord(template) || !isRecord(spec)) return object;
     if (object.kind !== "Pod") {
-      return isRecord(spec.template) ? { ...object, spec: { ...spec, template: { ...spec.template, spec: template } } } : object;
+      return isRecord(spec.template)
+        ? { ...object, spec: { ...spec, template: { ...spec.template, spec: template } } }
+        : object;
     }
     // A StatefulSet's claims and the account's token are in the pod and in no template.
     const old = before.byUid(workload.metadata.uid);
-    const templated = new Set(elementsOf(at(old, "spec", "template", "spec", "volumes")).map((volume) => childAt(volume, "name")));
+    const templated = new Set(
+      elementsOf(at(old, "spec", "template", "spec", "volumes")).map((volume) => childAt(volume, "name")),
+    );
     const own = elementsOf(spec.volumes).filter((volume) => !templated.has(childAt(volume, "name")));
-    return { ...object, spec: { ...template, nodeName: spec.nodeName, volumes: [...own, ...elementsOf(template.volumes)] } };
+    return {
+      ...object,
+      spec: { ...template, nodeName: spec.nodeName, volumes: [...own, ...elementsOf(template.volumes)] },
+    };
   });
 }

@@ -54,7 +54,8 @@ const isNamed = withTexts("name", "uid");
 const isOwners = listOf(withTexts("apiVersion", "kind", "name", "uid"));
 
 const isRef = withTexts("apiVersion", "kind", "name");
-const isHook = (hook: unknown) => isRecord(hook) && isRef(hook.object) && isTexts(hook.events) && isTexts(hook.deletePolicies);
+const isHook = (hook: unknown) =>
+  isRecord(hook) && isRef(hook.object) && isTexts(hook.events) && isTexts(hook.deletePolicies);
 
 function isHelmRelease(value: unknown): boolean {
   if (!withTexts("name", "namespace", "status")(value)) return false;

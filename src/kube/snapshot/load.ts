@@ -64,7 +64,10 @@ export async function loadSnapshot(paths: readonly string[], options: LoadOption
     throw new LastritesError("NoObjects", `there are no objects in ${where}`);
   }
   const snapshot = snapshotOfFiles(loaded.flat(), { ...options, takenAt: new Date(writtenAt).toISOString() });
-  const records = loaded.flat().map(({ manifest }) => manifest as KubeObject).filter((one) => "data" in one && one.metadata.name && releaseRecordedBy(one));
+  const records = loaded
+    .flat()
+    .map(({ manifest }) => manifest as KubeObject)
+    .filter((one) => "data" in one && one.metadata.name && releaseRecordedBy(one));
   if (records.length === 0) return snapshot;
   const { helmReleases, unread } = await decodeReleases(records, snapshot.resources, async (record) => record);
   return { ...snapshot, helmReleases, unread: [...snapshot.unread, ...unread] };

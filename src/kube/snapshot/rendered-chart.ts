@@ -15,6 +15,10 @@ export function markRenderedChart(text: string, loaded: readonly LoadedManifest[
     const { metadata } = manifest;
     if (!chart || folder !== "templates" || metadata.annotations?.[HOOK] !== undefined) continue;
     metadata.labels = { ...metadata.labels, [MANAGED_BY]: "Helm" };
-    metadata.annotations = { [RELEASE_NAME]: instance ?? chart, [RELEASE_NAMESPACE]: namespace, ...metadata.annotations };
+    metadata.annotations = {
+      [RELEASE_NAME]: instance ?? chart,
+      [RELEASE_NAMESPACE]: namespace,
+      ...metadata.annotations,
+    };
   }
 }

@@ -119,7 +119,12 @@ async function read(
   }
   await Promise.all(usersToRead(scan, [...kinds.values()], preview).map(list));
 
-  const snapshot = await withHelmReleases(client, snapshotSoFar(), allReleases ? "all" : preview ? (focus ?? []) : [], signal);
+  const snapshot = await withHelmReleases(
+    client,
+    snapshotSoFar(),
+    allReleases ? "all" : preview ? (focus ?? []) : [],
+    signal,
+  );
   return { ...snapshot, release: await release, ...(partial && { focus: preview ? [...(focus ?? [])] : [] }) };
 }
 

@@ -1,12 +1,13 @@
 // npm run differential:deployers -- helm|argo-cd [count] [first seed]
 import { cleanup } from "../../support/cli.ts";
 import { startCluster } from "../../support/cluster.ts";
+import { runArgoTrials } from "./argo-cd.ts";
 import { runHelmTrials } from "./helm.ts";
 import { account, tally, type Trial } from "./trial.ts";
 
 /** What hangs stays, so each batch gets a fresh control plane. */
 const BATCH = 30;
-const RUNNERS = { helm: runHelmTrials };
+const RUNNERS = { helm: runHelmTrials, "argo-cd": runArgoTrials };
 
 const [tool = "", countText = "120", firstText = "1"] = process.argv.slice(2);
 const [count, first] = [Number(countText), Number(firstText)];

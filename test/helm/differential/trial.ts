@@ -25,16 +25,28 @@ const LISTS = ["deleted", "stuck", "kept", "orphaned"] as const;
 
 export async function editLive(cluster: Cluster, { name: home, edits, tenants }: Scenario, tool: Tool): Promise<void> {
   const { key, keeps, others } = MARKS[tool];
-  for (const tenant of tenants) await waitFor(() => cluster.client.discovery.refresh().then(() => cluster.apply(tenant)));
+  for (const tenant of tenants)
+    await waitFor(() => cluster.client.discovery.refresh().then(() => cluster.apply(tenant)));
   for (const { manifest, edit } of edits) {
     const { namespaced } = await cluster.client.discovery.resolve(manifest);
-    const live = await cluster.get({ ...manifest, metadata: { ...manifest.metadata, namespace: namespaced ? home : undefined } });
+    const live = await cluster.get({
+      ...manifest,
+      metadata: { ...manifest.metadata, namespace: namespaced ? home : undefined },
+    });
     const set = (metadata: object) => cluster.client.patch(live, { merge: { metadata } });
     const dependent = (more = {}) =>
-      cluster.client.create(object("v1", "ConfigMap", { namespace: home, name: `${live.metadata.name}-child`, ownerReferences: [ownerReference(live)], ...more }));
+      cluster.client.create(
+        object("v1", "ConfigMap", {
+          namespace: home,
+          name: `${live.metadata.name}-child`,
+          ownerReferences: [ownerReference(live)],
+          ...more,
+        }),
+      );
     if (edit === "mark" || edit === "misspell" || edit === "unmark")
       await set({ annotations: { [key]: { mark: keeps, misspell: others[0], unmark: null }[edit] } });
-    else if (edit === "disown") await set({ annotations: { "meta.helm.sh/release-name": null, "argocd.argoproj.io/tracking-id": null } });
+    else if (edit === "disown")
+      await set({ annotations: { "meta.helm.sh/release-name": null, "argocd.argoproj.io/tracking-id": null } });
     else if (edit === "pin") await set({ finalizers: [...(live.metadata.finalizers ?? []), PIN] });
     else if (edit === "dependent") await dependent();
     else if (edit === "pinned dependent") await dependent({ finalizers: [PIN] });
@@ -46,11 +58,18 @@ export async function editLive(cluster: Cluster, { name: home, edits, tenants }:
 async function flush(cluster: Cluster): Promise<void> {
   const name = cluster.unique("flush");
   const ownerReferences = [{ apiVersion: "v1", kind: "ConfigMap", name: "absent", uid: name }];
-  await cluster.gone(await cluster.client.create(object("v1", "ConfigMap", { namespace: "default", name, ownerReferences }) as any));
+  await cluster.gone(
+    await cluster.client.create(object("v1", "ConfigMap", { namespace: "default", name, ownerReferences }) as any),
+  );
 }
 
-const isOf = ({ name }: Scenario) => ({ kind, metadata }: KubeObject) =>
-  kind !== "Event" && kind !== "Application" && new RegExp(`(^|\\.)${name}(-|$)`).test(metadata.namespace ?? metadata.name) && kind !== "APIService";
+const isOf =
+  ({ name }: Scenario) =>
+  ({ kind, metadata }: KubeObject) =>
+    kind !== "Event" &&
+    kind !== "Application" &&
+    new RegExp(`(^|\\.)${name}(-|$)`).test(metadata.namespace ?? metadata.name) &&
+    kind !== "APIService";
 
 /** Gives the cluster once two rounds in a row have changed nothing and `agrees` does, or once nothing has changed for `PATIENCE_MS`. */
 function settle(cluster: Cluster, scenarios: Scenario[], agrees: (snapshot: Snapshot) => boolean): Promise<Snapshot> {
@@ -60,9 +79,12 @@ function settle(cluster: Cluster, scenarios: Scenario[], agrees: (snapshot: Snap
       await flush(cluster);
       const snapshot = await takeSnapshot(cluster.client);
       const objects = scenarios.flatMap((scenario) => snapshot.objects.filter(isOf(scenario)));
-      const now = JSON.stringify(objects.map(({ metadata: m }) => [m.uid, m.deletionTimestamp, m.finalizers, m.ownerReferences]));
+      const now = JSON.stringify(
+        objects.map(({ metadata: m }) => [m.uid, m.deletionTimestamp, m.finalizers, m.ownerReferences]),
+      );
       if (now !== last) return void ([last, changed] = [now, Date.now()]);
-      const isUnswept = (one: KubeObject) => one.kind === "Namespace" && isTerminating(one) && conditionsOf(one).length === 0;
+      const isUnswept = (one: KubeObject) =>
+        one.kind === "Namespace" && isTerminating(one) && conditionsOf(one).length === 0;
       return (Date.now() - changed > PATIENCE_MS || (!objects.some(isUnswept) && agrees(snapshot))) && snapshot;
     },
     { timeout: 10 * 60_000, interval: 1000, message: "the cluster to settle" },
@@ -80,7 +102,9 @@ export async function savedSnapshot(cluster: Cluster, scenarios: Scenario[]): Pr
 export function mismatchesOf({ report, before }: Pick<Trial, "report" | "before">, after: Trial["after"]): Mismatch[] {
   const isAlive = (uid = "") => after.has(uid) && !isTerminating(after.get(uid)!);
   const claims = report.orphaned.filter(({ object: { kind } }) => kind === "PersistentVolumeClaim");
-  const lost = [...report.kept, ...claims].filter((entry) => entry.confidence === "certain" && !isAlive(entry.object.uid));
+  const lost = [...report.kept, ...claims].filter(
+    (entry) => entry.confidence === "certain" && !isAlive(entry.object.uid),
+  );
   const orphaned = report.orphaned.filter((entry) => !claims.includes(entry));
   return [
     ...compare({ ...report, orphaned }, { before, after, refused: new Set(), named: new Set() }),
@@ -89,11 +113,21 @@ export function mismatchesOf({ report, before }: Pick<Trial, "report" | "before"
 }
 
 /** Waits for the end of what was planned on `snapshot`, and compares. */
-export async function judge(cluster: Cluster, snapshot: Snapshot, planned: Pick<Trial, "scenario" | "report">[]): Promise<Trial[]> {
+export async function judge(
+  cluster: Cluster,
+  snapshot: Snapshot,
+  planned: Pick<Trial, "scenario" | "report">[],
+): Promise<Trial[]> {
   const trials = planned.map((one) => ({ ...one, before: snapshot.objects.filter(isOf(one.scenario)) }));
   const byUid = ({ objects }: Snapshot) => new Map(objects.map((one) => [one.metadata.uid, one]));
   const agrees = (now: Snapshot) => trials.every((trial) => mismatchesOf(trial, byUid(now)).length === 0);
-  const after = byUid(await settle(cluster, planned.map(({ scenario }) => scenario), agrees));
+  const after = byUid(
+    await settle(
+      cluster,
+      planned.map(({ scenario }) => scenario),
+      agrees,
+    ),
+  );
   return trials.map((trial) => ({ ...trial, after, mismatches: mismatchesOf(trial, after) }));
 }
 
@@ -102,7 +136,10 @@ export function tally(trials: Trial[]): Record<string, { entries: number; certai
   return Object.fromEntries(
     LISTS.map((list) => {
       const entries = trials.flatMap(({ report }) => report[list] as { confidence: string }[]);
-      return [list, { entries: entries.length, certain: entries.filter(({ confidence }) => confidence === "certain").length }];
+      return [
+        list,
+        { entries: entries.length, certain: entries.filter(({ confidence }) => confidence === "certain").length },
+      ];
     }),
   );
 }
@@ -113,8 +150,13 @@ export function account({ scenario, report, mismatches }: Trial): string {
   return [
     `seed ${scenario.seed}: ${scenario.next ? "change" : "uninstall"}, ${scenario.policy}`,
     ...mismatches.map(({ type, text }) => `  ${type}: ${text}`),
-    ...scenario.manifests.map((one) => `  had ${brief(one)}: ${scenario.edits.find(({ manifest }) => manifest === one)?.edit}`),
+    ...scenario.manifests.map(
+      (one) => `  had ${brief(one)}: ${scenario.edits.find(({ manifest }) => manifest === one)?.edit}`,
+    ),
     ...(scenario.next ?? []).map((one) => `  next ${brief(one)}`),
-    ...LISTS.map((list) => `  ${list}: ${report[list].map((e) => e.object.name + (e.confidence === "likely" ? "?" : "")).join(" ")}`),
+    ...LISTS.map(
+      (list) =>
+        `  ${list}: ${report[list].map((e) => e.object.name + (e.confidence === "likely" ? "?" : "")).join(" ")}`,
+    ),
   ].join("\n");
 }

@@ -28,7 +28,10 @@ export const argoApplication: DeployerKind = {
   product: "Argo CD",
   reads: {
     "Application.argoproj.io": [
-      ...pathsUnder(".spec", "project destination.server destination.name destination.namespace syncPolicy.syncOptions"),
+      ...pathsUnder(
+        ".spec",
+        "project destination.server destination.name destination.namespace syncPolicy.syncOptions",
+      ),
       ...pathsUnder(".spec.source.kustomize", "namespace namePrefix nameSuffix"),
       ...pathsUnder(".spec.syncPolicy.automated", "prune enabled"),
       ...pathsUnder(".status.resources[*]", "group version kind namespace name requiresDeletionConfirmation"),

@@ -26,7 +26,12 @@ const EXEMPTIONS = Object.entries({
 export const fluxKustomization: DeployerKind = {
   kind: KUSTOMIZATION,
   product: "Flux",
-  reads: { "Kustomization.kustomize.toolkit.fluxcd.io": [...SHARED_FIELDS, ...pathsUnder(".spec", "prune deletionPolicy namePrefix nameSuffix")] },
+  reads: {
+    "Kustomization.kustomize.toolkit.fluxcd.io": [
+      ...SHARED_FIELDS,
+      ...pathsUnder(".spec", "prune deletionPolicy namePrefix nameSuffix"),
+    ],
+  },
 
   inventory(graph, kustomization) {
     const cluster = otherClusterOf(kustomization);
@@ -91,8 +96,10 @@ export const fluxHelmRelease: DeployerKind = {
 
   spares(graph, release, object) {
     const treatment = uninstallBy(graph, release)?.byObject.get(object);
-    if (!treatment) return isInHelmRelease(object) ? helmKeepMark(object) : "Helm does not count it as part of the release";
-    if (releaseRecordedBy(object) && textAt(release, ".spec.uninstall.keepHistory") === "true") return "keepHistory is on";
+    if (!treatment)
+      return isInHelmRelease(object) ? helmKeepMark(object) : "Helm does not count it as part of the release";
+    if (releaseRecordedBy(object) && textAt(release, ".spec.uninstall.keepHistory") === "true")
+      return "keepHistory is on";
     return treatment.fate === "spared" ? treatment.reason : undefined;
   },
 

@@ -17,7 +17,8 @@ import { describe, describeSome, identify, type KubeObject, type Ref } from "../
 import { deletes, DROPPED, mayDelete, spares, unseenAmong, type ToolRun, type Treatment } from "../../tool-run.ts";
 
 /** Helm deletes one kind after the other, and waits for nothing. All other kinds follow, in alphabetical order. */
-const UNINSTALL_ORDER = `ValidatingWebhookConfiguration MutatingWebhookConfiguration APIService Ingress IngressClass Service
+const UNINSTALL_ORDER =
+  `ValidatingWebhookConfiguration MutatingWebhookConfiguration APIService Ingress IngressClass Service
   CronJob Job StatefulSet HorizontalPodAutoscaler Deployment ReplicaSet ReplicationController Pod DaemonSet RoleBinding Role
   ClusterRoleBinding ClusterRole CustomResourceDefinition PersistentVolumeClaim PersistentVolume StorageClass ConfigMap Secret
   ServiceAccount PodDisruptionBudget LimitRange ResourceQuota NetworkPolicy Namespace PriorityClass`.split(/\s+/);
@@ -45,20 +46,35 @@ const distinct = (treatments: Treatment[]) => {
 export const runsProgram = ({ object }: HelmHook) => object.kind === "Job" || object.kind === "Pod";
 
 /** `namespace` is where Helm looks for the objects whose manifests name none: for the `helm` command, that of `-n`. */
-export function uninstallOf(graph: Graph, release: HelmRelease, policy: Propagation, namespace = release.record.namespace): ToolRun {
+export function uninstallOf(
+  graph: Graph,
+  release: HelmRelease,
+  policy: Propagation,
+  namespace = release.record.namespace,
+): ToolRun {
   const history = historyOf(graph, release).map((record) => deletes(record, PURGED));
   if (release.status === "uninstalled") {
-    return { treatments: history, policy, unseen: [], notes: ["The release is uninstalled already, and only its history is left."] };
+    return {
+      treatments: history,
+      policy,
+      unseen: [],
+      notes: ["The release is uninstalled already, and only its history is left."],
+    };
   }
   const doomed = release.members.filter((member) => !member.policy);
   const hooks = hooksAt(release.hooks, "pre-delete", "post-delete");
   const treatments = distinct([
-    ...withLive(graph, inUninstallOrder(release.members)).map(({ ref, object }) => onUninstall(release, ref, object, namespace)),
-    ...replacedBy(graph, hooks),
-    ...withLive(graph, release.hooks.map(({ object }) => object)).map(({ object }) =>
-      spares(object, "a hook made it, and Helm does not uninstall what hooks make"),
+    ...withLive(graph, inUninstallOrder(release.members)).map(({ ref, object }) =>
+      onUninstall(release, ref, object, namespace),
     ),
-    ...withLive(graph, release.crds).map(({ object }) => spares(object, "Helm never deletes a CRD from a chart's crds folder")),
+    ...replacedBy(graph, hooks),
+    ...withLive(
+      graph,
+      release.hooks.map(({ object }) => object),
+    ).map(({ object }) => spares(object, "a hook made it, and Helm does not uninstall what hooks make")),
+    ...withLive(graph, release.crds).map(({ object }) =>
+      spares(object, "Helm never deletes a CRD from a chart's crds folder"),
+    ),
     ...history,
   ]);
   const runsCode = hooksAt(hooks, "pre-delete").some(runsProgram);
@@ -75,19 +91,33 @@ export function uninstallOf(graph: Graph, release: HelmRelease, policy: Propagat
 /** Only the stored manifest counts here: a mark that somebody has put on the live object does not. */
 function onUninstall(release: HelmRelease, { policy }: HelmMember, object: KubeObject, namespace?: string): Treatment {
   if (policy === "keep") return spares(object, `the release's manifest marks it ${RESOURCE_POLICY}=keep`);
-  if (policy) return spares(object, `the release's manifest gives it a ${RESOURCE_POLICY}, and Helm then leaves it whatever the value`);
+  if (policy)
+    return spares(
+      object,
+      `the release's manifest gives it a ${RESOURCE_POLICY}, and Helm then leaves it whatever the value`,
+    );
   if (release.namespace !== namespace && object.metadata.namespace)
     return mayDelete(object, "the release is recorded in another namespace, where Helm may look for it");
   const marked = releaseMarkedOn(object);
   const isMarked =
-    marked?.name === release.name && marked.namespace === release.namespace && object.metadata.labels?.[MANAGED_BY] === "Helm";
+    marked?.name === release.name &&
+    marked.namespace === release.namespace &&
+    object.metadata.labels?.[MANAGED_BY] === "Helm";
   return isMarked
     ? deletes(object, UNINSTALLED)
-    : mayDelete(object, "it has lost the release's ownership marks: Helm up to 4.2 deletes it, and later versions do not");
+    : mayDelete(
+        object,
+        "it has lost the release's ownership marks: Helm up to 4.2 deletes it, and later versions do not",
+      );
 }
 
 /** An upgrade to a revision with these objects and hooks. Helm compares objects without their API version. */
-export function upgradeOf(graph: Graph, release: HelmRelease, shipped: readonly Ref[], newHooks: readonly HelmHook[]): ToolRun {
+export function upgradeOf(
+  graph: Graph,
+  release: HelmRelease,
+  shipped: readonly Ref[],
+  newHooks: readonly HelmHook[],
+): ToolRun {
   const members = release.lastDeployed ?? release.members;
   const hookObjects = new Set(newHooks.map(({ object }) => identify(object)));
   const staying = new Set(shipped.map(identify).filter((identity) => !hookObjects.has(identity)));
@@ -95,7 +125,8 @@ export function upgradeOf(graph: Graph, release: HelmRelease, shipped: readonly 
   const hooks = hooksAt(newHooks, "pre-upgrade", "post-upgrade");
   const treatments = withLive(graph, dropped).map(({ object }) => {
     // Unlike an uninstall, an upgrade reads the live object, and takes only this exact spelling.
-    if (object.metadata.annotations?.[RESOURCE_POLICY] === "keep") return spares(object, `the live object is marked ${RESOURCE_POLICY}=keep`);
+    if (object.metadata.annotations?.[RESOURCE_POLICY] === "keep")
+      return spares(object, `the live object is marked ${RESOURCE_POLICY}=keep`);
     const isHook = hookObjects.has(identify(object));
     return deletes(object, isHook ? "it becomes a hook, which is no part of the release" : DROPPED);
   });
@@ -106,14 +137,20 @@ export function upgradeOf(graph: Graph, release: HelmRelease, shipped: readonly 
     unseen: unseenAmong(graph, dropped),
     failure: unservedFailure(graph, release, members, "upgrade"),
     runsCode: hooksAt(hooks, "pre-upgrade").some(runsProgram),
-    notes: [...(isBusy ? [`The release is ${release.status}, and Helm may refuse to upgrade it until that has ended.`] : []), ...hookNotes(hooks)],
+    notes: [
+      ...(isBusy ? [`The release is ${release.status}, and Helm may refuse to upgrade it until that has ended.`] : []),
+      ...hookNotes(hooks),
+    ],
   };
 }
 
 /** What an earlier run of these hooks has left, and Helm deletes when it runs them again. */
 function replacedBy(graph: Graph, hooks: readonly HelmHook[]): Treatment[] {
   const deleting = hooks.filter(({ object, deletePolicies }) => deletePolicies.length > 0 && !isCrd(object));
-  return withLive(graph, deleting.map(({ object }) => object)).map(({ object }) =>
+  return withLive(
+    graph,
+    deleting.map(({ object }) => object),
+  ).map(({ object }) =>
     mayDelete(object, "a hook has its name: Helm deletes it only if that hook runs, as the hook's delete policy says"),
   );
 }
@@ -128,7 +165,12 @@ function hookNotes(hooks: readonly HelmHook[]): string[] {
  * Helm looks up every kind of the stored manifest first, in the version that is written there. It gets past a kind
  * that has gone only while its discovery cache, on the machine where it runs, still lists that kind.
  */
-function unservedFailure(graph: Graph, release: HelmRelease, members: readonly Ref[], verb: string): ToolRun["failure"] {
+function unservedFailure(
+  graph: Graph,
+  release: HelmRelease,
+  members: readonly Ref[],
+  verb: string,
+): ToolRun["failure"] {
   const unserved = graph.snapshot.origin === "cluster" ? members.find((member) => !graph.serves(member)) : undefined;
   return (
     unserved && {

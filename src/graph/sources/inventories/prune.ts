@@ -14,7 +14,8 @@ import { deployerKindOf, deployerOf, inventoryOf } from "./index.ts";
 
 const ARGO_HOOK = "argocd.argoproj.io/hook";
 
-export const canPrune = (object: Ref | KubeObject) => [argoApplication, fluxKustomization].includes(deployerKindOf(object)!);
+export const canPrune = (object: Ref | KubeObject) =>
+  [argoApplication, fluxKustomization].includes(deployerKindOf(object)!);
 
 /** The namespace that the deployer gives to manifests that name none. */
 export const defaultNamespaceOf = (deployer: KubeObject) =>
@@ -25,11 +26,22 @@ export const defaultNamespaceOf = (deployer: KubeObject) =>
  * once more, with settings of their own. A name that has the prefix and suffix already is taken to be rendered with them.
  */
 export function asApplied(deployer: KubeObject, ref: Ref): Ref {
-  const at = (flux: string, argo: string) => textAt(deployer, `.spec.${flux}`) || textAt(deployer, `.spec.source.kustomize.${argo}`);
-  const [namespace, prefix, suffix] = [at("targetNamespace", "namespace"), at("namePrefix", "namePrefix"), at("nameSuffix", "nameSuffix")];
+  const at = (flux: string, argo: string) =>
+    textAt(deployer, `.spec.${flux}`) || textAt(deployer, `.spec.source.kustomize.${argo}`);
+  const [namespace, prefix, suffix] = [
+    at("targetNamespace", "namespace"),
+    at("namePrefix", "namePrefix"),
+    at("nameSuffix", "nameSuffix"),
+  ];
   if (isNamespace(ref)) return { ...ref, name: namespace || ref.name };
-  const keepsName = ["CustomResourceDefinition", "APIService"].includes(ref.kind) || (ref.name.startsWith(prefix) && ref.name.endsWith(suffix));
-  return { ...ref, ...(namespace && ref.namespace && { namespace }), name: keepsName ? ref.name : prefix + ref.name + suffix };
+  const keepsName =
+    ["CustomResourceDefinition", "APIService"].includes(ref.kind) ||
+    (ref.name.startsWith(prefix) && ref.name.endsWith(suffix));
+  return {
+    ...ref,
+    ...(namespace && ref.namespace && { namespace }),
+    name: keepsName ? ref.name : prefix + ref.name + suffix,
+  };
 }
 
 /** All that the deployer has, whether or not it could be read. */
@@ -37,7 +49,10 @@ export function refsDeployedBy(graph: Graph, deployer: KubeObject): (Ref | KubeO
   const { deployed, notFound, remote } = inventoryOf(graph, deployer)!;
   if (remote && deployed.length === 0) {
     const advice = "Plan on that cluster, with -f OLD in place of it";
-    throw new LastritesError("RemoteDeployer", `${describe(deployer)} deploys to another cluster (${remote.cluster}). ${advice}`);
+    throw new LastritesError(
+      "RemoteDeployer",
+      `${describe(deployer)} deploys to another cluster (${remote.cluster}). ${advice}`,
+    );
   }
   return [...deployed.map(({ object }) => object), ...notFound];
 }
@@ -49,28 +64,37 @@ export function pruneBy(graph: Graph, deployer: KubeObject, shipped: readonly Re
   return {
     treatments: dropped.map((entry) => onPrune(graph, deployer, entry)),
     policy: policyOf(deployer),
-    unseen: unseenAmong(graph, notFound.filter((ref) => !staying.has(identify(ref)))),
+    unseen: unseenAmong(
+      graph,
+      notFound.filter((ref) => !staying.has(identify(ref))),
+    ),
     notes: [],
   };
 }
 
 function onPrune(graph: Graph, deployer: KubeObject, { object, doubt }: Deployed): Treatment {
   const kind = deployerKindOf(deployer)!;
-  if (kind === fluxKustomization && textAt(deployer, ".spec.prune") !== "true") return spares(object, `${describe(deployer)} has prune off`);
+  if (kind === fluxKustomization && textAt(deployer, ".spec.prune") !== "true")
+    return spares(object, `${describe(deployer)} has prune off`);
   const spared = kind.spares(graph, deployer, object, "prune");
   if (spared) return spares(object, spared);
   // A suspended Kustomization prunes once it is resumed, and any Application once somebody syncs it with pruning.
   const postponed = kind.sparesAll(deployer, "prune");
-  const unsure = postponed ? `${describe(deployer)} ${postponed}` : (doubt ?? (kind === argoApplication ? argoDoubt(deployer, object) : undefined));
+  const unsure = postponed
+    ? `${describe(deployer)} ${postponed}`
+    : (doubt ?? (kind === argoApplication ? argoDoubt(deployer, object) : undefined));
   return unsure ? mayDelete(object, unsure) : deletes(object, DROPPED);
 }
 
 function argoDoubt(application: KubeObject, object: KubeObject): string | undefined {
   const { annotations = {} } = object.metadata;
-  if (ARGO_HOOK in annotations || HOOK in annotations) return "it is a hook, which Argo CD deletes only by the hook's own policy";
+  if (ARGO_HOOK in annotations || HOOK in annotations)
+    return "it is a hook, which Argo CD deletes only by the hook's own policy";
   if (annotations["argocd.argoproj.io/compare-options"]?.includes("IgnoreExtraneous"))
     return "it is marked IgnoreExtraneous, so it goes only if something else starts a sync";
-  return optionOf(application, object, "Prune") === "confirm" ? "Argo CD prunes it only once a person approves" : undefined;
+  return optionOf(application, object, "Prune") === "confirm"
+    ? "Argo CD prunes it only once a person approves"
+    : undefined;
 }
 
 function policyOf(deployer: KubeObject): Propagation {
@@ -88,13 +112,22 @@ export function pruneOfFiles(graph: Graph, old: readonly Ref[], shipped: readonl
   const staying = new Set(shipped.map(identify));
   const dropped = old.filter((ref) => !staying.has(identify(ref)));
   const policies = new Set<Propagation>();
-  const treatments = dropped.flatMap((ref) => graph.find(ref) ?? []).map((object) => {
-    const deployer = graph.byUid(deployerOf(graph, object)?.ref.uid ?? "");
-    const isPruned = deployer && canPrune(deployer) && !isTerminating(deployer);
-    policies.add(isPruned ? policyOf(deployer) : "Background");
-    if (isPruned) return onPrune(graph, deployer, { object });
-    const isKept = releaseMarkedOn(object) && object.metadata.annotations?.[RESOURCE_POLICY] === "keep";
-    return isKept ? spares(object, `it belongs to a Helm release, and is marked ${RESOURCE_POLICY}=keep`) : deletes(object, DROPPED);
-  });
-  return { treatments, policy: policies.size === 1 ? [...policies][0]! : "Background", unseen: unseenAmong(graph, dropped), notes: [] };
+  const treatments = dropped
+    .flatMap((ref) => graph.find(ref) ?? [])
+    .map((object) => {
+      const deployer = graph.byUid(deployerOf(graph, object)?.ref.uid ?? "");
+      const isPruned = deployer && canPrune(deployer) && !isTerminating(deployer);
+      policies.add(isPruned ? policyOf(deployer) : "Background");
+      if (isPruned) return onPrune(graph, deployer, { object });
+      const isKept = releaseMarkedOn(object) && object.metadata.annotations?.[RESOURCE_POLICY] === "keep";
+      return isKept
+        ? spares(object, `it belongs to a Helm release, and is marked ${RESOURCE_POLICY}=keep`)
+        : deletes(object, DROPPED);
+    });
+  return {
+    treatments,
+    policy: policies.size === 1 ? [...policies][0]! : "Background",
+    unseen: unseenAmong(graph, dropped),
+    notes: [],
+  };
 }

@@ -16,13 +16,17 @@ export const putBackByDeployer: Source = {
 
   putBack(graph, object) {
     // Controllers copy a deployer's marks to the objects that they make.
-    if (object.metadata.ownerReferences?.some(({ controller }) => controller) || object.kind === "Endpoints") return undefined;
+    if (object.metadata.ownerReferences?.some(({ controller }) => controller) || object.kind === "Endpoints")
+      return undefined;
     const found = deployerOf(graph, object);
     if (!found) return undefined;
     const deployer = graph.byUid(found.ref.uid ?? "");
     if (deployer && (isTerminating(deployer) || !has(graph, deployer, object))) return undefined;
     const when = deployer ? whenPutBack(deployer) : "may put it straight back";
-    return { by: found.ref, reason: `${found.product} ${describe(found.ref)} ${when}. To be rid of it, remove it from the source` };
+    return {
+      by: found.ref,
+      reason: `${found.product} ${describe(found.ref)} ${when}. To be rid of it, remove it from the source`,
+    };
   },
 };
 
@@ -40,7 +44,10 @@ function whenPutBack(deployer: KubeObject): string {
   const at = (path: string) => textAt(deployer, `.spec.${path}`);
   const kind = deployerKindOf(deployer);
   if (at("suspend") === "true") return "puts it back once it is no longer suspended";
-  if (kind === argoApplication && (at("syncPolicy.automated.selfHeal") !== "true" || at("syncPolicy.automated.enabled") === "false"))
+  if (
+    kind === argoApplication &&
+    (at("syncPolicy.automated.selfHeal") !== "true" || at("syncPolicy.automated.enabled") === "false")
+  )
     return "puts it back at its next sync";
   if (kind === fluxHelmRelease && at("driftDetection.mode") !== "enabled")
     return "puts it back at its next upgrade, or straight away if the release has been uninstalled";

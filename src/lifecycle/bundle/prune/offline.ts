@@ -24,7 +24,12 @@ export function pruneOfBundle(graph: Graph, parent: Parent, shipped: readonly Re
   });
   const items: BundleItems = {
     dropped,
-    shipped: shipped.map((ref) => ({ ref, manifest: { ...ref }, origin: "", entry: { object: ref, action: "update", status: "planned" } })),
+    shipped: shipped.map((ref) => ({
+      ref,
+      manifest: { ...ref },
+      origin: "",
+      entry: { object: ref, action: "update", status: "planned" },
+    })),
   };
   const planFor = (targets: readonly Ref[]): PlanReport => planDeletion(graph, targets).report;
   const candidates = dropped.filter(({ entry }) => entry.action === "delete");
