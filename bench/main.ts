@@ -1,7 +1,7 @@
 // npm run bench [-- NAME…]. docs/performance.md has the method and the latest figures.
 import { availableParallelism, cpus } from "node:os";
 
-const ALL = ["release", "bulk", "footprint", "windows", "mirror", "why", "analyses", "manifests"];
+const ALL = ["release", "bulk", "footprint", "windows", "mirror", "why", "analyses", "manifests", "undo"];
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : ALL;
 const unknown = chosen.find((name) => !ALL.includes(name));
 if (unknown) {

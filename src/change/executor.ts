@@ -4,6 +4,7 @@ import { ApiError } from "../kube/errors.ts";
 import { waitUntilGone, type WaitOptions } from "../kube/wait.ts";
 import { LastritesError } from "../model/errors.ts";
 import type { KubeObject, Ref } from "../model/object.ts";
+import type { Archiver, Deletion } from "./archive/index.ts";
 import type { Journal } from "./journal.ts";
 import { sendWrite, type PlannedWrite } from "./write.ts";
 
@@ -38,6 +39,8 @@ export interface StepResult {
 export interface ExecutorOptions {
   signal?: AbortSignal;
   journal?: Journal;
+  /** What the steps delete or let go. That is archived before the first write, and any other object before its delete. */
+  archive?: Deletion & { archiver: Archiver | undefined };
 }
 
 const WRITES_AT_ONCE = 16;
@@ -80,6 +83,7 @@ export class Executor {
 
   async #send(step: ChangeStep, writes: readonly PlannedWrite[], result: StepResult): Promise<void> {
     const signal = step.isRollback ? undefined : this.#options.signal;
+    if (writes.length > 0 && !step.isRollback) await this.#archive(writes);
     const failures: unknown[] = [];
     await pLimit(WRITES_AT_ONCE).map(writes, async (write) => {
       if (failures.length > 0) return;
@@ -94,6 +98,14 @@ export class Executor {
       }
     });
     if (failures.length > 0) throw failures[0];
+  }
+
+  async #archive(writes: readonly PlannedWrite[]): Promise<void> {
+    const { archive } = this.#options;
+    if (!archive?.archiver) return;
+    await archive.archiver.save(archive);
+    const deletes = writes.filter((write) => write.verb === "delete");
+    await archive.archiver.save({ graph: archive.graph, roots: deletes.map(({ object }) => object), policy: deletes[0]?.propagation });
   }
 
   #saver(step: ChangeStep, write: PlannedWrite) {

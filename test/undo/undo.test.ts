@@ -2,7 +2,8 @@ import { readdir, readFile, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { beforeAll, describe, test } from "vitest";
 import { CRD } from "../../src/model/kinds.ts";
-import { useCluster, waitFor } from "../support/index.ts";
+import { scratch, useCluster, waitFor } from "../support/index.ts";
+import { atTerminal } from "../support/terminal.ts";
 import {
   boundClaim,
   comparable,
@@ -382,6 +383,81 @@ describe.concurrent("calling off", () => {
     await cluster.gone(buckets[1]);
     expect(await userOf(cluster).undo(`crd/${name} --yes`)).toMatchObject({ code: 0, lost: [] });
     expect(comparable(await Promise.all(buckets.map(now)))).toEqual(comparable(buckets));
+  });
+});
+
+describe.concurrent("the other commands", () => {
+  test("delete archives what it takes, with Secret values only if asked or at a terminal", async ({ expect }) => {
+    const namespace = await cluster.namespace();
+    const user = userOf(cluster);
+    const archived = async (name: string, flags = "", by = user) => {
+      const root = await cluster.apply(core("ConfigMap", name), namespace);
+      const secret = await cluster.apply(core("Secret", name, { data: { password: PASSWORD } }, ownedBy(root)), namespace);
+      const result = await by.run(`delete cm/${name} -n ${namespace} --yes${flags}`);
+      expect(result.code).toBe(0);
+      const path = /Archived 2 objects.*: (\S+)/.exec(result.stderr)?.[1];
+      return { ...result, path, text: path && (await readFile(path, "utf8")), objects: [root, secret] };
+    };
+    const unwritable = userOf(cluster, { env: { XDG_STATE_HOME: scratch().write(cluster.unique("file"), "") } });
+    const [plain, asked, off, failed] = await Promise.all([
+      archived("plain"),
+      archived("asked", " --archive-secrets"),
+      archived("off", " --no-archive"),
+      archived("failed", "", unwritable),
+    ]);
+    expect(plain.text).not.toContain(PASSWORD);
+    expect(asked.text).toContain(PASSWORD);
+    expect([off.path, (await readdir(user.archives)).length]).toEqual([undefined, 2]);
+    expect(failed.stderr).toContain("warning: going on without an archive");
+
+    // History still has the values that the archive lacks.
+    expect(await user.undo(`cm/plain -n ${namespace} --yes`)).toMatchObject({ code: 0, archive: plain.path });
+    expect(comparable(await Promise.all(plain.objects.map(now)))).toEqual(comparable(plain.objects));
+
+    const secret = await cluster.apply(core("Secret", "typed", { data: { password: PASSWORD } }), namespace);
+    const { stderr } = await (await atTerminal(["delete", "secret/typed", "-n", namespace], cluster.kubeconfig)).answer("y");
+    expect(await readFile(/Archived.*: (\S+)/.exec(stderr)![1]!, "utf8")).toContain(secret.data.password);
+  });
+
+  test("what sync prunes and what fix lets go can be restored from their archives", async ({ expect }) => {
+    const namespace = await cluster.namespace();
+    const user = userOf(cluster);
+    const sync = (...shipped: string[]) => {
+      const input = shipped.map((name) => JSON.stringify(core("ConfigMap", name, { data: { name } }))).join("\n---\n");
+      return cluster.runCli(`sync app -f - -n ${namespace} --yes`.split(" "), { ...user.cli, input });
+    };
+    await sync("kept", "dropped");
+    const pruned = await sync("kept");
+    const held = await cluster.apply(core("Secret", "held", { data: { password: PASSWORD } }, { finalizers: [HOLD] }), namespace);
+    await cluster.remove(held);
+    const fix = () => user.run(`fix secret/held -n ${namespace} --apply --force --archive-secrets`);
+    let fixed = await fix();
+    while (await now(held)) fixed = await fix();
+    for (const { stderr } of [pruned, fixed]) await user.undo(`--from ${/Archived 1 object.*: (\S+)/.exec(stderr)![1]} --yes`);
+    expect((await now(core("ConfigMap", "dropped", {}, { namespace }))).data).toEqual({ name: "dropped" });
+    expect(comparable([await now(held)])).toEqual(comparable([held]));
+  });
+
+  test("why says what took a gone object, and offers undo before data is destroyed", async ({ expect }) => {
+    const namespace = await cluster.namespace();
+    const user = userOf(cluster);
+    const root = await cluster.apply(core("ConfigMap", "root"), namespace);
+    await removeAndWait(root, await cluster.apply(core("Secret", "child", {}, ownedBy(root)), namespace));
+    const { stdout } = await user.run(`why secret/child -n ${namespace}`);
+    expect(stdout).toMatch(new RegExp(`It went with ConfigMap ${namespace}/root, which was deleted at most \\d+[sm] ago`));
+    expect(stdout).toContain(`lastrites undo configmap/root -n ${namespace}`);
+
+    await cluster.remove((await boundClaim(cluster, namespace, "data", { finalizers: [HOLD] })).claim);
+    const [, first, second] = (await user.run(`why pvc/data -n ${namespace}`)).stdout.split("\n");
+    expect(first).toContain(`destroys the data on PersistentVolume ${namespace}-data`);
+    expect(second!.trim()).toBe(`lastrites undo persistentvolumeclaim/data -n ${namespace}`);
+  });
+
+  test("an archive of version 1 is restored", async ({ expect }) => {
+    const result = await userOf(cluster).undo("--from src/change/archive/version-1.fixture --yes --force");
+    expect([names(result.restored), names(result.lost)]).toEqual([["ConfigMap/settings", "Namespace/archived", "Secret/database"], ["Secret/without-values"]]);
+    const [settings, secret] = await Promise.all([core("ConfigMap", "settings", {}, { namespace: "archived" }), core("Secret", "database", {}, { namespace: "archived" })].map(now));
+    expect(secret).toMatchObject({ data: { password: "ZXhhbXBsZQ==" }, metadata: { ownerReferences: [{ uid: settings.metadata.uid }] } });
   });
 });
 

@@ -21,7 +21,7 @@ export function findDataLoss(state: Simulation, deleted: readonly Outcome[], ref
       keep ? `${reason}. To keep it, first ${keep}` : reason;
     for (const edge of effectsOf(state, outcome)) {
       if (edge.type !== "destroys") continue;
-      // A deletion cannot be called off, so whatever holds the object only puts the loss off.
+      // Unless someone undoes the deletion, whatever holds the object only puts the loss off.
       const reason = facts & GONE ? edge.reason : (edge.reasonIfHeld ?? edge.reason);
       add(
         edge.object,

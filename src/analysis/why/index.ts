@@ -25,6 +25,8 @@ export interface WhyTarget {
   notes?: string[];
   /** Where nothing was named: another target that waits for this one, and so has its causes too. */
   within?: Ref;
+  /** For an object that is gone, from the cluster's history: the deletion that took it. Only the command line adds this. */
+  deletion?: { root: Ref; deletedAt?: string; isEstimate?: boolean };
 }
 
 export interface WhyReport {

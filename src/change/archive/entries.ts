@@ -8,18 +8,24 @@ import { asLive, lastLiveState, type Timelines } from "../../model/timeline.ts";
 import type { Archive, ArchiveEntry } from "./format.ts";
 import { survivorsOf, type Taken } from "./taken.ts";
 
-/**
- * Whole copies of the taken objects, and the ties of those that survive. An object that is gone comes from its
- * timeline, and any other from the cluster as it was at `revision` (default: now).
- */
+interface EntryOptions {
+  /** An object that is gone comes from its timeline. */
+  timelines?: Timelines;
+  /** Any other object is read as it was at this revision. Default: now. */
+  revision?: number;
+  /** The Secrets that are not read, and of which only the graph's copy is kept. */
+  withoutValues?: (object: KubeObject) => boolean;
+}
+
+/** Whole copies of the taken objects, and the ties of those that survive. */
 export async function archivedEntries(
   client: Client,
   graph: Graph,
   taken: ReadonlyMap<KubeObject, Taken>,
-  { timelines, revision }: { timelines?: Timelines; revision?: number } = {},
+  { timelines, revision, withoutValues = () => false }: EntryOptions,
 ): Promise<Pick<Archive, "entries" | "unread">> {
   const timelineOf = ({ metadata }: KubeObject) => timelines?.get(metadata.uid);
-  const existing = [...taken.keys()].filter((object) => timelineOf(object)?.goneAt === undefined);
+  const existing = [...taken.keys()].filter((object) => timelineOf(object)?.goneAt === undefined && !withoutValues(object));
   const { found, unreadable } = await readObjects(client, existing.map(refOf), revision);
 
   function wholeCopy(object: KubeObject): KubeObject | undefined {
@@ -43,7 +49,8 @@ export async function archivedEntries(
   for (const [object, { source, destroys }] of taken) {
     const whole = wholeCopy(object);
     const reason = unreadable.get(identify(object));
-    if (whole) entries.push({ object: whole, via: source?.metadata.uid, ...(destroys.length > 0 && { destroys }) });
+    if (withoutValues(object)) entries.push({ object: asLive(object), via: source?.metadata.uid, withoutValues: true });
+    else if (whole) entries.push({ object: whole, via: source?.metadata.uid, ...(destroys.length > 0 && { destroys }) });
     else if (reason) unread.push({ resource: describe(object), reason: scrub(reason) });
   }
   for (const [object, tie] of survivorsOf(graph, taken)) {

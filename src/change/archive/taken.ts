@@ -3,7 +3,7 @@ import type { DeleteRequest } from "../../graph/edges.ts";
 import { simulate } from "../../graph/simulator/index.ts";
 import { ASKED, CAUSED, type Outcome } from "../../graph/simulator/state.ts";
 import { append, type Graph } from "../../model/graph.ts";
-import type { Propagation } from "../../model/marks.ts";
+import type { RequestedPropagation } from "../../model/marks.ts";
 import type { KubeObject } from "../../model/object.ts";
 import { isCollectable } from "../../model/ownership.ts";
 import { isClaim, isVolume } from "../../model/volumes.ts";
@@ -25,7 +25,7 @@ export interface Taken {
 export function takenBy(
   graph: Graph,
   roots: readonly KubeObject[],
-  policy: Propagation,
+  policy: RequestedPropagation,
   confirms: (object: KubeObject, route: Route) => boolean = () => true,
 ): Map<KubeObject, Taken> {
   const state = simulate(graph, roots, policy, { assumeEnds: () => true });

@@ -9,6 +9,7 @@ import type { LabelSelector } from "../../model/selector.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { isClaim, losesDataOnRelease, volumeOf, type Volume } from "../../model/volumes.ts";
 import { Executor, retainWrite, withRetained, type ChangeStep, type Obstacle, type PlannedWrite } from "../index.ts";
+import type { Archiver } from "../archive/index.ts";
 import { changesIn } from "./changes.ts";
 import { isInUseMark } from "./forecast.ts";
 import type { DeleteOutcome, DeletePlan, DeleteResult } from "./report.ts";
@@ -30,6 +31,7 @@ export interface DeleteRunOptions {
   selector?: LabelSelector;
   /** The volumes to set to `Retain` before anything is deleted. */
   retain: readonly KubeObject[];
+  archiver?: Archiver;
   /** For all waves together. 0 is no limit. */
   timeoutMs: number;
   signal: AbortSignal;
@@ -61,7 +63,8 @@ export async function runDelete(
   const timeOut = () => deadline.abort(new LastritesError("TimedOut", "timed out"));
   const timer = options.timeoutMs > 0 ? setTimeout(timeOut, options.timeoutMs) : undefined;
   const signal = AbortSignal.any([options.signal, deadline.signal]);
-  const executor = new Executor(client, { signal });
+  const archive = { archiver: options.archiver, graph: shown.scope.graph, roots: shown.targets, policy: shown.cascade };
+  const executor = new Executor(client, { signal, archive });
   const volumes = volumesReclaimedAfter(shown);
   // A refusal that an earlier wave lifts says nothing of the cluster after that wave.
   const gated = new Set(shown.waves.flatMap(({ steps }) => steps.filter((step) => step.gated)).map(uidOfObject));

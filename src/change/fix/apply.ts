@@ -7,6 +7,7 @@ import { Executor } from "../executor.ts";
 import type { Journal } from "../journal.ts";
 import type { FixPlan } from "./plan.ts";
 import { reportPlan, type FixReport, type FixOutcome } from "./report.ts";
+import type { Archiver } from "../archive/index.ts";
 import { rightsOf } from "../rights.ts";
 import { rightsForStep } from "./rights.ts";
 import { RepairRunner, type RunnerOptions } from "./runner.ts";
@@ -15,6 +16,7 @@ import { keyOfChange, type PlannedStep } from "./step.ts";
 export interface ApplyOptions extends RunnerOptions {
   client: Client;
   journal: Journal;
+  archiver?: Archiver;
   force: boolean;
   signal: AbortSignal;
   /** Reads the cluster, and plans afresh. */
@@ -41,7 +43,9 @@ function keysOf(step: PlannedStep): string[] {
  */
 export async function applyFix(first: FixPlan, options: ApplyOptions): Promise<FixReport> {
   const { client, journal, signal, timeoutMs, kubectlFlags } = options;
-  const runner = new RepairRunner(new Executor(client, { signal, journal }), options);
+  const roots = first.targets.filter(({ state, causes }) => state === "terminating" || causes.length > 0).map(({ object }) => object);
+  const archive = { archiver: options.archiver, graph: first.graph, roots };
+  const runner = new RepairRunner(new Executor(client, { signal, journal, archive }), options);
   const { settledKeys, begun } = runner;
   const missingRightsFor = rightsOf(client);
   const forcedKeys = new Set(options.force ? first.steps.filter(({ force }) => force).flatMap(keysOf) : []);

@@ -4,7 +4,7 @@
 export { readPresent, withNewDependents } from "./present.ts";
 export { hasWork, planUndo, type UndoPlan } from "./plan.ts";
 export { recentDeletions, type RecentDeletion } from "./recent.ts";
-export { recover, withInstances, withSecretValues } from "./recover.ts";
+export { merged, recover, withInstances, withSecretValues } from "./recover.ts";
 export { reportOn, type UndoOutcome, type UndoReport } from "./report.ts";
 export { missingRights } from "./rights.ts";
 export { runUndo } from "./run.ts";

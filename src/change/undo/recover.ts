@@ -142,12 +142,14 @@ export function withInstances(archive: Archive, again: Archive | undefined): Arc
     ...archive.unread,
     ...(archive.unreadDefinitions ?? []).map((resource) => ({ resource, reason: NO_LONGER_KEPT })),
   ];
-  // The first reading is the earlier one, so its copies count.
-  const entries = new Map(
-    [...(again?.entries ?? []), ...archive.entries].map((entry) => [entry.object.metadata.uid, entry]),
-  );
-  const lost = archive.lost.filter(({ object }) => !entries.has(object.uid!));
-  return { ...archive, unreadDefinitions: [], unread, lost, entries: [...entries.values()] };
+  return { ...merged(archive, again ?? archive), unreadDefinitions: [], unread };
+}
+
+/** All that either of two records of one deletion holds. Where both have an object, the earlier record's copy counts. */
+export function merged(earlier: Archive, later: Archive): Archive {
+  const entries = new Map([...later.entries, ...earlier.entries].map((entry) => [entry.object.metadata.uid, entry]));
+  const fuller = earlier.unread.length <= later.unread.length ? earlier : later;
+  return { ...fuller, lost: fuller.lost.filter(({ object }) => !entries.has(object.uid!)), entries: [...entries.values()] };
 }
 
 /** The archive, with the values of those of its Secrets that were left out and that history still has. */

@@ -18,6 +18,7 @@ import type { RequestedPropagation } from "../../model/marks.ts";
 import { refOf, type Ref } from "../../model/object.ts";
 import { parseSelector } from "../../model/selector.ts";
 import { EMPTY_SNAPSHOT, type Snapshot } from "../../model/snapshot.ts";
+import { addArchiveFlags, archiverFor } from "../archiving.ts";
 import { addCascadeFlag, addFailOnFlag, addRetainVolumesFlag, timeoutMs } from "../flags.ts";
 import { addOutputFlag, planStream, printReport, unreadText } from "../output.ts";
 import { addProfilesFlag } from "../profiles.ts";
@@ -51,6 +52,7 @@ const REDRAW_MS = 200;
 const OUTCOMES_THAT_EXIT_2: DeleteOutcome[] = ["blocked", "refused", "changed", "timed-out", "unreclaimed"];
 
 export function define(command: Command): void {
+  addArchiveFlags(command);
   addProfilesFlag(command);
   command.argument("[objects...]", "as for kubectl delete: ns/shop, deploy web api, or a kind with -l or --all");
   addReleaseFlag(command, "delete what needs this Helm release's controllers, and then run helm uninstall");
@@ -146,7 +148,7 @@ async function remove(command: Command, source: Source, args: string[], flags: F
     throw error;
   });
 
-  const { waitingFor, ...result } = await carryOut(source, shown, plan, { retain, handOver: subject.handOver }, flags);
+  const { waitingFor, ...result } = await carryOut(command, source, shown, plan, { retain, handOver: subject.handOver }, flags);
   if (result.outcome !== "timed-out" && result.outcome !== "unreclaimed") return finish(result);
   try {
     const refs = waitingFor.map(refOf);
@@ -159,7 +161,7 @@ async function remove(command: Command, source: Source, args: string[], flags: F
   }
 }
 
-async function carryOut(
+async function carryOut(command: Command, 
   source: Source,
   shown: DeleteSchedule,
   plan: DeletePlan,
@@ -178,6 +180,7 @@ async function carryOut(
     return await runDelete(source.client!, shown, plan, {
       read: (signal) => source.snapshot(shown.targets, { signal }),
       ...options,
+      archiver: await archiverFor(command, source.client!),
       selector: flags.selector && !flags.filename ? parseSelector(flags.selector) : undefined,
       timeoutMs: flags.timeout ?? DEFAULT_TIMEOUT_MS,
       signal: interruption(),

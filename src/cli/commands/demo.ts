@@ -5,11 +5,12 @@ import { inUse } from "../demo/scenes/in-use.ts";
 import { acrossClusters } from "../demo/scenes/mirror.ts";
 import { orderedTeardown } from "../demo/scenes/ordered-teardown.ts";
 import { whyScene, deleteScene, planScene } from "../demo/scenes/own-operator.ts";
+import { undoScene } from "../demo/scenes/undo.ts";
 import { Presenter, type OnEnd, type Scene } from "../demo/presenter.ts";
 import { DeferredOutput } from "../demo/deferred-output.ts";
 
 /** The groups run at the same time, since a namespace waits five seconds for its first sweep. Their output is printed in order. */
-const SCENE_GROUPS = [[inUse, orderedTeardown, acrossScopes], [planScene, whyScene, deleteScene], [acrossClusters]];
+const SCENE_GROUPS = [[undoScene], [inUse, orderedTeardown, acrossScopes], [planScene, whyScene, deleteScene], [acrossClusters]];
 const SCENES = SCENE_GROUPS.flat();
 
 export function define(command: Command): void {

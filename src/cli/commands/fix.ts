@@ -9,6 +9,7 @@ import type { Client } from "../../kube/client.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { describe } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
+import { addArchiveFlags, archiverFor } from "../archiving.ts";
 import { afterEquals, timeoutMs } from "../flags.ts";
 import { addOutputFlag, planStream, printReport } from "../output.ts";
 import { addProfilesFlag } from "../profiles.ts";
@@ -32,6 +33,7 @@ interface Flags extends TargetFlags {
 const FLAGS_TO_REPEAT = ["kubeconfig", "context", "cluster", "user", "server", "as"];
 
 export function define(command: Command): void {
+  addArchiveFlags(command);
   addProfilesFlag(command);
   command
     .argument("[object...]", "what is stuck, such as ns/shop")
@@ -75,7 +77,7 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
     };
     const plan = await replan();
     const shown = reportPlan(plan, kubectlFlags);
-    const report = flags.apply ? await apply(source.client!, plan, replan, flags, kubectlFlags) : shown;
+    const report = flags.apply ? await apply(command, source.client!, plan, replan, flags, kubectlFlags) : shown;
     const text = () => {
       const ending = renderEnding(plan.graph, report, shown, flags);
       return flags.apply ? ending : [renderPlan(plan.graph, report), ending].filter(Boolean).join("\n\n");
@@ -89,6 +91,7 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
 }
 
 async function apply(
+  command: Command,
   client: Client,
   first: FixPlan,
   replan: (afterRepair: boolean, signal: AbortSignal) => Promise<FixPlan>,
@@ -104,6 +107,7 @@ async function apply(
   return applyFix(first, {
     client,
     journal,
+    archiver: await archiverFor(command, client),
     signal,
     kubectlFlags,
     force: flags.force === true,

@@ -4,6 +4,7 @@ import type { BundleReport } from "../../lifecycle/bundle/index.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { describe, groupKind } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
+import { addArchiveFlags, archiverFor } from "../archiving.ts";
 import { addFailOnFlag, addRetainVolumesFlag, repeated, timeoutMs } from "../flags.ts";
 import { addOutputFlag, printReport, unreadText } from "../output.ts";
 import { addProfilesFlag, profilePaths } from "../profiles.ts";
@@ -39,6 +40,7 @@ function wholeNumber(value: string): number {
 const listed = (value: string, previous: string[] = []) => [...previous, ...value.split(",").map((one) => one.trim())];
 
 export function define(command: Command): void {
+  addArchiveFlags(command);
   addRecursiveFlag(addOutputFlag(command))
     .argument("<name>", "the bundle, which is recorded in a Secret of this name (or configmap/NAME) in the namespace")
     .option(
@@ -111,6 +113,7 @@ async function sync(name: string, flags: Flags, command: Command): Promise<void>
       profiles: profilePaths(command),
       timeoutMs: flags.timeout,
       confirm: ask,
+      archiver: await archiverFor(command, client),
       signal: interruption(),
     });
     await print(report);

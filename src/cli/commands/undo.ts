@@ -14,11 +14,11 @@ import { afterEquals, timeoutMs } from "../flags.ts";
 import { addOutputFlag, printReport, unreadText } from "../output.ts";
 import { addProfilesFlag, userProfiles } from "../profiles.ts";
 import { startProgress } from "../progress.ts";
-import { deletionsText, undoEndingText, undoPlanText } from "../render/undo.ts";
+import { deletionsText, undoCommandFor, undoEndingText, undoPlanText } from "../render/undo.ts";
 import { readCluster } from "../source.ts";
 import { confirm, EXIT, exitCode, interruption, printable } from "../terminal.ts";
 import { findDeletion, type Found, type UndoContext } from "../undo/find.ts";
-import { listDeletions, undoCommandFor } from "../undo/list.ts";
+import { listDeletions } from "../undo/list.ts";
 
 interface Flags {
   from?: string;

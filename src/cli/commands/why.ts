@@ -36,6 +36,10 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
       probe: flags.probe,
       logs: flags.logs,
     });
+    if (source.client && report.targets.some(({ state }) => state === "gone")) {
+      const { withDeletions } = await import("../undo/gone.ts");
+      report.targets = await withDeletions(source.client, snapshot, report.targets, command.parent!.name());
+    }
     await printReport(command, {
       data: report,
       text: () => (report.targets.length > 0 ? renderWhy(graph, report, command.parent?.name()) : printable(nothing)),

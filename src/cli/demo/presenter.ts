@@ -66,7 +66,8 @@ export class Presenter {
     this.#prompt(`kubectl lastrites ${words}`);
     const child = spawn(process.execPath, [selfPath(), ...words.split(" "), "--kubeconfig", this.plane.kubeconfig], {
       stdio: ["ignore", "pipe", "pipe"],
-      env: { ...process.env, NO_COLOR: "1", FORCE_COLOR: undefined },
+      // Archives go with the control plane, and not into the user's own folder.
+      env: { ...process.env, NO_COLOR: "1", FORCE_COLOR: undefined, XDG_STATE_HOME: this.plane.dir },
     });
     let output = "";
     for (const stream of [child.stdout, child.stderr])

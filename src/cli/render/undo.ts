@@ -1,7 +1,8 @@
 import type { RecentDeletion, UndoReport } from "../../change/undo/index.ts";
 import { groupBy } from "../../model/graph.ts";
-import { describe, describeSome, keyOf, type Ref } from "../../model/object.ts";
-import { count, duration, sample } from "../../model/words.ts";
+import { isBuiltIn, resourceName, type ApiResource } from "../../model/kinds.ts";
+import { describe, describeSome, groupKind, keyOf, type Ref } from "../../model/object.ts";
+import { count, duration, sample, shellCommand } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
 
 type Body = Omit<UndoReport, "outcome">;
@@ -112,4 +113,10 @@ export function deletionsText(
     ...listed,
     more > 0 ? `${count(more, "older deletion")} not shown: narrow the list with -n, or pass -o json.` : "",
   ]);
+}
+
+export function undoCommandFor(program: string, resources: readonly ApiResource[], ref: Ref): string {
+  const resource = isBuiltIn(ref) ? undefined : resources.find((one) => groupKind(one) === groupKind(ref));
+  const type = resource ? resourceName(resource) : ref.kind.toLowerCase();
+  return `${program} ${shellCommand("undo", `${type}/${ref.name}`, ...(ref.namespace ? ["-n", ref.namespace] : []))}`;
 }

@@ -7,6 +7,7 @@ import { finalizerManagers, groupKind, identify, keyOf, type Ref } from "../../m
 import { count, duration, sample } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
 import { fixOffer } from "./fix-offer.ts";
+import { undoOffer } from "./undo-offer.ts";
 import type { Picture } from "./picture.ts";
 
 // What fits on a screen. The JSON has everything.
@@ -39,6 +40,7 @@ export function renderWhy(graph: Graph, report: WhyReport, program = "lastrites"
     const lines = [
       paint("bold", headline(graph, targets)),
       ...(target.notes ?? []).map((note) => `   ${printable(note)}`),
+      ...rows("Undo", undoOffer(graph, target, program)),
     ];
     lines.push(
       ...full.flatMap((cause, i) => [
@@ -148,10 +150,12 @@ function tree(graph: Graph, target: WhyTarget, cause: WhyCause): string[] {
   return [...hops.map(printable), verdict].map((line, depth) => `${"   ".repeat(depth)}└─ ${line}`);
 }
 
+function rows(label: string, lines: string[]): string[] {
+  return lines.flatMap(wrap).map((line, i) => `   ${paint("cyan", (i === 0 ? label : "").padEnd(LABEL))}${printable(line)}`);
+}
+
 function advice(graph: Graph, target: WhyTarget, cause: WhyCause, program: string): string[] {
   const { evidence, remedy, forcing, otherCulprits, summary } = cause;
-  const rows = (label: string, lines: string[]) =>
-    lines.flatMap(wrap).map((line, i) => `   ${paint("cyan", (i === 0 ? label : "").padEnd(LABEL))}${printable(line)}`);
   // A command gets a line of its own, to be copied whole.
   const withCommand = (text: string) => text.split(/(?<=:) (?=kubectl )/);
   const offer = fixOffer(graph, target, cause, program);

@@ -1,6 +1,6 @@
 // Which deletion `undo OBJECT` means, and where it is on record: in the cluster's history or in an archive.
 import { readArchive, type Archive, type ArchiveFolder } from "../../change/archive/index.ts";
-import { recover, withSecretValues } from "../../change/undo/index.ts";
+import { merged, recover, withSecretValues } from "../../change/undo/index.ts";
 import type { Client } from "../../kube/client.ts";
 import { hasCode, LastritesError } from "../../model/errors.ts";
 import { groupBy } from "../../model/graph.ts";
@@ -79,16 +79,19 @@ export async function findDeletion(
     if (saved.length > 0 && hasCode(error, "HistoryUnread")) return undefined;
     throw error;
   });
-  // The first archive of a deletion is the fullest: history shrinks, and an `undo` that has begun changes what it shows.
+  // An archive of the same deletion counts first: history shrinks, and an `undo` that has begun changes what it shows.
   const notBefore = Date.parse(recovered?.deletedAt ?? "") - MAX_RUN_MS || 0;
   const same = saved.filter(
     ({ root, savedAt }) =>
       root.uid === (recovered?.roots[0] ?? saved[0]?.root)?.uid && Date.parse(savedAt) >= notBefore,
   );
-  const earlier =
-    same.find(({ isUnfinished }) => isUnfinished) ??
-    same.findLast(({ unread }) => unread.length <= (recovered?.unread.length ?? Infinity));
-  if (earlier) return { ...(await openSaved(earlier)), snapshot };
+  const earlier = same.find(({ isUnfinished }) => isUnfinished) ?? same.find(({ savedBy }) => savedBy === "undo") ?? same.at(-1);
+  if (earlier) {
+    const found = { ...(await openSaved(earlier)), snapshot };
+    // An archive of `fix` lacks what had gone by then, and a user with more rights reads more of history.
+    if (!recovered || earlier.isUnfinished || earlier.unread.length <= recovered.unread.length) return found;
+    return { archive: merged(found.archive, recovered), source: "history", snapshot };
+  }
   if (recovered) return { archive: recovered, source: "history", snapshot };
   const exists = snapshot?.objects.some((object) => identify(object) === identify(ref));
   const reason = `${exists ? "it exists, and " : ""}no deletion of it is on record, in the cluster's history or in an archive in ${folder.path}`;

@@ -1,7 +1,6 @@
 import { recentDeletions, type RecentDeletion } from "../../change/undo/index.ts";
-import { isBuiltIn, isNamespace, resourceName, type ApiResource } from "../../model/kinds.ts";
-import { groupKind, type Ref } from "../../model/object.ts";
-import { shellCommand } from "../../model/words.ts";
+import { isNamespace } from "../../model/kinds.ts";
+import type { Ref } from "../../model/object.ts";
 import type { UndoContext } from "./find.ts";
 
 /** The deletions in the cluster's history and in the user's archives, newest first. Default: in every namespace. */
@@ -27,10 +26,4 @@ export async function listDeletions({ client, cluster, folder, profiles }: UndoC
     deletions: deletions.toSorted((a, b) => (b.deletedAt ?? "").localeCompare(a.deletedAt ?? "")),
     unread: recent.unread,
   };
-}
-
-export function undoCommandFor(program: string, resources: readonly ApiResource[], ref: Ref): string {
-  const resource = isBuiltIn(ref) ? undefined : resources.find((one) => groupKind(one) === groupKind(ref));
-  const type = resource ? resourceName(resource) : ref.kind.toLowerCase();
-  return `${program} ${shellCommand("undo", `${type}/${ref.name}`, ...(ref.namespace ? ["-n", ref.namespace] : []))}`;
 }

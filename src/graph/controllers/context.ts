@@ -30,7 +30,7 @@ function definitionHistory(graph: Graph, object: KubeObject, { state }: Controll
   const definition = definitionOf(graph, object);
   if (!definition) return [];
   if (isTerminating(definition) && state === "missing") {
-    return ["the CRD's deletion cannot be called off: a fresh install made before it has gone loses its CRD"];
+    return ["only lastrites undo calls the CRD's deletion off: a fresh install made before it has gone loses its CRD"];
   }
   const older =
     Date.parse(object.metadata.creationTimestamp ?? "") < Date.parse(definition.metadata.creationTimestamp ?? "");

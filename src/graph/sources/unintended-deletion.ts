@@ -2,7 +2,8 @@ import type { Graph } from "../../model/graph.ts";
 import { describe, describeSome, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import { ownersOf } from "../../model/ownership.ts";
 import { isClaim, losesDataOnRelease, podsHolding, volumeOf } from "../../model/volumes.ts";
-import { kubectl } from "../commands.ts";
+import { shellCommand } from "../../model/words.ts";
+import { argumentsFor } from "../commands.ts";
 import { remark, type Source } from "../edges.ts";
 import type { Problem } from "../problem.ts";
 import { deletedAt, terminatingNamespace } from "../timing.ts";
@@ -57,8 +58,8 @@ function adviceOn(
   const volume = isClaim(object) ? volumeOf(graph, object) : undefined;
   if (!volume) {
     return {
-      risk: "a deletion cannot be called off, not even by mending the reference",
-      remedy: `Save it first (${kubectl(graph, "get", object, "-o", "yaml")}) with whatever it stands for. Once it has gone, create it again with the right owner.`,
+      risk: "mending the reference does not stop a deletion that has begun",
+      remedy: `Call the deletion off, which replaces the object with a live copy that has the right owner: lastrites ${shellCommand("undo", ...argumentsFor(graph, refOf(object)))}`,
       forcing: "an object that its owner still needs is lost",
     };
   }

@@ -1,3 +1,4 @@
+import type { Archiver } from "../../change/archive/index.ts";
 import { FAIL_ON, type FailOn } from "../../change/fail-on.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { abortSignal, anything, between, callback, checkArgument, flag } from "../../model/options.ts";
@@ -43,6 +44,8 @@ export interface BundleOptions {
   /** Sees the plan before anything is written. Unless it answers true, the plan is the result. */
   confirm?: (plan: BundleReport) => boolean | Promise<boolean>;
   signal?: AbortSignal;
+  /** @internal Saves what is about to be deleted. The command line passes one. */
+  archiver?: Archiver;
 }
 
 // Unknown keys that resemble no option are accepted, as callers may pass a larger object.
@@ -64,6 +67,7 @@ const CHECK = options<BundleOptions>(
     timeoutMs: between(0, Infinity),
     confirm: callback,
     signal: abortSignal,
+    archiver: anything,
   },
   { shared: true },
 );
