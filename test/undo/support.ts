@@ -34,7 +34,7 @@ export function deployment(name: string, pod = {}) {
 
 /** A bound claim on a volume with policy Delete. No provisioner runs, so the volume stays Released once the claim is gone. */
 export async function boundClaim(cluster: Cluster, namespace: string, name = "data", metadata = {}) {
-  const shared = { accessModes: ["ReadWriteOnce"], storageClassName: "" };
+  const shared = { accessModes: ["ReadWriteOnce"], storageClassName: namespace };
   const volumeName = `${namespace}-${name}`;
   const spec = {
     ...shared,

@@ -1,7 +1,12 @@
 import { readdir, readFile, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { beforeAll, describe, test } from "vitest";
+import { isChild } from "../../src/lifecycle/children/marks.ts";
+import { APPLIED, childIdentity, CONTROLLER } from "../../src/model/child-marks.ts";
 import { CRD } from "../../src/model/kinds.ts";
+import { OWNER_UID } from "../../src/model/marks.ts";
+import { DELETION_RULE } from "../../src/model/rules/spec.ts";
+import { customResourceDefinitions } from "../../src/operator/crds.ts";
 import { scratch, useCluster, waitFor } from "../support/index.ts";
 import { atTerminal } from "../support/terminal.ts";
 import {
@@ -23,10 +28,11 @@ const cluster = useCluster();
 const PASSWORD = "aHVudGVyMi1odW50ZXIy";
 const POD = { apiVersion: "v1", kind: "Pod" };
 const REPLICA_SET = { apiVersion: "apps/v1", kind: "ReplicaSet" };
-let Queue, Doomed;
+let Queue, Doomed, Tenant;
 
 beforeAll(async () => {
-  [Queue, Doomed] = await Promise.all([cluster.defineCrd({ kind: "Queue" }), cluster.defineCrd({ kind: "Topic" })]);
+  [Queue, Doomed, Tenant] = await Promise.all(["Queue", "Topic", "Tenant"].map((kind) => cluster.defineCrd({ kind })));
+  await cluster.apply(customResourceDefinitions());
   await cluster.restartControllerManager();
 });
 
@@ -241,6 +247,32 @@ describe.concurrent("a deletion that has finished", () => {
     expect((await now(claim)).status.phase).toBe("Bound");
   });
 
+  test("what a rule cascaded to comes back, and every mark of the old uid names the new one", async ({ expect }) => {
+    const [home, far] = [await cluster.namespace(), await cluster.namespace()];
+    const labels = { "example.com/tenant": "$(uid)" };
+    const spec = {
+      target: { ...Tenant },
+      dependents: [{ ...Queue, match: { namespace: "*", labels }, onDelete: "Cascade" }],
+    };
+    await cluster.spawnCli(["operator", "--no-leader-election"]);
+    await cluster.apply({ ...DELETION_RULE, metadata: { name: "tenants" }, spec });
+    await kubectl("wait --for=condition=Ready deletionrule/tenants --timeout=120s");
+    const tenant = await cluster.apply({ ...Tenant, metadata: { name: "blue" } }, home);
+    const { uid } = tenant.metadata;
+    const queue = await cluster.apply({ ...Queue, metadata: { name: "far", labels: { "example.com/tenant": uid } }, spec: { tenant: uid, disk: `disk-${uid}` } }, far);
+    const child = await cluster.apply(core("ConfigMap", "child", { data: { a: "1" } }, { labels: { [OWNER_UID]: uid, [CONTROLLER]: "tenants" } }), far);
+    await cluster.client.patch(child, { merge: { metadata: { annotations: { [APPLIED]: `${childIdentity("tenants", uid, child)}.a.b` } } } });
+    await waitFor(async () => (await now(tenant)).metadata.finalizers);
+    await removeAndWait(tenant, queue);
+
+    const result = await userOf(cluster).undo(`tenant/blue -n ${home} --yes`);
+    expect([result.code, names(result.restored), names(result.reattached)]).toEqual([0, ["Queue/far", "Tenant/blue"], ["ConfigMap/child"]]);
+    const restored = await now(tenant);
+    const newUid = restored.metadata.uid;
+    expect(await now(queue)).toMatchObject({ metadata: { labels: { "example.com/tenant": newUid } }, spec: { tenant: newUid, disk: `disk-${uid}` } });
+    expect(isChild({ controller: "tenants", owner: restored }, await now(child))).toBe(true);
+  });
+
   test("a deletion that is not on record exits 2", async ({ expect }) => {
     const result = await userOf(cluster).undo("cm/never -n default --yes");
     expect(result).toMatchObject({ code: 2, outcome: "not-on-record", restored: [] });
@@ -411,7 +443,7 @@ describe.concurrent("the other commands", () => {
     expect(failed.stderr).toContain("warning: going on without an archive");
 
     // History still has the values that the archive lacks.
-    expect(await user.undo(`cm/plain -n ${namespace} --yes`)).toMatchObject({ code: 0, archive: plain.path });
+    expect(await user.undo(`cm/plain -n ${namespace} --yes`)).toMatchObject({ code: 0, archive: plain.path, lost: [] });
     expect(comparable(await Promise.all(plain.objects.map(now)))).toEqual(comparable(plain.objects));
 
     const secret = await cluster.apply(core("Secret", "typed", { data: { password: PASSWORD } }), namespace);
@@ -495,5 +527,21 @@ describe("when history is short", () => {
     await expect
       .poll(async () => (await userOf(cluster).undo(`cm/forgotten -n ${namespace} --dry-run`)).outcome)
       .toBe("not-on-record");
+  });
+
+  test("a deletion that began before both records is called off, and the gap is reported", async ({ expect }) => {
+    const namespace = await cluster.namespace();
+    const root = await cluster.apply(core("ConfigMap", "root", {}, { finalizers: [HOLD] }), namespace);
+    const child = (name: string, metadata = {}) => core("Secret", name, {}, { ...ownedBy(root, { blockOwnerDeletion: true }), ...metadata });
+    const [gone, held] = await cluster.apply([child("gone"), child("held", { finalizers: [HOLD] })], namespace);
+    await cluster.remove(root, "Foreground");
+    await cluster.gone(gone);
+    await waitFor(async () => (await now(held)).metadata.deletionTimestamp);
+    await cluster.compact();
+    await cluster.restartApiServer();
+    const result = await userOf(cluster).undo(`cm/root -n ${namespace} --yes`);
+    expect([result.code, names(result.restored)]).toEqual([3, ["ConfigMap/root", "Secret/held"]]);
+    expect(result.unread.map(({ resource }) => resource)).toContain(`the start of the deletion of ConfigMap ${namespace}/root`);
+    expect(comparable([await now(root), await now(held)])).toEqual(comparable([root, held]));
   });
 });

@@ -56,7 +56,7 @@ const HEADER = z.looseObject({
   cluster: z.looseObject({ server: z.string() }),
   savedAt: z.iso.datetime(),
   savedBy: name,
-  roots: z.array(ref),
+  roots: z.array(ref).min(1),
   deletedAt: z.iso.datetime().optional(),
   unreadDefinitions: z.array(name).optional(),
   lost: z.array(z.looseObject({ object: ref, reason: z.string() })),

@@ -80,6 +80,7 @@ export async function createCopy(client: Client, copy: Body): Promise<{ stored?:
   }
 }
 
+/** Kubernetes makes a blank `default` ServiceAccount in a restored namespace, and that gets the original's fields. */
 async function fillIn(client: Client, copy: Body): Promise<KubeObject | undefined> {
   const blank = await client.get(refOf(copy));
   if (!blank || !isBlankDefault(blank)) return undefined;

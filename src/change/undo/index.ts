@@ -3,8 +3,9 @@
 // So a first run and a resumed run are the same code. What is particular to a kind is in the table in kinds.ts.
 export { readPresent, withNewDependents } from "./present.ts";
 export { hasWork, planUndo, type UndoPlan } from "./plan.ts";
+export { volumesAtRisk } from "./plan-volumes.ts";
 export { recentDeletions, type RecentDeletion } from "./recent.ts";
 export { merged, recover, withInstances, withSecretValues } from "./recover.ts";
 export { reportOn, type UndoOutcome, type UndoReport } from "./report.ts";
 export { missingRights } from "./rights.ts";
-export { runUndo } from "./run.ts";
+export { retainFirst, runUndo } from "./run.ts";

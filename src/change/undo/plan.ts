@@ -15,7 +15,7 @@ import {
   type Ref,
 } from "../../model/object.ts";
 import { kindDefinedBy } from "../../model/definitions.ts";
-import { isClaim, isPod, isVolume, losesDataOnRelease, VOLUME, type Claim, type Volume } from "../../model/volumes.ts";
+import { isPod, isVolume, losesDataOnRelease, type Claim, type Volume } from "../../model/volumes.ts";
 import { DEPLOYMENT } from "../../model/workloads.ts";
 import type { Archive, ArchiveEntry } from "../archive/index.ts";
 import { usersOfClaims } from "./claim-users.ts";
@@ -23,7 +23,7 @@ import { isBlankDefault, restoringOf, type Body } from "./kinds.ts";
 import { isUnfinished, originalsOf, standsFor } from "./mark.ts";
 import type { Present } from "./present.ts";
 import { Ties } from "./ties.ts";
-import { fateOfVolume, formerPolicyOf, isBoundTo, wentWithItsData } from "./volumes.ts";
+import { isVolumeLost, planVolumes, unsettledVolumes, volumesAtRisk } from "./plan-volumes.ts";
 
 export interface Remark {
   object: Ref;
@@ -34,8 +34,6 @@ export interface Restore {
   original: Body;
   /** The terminating object that the copy replaces, which calls off its deletion. */
   replaces?: KubeObject;
-  /** The blank object that Kubernetes has made under the same name, and that gets the original's fields. */
-  fillsIn?: KubeObject;
   /** A claim whose volume is lost, and that is created for a new one. */
   isEmpty?: boolean;
 }
@@ -132,10 +130,9 @@ export function planUndo(archive: Archive, present: Present, graph: Graph, force
     if (survives) return;
 
     if (!current) for (const reason of destroys) lose(object, `its cleanup may have run: ${reason}`);
-    const fillsIn = found && !current && isBlankDefault(found) ? found : undefined;
     const madeByOthers = (!current || isPod(current)) && whyNotMadeAgain(object);
     if (madeByOthers) return skip(object, madeByOthers);
-    if (found && !current && !fillsIn)
+    if (found && !current && !isBlankDefault(found))
       return skip(object, "an object of this name has been made since, and is left as it is");
     if (current?.metadata.deletionGracePeriodSeconds)
       return postpone(object, "it is still shutting down: run undo again once it has gone");
@@ -144,87 +141,21 @@ export function planUndo(archive: Archive, present: Present, graph: Graph, force
     if (isVolume(object) && isVolumeLost(object, current, plan)) return;
     const homeless = whyHomeless(object);
     if (homeless) return postpone(object, homeless);
-    const claim = current ? undefined : heldBack.get(object);
-    if (claim)
-      return postpone(
-        object,
-        `it would ${claim === object ? "get an empty disk" : `start without the data of ${describe(claim)}`}: pass --force to restore it all the same`,
-      );
+    const claim = heldBack.get(object);
+    if (claim && (!current || claim === object)) {
+      const harm = claim === object ? "get an empty disk" : `start without the data of ${describe(claim)}`;
+      return postpone(object, `it would ${harm}: pass --force to restore it all the same`);
+    }
 
     const lacking = restoringOf(object).loses?.(original);
     if (lacking) lose(object, lacking);
     if (current) judgeCallingOff(plan, graph, current, destroys);
-    plan.restores.push({ original, replaces: current, fillsIn, isEmpty: withoutData.has(object as Claim) });
+    plan.restores.push({ original, replaces: current, isEmpty: withoutData.has(object as Claim) });
   }
 
   for (const entry of archive.entries) planEntry(entry);
   plan.notes.push(...notesOn(plan, graph, byUid));
   return plan;
-}
-
-/** Fills in `volumes`. Gives the claims that come back without their data. */
-function planVolumes(
-  plan: UndoPlan,
-  taken: readonly KubeObject[],
-  archived: ReadonlyMap<string, KubeObject>,
-  force: boolean,
-): Set<Claim> {
-  const { present } = plan;
-  const withoutData = new Set<Claim>();
-  for (const claim of taken.filter(isClaim)) {
-    const name = claim.spec?.volumeName;
-    if (!name) continue;
-    const ref = { ...VOLUME, name };
-    const current = present.find(claim) as Claim | undefined;
-    const isOriginal = current?.metadata.uid === claim.metadata.uid;
-    const fate = fateOfVolume(claim, name, archived.get(identify(ref)), present);
-    if (fate.state !== "kept") {
-      if (isOriginal && fate.state === "unreadable") continue;
-      plan.lost.push({ object: ref, reason: fate.reason });
-      if (fate.state === "lost" && !(current && standsFor(current, claim.metadata.uid) && !isTerminating(current)))
-        withoutData.add(claim);
-      continue;
-    }
-    const { volume } = fate;
-    const isNamesake = current && !standsFor(current, claim.metadata.uid) && !(volume && isBoundTo(volume, current));
-    const isFree = (current?.spec?.volumeName || name) === name && !(current && isTerminating(current));
-    if (isNamesake && !(force && isFree)) {
-      const advice = isFree
-        ? "pass --force to bind the volume to that claim"
-        : "that claim has another volume, so copy the data over";
-      plan.skipped.push({
-        object: ref,
-        reason: `it is retained with its data, but someone has made a new ${describe(claim)}: ${advice}`,
-      });
-      plan.postponed.push(ref);
-      plan.volumes.push({ name, volume });
-      withoutData.add(claim);
-    } else
-      plan.volumes.push({
-        name,
-        volume,
-        claim: isNamesake || (current && !standsFor(current, claim.metadata.uid)) ? current : claim,
-      });
-  }
-  // A volume can be deleted on its own, while its claim stays.
-  const planned = new Set([...plan.volumes, ...plan.lost.map(({ object }) => object)].map(({ name }) => name));
-  for (const original of taken.filter(isVolume)) {
-    const { namespace, name = "", uid } = original.spec?.claimRef ?? {};
-    const volume = present.find(original) as Volume | undefined;
-    const claim = present.find({ apiVersion: "v1", kind: "PersistentVolumeClaim", namespace, name });
-    if (planned.has(original.metadata.name) || !uid || claim?.metadata.uid !== uid) continue;
-    if (volume && standsFor(volume, original.metadata.uid))
-      plan.volumes.push({ name: original.metadata.name, volume, claim });
-  }
-  return withoutData;
-}
-
-function isVolumeLost(original: Volume, current: Volume | undefined, plan: UndoPlan): boolean {
-  if (plan.lost.some(({ object }) => identify(object) === identify(original))) return true;
-  const isLost = current ? current.status?.phase !== "Bound" && wentWithItsData(current) : wentWithItsData(original);
-  if (isLost)
-    plan.lost.push({ object: refOf(original), reason: "its reclaim policy deletes the disk together with the volume" });
-  return isLost;
 }
 
 /** A controller that sees its object terminate starts its cleanup, and later sees an object with a new uid. */
@@ -284,14 +215,7 @@ function notesOn(
 }
 
 /** Whether carrying out the plan would write anything. */
-export function hasWork({ restores, existing, volumes, ties }: UndoPlan): boolean {
-  const isSettled = ({ volume, claim }: UndoPlan["volumes"][number]) => {
-    if (!volume || !claim) return !volume || !losesDataOnRelease(volume);
-    return isBoundTo(volume, ties.successorOf(claim) ?? claim) && !formerPolicyOf(volume);
-  };
-  return (
-    restores.length > 0 ||
-    existing.some(({ original, current }) => isUnfinished(current) || ties.mend(original, current)) ||
-    !volumes.every(isSettled)
-  );
+export function hasWork(plan: UndoPlan): boolean {
+  const needsFinishing = plan.existing.some(({ original, current }) => isUnfinished(current) || plan.ties.mend(original, current));
+  return needsFinishing || plan.restores.length + volumesAtRisk(plan).length + unsettledVolumes(plan).length > 0;
 }

@@ -37,7 +37,7 @@ export async function recentDeletions(
   options: RecentOptions,
 ): Promise<{ deletions: (RecentDeletion & { isRoutine: boolean })[]; unread: Unread[] }> {
   const [history, { resources, unavailable }, rules] = await Promise.all([
-    History.read(client, options),
+    History.read(client, { ...options, withoutSecretValues: true }),
     client.discovery.catalog(),
     // Without the rules, what they took is listed as deletions of its own. History says if they cannot be read.
     client.list(DELETION_RULE).catch(() => []),

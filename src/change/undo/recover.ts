@@ -1,6 +1,6 @@
 // From the cluster's history to an archive.
 import type { Client } from "../../kube/client.ts";
-import { History } from "../../kube/history/index.ts";
+import { History, readObjects } from "../../kube/history/index.ts";
 import { deletedAt } from "../../graph/timing.ts";
 import { definitionOf, kindDefinedBy } from "../../model/definitions.ts";
 import { LastritesError } from "../../model/errors.ts";
@@ -9,7 +9,7 @@ import { isCrd, isNamespace, resourceName, SECRET, type ApiResource } from "../.
 import {
   describe,
   groupKind,
-  hasFinalizer,
+  hasFinalizer, identify,
   isTerminating,
   refOf,
   type KubeObject,
@@ -152,21 +152,28 @@ export function merged(earlier: Archive, later: Archive): Archive {
   return { ...fuller, lost: fuller.lost.filter(({ object }) => !entries.has(object.uid!)), entries: [...entries.values()] };
 }
 
-/** The archive, with the values of those of its Secrets that were left out and that history still has. */
-export async function withSecretValues(client: Client, archive: Archive): Promise<Archive> {
-  const first = archive.entries.find(({ withoutValues }) => withoutValues);
-  if (!first) return archive;
-  const history = await History.read(client, { namespace: first.object.metadata.namespace!, kinds: [SECRET] });
-  const entries = archive.entries.map(async (entry) => {
-    const { ownerReferences } = entry.object.metadata;
-    const timeline = entry.withoutValues ? await history.deletionOf(refOf(entry.object)) : undefined;
-    if (!timeline) return entry;
-    const secret = lastLiveState(timeline);
-    return {
-      ...entry,
-      object: { ...secret, metadata: { ...secret.metadata, ownerReferences } },
-      withoutValues: undefined,
-    };
+/** The archive with the values that were left out of its Secrets. Undefined if the cluster has none of those values. */
+export async function withSecretValues(client: Client, archive: Archive): Promise<Archive | undefined> {
+  const refs = archive.entries.flatMap(({ object, withoutValues }) => (withoutValues ? refOf(object) : []));
+  if (refs.length === 0) return undefined;
+  const [history, { found }] = await Promise.all([
+    History.read(client, { namespace: refs[0]!.namespace!, kinds: [SECRET] }),
+    readObjects(client, refs),
+  ]);
+  const secrets = new Map<string | undefined, KubeObject>();
+  for (const ref of refs) {
+    const current = found.get(identify(ref));
+    const isThere = current && current.metadata.uid === ref.uid;
+    const timeline = isThere ? undefined : await history.deletionOf(ref);
+    if (timeline) secrets.set(ref.uid, lastLiveState(timeline));
+    else if (isThere && isTerminating(current)) secrets.set(ref.uid, asLive(current));
+  }
+  if (secrets.size === 0) return undefined;
+  const entries = archive.entries.map((entry) => {
+    const { uid, ownerReferences, finalizers } = entry.object.metadata;
+    const secret = secrets.get(uid);
+    if (!secret) return entry;
+    return { ...entry, object: { ...secret, metadata: { ...secret.metadata, ownerReferences, finalizers } }, withoutValues: undefined };
   });
-  return { ...archive, entries: await Promise.all(entries) };
+  return { ...archive, entries };
 }

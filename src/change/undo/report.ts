@@ -1,8 +1,8 @@
 import type { Unread } from "../../model/kinds.ts";
 import { identify, refOf, type Ref } from "../../model/object.ts";
-import { losesDataOnRelease } from "../../model/volumes.ts";
 import type { Archive } from "../archive/index.ts";
 import { isUnfinished } from "./mark.ts";
+import { volumesAtRisk } from "./plan-volumes.ts";
 import type { Remark, UndoPlan } from "./plan.ts";
 import type { RecentDeletion } from "./recent.ts";
 import type { UndoResult } from "./run.ts";
@@ -40,7 +40,7 @@ export function reportOn(
   const calledOff = new Set(
     shown.restores.filter(({ replaces }) => replaces).map(({ original }) => identify(original)),
   );
-  const { restores, existing, volumes } = shown;
+  const { restores, existing } = shown;
   const planned = [
     ...restores.map(({ original }) => original),
     ...existing.map(({ current }) => current).filter(isUnfinished),
@@ -59,9 +59,7 @@ export function reportOn(
     })),
     reattached:
       result?.reattached ?? tied.filter(({ current }) => !isUnfinished(current)).map(({ current }) => refOf(current)),
-    retained: volumes.flatMap(({ volume }) =>
-      volume && losesDataOnRelease(volume) && restores.length > 0 ? refOf(volume) : [],
-    ),
+    retained: volumesAtRisk(shown).map(refOf),
     skipped: latest.skipped,
     lost: [...new Map(lost.map((one) => [identify(one.object) + one.reason, one])).values()],
     needsForce: shown.needsForce,

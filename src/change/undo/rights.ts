@@ -2,19 +2,16 @@ import type { Client } from "../../kube/client.ts";
 import type { Graph } from "../../model/graph.ts";
 import { isBuiltIn, isNamespace } from "../../model/kinds.ts";
 import { refOf, type KubeObject } from "../../model/object.ts";
-import { isClaim, losesDataOnRelease, VOLUME } from "../../model/volumes.ts";
+import { isClaim, VOLUME, type Volume } from "../../model/volumes.ts";
 import { rightsOf, type RequiredRight } from "../rights.ts";
 import { keepsStatus } from "./kinds.ts";
 import { isUnfinished } from "./mark.ts";
 import type { UndoPlan } from "./plan.ts";
-import { formerPolicyOf, isBoundTo } from "./volumes.ts";
+import { unsettledVolumes, volumesAtRisk } from "./plan-volumes.ts";
 
 /** The rights that the plan needs and the caller lacks. */
-export function missingRights(
-  client: Client,
-  graph: Graph,
-  { restores, existing, volumes, ties }: UndoPlan,
-): Promise<string[]> {
+export function missingRights(client: Client, graph: Graph, plan: UndoPlan, alsoRetained: readonly Volume[] = []): Promise<string[]> {
+  const { restores, existing, volumes, ties } = plan;
   const may = (verb: string, object: KubeObject, subresource?: string): RequiredRight => ({
     verb,
     object: refOf(object),
@@ -33,9 +30,9 @@ export function missingRights(
     if (restores.length > 0 || isUnfinished(current) || ties.mend(original, current))
       rights.push(may("patch", original));
   }
-  for (const { name, volume, claim } of volumes) {
-    const isBound = volume && claim && isBoundTo(volume, ties.successorOf(claim) ?? claim);
-    if (!isBound || losesDataOnRelease(volume) || formerPolicyOf(volume)) rights.push(...mayEditVolume(name));
-  }
+  const restored = new Set<KubeObject | undefined>(restores.map(({ original }) => original));
+  const rebound = volumes.filter(({ claim }) => restored.has(claim)).map(({ name }) => name);
+  const patched = [...volumesAtRisk(plan), ...unsettledVolumes(plan), ...alsoRetained].map(({ metadata }) => metadata.name);
+  for (const name of [...rebound, ...patched]) rights.push(...mayEditVolume(name));
   return rightsOf(client)(graph, rights);
 }

@@ -6,16 +6,17 @@ import { waitUntilGone } from "../../kube/wait.ts";
 import { conditionOf } from "../../model/conditions.ts";
 import { kindDefinedBy } from "../../model/definitions.ts";
 import { groupBy, type Graph } from "../../model/graph.ts";
-import { isCrd, isNamespace, isSecret } from "../../model/kinds.ts";
+import { isBuiltIn, isCrd, isNamespace, isSecret } from "../../model/kinds.ts";
 import { groupKind, identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
-import { losesDataOnRelease, VOLUME, type Claim, type Volume } from "../../model/volumes.ts";
+import { VOLUME, type Claim, type Volume } from "../../model/volumes.ts";
 import type { Archive } from "../archive/index.ts";
 import { Executor } from "../executor.ts";
 import { sendWrite, type PlannedWrite } from "../write.ts";
 import { copyOf, createCopy, editMetadata, removalOf, restoreManagers, restoreStatus, tryCopy } from "./copy.ts";
 import { keepsStatus, ORDER, restoringOf, type Body } from "./kinds.ts";
-import { isUnfinished } from "./mark.ts";
+import { isUnfinished, UNDO_MANAGER } from "./mark.ts";
 import { hasWork, planUndo, type Remark, type Restore, type UndoPlan } from "./plan.ts";
+import { volumesAtRisk } from "./plan-volumes.ts";
 import { readPresent } from "./present.ts";
 import { bind, formerPolicyOf, isBoundTo, isSafeToReclaim, restorePolicy, retainForNow } from "./volumes.ts";
 
@@ -71,6 +72,11 @@ export async function runUndo(
   return { ...run.result(), plan };
 }
 
+export async function retainFirst(client: Client, volumes: readonly Volume[]): Promise<void> {
+  const { refused } = await new Executor(client).take({ writes: volumes.map(retainForNow) });
+  if (refused[0]) throw refused[0].error;
+}
+
 class UndoRun {
   readonly #client: Client;
   readonly #options: RunOptions;
@@ -81,6 +87,9 @@ class UndoRun {
   readonly #reattached = new Map<string, Ref>();
   readonly #lost = new Map<string, Remark>();
   #failed: Remark[] = [];
+  /** The uids of the copies that this run has given their status. */
+  readonly #withStatus = new Set<string>();
+  #hasNewContainers = false;
   #progress = 0;
   #sweepEndsAt = 0;
   readonly #total: number;
@@ -115,6 +124,7 @@ class UndoRun {
       if (order === ORDER.claims) await this.#bindVolumes(plan);
     }
     if (containers) {
+      this.#hasNewContainers = true;
       await Promise.all(containers.flatMap(({ original }) => (isCrd(original) ? this.#awaitServed(original) : [])));
       return this.#failed.length === 0;
     }
@@ -140,14 +150,8 @@ class UndoRun {
 
   /** Retains the volumes, tries the copies, and only then detaches dependents, which can let a waiting owner go. */
   async #secure(plan: UndoPlan): Promise<boolean> {
-    const { volumes, restores, existing, ties } = plan;
-    const isUnderWay = restores.some(({ replaces }) => replaces);
-    const atRisk = volumes.flatMap(({ volume, claim }) => {
-      const live = claim && (ties.successorOf(claim) ?? (plan.present.find(claim) === claim ? claim : undefined));
-      const isSafe = volume && live && isSafeToReclaim(volume, live) && !isUnderWay;
-      return volume && losesDataOnRelease(volume) && !isSafe ? volume : [];
-    });
-    if (!(await this.#take(atRisk.map(retainForNow)))) return false;
+    const { restores, existing, ties } = plan;
+    if (!(await this.#take(volumesAtRisk(plan).map(retainForNow)))) return false;
 
     const replaced = restores.filter(({ replaces }) => replaces);
     // A terminating namespace or CRD refuses every create, so what is in one is tried once that has been replaced.
@@ -200,7 +204,9 @@ class UndoRun {
 
   async #restoreStatus(original: Body, copy: KubeObject): Promise<KubeObject> {
     try {
-      return await restoreStatus(this.#client, original, copy);
+      const stored = await restoreStatus(this.#client, original, copy);
+      this.#withStatus.add(copy.metadata.uid);
+      return stored;
     } catch (error) {
       if (!hasStatus(error, 403, 422)) throw error;
       const stays = restoringOf(copy).afterStatus ? ", so it stays suspended" : "";
@@ -215,14 +221,26 @@ class UndoRun {
     return mended;
   }
 
+  async #mendSpec({ ties }: UndoPlan, original: Body, copy: KubeObject): Promise<KubeObject> {
+    const spec = !isBuiltIn(copy) && ties.mendedSpec(copy);
+    if (!spec) return copy;
+    return this.#client.patch(copy, { merge: { spec } }, { fieldManager: UNDO_MANAGER }).catch((error: unknown) => {
+      if (!hasStatus(error, 400, 403, 422)) throw error;
+      this.#lose(original, `its spec still names an old uid: ${scrub(error.message)}`);
+      return copy;
+    });
+  }
+
   #finish(plan: UndoPlan, original: Body, current: KubeObject): PlannedWrite {
     return this.#custom(original, async () => {
-      const isFromKilledRun = isUnfinished(current) && !this.#restored.has(identify(current));
+      // An earlier run was killed. If that run replaced this namespace, a sweep may still be under way.
+      if (isNamespace(current) && isUnfinished(current) && !this.#restored.has(identify(current))) this.#sweepEndsAt = Date.now() + SWEEP_MS;
+      const lacksStatus = isUnfinished(current) && !this.#withStatus.has(current.metadata.uid);
       const withStatus =
-        isFromKilledRun && keepsStatus(original, false) ? await this.#restoreStatus(original, current) : current;
+        lacksStatus && keepsStatus(original, false) ? await this.#restoreStatus(original, current) : current;
       const mended = await this.#mend(plan, original, withStatus);
       if (!mended || !isUnfinished(mended)) return;
-      await restoreManagers(this.#client, original, mended, plan.ties);
+      await restoreManagers(this.#client, original, await this.#mendSpec(plan, original, mended), plan.ties);
       this.#restored.set(identify(mended), refOf(mended));
     });
   }
@@ -279,7 +297,7 @@ class UndoRun {
 
   #custom(object: KubeObject, send: () => Promise<void>): PlannedWrite {
     const { uid: _, ...ref } = refOf(object);
-    return { verb: "custom", object: ref, retryRefusalMs: ADMISSION_LAG_MS, send: () => send().then(() => "done") };
+    return { verb: "custom", object: ref, retryRefusalMs: this.#hasNewContainers ? ADMISSION_LAG_MS : undefined, send: () => send().then(() => "done") };
   }
 
   #lose(object: KubeObject, reason: string): void {

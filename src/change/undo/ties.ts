@@ -92,6 +92,12 @@ export class Ties {
     ) as T;
   }
 
+  /** The object's `spec` with each value that is an archived uid replaced. Undefined if there is none. */
+  mendedSpec({ spec }: KubeObject & { spec?: unknown }): unknown {
+    const text = JSON.stringify(spec, (_, value: unknown) => (typeof value === "string" && this.#successors.get(value)?.metadata.uid) || value);
+    return text === JSON.stringify(spec) ? undefined : JSON.parse(text);
+  }
+
   /** The labels and annotations whose value is an archived uid, with the uid of the copy. */
   #mendedText(object: KubeObject): Pick<ObjectMeta, "labels" | "annotations"> {
     const mended: Pick<ObjectMeta, "labels" | "annotations"> = {};

@@ -2,8 +2,9 @@ import type { WhyTarget } from "../../analysis/why/index.ts";
 import { allTakenWith, volumesDestroyedWith } from "../../change/fix/data.ts";
 import { argumentsFor } from "../../graph/commands.ts";
 import { edgesOf } from "../../graph/index.ts";
+import { terminatingNamespace } from "../../graph/timing.ts";
 import type { Graph } from "../../model/graph.ts";
-import { describe, describeSome, isTerminating, type KubeObject } from "../../model/object.ts";
+import { describe, describeSome, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import { claimOf, isClaim, isVolume } from "../../model/volumes.ts";
 import { shellCommand } from "../../model/words.ts";
 
@@ -14,7 +15,9 @@ export function undoOffer(graph: Graph, target: WhyTarget, program: string): str
   const taken = allTakenWith(graph, [object]);
   const atStake = volumeLoss(graph, object, new Set(taken)) ?? cleanupLoss(graph, taken);
   if (!atStake) return [];
-  const command = `${program} ${shellCommand("undo", ...argumentsFor(graph, target.object))}`;
+  // An object cannot be replaced while its namespace is terminating.
+  const root = terminatingNamespace(graph, object.metadata.namespace) ?? object;
+  const command = `${program} ${shellCommand("undo", ...argumentsFor(graph, refOf(root)))}`;
   return [`Finishing this deletion destroys ${atStake}. If it was a mistake, call it off now:`, command];
 }
 

@@ -1,5 +1,5 @@
 // Which deletion `undo OBJECT` means, and where it is on record: in the cluster's history or in an archive.
-import { readArchive, type Archive, type ArchiveFolder } from "../../change/archive/index.ts";
+import { isSameCluster, readArchive, type Archive, type ArchiveFolder } from "../../change/archive/index.ts";
 import { merged, recover, withSecretValues } from "../../change/undo/index.ts";
 import type { Client } from "../../kube/client.ts";
 import { hasCode, LastritesError } from "../../model/errors.ts";
@@ -16,7 +16,7 @@ export interface UndoContext {
   profiles: Snapshot["profiles"];
   /** The program's name, for commands that are printed. */
   program: string;
-  readSnapshot(focus: readonly Ref[]): Promise<Snapshot>;
+  readSnapshot(this: void, focus: readonly Ref[]): Promise<Snapshot>;
 }
 
 /** An archive that is older than the deletion by more than this is from an earlier attempt, which deleted something else. */
@@ -27,8 +27,10 @@ export interface Found {
   source: "history" | "archive";
   /** Absent until what was read from history has been saved. */
   path?: string;
-  /** `archive` is only the part of the file that went with one object. */
-  isPart?: boolean;
+  /** `archive` holds something that no file has yet. */
+  isUnsaved?: boolean;
+  /** If `archive` is only the part of the file that went with one object: the arguments that name that object. */
+  part?: string[];
   snapshot?: Snapshot;
 }
 
@@ -40,8 +42,10 @@ export async function findDeletion(
   const { client, cluster, folder } = context;
   const open = async (path: string, whole: Archive, root?: Ref): Promise<Found> => {
     const isPart = root !== undefined && (whole.roots.length > 1 || identify(whole.roots[0]!) !== identify(root));
-    const archive = await withSecretValues(client, isPart ? partOf(whole, root, path) : whole);
-    return { archive, source: "archive", path, isPart };
+    const stored = isPart ? partOf(whole, root, path) : whole;
+    const withValues = isSameCluster(stored.cluster, cluster) ? await withSecretValues(client, stored) : undefined;
+    const part = isPart ? [...args, ...(root.namespace ? ["-n", root.namespace] : [])] : undefined;
+    return { archive: withValues ?? stored, source: "archive", path, part, isUnsaved: withValues !== undefined };
   };
   if (from !== undefined) {
     const archive = await readArchive(from);
@@ -90,9 +94,9 @@ export async function findDeletion(
     const found = { ...(await openSaved(earlier)), snapshot };
     // An archive of `fix` lacks what had gone by then, and a user with more rights reads more of history.
     if (!recovered || earlier.isUnfinished || earlier.unread.length <= recovered.unread.length) return found;
-    return { archive: merged(found.archive, recovered), source: "history", snapshot };
+    return { archive: merged(found.archive, recovered), source: "history", isUnsaved: true, snapshot };
   }
-  if (recovered) return { archive: recovered, source: "history", snapshot };
+  if (recovered) return { archive: recovered, source: "history", isUnsaved: true, snapshot };
   const exists = snapshot?.objects.some((object) => identify(object) === identify(ref));
   const reason = `${exists ? "it exists, and " : ""}no deletion of it is on record, in the cluster's history or in an archive in ${folder.path}`;
   return { ref, reason };

@@ -11,9 +11,9 @@ export async function listDeletions({ client, cluster, folder, profiles }: UndoC
   ]);
   const byUid = new Map<string | undefined, RecentDeletion>();
   for (const { isRoutine, ...deletion } of recent.deletions) if (!isRoutine) byUid.set(deletion.root.uid, deletion);
-  for (const { roots, savedAt, savedBy, path, count } of archives.toReversed()) {
+  for (const { roots, savedAt, deletedAt, savedBy, path, count } of archives.toReversed()) {
     for (const root of roots) {
-      const deletion = byUid.get(root.uid) ?? { root, state: "gone", deletedAt: savedAt, took: [] };
+      const deletion = byUid.get(root.uid) ?? { root, state: "gone", deletedAt: deletedAt ?? savedAt, isEstimate: deletedAt !== undefined, took: [] };
       byUid.set(root.uid, { archive: { path, savedBy, objects: count }, ...deletion });
     }
   }

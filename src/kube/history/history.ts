@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
 import { LastritesError } from "../../model/errors.ts";
-import { resourceName, type Unread } from "../../model/kinds.ts";
+import { isSecret, resourceName, type Unread } from "../../model/kinds.ts";
 import { groupKind, identify, isTerminating, refOf, type Kind, type KubeObject, type Ref } from "../../model/object.ts";
 import { deletionOf, latestOf, type Timeline, type Timelines } from "../../model/timeline.ts";
 import type { Client, WatchEvent } from "../client.ts";
@@ -27,6 +27,8 @@ export interface HistoryOptions {
   isConfined?: boolean;
   /** Default: every kind but Events. */
   kinds?: readonly Kind[];
+  /** Read only the metadata of Secrets. */
+  withoutSecretValues?: boolean;
 }
 
 /** The past of a cluster, as far as it has been read. It holds whole objects, and so Secret values. */
@@ -46,7 +48,7 @@ export class History {
   }
 
   /** Replays what the watch cache has. */
-  static async read(client: Client, { namespace, isConfined, kinds }: HistoryOptions): Promise<History> {
+  static async read(client: Client, { namespace, isConfined, kinds, withoutSecretValues }: HistoryOptions): Promise<History> {
     const history = new History(client);
     const { resources, unavailable } = await client.discovery.catalog();
     for (const resource of unavailable)
@@ -58,9 +60,10 @@ export class History {
         (kinds?.some((kind) => groupKind(kind) === groupKind(resource)) ?? true),
     );
     await pLimit(WATCHES_AT_ONCE).map(wanted, (resource) => {
-      const confined = { resource, namespace };
+      const everywhere = { resource, metadataOnly: withoutSecretValues && isSecret(resource) };
+      const confined = { ...everywhere, namespace };
       const read = history
-        .#replay(isConfined && resource.namespaced ? confined : { resource })
+        .#replay(isConfined && resource.namespaced ? confined : everywhere)
         .catch((error: unknown) =>
           hasStatus(error, 403) && resource.namespaced ? history.#replay(confined) : Promise.reject(error),
         );
@@ -179,7 +182,7 @@ export class History {
     await Promise.all(comparisons);
   }
 
-  async #compare({ resource, namespace }: Collection, revision: number): Promise<true> {
+  async #compare({ resource, namespace, metadataOnly }: Collection, revision: number): Promise<true> {
     const list = (at?: number) =>
       listAll(this.#client, resource, { namespace, detail: "metadata", revision: at }, (one) => one);
     const before = await list(revision);
@@ -200,12 +203,10 @@ export class History {
       );
     });
     if (changed.length === 0) return true;
-    const [{ found, unreadable }, newest] = await Promise.all([
-      readObjects(this.#client, changed.map(refOf), revision),
-      versionOf(this.#client, { resource, namespace }),
-    ]);
+    const { found, unreadable } = await readObjects(this.#client, metadataOnly ? [] : changed.map(refOf), revision);
     for (const reason of unreadable.values()) throw new LastritesError("HistoryUnread", reason);
-    for (const object of found.values()) {
+    const newest = await versionOf(this.#client, { resource, namespace });
+    for (const object of metadataOnly ? changed : found.values()) {
       const { uid } = object.metadata;
       const now = present.get(uid);
       const timeline = this.timelines.get(uid) ?? { versions: [] };

@@ -9,6 +9,7 @@ import { collectionPath, named, type Query } from "../url.ts";
 export interface Collection {
   resource: ApiResource;
   namespace?: string;
+  metadataOnly?: boolean;
 }
 
 /** The resource version of a list that matches nothing. */
