@@ -32,7 +32,8 @@ async function measure(cluster: Cluster) {
   const back = seconds();
   const lists = await Promise.all(KINDS.map((kind) => cluster.client.list(kind, { namespace, metadataOnly: true })));
   const objects = lists.flat().filter(({ metadata }) => metadata.name.startsWith("object-")).length;
-  if (code !== 0 || objects !== OBJECTS) throw new Error(`undo exited with ${code} and restored ${objects}:\n${undo.output}`);
+  if (code !== 0 || objects !== OBJECTS)
+    throw new Error(`undo exited with ${code} and restored ${objects}:\n${undo.output}`);
   return { objects, "archived s": archived, "back s": back };
 }
 

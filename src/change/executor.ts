@@ -105,7 +105,11 @@ export class Executor {
     if (!archive?.archiver) return;
     await archive.archiver.save(archive);
     const deletes = writes.filter((write) => write.verb === "delete");
-    await archive.archiver.save({ graph: archive.graph, roots: deletes.map(({ object }) => object), policy: deletes[0]?.propagation });
+    await archive.archiver.save({
+      graph: archive.graph,
+      roots: deletes.map(({ object }) => object),
+      policy: deletes[0]?.propagation,
+    });
   }
 
   #saver(step: ChangeStep, write: PlannedWrite) {

@@ -17,18 +17,25 @@ export async function archiverFor(command: Command, client: Client): Promise<Arc
   const { archive, archiveSecrets } = command.opts<{ archive: boolean; archiveSecrets?: boolean }>();
   if (!archive) return undefined;
   const { Archiver } = await import("../change/archive/index.ts");
-  const warn = (text: string) => void process.stderr.write(`${paint("yellow", "warning:", process.stderr)} ${printable(text)}\n`);
+  const warn = (text: string) =>
+    void process.stderr.write(`${paint("yellow", "warning:", process.stderr)} ${printable(text)}\n`);
   return new Archiver(client, {
     savedBy: command.name(),
     withSecretValues: archiveSecrets === true || canAsk(),
     onSaved({ path, objects, secretsWithoutValues, unread }) {
       const without = `, without the values of ${count(secretsWithoutValues, "Secret")} (--archive-secrets keeps them)`;
-      process.stderr.write(`${printable(`Archived ${count(objects, "object")} for undo${secretsWithoutValues > 0 ? without : ""}: ${path}`)}\n`);
+      process.stderr.write(
+        `${printable(`Archived ${count(objects, "object")} for undo${secretsWithoutValues > 0 ? without : ""}: ${path}`)}\n`,
+      );
       if (unread[0]) warn(`the archive lacks ${sample(unread.map(({ resource }) => resource))}: ${unread[0].reason}`);
     },
     onFailure(cause) {
       if (!canAsk()) return warn(`going on without an archive: ${cause.message}`);
-      throw new LastritesError("ArchiveFailed", `stopped, since nothing could be archived: ${cause.message}, or pass --no-archive`, { cause });
+      throw new LastritesError(
+        "ArchiveFailed",
+        `stopped, since nothing could be archived: ${cause.message}, or pass --no-archive`,
+        { cause },
+      );
     },
   });
 }

@@ -41,14 +41,28 @@ async function build(cluster: Cluster, Queue, random: Random) {
   for (let index = 0, size = 5 + random.below(8); index < size; index++) {
     const body = random.percent(8) ? undefined : random.pick(bodies)();
     const isClusterWide = body?.kind === "ClusterRole";
-    const candidates = objects.filter(({ kind, metadata }) => !(isClusterWide && metadata.namespace) && (kind !== "Namespace" || isClusterWide));
-    const owners = new Set(candidates.length > 0 ? Array.from({ length: random.pick([0, 1, 1, 1, 2]) }, () => random.pick(candidates)) : []);
-    const ownerReferences = [...owners].flatMap((owner) => ownedBy(owner, { blockOwnerDeletion: random.percent(60) }).ownerReferences);
-    const metadata = { ownerReferences, labels: { n: String(index) }, finalizers: mayHang && random.percent(30) ? [HOLD] : undefined };
+    const candidates = objects.filter(
+      ({ kind, metadata }) => !(isClusterWide && metadata.namespace) && (kind !== "Namespace" || isClusterWide),
+    );
+    const owners = new Set(
+      candidates.length > 0 ? Array.from({ length: random.pick([0, 1, 1, 1, 2]) }, () => random.pick(candidates)) : [],
+    );
+    const ownerReferences = [...owners].flatMap(
+      (owner) => ownedBy(owner, { blockOwnerDeletion: random.percent(60) }).ownerReferences,
+    );
+    const metadata = {
+      ownerReferences,
+      labels: { n: String(index) },
+      finalizers: mayHang && random.percent(30) ? [HOLD] : undefined,
+    };
     if (body) {
       const name = isClusterWide ? `${namespace}-${index}` : `object-${index}`;
-      const object = await cluster.apply({ ...body, metadata: { name, ...metadata } }, isClusterWide ? undefined : namespace);
-      if (object.kind === "Queue") await cluster.client.patch(object, { merge: { status: { id: index } } }, { subresource: "status" });
+      const object = await cluster.apply(
+        { ...body, metadata: { name, ...metadata } },
+        isClusterWide ? undefined : namespace,
+      );
+      if (object.kind === "Queue")
+        await cluster.client.patch(object, { merge: { status: { id: index } } }, { subresource: "status" });
       objects.push(object);
     } else {
       const { claim, volume } = await boundClaim(cluster, namespace, `object-${index}`, metadata);
@@ -56,16 +70,22 @@ async function build(cluster: Cluster, Queue, random: Random) {
       volumes.push(volume);
     }
   }
-  const owning = objects.filter(({ metadata }) => objects.some((one) => one.metadata.ownerReferences?.some(({ uid }) => uid === metadata.uid)));
+  const owning = objects.filter(({ metadata }) =>
+    objects.some((one) => one.metadata.ownerReferences?.some(({ uid }) => uid === metadata.uid)),
+  );
   const root = random.percent(20) ? objects[0] : random.pick(owning.length > 0 ? owning : objects);
   // This dependent is deleted before the root, and so has to stay deleted.
   const earlier = await cluster.apply(core("ConfigMap", "deleted-earlier", {}, ownedBy(root)), namespace);
   await cluster.remove(earlier);
-  const read = async () => comparable((await Promise.all([...objects, ...volumes, earlier].map((one) => namesake(cluster, one)))).filter(Boolean));
+  const read = async () =>
+    comparable(
+      (await Promise.all([...objects, ...volumes, earlier].map((one) => namesake(cluster, one)))).filter(Boolean),
+    );
   return { namespace, root, read, size: objects.length };
 }
 
-const differing = (a: object, b: object) => Object.keys({ ...a, ...b }).filter((key) => !isDeepStrictEqual(a[key], b[key]));
+const differing = (a: object, b: object) =>
+  Object.keys({ ...a, ...b }).filter((key) => !isDeepStrictEqual(a[key], b[key]));
 
 async function deleteRoot(cluster: Cluster, Queue, seed: number) {
   const random = new Random(`undo ${seed}`);
@@ -80,7 +100,10 @@ async function deleteRoot(cluster: Cluster, Queue, seed: number) {
   return { seed, random, read, before, size, target, summary: `${target.join(" ")} --cascade=${policy}` };
 }
 
-async function undo(cluster: Cluster, { seed, random, read, before, size, target, summary }: Awaited<ReturnType<typeof deleteRoot>>): Promise<Trial> {
+async function undo(
+  cluster: Cluster,
+  { seed, random, read, before, size, target, summary }: Awaited<ReturnType<typeof deleteRoot>>,
+): Promise<Trial> {
   const changed = differing(before, await read()).length;
   const user = userOf(cluster);
   const words = ["undo", ...target, "--yes"];
@@ -94,7 +117,9 @@ async function undo(cluster: Cluster, { seed, random, read, before, size, target
   }
   const { code, stdout, stderr } = await cluster.runCli(words, user.cli);
   const after = await read();
-  const problems = differing(before, after).map((key) => `${key}:\n  was ${JSON.stringify(before[key])}\n  is  ${JSON.stringify(after[key])}`);
+  const problems = differing(before, after).map(
+    (key) => `${key}:\n  was ${JSON.stringify(before[key])}\n  is  ${JSON.stringify(after[key])}`,
+  );
   if (code !== 0 || problems.length > 0) problems.push(`undo exited with ${code}:\n${stdout}${stderr}`);
   return { seed, summary, changed, kills, problems };
 }
@@ -106,4 +131,5 @@ export async function runTrials(cluster: Cluster, Queue, seeds: number[], compac
   return Promise.all(deleted.map((trial) => undo(cluster, trial)));
 }
 
-export const account = ({ seed, summary, problems }: Trial) => `seed ${seed}, delete ${summary}\n${problems.join("\n")}`;
+export const account = ({ seed, summary, problems }: Trial) =>
+  `seed ${seed}, delete ${summary}\n${problems.join("\n")}`;

@@ -259,17 +259,36 @@ describe.concurrent("a deletion that has finished", () => {
     await kubectl("wait --for=condition=Ready deletionrule/tenants --timeout=120s");
     const tenant = await cluster.apply({ ...Tenant, metadata: { name: "blue" } }, home);
     const { uid } = tenant.metadata;
-    const queue = await cluster.apply({ ...Queue, metadata: { name: "far", labels: { "example.com/tenant": uid } }, spec: { tenant: uid, disk: `disk-${uid}` } }, far);
-    const child = await cluster.apply(core("ConfigMap", "child", { data: { a: "1" } }, { labels: { [OWNER_UID]: uid, [CONTROLLER]: "tenants" } }), far);
-    await cluster.client.patch(child, { merge: { metadata: { annotations: { [APPLIED]: `${childIdentity("tenants", uid, child)}.a.b` } } } });
+    const queue = await cluster.apply(
+      {
+        ...Queue,
+        metadata: { name: "far", labels: { "example.com/tenant": uid } },
+        spec: { tenant: uid, disk: `disk-${uid}` },
+      },
+      far,
+    );
+    const child = await cluster.apply(
+      core("ConfigMap", "child", { data: { a: "1" } }, { labels: { [OWNER_UID]: uid, [CONTROLLER]: "tenants" } }),
+      far,
+    );
+    await cluster.client.patch(child, {
+      merge: { metadata: { annotations: { [APPLIED]: `${childIdentity("tenants", uid, child)}.a.b` } } },
+    });
     await waitFor(async () => (await now(tenant)).metadata.finalizers);
     await removeAndWait(tenant, queue);
 
     const result = await userOf(cluster).undo(`tenant/blue -n ${home} --yes`);
-    expect([result.code, names(result.restored), names(result.reattached)]).toEqual([0, ["Queue/far", "Tenant/blue"], ["ConfigMap/child"]]);
+    expect([result.code, names(result.restored), names(result.reattached)]).toEqual([
+      0,
+      ["Queue/far", "Tenant/blue"],
+      ["ConfigMap/child"],
+    ]);
     const restored = await now(tenant);
     const newUid = restored.metadata.uid;
-    expect(await now(queue)).toMatchObject({ metadata: { labels: { "example.com/tenant": newUid } }, spec: { tenant: newUid, disk: `disk-${uid}` } });
+    expect(await now(queue)).toMatchObject({
+      metadata: { labels: { "example.com/tenant": newUid } },
+      spec: { tenant: newUid, disk: `disk-${uid}` },
+    });
     expect(isChild({ controller: "tenants", owner: restored }, await now(child))).toBe(true);
   });
 
@@ -424,7 +443,10 @@ describe.concurrent("the other commands", () => {
     const user = userOf(cluster);
     const archived = async (name: string, flags = "", by = user) => {
       const root = await cluster.apply(core("ConfigMap", name), namespace);
-      const secret = await cluster.apply(core("Secret", name, { data: { password: PASSWORD } }, ownedBy(root)), namespace);
+      const secret = await cluster.apply(
+        core("Secret", name, { data: { password: PASSWORD } }, ownedBy(root)),
+        namespace,
+      );
       const result = await by.run(`delete cm/${name} -n ${namespace} --yes${flags}`);
       expect(result.code).toBe(0);
       const path = /Archived 2 objects.*: (\S+)/.exec(result.stderr)?.[1];
@@ -447,7 +469,9 @@ describe.concurrent("the other commands", () => {
     expect(comparable(await Promise.all(plain.objects.map(now)))).toEqual(comparable(plain.objects));
 
     const secret = await cluster.apply(core("Secret", "typed", { data: { password: PASSWORD } }), namespace);
-    const { stderr } = await (await atTerminal(["delete", "secret/typed", "-n", namespace], cluster.kubeconfig)).answer("y");
+    const { stderr } = await (
+      await atTerminal(["delete", "secret/typed", "-n", namespace], cluster.kubeconfig)
+    ).answer("y");
     expect(await readFile(/Archived.*: (\S+)/.exec(stderr)![1]!, "utf8")).toContain(secret.data.password);
   });
 
@@ -460,12 +484,16 @@ describe.concurrent("the other commands", () => {
     };
     await sync("kept", "dropped");
     const pruned = await sync("kept");
-    const held = await cluster.apply(core("Secret", "held", { data: { password: PASSWORD } }, { finalizers: [HOLD] }), namespace);
+    const held = await cluster.apply(
+      core("Secret", "held", { data: { password: PASSWORD } }, { finalizers: [HOLD] }),
+      namespace,
+    );
     await cluster.remove(held);
     const fix = () => user.run(`fix secret/held -n ${namespace} --apply --force --archive-secrets`);
     let fixed = await fix();
     while (await now(held)) fixed = await fix();
-    for (const { stderr } of [pruned, fixed]) await user.undo(`--from ${/Archived 1 object.*: (\S+)/.exec(stderr)![1]} --yes`);
+    for (const { stderr } of [pruned, fixed])
+      await user.undo(`--from ${/Archived 1 object.*: (\S+)/.exec(stderr)![1]} --yes`);
     expect((await now(core("ConfigMap", "dropped", {}, { namespace }))).data).toEqual({ name: "dropped" });
     expect(comparable([await now(held)])).toEqual(comparable([held]));
   });
@@ -476,7 +504,9 @@ describe.concurrent("the other commands", () => {
     const root = await cluster.apply(core("ConfigMap", "root"), namespace);
     await removeAndWait(root, await cluster.apply(core("Secret", "child", {}, ownedBy(root)), namespace));
     const { stdout } = await user.run(`why secret/child -n ${namespace}`);
-    expect(stdout).toMatch(new RegExp(`It went with ConfigMap ${namespace}/root, which was deleted at most \\d+[sm] ago`));
+    expect(stdout).toMatch(
+      new RegExp(`It went with ConfigMap ${namespace}/root, which was deleted at most \\d+[sm] ago`),
+    );
     expect(stdout).toContain(`lastrites undo configmap/root -n ${namespace}`);
 
     await cluster.remove((await boundClaim(cluster, namespace, "data", { finalizers: [HOLD] })).claim);
@@ -487,9 +517,20 @@ describe.concurrent("the other commands", () => {
 
   test("an archive of version 1 is restored", async ({ expect }) => {
     const result = await userOf(cluster).undo("--from src/change/archive/version-1.fixture --yes --force");
-    expect([names(result.restored), names(result.lost)]).toEqual([["ConfigMap/settings", "Namespace/archived", "Secret/database"], ["Secret/without-values"]]);
-    const [settings, secret] = await Promise.all([core("ConfigMap", "settings", {}, { namespace: "archived" }), core("Secret", "database", {}, { namespace: "archived" })].map(now));
-    expect(secret).toMatchObject({ data: { password: "ZXhhbXBsZQ==" }, metadata: { ownerReferences: [{ uid: settings.metadata.uid }] } });
+    expect([names(result.restored), names(result.lost)]).toEqual([
+      ["ConfigMap/settings", "Namespace/archived", "Secret/database"],
+      ["Secret/without-values"],
+    ]);
+    const [settings, secret] = await Promise.all(
+      [
+        core("ConfigMap", "settings", {}, { namespace: "archived" }),
+        core("Secret", "database", {}, { namespace: "archived" }),
+      ].map(now),
+    );
+    expect(secret).toMatchObject({
+      data: { password: "ZXhhbXBsZQ==" },
+      metadata: { ownerReferences: [{ uid: settings.metadata.uid }] },
+    });
   });
 });
 
@@ -532,7 +573,8 @@ describe("when history is short", () => {
   test("a deletion that began before both records is called off, and the gap is reported", async ({ expect }) => {
     const namespace = await cluster.namespace();
     const root = await cluster.apply(core("ConfigMap", "root", {}, { finalizers: [HOLD] }), namespace);
-    const child = (name: string, metadata = {}) => core("Secret", name, {}, { ...ownedBy(root, { blockOwnerDeletion: true }), ...metadata });
+    const child = (name: string, metadata = {}) =>
+      core("Secret", name, {}, { ...ownedBy(root, { blockOwnerDeletion: true }), ...metadata });
     const [gone, held] = await cluster.apply([child("gone"), child("held", { finalizers: [HOLD] })], namespace);
     await cluster.remove(root, "Foreground");
     await cluster.gone(gone);
@@ -541,7 +583,9 @@ describe("when history is short", () => {
     await cluster.restartApiServer();
     const result = await userOf(cluster).undo(`cm/root -n ${namespace} --yes`);
     expect([result.code, names(result.restored)]).toEqual([3, ["ConfigMap/root", "Secret/held"]]);
-    expect(result.unread.map(({ resource }) => resource)).toContain(`the start of the deletion of ConfigMap ${namespace}/root`);
+    expect(result.unread.map(({ resource }) => resource)).toContain(
+      `the start of the deletion of ConfigMap ${namespace}/root`,
+    );
     expect(comparable([await now(root), await now(held)])).toEqual(comparable([root, held]));
   });
 });

@@ -18,7 +18,13 @@ async function read(content: string) {
 
 test("version 1 opens whole, and is what this release writes", async () => {
   const archive = await readArchive(FIXTURE);
-  expect(archive.entries.map(({ object }) => object.metadata.name)).toEqual(["archived", "settings", "database", "without-values", "elsewhere"]);
+  expect(archive.entries.map(({ object }) => object.metadata.name)).toEqual([
+    "archived",
+    "settings",
+    "database",
+    "without-values",
+    "elsewhere",
+  ]);
   expect(await readFile(await new ArchiveFolder().save(archive), "utf8")).toBe(text);
 });
 
@@ -42,7 +48,11 @@ test.for([
 test("old archives expire, unless an undo of them is unfinished, and other files stay", async () => {
   const folder = new ArchiveFolder();
   const archive = await readArchive(FIXTURE);
-  const [old, unfinished, recent] = [await folder.save(archive), await folder.save(archive), await folder.save(archive)];
+  const [old, unfinished, recent] = [
+    await folder.save(archive),
+    await folder.save(archive),
+    await folder.save(archive),
+  ];
   const other = join(folder.path, "notes.jsonl");
   await writeFile(other, "");
   await folder.setUnfinished(unfinished, true);

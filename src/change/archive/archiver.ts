@@ -3,6 +3,7 @@ import { deletedAt } from "../../graph/timing.ts";
 import type { Client } from "../../kube/client.ts";
 import { LastritesError } from "../../model/errors.ts";
 import type { Graph } from "../../model/graph.ts";
+import { releaseRecordedBy } from "../../model/helm.ts";
 import { isSecret, type Unread } from "../../model/kinds.ts";
 import { propagationFor, type RequestedPropagation } from "../../model/marks.ts";
 import { describe, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
@@ -43,14 +44,21 @@ export class Archiver {
   async save({ graph, roots: refs, policy }: Deletion): Promise<void> {
     const roots = refs.flatMap(({ uid = "" }) => (this.#covered.has(uid) ? [] : (graph.byUid(uid) ?? [])));
     if (roots.length === 0) return;
-    const taken = takenBy(graph, roots, policy ?? propagationFor(roots[0]!), (object, { source }) => !wasDeletedBefore(object, source));
+    const taken = takenBy(
+      graph,
+      roots,
+      policy ?? propagationFor(roots[0]!),
+      (object, { source }) => !wasDeletedBefore(object, source),
+    );
     for (const { metadata } of taken.keys()) this.#covered.add(metadata.uid);
     const { savedBy, withSecretValues } = this.#options;
     try {
       const folder = new ArchiveFolder();
       const [cluster, { entries, unread }] = await Promise.all([
         clusterOf(this.#client),
-        archivedEntries(this.#client, graph, taken, { withoutValues: (object) => !withSecretValues && isSecret(object) }),
+        archivedEntries(this.#client, graph, taken, {
+          withoutValues: (object) => !withSecretValues && holdsSecrets(object),
+        }),
       ]);
       const earlier = roots.filter(isTerminating).map((root) => ({
         resource: `what ${describe(root)} had already taken`,
@@ -59,7 +67,12 @@ export class Archiver {
       const header = { cluster, savedAt: new Date().toISOString(), savedBy, roots: roots.map(refOf), lost: [] };
       const path = await folder.save({ ...header, unread: [...graph.snapshot.unread, ...unread, ...earlier], entries });
       const secretsWithoutValues = entries.filter(({ withoutValues }) => withoutValues).length;
-      this.#options.onSaved({ path, objects: entries.filter(({ survives }) => !survives).length, secretsWithoutValues, unread });
+      this.#options.onSaved({
+        path,
+        objects: entries.filter(({ survives }) => !survives).length,
+        secretsWithoutValues,
+        unread,
+      });
     } catch (error) {
       if (!(error instanceof LastritesError)) throw error;
       this.#options.onFailure(error);
@@ -71,3 +84,6 @@ export class Archiver {
 function wasDeletedBefore(object: KubeObject, source: KubeObject): boolean {
   return isTerminating(object) && !(deletedAt(object) >= deletedAt(source));
 }
+
+/** Helm's record of a release can be a ConfigMap, and holds the release's values and Secrets. */
+const holdsSecrets = (object: KubeObject) => isSecret(object) || releaseRecordedBy(object) !== undefined;

@@ -25,7 +25,9 @@ export async function archivedEntries(
   { timelines, revision, withoutValues = () => false }: EntryOptions,
 ): Promise<Pick<Archive, "entries" | "unread">> {
   const timelineOf = ({ metadata }: KubeObject) => timelines?.get(metadata.uid);
-  const existing = [...taken.keys()].filter((object) => timelineOf(object)?.goneAt === undefined && !withoutValues(object));
+  const existing = [...taken.keys()].filter(
+    (object) => timelineOf(object)?.goneAt === undefined && !withoutValues(object),
+  );
   const { found, unreadable } = await readObjects(client, existing.map(refOf), revision);
 
   function wholeCopy(object: KubeObject): KubeObject | undefined {
@@ -50,7 +52,8 @@ export async function archivedEntries(
     const whole = wholeCopy(object);
     const reason = unreadable.get(identify(object));
     if (withoutValues(object)) entries.push({ object: asLive(object), via: source?.metadata.uid, withoutValues: true });
-    else if (whole) entries.push({ object: whole, via: source?.metadata.uid, ...(destroys.length > 0 && { destroys }) });
+    else if (whole)
+      entries.push({ object: whole, via: source?.metadata.uid, ...(destroys.length > 0 && { destroys }) });
     else if (reason) unread.push({ resource: describe(object), reason: scrub(reason) });
   }
   for (const [object, tie] of survivorsOf(graph, taken)) {

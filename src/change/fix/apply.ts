@@ -43,7 +43,9 @@ function keysOf(step: PlannedStep): string[] {
  */
 export async function applyFix(first: FixPlan, options: ApplyOptions): Promise<FixReport> {
   const { client, journal, signal, timeoutMs, kubectlFlags } = options;
-  const roots = first.targets.filter(({ state, causes }) => state === "terminating" || causes.length > 0).map(({ object }) => object);
+  const roots = first.targets
+    .filter(({ state, causes }) => state === "terminating" || causes.length > 0)
+    .map(({ object }) => object);
   const archive = { archiver: options.archiver, graph: first.graph, roots };
   const runner = new RepairRunner(new Executor(client, { signal, journal, archive }), options);
   const { settledKeys, begun } = runner;

@@ -14,15 +14,36 @@ const profile = {
     destroys: [{ what: "the bucket" }],
   },
 };
-const snapshot: any = { origin: "cluster", takenAt: "2026-01-01T00:10:00Z", resources: builtInResources(), unavailable: [], profiles: [profile], unread: [], probes: [] };
+const snapshot: any = {
+  origin: "cluster",
+  takenAt: "2026-01-01T00:10:00Z",
+  resources: builtInResources(),
+  unavailable: [],
+  profiles: [profile],
+  unread: [],
+  probes: [],
+};
 
-const object = (name: string, metadata = {}, kind = {}) => ({ apiVersion: "v1", kind: "ConfigMap", ...kind, metadata: { name, namespace: "shop", uid: name, resourceVersion: "1", ...metadata } });
-const owners = (...names: string[]) => ({ ownerReferences: names.map((name) => ({ apiVersion: "v1", kind: "ConfigMap", name, uid: name })) });
+const object = (name: string, metadata = {}, kind = {}) => ({
+  apiVersion: "v1",
+  kind: "ConfigMap",
+  ...kind,
+  metadata: { name, namespace: "shop", uid: name, resourceVersion: "1", ...metadata },
+});
+const owners = (...names: string[]) => ({
+  ownerReferences: names.map((name) => ({ apiVersion: "v1", kind: "ConfigMap", name, uid: name })),
+});
 
 /** The object exists from revision 1, is terminating from `began` if that is given, and goes at `goneAt`. */
 function timeline(live, goneAt?: number, began?: number, finalizers = live.metadata.finalizers): any {
-  const terminating = { ...live, metadata: { ...live.metadata, finalizers, deletionTimestamp: "2026-01-01T00:00:00Z" } };
-  return { versions: [{ revision: 1, object: live }, ...(began ? [{ revision: began, object: terminating }] : [])], goneAt };
+  const terminating = {
+    ...live,
+    metadata: { ...live.metadata, finalizers, deletionTimestamp: "2026-01-01T00:00:00Z" },
+  };
+  return {
+    versions: [{ revision: 1, object: live }, ...(began ? [{ revision: began, object: terminating }] : [])],
+    goneAt,
+  };
 }
 
 /** What the deletion of the first timeline's object took. It begins at revision 10. */
@@ -45,7 +66,11 @@ test.for<[string, any[], string[]]>([
   ["a dependent that went while its owner was held", [timeline(root, 20, 10), timeline(child, 11)], []],
   ["the same in the foreground", [timeline(root, 20, 10, ["foregroundDeletion"]), timeline(child, 11)], ["child"]],
   ["an orphan that was deleted later", [timeline(root, 11, 10, ["orphan"]), timeline(child, 12)], []],
-  ["a dependent that another owner kept", [timeline(root, 10), timeline(object("other"), 20), timeline(object("child", owners("root", "other")), 21)], []],
+  [
+    "a dependent that another owner kept",
+    [timeline(root, 10), timeline(object("other"), 20), timeline(object("child", owners("root", "other")), 21)],
+    [],
+  ],
   ["an unrelated object", [timeline(root, 10), timeline(object("other"), 11)], []],
   ["a namespace's contents", [timeline(namespace, 20, 10), timeline(root, 11)], ["root"]],
   ["the contents of a later namesake", [timeline(namespace, 20, 10), { ...timeline(root, 40), createdAt: 30 }], []],

@@ -81,7 +81,9 @@ export function volumesAtRisk(plan: UndoPlan): Volume[] {
   const isUnderWay = plan.restores.some(({ replaces }) => replaces);
   return plan.volumes.flatMap(({ volume, claim }) => {
     const live = liveClaim(plan, claim);
-    return volume && losesDataOnRelease(volume) && (isUnderWay || !live || !isSafeToReclaim(volume, live)) ? volume : [];
+    return volume && losesDataOnRelease(volume) && (isUnderWay || !live || !isSafeToReclaim(volume, live))
+      ? volume
+      : [];
   });
 }
 

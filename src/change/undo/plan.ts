@@ -216,6 +216,8 @@ function notesOn(
 
 /** Whether carrying out the plan would write anything. */
 export function hasWork(plan: UndoPlan): boolean {
-  const needsFinishing = plan.existing.some(({ original, current }) => isUnfinished(current) || plan.ties.mend(original, current));
+  const needsFinishing = plan.existing.some(
+    ({ original, current }) => isUnfinished(current) || plan.ties.mend(original, current),
+  );
   return needsFinishing || plan.restores.length + volumesAtRisk(plan).length + unsettledVolumes(plan).length > 0;
 }

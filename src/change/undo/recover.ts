@@ -5,11 +5,12 @@ import { deletedAt } from "../../graph/timing.ts";
 import { definitionOf, kindDefinedBy } from "../../model/definitions.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { Graph } from "../../model/graph.ts";
-import { isCrd, isNamespace, resourceName, SECRET, type ApiResource } from "../../model/kinds.ts";
+import { isCrd, isNamespace, resourceName, type ApiResource } from "../../model/kinds.ts";
 import {
   describe,
   groupKind,
-  hasFinalizer, identify,
+  hasFinalizer,
+  identify,
   isTerminating,
   refOf,
   type KubeObject,
@@ -149,7 +150,11 @@ export function withInstances(archive: Archive, again: Archive | undefined): Arc
 export function merged(earlier: Archive, later: Archive): Archive {
   const entries = new Map([...later.entries, ...earlier.entries].map((entry) => [entry.object.metadata.uid, entry]));
   const fuller = earlier.unread.length <= later.unread.length ? earlier : later;
-  return { ...fuller, lost: fuller.lost.filter(({ object }) => !entries.has(object.uid!)), entries: [...entries.values()] };
+  return {
+    ...fuller,
+    lost: fuller.lost.filter(({ object }) => !entries.has(object.uid!)),
+    entries: [...entries.values()],
+  };
 }
 
 /** The archive with the values that were left out of its Secrets. Undefined if the cluster has none of those values. */
@@ -157,7 +162,7 @@ export async function withSecretValues(client: Client, archive: Archive): Promis
   const refs = archive.entries.flatMap(({ object, withoutValues }) => (withoutValues ? refOf(object) : []));
   if (refs.length === 0) return undefined;
   const [history, { found }] = await Promise.all([
-    History.read(client, { namespace: refs[0]!.namespace!, kinds: [SECRET] }),
+    History.read(client, { namespace: refs[0]!.namespace!, kinds: refs }),
     readObjects(client, refs),
   ]);
   const secrets = new Map<string | undefined, KubeObject>();
@@ -173,7 +178,11 @@ export async function withSecretValues(client: Client, archive: Archive): Promis
     const { uid, ownerReferences, finalizers } = entry.object.metadata;
     const secret = secrets.get(uid);
     if (!secret) return entry;
-    return { ...entry, object: { ...secret, metadata: { ...secret.metadata, ownerReferences, finalizers } }, withoutValues: undefined };
+    return {
+      ...entry,
+      object: { ...secret, metadata: { ...secret.metadata, ownerReferences, finalizers } },
+      withoutValues: undefined,
+    };
   });
   return { ...archive, entries };
 }

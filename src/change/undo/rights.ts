@@ -10,7 +10,12 @@ import type { UndoPlan } from "./plan.ts";
 import { unsettledVolumes, volumesAtRisk } from "./plan-volumes.ts";
 
 /** The rights that the plan needs and the caller lacks. */
-export function missingRights(client: Client, graph: Graph, plan: UndoPlan, alsoRetained: readonly Volume[] = []): Promise<string[]> {
+export function missingRights(
+  client: Client,
+  graph: Graph,
+  plan: UndoPlan,
+  alsoRetained: readonly Volume[] = [],
+): Promise<string[]> {
   const { restores, existing, volumes, ties } = plan;
   const may = (verb: string, object: KubeObject, subresource?: string): RequiredRight => ({
     verb,
@@ -32,7 +37,9 @@ export function missingRights(client: Client, graph: Graph, plan: UndoPlan, also
   }
   const restored = new Set<KubeObject | undefined>(restores.map(({ original }) => original));
   const rebound = volumes.filter(({ claim }) => restored.has(claim)).map(({ name }) => name);
-  const patched = [...volumesAtRisk(plan), ...unsettledVolumes(plan), ...alsoRetained].map(({ metadata }) => metadata.name);
+  const patched = [...volumesAtRisk(plan), ...unsettledVolumes(plan), ...alsoRetained].map(
+    ({ metadata }) => metadata.name,
+  );
   for (const name of [...rebound, ...patched]) rights.push(...mayEditVolume(name));
   return rightsOf(client)(graph, rights);
 }

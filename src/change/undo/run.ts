@@ -234,7 +234,8 @@ class UndoRun {
   #finish(plan: UndoPlan, original: Body, current: KubeObject): PlannedWrite {
     return this.#custom(original, async () => {
       // An earlier run was killed. If that run replaced this namespace, a sweep may still be under way.
-      if (isNamespace(current) && isUnfinished(current) && !this.#restored.has(identify(current))) this.#sweepEndsAt = Date.now() + SWEEP_MS;
+      if (isNamespace(current) && isUnfinished(current) && !this.#restored.has(identify(current)))
+        this.#sweepEndsAt = Date.now() + SWEEP_MS;
       const lacksStatus = isUnfinished(current) && !this.#withStatus.has(current.metadata.uid);
       const withStatus =
         lacksStatus && keepsStatus(original, false) ? await this.#restoreStatus(original, current) : current;
@@ -297,7 +298,12 @@ class UndoRun {
 
   #custom(object: KubeObject, send: () => Promise<void>): PlannedWrite {
     const { uid: _, ...ref } = refOf(object);
-    return { verb: "custom", object: ref, retryRefusalMs: this.#hasNewContainers ? ADMISSION_LAG_MS : undefined, send: () => send().then(() => "done") };
+    return {
+      verb: "custom",
+      object: ref,
+      retryRefusalMs: this.#hasNewContainers ? ADMISSION_LAG_MS : undefined,
+      send: () => send().then(() => "done"),
+    };
   }
 
   #lose(object: KubeObject, reason: string): void {

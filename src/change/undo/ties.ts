@@ -94,7 +94,10 @@ export class Ties {
 
   /** The object's `spec` with each value that is an archived uid replaced. Undefined if there is none. */
   mendedSpec({ spec }: KubeObject & { spec?: unknown }): unknown {
-    const text = JSON.stringify(spec, (_, value: unknown) => (typeof value === "string" && this.#successors.get(value)?.metadata.uid) || value);
+    const text = JSON.stringify(
+      spec,
+      (_, value: unknown) => (typeof value === "string" && this.#successors.get(value)?.metadata.uid) || value,
+    );
     return text === JSON.stringify(spec) ? undefined : JSON.parse(text);
   }
 

@@ -148,7 +148,14 @@ async function remove(command: Command, source: Source, args: string[], flags: F
     throw error;
   });
 
-  const { waitingFor, ...result } = await carryOut(command, source, shown, plan, { retain, handOver: subject.handOver }, flags);
+  const { waitingFor, ...result } = await carryOut(
+    command,
+    source,
+    shown,
+    plan,
+    { retain, handOver: subject.handOver },
+    flags,
+  );
   if (result.outcome !== "timed-out" && result.outcome !== "unreclaimed") return finish(result);
   try {
     const refs = waitingFor.map(refOf);
@@ -161,7 +168,8 @@ async function remove(command: Command, source: Source, args: string[], flags: F
   }
 }
 
-async function carryOut(command: Command, 
+async function carryOut(
+  command: Command,
   source: Source,
   shown: DeleteSchedule,
   plan: DeletePlan,

@@ -10,7 +10,12 @@ import { Presenter, type OnEnd, type Scene } from "../demo/presenter.ts";
 import { DeferredOutput } from "../demo/deferred-output.ts";
 
 /** The groups run at the same time, since a namespace waits five seconds for its first sweep. Their output is printed in order. */
-const SCENE_GROUPS = [[undoScene], [inUse, orderedTeardown, acrossScopes], [planScene, whyScene, deleteScene], [acrossClusters]];
+const SCENE_GROUPS = [
+  [undoScene],
+  [inUse, orderedTeardown, acrossScopes],
+  [planScene, whyScene, deleteScene],
+  [acrossClusters],
+];
 const SCENES = SCENE_GROUPS.flat();
 
 export function define(command: Command): void {

@@ -74,7 +74,8 @@ async function run(command: Command, client: Client, args: string[]): Promise<vo
     return finish(command, { ...NOTHING, outcome: "listed", deletions, unread }, text);
   }
   const found = await findDeletion(context, args, flags.from);
-  if ("archive" in found) return new Restoration(context, found, flags, (data, text) => finish(command, data, text)).run();
+  if ("archive" in found)
+    return new Restoration(context, found, flags, (data, text) => finish(command, data, text)).run();
   const lost = [{ object: found.ref, reason: found.reason }];
   return finish(command, { ...NOTHING, outcome: "not-on-record", lost }, () =>
     printable(`Cannot undo ${describe(found.ref)}: ${found.reason}.`),

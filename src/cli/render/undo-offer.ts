@@ -32,7 +32,11 @@ function volumeLoss(graph: Graph, object: KubeObject, taken: ReadonlySet<KubeObj
 
 function cleanupLoss(graph: Graph, taken: readonly KubeObject[]): string | undefined {
   const destroying = taken.find(
-    (one) => one.metadata.finalizers && !isClaim(one) && !isVolume(one) && edgesOf(graph, one).some(({ type }) => type === "destroys"),
+    (one) =>
+      one.metadata.finalizers &&
+      !isClaim(one) &&
+      !isVolume(one) &&
+      edgesOf(graph, one).some(({ type }) => type === "destroys"),
   );
   return destroying && `what ${describe(destroying)} stands for outside the cluster`;
 }

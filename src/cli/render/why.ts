@@ -151,7 +151,9 @@ function tree(graph: Graph, target: WhyTarget, cause: WhyCause): string[] {
 }
 
 function rows(label: string, lines: string[]): string[] {
-  return lines.flatMap(wrap).map((line, i) => `   ${paint("cyan", (i === 0 ? label : "").padEnd(LABEL))}${printable(line)}`);
+  return lines
+    .flatMap(wrap)
+    .map((line, i) => `   ${paint("cyan", (i === 0 ? label : "").padEnd(LABEL))}${printable(line)}`);
 }
 
 function advice(graph: Graph, target: WhyTarget, cause: WhyCause, program: string): string[] {

@@ -89,7 +89,8 @@ export async function findDeletion(
     ({ root, savedAt }) =>
       root.uid === (recovered?.roots[0] ?? saved[0]?.root)?.uid && Date.parse(savedAt) >= notBefore,
   );
-  const earlier = same.find(({ isUnfinished }) => isUnfinished) ?? same.find(({ savedBy }) => savedBy === "undo") ?? same.at(-1);
+  const earlier =
+    same.find(({ isUnfinished }) => isUnfinished) ?? same.find(({ savedBy }) => savedBy === "undo") ?? same.at(-1);
   if (earlier) {
     const found = { ...(await openSaved(earlier)), snapshot };
     // An archive of `fix` lacks what had gone by then, and a user with more rights reads more of history.

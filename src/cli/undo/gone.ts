@@ -9,18 +9,31 @@ import type { Snapshot } from "../../model/snapshot.ts";
 import { undoCommandFor, whenText } from "../render/undo.ts";
 
 /** The targets, with what history says of those that are gone. */
-export async function withDeletions(client: Client, snapshot: Snapshot, targets: WhyTarget[], program: string): Promise<WhyTarget[]> {
+export async function withDeletions(
+  client: Client,
+  snapshot: Snapshot,
+  targets: WhyTarget[],
+  program: string,
+): Promise<WhyTarget[]> {
   const gone = targets.filter(({ state }) => state === "gone").map(({ object }) => object);
   const homes = new Set(gone.map((ref) => (isNamespace(ref) ? ref.name : ref.namespace)));
   const [home] = homes;
-  const options = { namespace: home ?? client.namespace, isConfined: homes.size === 1 && home !== undefined, profiles: snapshot.profiles };
+  const options = {
+    namespace: home ?? client.namespace,
+    isConfined: homes.size === 1 && home !== undefined,
+    profiles: snapshot.profiles,
+  };
   // The answer that the object is gone stands without its history.
-  const recent = await recentDeletions(client, options).catch((error: unknown) => (error instanceof LastritesError ? undefined : Promise.reject(error)));
+  const recent = await recentDeletions(client, options).catch((error: unknown) =>
+    error instanceof LastritesError ? undefined : Promise.reject(error),
+  );
   if (!recent) return targets;
   return targets.map((target) => {
     if (target.state !== "gone") return target;
     const isTarget = (ref: WhyTarget["object"]) => identify(ref) === identify(target.object);
-    const deletion = recent.deletions.find(({ root, took }) => isTarget(root) || took.some(({ object }) => isTarget(object)));
+    const deletion = recent.deletions.find(
+      ({ root, took }) => isTarget(root) || took.some(({ object }) => isTarget(object)),
+    );
     const noted = (...notes: string[]) => ({ ...target, notes: [...(target.notes ?? []), ...notes] });
     if (!deletion) return noted("History shows no deletion of it: it never existed, or it went too long ago.");
     const { root, took, deletedAt, isEstimate, isRoutine, state } = deletion;
@@ -29,7 +42,8 @@ export async function withDeletions(client: Client, snapshot: Snapshot, targets:
     const cause = via
       ? `It went with ${describe(root)}, which was deleted ${when}${identify(via) === identify(root) ? "" : `, by way of ${describe(via)}`}.`
       : `It was deleted ${when}, and not along with another object.`;
-    const offer = isRoutine || state === "undone" ? [] : [`To bring it back: ${undoCommandFor(program, snapshot.resources, root)}`];
+    const offer =
+      isRoutine || state === "undone" ? [] : [`To bring it back: ${undoCommandFor(program, snapshot.resources, root)}`];
     return { ...noted(cause, ...offer), deletion: { root, deletedAt, isEstimate } };
   });
 }

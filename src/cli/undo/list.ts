@@ -13,7 +13,13 @@ export async function listDeletions({ client, cluster, folder, profiles }: UndoC
   for (const { isRoutine, ...deletion } of recent.deletions) if (!isRoutine) byUid.set(deletion.root.uid, deletion);
   for (const { roots, savedAt, deletedAt, savedBy, path, count } of archives.toReversed()) {
     for (const root of roots) {
-      const deletion = byUid.get(root.uid) ?? { root, state: "gone", deletedAt: deletedAt ?? savedAt, isEstimate: deletedAt !== undefined, took: [] };
+      const deletion = byUid.get(root.uid) ?? {
+        root,
+        state: "gone",
+        deletedAt: deletedAt ?? savedAt,
+        isEstimate: deletedAt !== undefined,
+        took: [],
+      };
       byUid.set(root.uid, { archive: { path, savedBy, objects: count }, ...deletion });
     }
   }

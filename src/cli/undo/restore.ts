@@ -1,6 +1,15 @@
 // The conversation of `undo`: save, show, ask, restore and report.
 import { isSameCluster, type Archive } from "../../change/archive/index.ts";
-import { hasWork, missingRights, planUndo, readPresent, recover, reportOn, retainFirst, runUndo } from "../../change/undo/index.ts";
+import {
+  hasWork,
+  missingRights,
+  planUndo,
+  readPresent,
+  recover,
+  reportOn,
+  retainFirst,
+  runUndo,
+} from "../../change/undo/index.ts";
 import { volumesAtRisk, withInstances, withNewDependents } from "../../change/undo/index.ts";
 import type { UndoOutcome, UndoPlan, UndoReport } from "../../change/undo/index.ts";
 import { LastritesError } from "../../model/errors.ts";
@@ -62,7 +71,9 @@ export class Restoration {
     else this.#say(printable(`Reading ${path}, which ${archive.savedBy} saved at ${archive.savedAt}`));
     const graph = new Graph(snapshot ?? (await readSnapshot(archive.roots)));
 
-    const definitions = archive.entries.filter(({ object }) => isCrd(object) && archive.unreadDefinitions?.includes(object.metadata.name));
+    const definitions = archive.entries.filter(
+      ({ object }) => isCrd(object) && archive.unreadDefinitions?.includes(object.metadata.name),
+    );
     if (definitions.length > 0 && isSameCluster(archive.cluster, cluster)) {
       this.#say("The instances of a deleted CRD can be read only once the CRD is back, so that comes first.");
       const laterVolumes = volumesAtRisk(await this.#plan(archive, graph));
@@ -97,7 +108,8 @@ export class Restoration {
     }
     if (plan.needsForce.length > 0 && !force) return end("blocked");
     const missing = await missingRights(client, graph, plan, laterVolumes);
-    if (missing.length > 0) throw new LastritesError("Forbidden", `nothing was changed: you may not ${sample(missing, 10)}`);
+    if (missing.length > 0)
+      throw new LastritesError("Forbidden", `nothing was changed: you may not ${sample(missing, 10)}`);
     if (dryRun) return end("planned");
     if (!yes) this.#say(unreadText(part.unread, this.#stream));
     await confirm(question, this.#flags).catch(async (error: unknown) => {
@@ -134,11 +146,21 @@ export class Restoration {
     const progress = startProgress("Restoring");
     const onProgress = (text: string) => progress.update(text);
     try {
-      return await runUndo(this.#context.client, part, plan, { graph, force, timeoutMs: timeout || NO_LIMIT_MS, signal, onProgress });
+      return await runUndo(this.#context.client, part, plan, {
+        graph,
+        force,
+        timeoutMs: timeout || NO_LIMIT_MS,
+        signal,
+        onProgress,
+      });
     } catch (error) {
       const cause: unknown = signal.aborted ? signal.reason : error;
       if (!(cause instanceof LastritesError)) throw cause;
-      throw new LastritesError(cause.code, `${cause.message}. The archive has everything. To go on: ${this.#commandToGoOn()}`, { cause });
+      throw new LastritesError(
+        cause.code,
+        `${cause.message}. The archive has everything. To go on: ${this.#commandToGoOn()}`,
+        { cause },
+      );
     } finally {
       progress.end();
     }

@@ -48,7 +48,10 @@ export class History {
   }
 
   /** Replays what the watch cache has. */
-  static async read(client: Client, { namespace, isConfined, kinds, withoutSecretValues }: HistoryOptions): Promise<History> {
+  static async read(
+    client: Client,
+    { namespace, isConfined, kinds, withoutSecretValues }: HistoryOptions,
+  ): Promise<History> {
     const history = new History(client);
     const { resources, unavailable } = await client.discovery.catalog();
     for (const resource of unavailable)

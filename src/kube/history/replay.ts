@@ -24,7 +24,8 @@ export async function replay(
     const done = new AbortController();
     const signal = AbortSignal.any([done.signal, AbortSignal.timeout((WATCH_SECONDS + 30) * 1000)]);
     const from = {
-      namespace: collection.namespace, metadataOnly: collection.metadataOnly,
+      namespace: collection.namespace,
+      metadataOnly: collection.metadataOnly,
       resourceVersion: String(at),
       timeoutSeconds: WATCH_SECONDS,
       signal,

@@ -27,7 +27,8 @@ interface RebindRecord {
 /** Being stuck is all that protects the data here, so the volumes are retained before anything else. */
 export const saveUnintended: Repair = (graph, { object }) => {
   const steps = volumesAtStake(graph, [object]).map(retain);
-  if (!isClaim(object)) return [...steps, "fix only finishes deletions, and undo is the command that calls this one off"];
+  if (!isClaim(object))
+    return [...steps, "fix only finishes deletions, and undo is the command that calls this one off"];
   const volume = volumeOf(graph, object);
   if (!volume) return ["its volume cannot be seen, so the data cannot be secured"];
   return [...steps, replaceClaim(graph, object, volume)];

@@ -80,8 +80,13 @@ class Deletions {
 
   constructor(sync: SyncContext, items: readonly DroppedItem[], { graph }: PruneVerdict) {
     this.#sync = sync;
-    const roots = items.filter(({ entry }) => entry.action === "delete" && entry.status !== "held").map(({ live }) => refOf(live));
-    this.#executor = new Executor(sync.client, { signal: sync.signal, archive: { archiver: sync.archiver, graph, roots } });
+    const roots = items
+      .filter(({ entry }) => entry.action === "delete" && entry.status !== "held")
+      .map(({ live }) => refOf(live));
+    this.#executor = new Executor(sync.client, {
+      signal: sync.signal,
+      archive: { archiver: sync.archiver, graph, roots },
+    });
     this.#items = new Map(items.map((item) => [uidOf(item.live), item]));
     this.#waitsForRule = (one) => !isContainer(one) && rulesGuarding(one, graph.ofKind(DELETION_RULE)).length > 0;
   }
