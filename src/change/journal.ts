@@ -7,7 +7,7 @@ import { LastritesError, messageOf } from "../model/errors.ts";
 import { isSecret } from "../model/kinds.ts";
 import type { KubeObject, Ref } from "../model/object.ts";
 
-export interface JournalEntry {
+interface JournalEntry {
   action: string;
   object: Ref;
   command: string;

@@ -31,7 +31,7 @@ export type PlannedWrite = {
 /** `needless`: the object is gone, or a delete found it terminating. `changed`: it is not what was judged. */
 export type WriteOutcome = "done" | "needless" | "changed";
 
-export interface WriteContext {
+interface WriteContext {
   client: Client;
   /** Cancels reads and deletes. Any other request that has been sent is seen to its end. */
   signal?: AbortSignal;

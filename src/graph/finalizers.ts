@@ -11,7 +11,7 @@ export const isCollectorFinalizer = (name: string) => name === ORPHAN_FINALIZER 
 
 const OUR_DOMAIN = /^([^/]*\.)?lastrites\.dev\//;
 
-export const hasOurDomain = (finalizer: string) => OUR_DOMAIN.test(finalizer);
+const hasOurDomain = (finalizer: string) => OUR_DOMAIN.test(finalizer);
 
 /** The object's finalizers, each once. In manifests they include those that the operator will add. */
 export function distinctFinalizers(graph: Graph, object: KubeObject): readonly string[] {

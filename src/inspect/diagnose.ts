@@ -4,7 +4,7 @@ import type { Snapshot } from "../model/snapshot.ts";
 import { why, type Subject, type WhyReport } from "../analysis/why/index.ts";
 import { probesFor } from "../analysis/why/probes.ts";
 
-export interface DiagnoseOptions {
+interface DiagnoseOptions {
   /** Whether to send dry runs. Default: true. */
   probe?: boolean;
   /** Whether to read the recent log and the flags of a running controller that holds an object. Default: false. */

@@ -9,7 +9,7 @@ import { compileRule } from "../model/rules/rule.ts";
 import { DELETION_RULE, type RuleSpec } from "../model/rules/spec.ts";
 import { customResourceDefinitions } from "../operator/crds.ts";
 
-export interface Declaration<Spec> {
+interface Declaration<Spec> {
   name: string;
   spec: Spec;
   /** `file:line: DeletionRule name`, to start a message with. */
@@ -17,7 +17,7 @@ export interface Declaration<Spec> {
 }
 
 /** The rules, Mirrors and CRDs in some files. Other objects are skipped, so a whole chart can be piped in. */
-export interface Declared {
+interface Declared {
   rules: Declaration<RuleSpec>[];
   mirrors: Declaration<MirrorSpec>[];
   /** The plural of each kind that a CRD defines, by `groupKind`. */

@@ -7,7 +7,7 @@ import { isEmptySelector } from "../model/selector.ts";
 import { AGGREGATE, grant, OPERATOR, RBAC, type Installed, type PolicyRule } from "./manifests.ts";
 
 /** A right, with a kind in place of its resource. */
-export interface KindAccess {
+interface KindAccess {
   kind: Kind;
   verbs: string[];
   /** Default: every object. */
@@ -16,7 +16,7 @@ export interface KindAccess {
 }
 
 /** A role whose kinds have not been resolved to resources yet. */
-export interface WantedRole {
+interface WantedRole {
   name: string;
   /** Default: the whole cluster. */
   namespace?: string;

@@ -1,6 +1,6 @@
 import type { Client } from "./client.ts";
 
-export interface Access {
+interface Access {
   verb: string;
   group: string;
   resource: string;

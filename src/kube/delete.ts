@@ -4,7 +4,7 @@ import { propagationFor, type RequestedPropagation } from "../model/marks.ts";
 import { describe, isTerminating, refOf, type KubeObject } from "../model/object.ts";
 import type { Client, DeleteOptions } from "./client.ts";
 
-export interface GuardedDeleteOptions extends Pick<DeleteOptions, "signal" | "beforeSend"> {
+interface GuardedDeleteOptions extends Pick<DeleteOptions, "signal" | "beforeSend"> {
   /** Default: the policy that the object carries as a finalizer, or else `Background`. */
   propagation?: RequestedPropagation;
   /** Whether the decision to delete also holds for a newer version of the object. */
@@ -14,7 +14,7 @@ export interface GuardedDeleteOptions extends Pick<DeleteOptions, "signal" | "be
 }
 
 /** `replaced`: a new object has the name. `changed`: `stillApplies` said no. In both cases nothing was deleted. */
-export type GuardedDeleteOutcome = "accepted" | "terminating" | "gone" | "replaced" | "changed";
+type GuardedDeleteOutcome = "accepted" | "terminating" | "gone" | "replaced" | "changed";
 
 const QUICK_ATTEMPTS = 5;
 const MAX_ATTEMPTS = 50;

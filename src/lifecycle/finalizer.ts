@@ -14,7 +14,7 @@ export interface ObjectLike {
 }
 
 /** The four states of an object: live without or with our finalizer, and terminating with or without it. */
-export type Phase = "unclaimed" | "active" | "finalizing" | "released";
+type Phase = "unclaimed" | "active" | "finalizing" | "released";
 
 export function phaseOf(object: KubeObject, finalizers: readonly string[]): Phase {
   const held = finalizers.some((name) => hasFinalizer(object, name));

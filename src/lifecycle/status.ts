@@ -21,7 +21,7 @@ export type StatusFields<T> = unknown extends T
     ? Partial<NonNullable<Status>>
     : never;
 
-export interface StatusChange {
+interface StatusChange {
   fields: object;
   conditions: readonly ConditionUpdate[];
   /** The generation that the handler saw. The stored object may have a newer generation by now. */

@@ -7,7 +7,6 @@ import { isEmptiedFirst, updatedFinalizers } from "./propagation.ts";
 import { pluralOf } from "./rbac.ts";
 import { RULE_LABEL } from "./rules/spec.ts";
 
-export type { Operation, Sender };
 
 export interface ServiceReference {
   namespace?: string;
@@ -27,7 +26,7 @@ const ADMISSION = "admissionregistration.k8s.io/v1";
 export const VALIDATING_WEBHOOKS = defineKind<WebhooksShape>(ADMISSION, "ValidatingWebhookConfiguration");
 export const MUTATING_WEBHOOKS = defineKind<WebhooksShape>(ADMISSION, "MutatingWebhookConfiguration");
 export const POLICY = defineKind<{ spec?: { matchConstraints?: Match } }>(ADMISSION, "ValidatingAdmissionPolicy");
-export const POLICY_BINDING = defineKind<{
+const POLICY_BINDING = defineKind<{
   spec?: { policyName?: string; validationActions?: string[]; matchResources?: Match };
 }>(ADMISSION, "ValidatingAdmissionPolicyBinding");
 export const API_SERVICE = defineKind<{ spec?: { service?: ServiceReference | null } }>(

@@ -12,7 +12,7 @@ export const PAUSE_ANNOTATION = /\/(reconcil(e|iation)-)?(paused?|suspend(ed)?)$
 /** Fields of a status that list the objects which the controller has applied. */
 export const INVENTORY_FIELDS = ["inventory", "resources", "managedResources", "appliedResources", "children"];
 
-export interface InventoryEntry {
+interface InventoryEntry {
   /** The field of the status that holds the entry. */
   field: string;
   /** Undefined if the entry does not say. */

@@ -76,7 +76,7 @@ export interface MirrorCounts {
   problems: SourceNote[];
 }
 
-export interface MirrorStatus extends MirrorRecord, Partial<MirrorCounts> {
+interface MirrorStatus extends MirrorRecord, Partial<MirrorCounts> {
   observedGeneration?: number;
   /** Parts of the Mirror that cannot mean what they seem to, each with how to write it. */
   warnings?: string[];

@@ -2,7 +2,7 @@ import type { Graph } from "./graph.ts";
 import { groupKind, hasFinalizer, isTerminating, type Kind, type KubeObject, type OwnerReference } from "./object.ts";
 
 /** What the garbage collector makes of one ownerReference. */
-export type Ownership =
+type Ownership =
   /** The owner exists and keeps the dependent, even while it is terminating. */
   | { state: "solid"; owner: KubeObject }
   /** The owner is in foreground deletion: it no longer keeps the dependent, and may be waiting for it. */

@@ -5,7 +5,7 @@ import { isCollectable } from "./ownership.ts";
 import { isPod } from "./volumes.ts";
 
 /** The part of a DELETE request that decides about dependents. The server refuses a request that sets both. */
-export interface PropagationOptions {
+interface PropagationOptions {
   propagationPolicy?: Propagation;
   orphanDependents?: boolean;
 }

@@ -39,7 +39,7 @@ export interface Grant {
   role: Role;
 }
 
-export const bindingsIn = perGraph((graph) => [...graph.ofKind(CLUSTER_ROLE_BINDING), ...graph.ofKind(ROLE_BINDING)]);
+const bindingsIn = perGraph((graph) => [...graph.ofKind(CLUSTER_ROLE_BINDING), ...graph.ofKind(ROLE_BINDING)]);
 
 /** The ServiceAccounts that a binding names one by one, whether or not they exist. */
 export function accountsOf(binding: RoleBinding): Account[] {

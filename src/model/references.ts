@@ -4,7 +4,7 @@ import { groupKind, identify, type Kind, type KubeObject, type Ref } from "./obj
 import { childAt, parsePath, valuesAt, type Path } from "./path.ts";
 
 /** Something that an object names and does not work without. */
-export interface NamedReference {
+interface NamedReference {
   /** With a uid if it is in the graph. */
   ref: Ref;
   /** The field that names it, such as `.spec.volumes[*].secret.secretName`. */

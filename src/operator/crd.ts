@@ -2,7 +2,7 @@ import * as z from "zod";
 import { groupOf, type Kind } from "../model/object.ts";
 import { RESERVED_FINALIZER } from "../model/rules/rule.ts";
 
-export interface CrdOptions {
+interface CrdOptions {
   kind: Kind;
   plural: string;
   shortNames?: string[];

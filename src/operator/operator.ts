@@ -6,7 +6,7 @@ import type { LabelSelector } from "../model/selector.ts";
 import { controlMirrors } from "./mirror/controller.ts";
 import { controlRules } from "./rule/controller.ts";
 
-export interface OperatorOptions extends Omit<ManagerOptions, "name"> {
+interface OperatorOptions extends Omit<ManagerOptions, "name"> {
   /** The DeletionRules and Mirrors that this operator takes. Default: all. */
   selector?: LabelSelector;
 }

@@ -10,7 +10,7 @@ export interface Address {
   port: number;
 }
 
-export interface Endpoints {
+interface Endpoints {
   /** Where to serve `/healthz` and `/readyz`. */
   health?: Address;
   /** Where to serve `/metrics`. It may equal `health`. */

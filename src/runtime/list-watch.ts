@@ -4,7 +4,7 @@ import { hasCode, LastritesError } from "../model/errors.ts";
 import type { Kind, KubeObject } from "../model/object.ts";
 import { backoff, pause, withDeadline } from "./time.ts";
 
-export interface ListWatchSink {
+interface ListWatchSink {
   /** Starts a list. `add` gets each page, and `done` is called only if every page arrived. */
   listing(): { add(page: KubeObject[]): void; done(): void };
   event(event: WatchEvent): void;

@@ -1,7 +1,7 @@
 import type { Observer } from "./observer.ts";
 import { aborted, backoff } from "./time.ts";
 
-export interface QueueOptions {
+interface QueueOptions {
   name: string;
   /** Keys worked on at once. */
   concurrency: number;

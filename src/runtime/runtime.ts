@@ -8,7 +8,7 @@ import type { Logger } from "./logger.ts";
 import type { Observer } from "./observer.ts";
 import { aborted } from "./time.ts";
 
-export interface RuntimeOptions {
+interface RuntimeOptions {
   name: string;
   client: Client;
   logger: Logger;
@@ -24,7 +24,7 @@ export interface Cluster {
 }
 
 /** Runs until its signal aborts, then closes its subscriptions. A rejection stops the whole runtime. */
-export type Task = (signal: AbortSignal) => Promise<void>;
+type Task = (signal: AbortSignal) => Promise<void>;
 
 /** Runs tasks while this process leads, and stops them together. */
 export class Runtime {

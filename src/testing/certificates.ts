@@ -6,7 +6,7 @@ export interface KeyPair {
   key: string;
 }
 
-export interface Authority {
+interface Authority {
   cert: string;
   /** Good as a client certificate for this user and these groups, and as a serving certificate on loopback. */
   issue(user: string, groups?: string[]): KeyPair;

@@ -8,7 +8,7 @@ import { waitFor } from "./wait-for.ts";
 import type { Daemon } from "./workspace.ts";
 
 /** Sends a GET, or a POST if there is a body, and gives the HTTP status. */
-export type StatusRequest = (path: string, body?: object) => Promise<number>;
+type StatusRequest = (path: string, body?: object) => Promise<number>;
 
 export function statusRequestFor(server: string, ca: string, token: string): StatusRequest {
   return async (path, body) => {

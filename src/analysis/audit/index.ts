@@ -40,7 +40,7 @@ export interface Audit {
 }
 
 /** On an object, with codes between commas: findings of these on it are accepted. */
-export const IGNORE = "lastrites.dev/audit-ignore";
+const IGNORE = "lastrites.dev/audit-ignore";
 
 /** Every hazard in a graph, the worst first. With `earlier`, only those that it had too. */
 export function audit(graph: Graph, { namespace, ignore = [] }: AuditOptions = {}, earlier?: Audit): Audit {

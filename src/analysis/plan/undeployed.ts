@@ -5,7 +5,7 @@ import { describe, describeSome, type KubeObject } from "../../model/object.ts";
 import { count } from "../../model/words.ts";
 
 /** A deployer that goes only because its namespace or CRD does, and that takes objects outside that with it. */
-export interface Undeployment {
+interface Undeployment {
   deployer: Outcome;
   reason: string;
   /** What to do to the deployer beforehand, so that the objects stay. */

@@ -9,7 +9,7 @@ import { assignLevels, DeleteEvent } from "./levels.ts";
 import { needsIn } from "./needs.ts";
 import type { DeleteScope } from "./scope.ts";
 
-export interface WaveDelete {
+interface WaveDelete {
   object: KubeObject;
   propagation: Propagation;
   /** Admission refuses the DELETE until an earlier wave is gone, and for a moment longer. */

@@ -11,7 +11,7 @@ export interface Completion {
 }
 
 /** Where completion looks up names. `command` has the flags typed so far. */
-export interface CompletionSources {
+interface CompletionSources {
   lookup(command: Command): Promise<Lookup>;
   kubeconfigNames(command: Command, section: "contexts" | "clusters" | "users"): Promise<string[]>;
 }

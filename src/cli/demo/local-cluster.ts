@@ -13,7 +13,7 @@ export interface LocalClusterFlags {
 }
 
 /** A local control plane with the operator running. Both end with this process, even if it is killed. */
-export interface LocalCluster {
+interface LocalCluster {
   plane: ControlPlane;
   operatorLog: string;
   /** Resolves if the operator ends. */

@@ -3,7 +3,7 @@ import { hasCode } from "../../model/errors.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 import type { LabelSelector } from "../../model/selector.ts";
 
-export interface Readiness {
+interface Readiness {
   /** Why this replica could not do the work, whether or not it leads. */
   problem(): string | undefined;
   close(): void;

@@ -27,7 +27,7 @@ const TONES: Record<string, Tone> = {
 };
 
 /** A picture with each object and edge once, and edges by position in `nodes`. */
-export interface Drawing {
+interface Drawing {
   nodes: { kind: string; name: string; state: string; tone: Tone; notes: string[] }[];
   edges: [from: number, to: number, label: string][];
 }

@@ -4,7 +4,7 @@ import { groupOf } from "../../model/object.ts";
 import { didYouMean, nearest } from "../../model/nearest.ts";
 
 /** A kind as typed and, unless all of that kind are meant, a name. */
-export interface Spelled {
+interface Spelled {
   type: string;
   name?: string;
 }

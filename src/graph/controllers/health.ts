@@ -6,7 +6,7 @@ import { isPod } from "../../model/volumes.ts";
 import { count } from "../../model/words.ts";
 import { isReady, isServing, NODE, podsOf, type Workload } from "../../model/workloads.ts";
 
-export interface Health {
+interface Health {
   state: "running" | "scaled-down" | "unhealthy";
   /** The end of a sentence that starts "the controller". */
   problem?: string;

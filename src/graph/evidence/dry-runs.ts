@@ -25,7 +25,7 @@ const probesIn = perGraph((graph) => {
 /** A caller who may not write learns nothing about admission. */
 const reachedAdmission = ({ refusal }: Probe) => !refusal || refuserIn(refusal.message) !== undefined;
 
-export interface DryRunResult {
+interface DryRunResult {
   holds: Hold[];
   /** Whether the server accepted this very write. */
   accepted: boolean;

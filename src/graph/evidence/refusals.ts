@@ -46,7 +46,7 @@ export function webhookUnavailable(graph: Graph, gate: Gate, operation?: Operati
 }
 
 /** The object whose deletion takes a gate away. */
-export const removerOfGate = (gate: Gate) => (gate.type === "policy" ? gate.binding : gate.source);
+const removerOfGate = (gate: Gate) => (gate.type === "policy" ? gate.binding : gate.source);
 
 /** The webhook or policy that an error of the API server names. `origin` says where the error was seen. */
 export function refusalIn(

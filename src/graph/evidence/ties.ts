@@ -11,7 +11,7 @@ import { writersOf } from "../controllers/names.ts";
 import { boundTo, referencesOf } from "./mentions.ts";
 
 /** `object` is at the other end of a label that carries a custom resource's name. */
-export interface LabelTie {
+interface LabelTie {
   object: KubeObject;
   label: string;
 }

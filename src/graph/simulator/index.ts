@@ -38,7 +38,7 @@ import {
 const UNDER_WAY: DeleteRequest = { route: "terminating", reason: "it is already being deleted", direct: true };
 
 /** How a simulation differs from a plain `kubectl delete`. */
-export interface SimulationOptions {
+interface SimulationOptions {
   policyOf?: (target: KubeObject) => Propagation;
   /** A DELETE of the user's that is refused is sent again when the refusal has ended. */
   retried?: boolean;

@@ -13,7 +13,7 @@ import { isOurKind, type Survey } from "./survey.ts";
 
 const PASSES = 8;
 
-export interface RemovalOptions {
+interface RemovalOptions {
   client: Client;
   /** Go on although a place that we wrote to cannot be read. */
   force: boolean;

@@ -7,7 +7,7 @@ import { parseJson } from "./json.ts";
 export type { ReadManifestsOptions };
 
 /** A YAML document or JSON value, whatever it holds. */
-export interface RawDocument extends ParsedDocument {
+interface RawDocument extends ParsedDocument {
   file: string;
 }
 

@@ -1,6 +1,6 @@
 /** Unquoted YAML as kubectl reads it: version 1.1, less timestamps and base 60, with Go's number syntax. */
 
-export type Scalar = string | number | boolean | null;
+type Scalar = string | number | boolean | null;
 
 const spellings = (value: Scalar, words: string) => words.split(" ").map((word) => [word, value] as const);
 

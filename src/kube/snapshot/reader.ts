@@ -103,7 +103,7 @@ export async function inAnyVersion<T>(
   }
 }
 
-export function isConversionFailure(error: unknown): error is ApiError {
+function isConversionFailure(error: unknown): error is ApiError {
   return error instanceof ApiError && /conversion webhook/.test(error.message);
 }
 

@@ -7,7 +7,7 @@ import { isParent, PART_OF, type Inventory } from "./applyset.ts";
 import type { SyncContext } from "./context.ts";
 
 /** Where to look for objects to adopt, and how to recognise them. */
-export interface Adoption extends Inventory {
+interface Adoption extends Inventory {
   isSelected(this: void, object: KubeObject): boolean;
 }
 

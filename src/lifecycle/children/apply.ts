@@ -10,7 +10,7 @@ import { isInvalidReference, type WantedChild } from "./wanted.ts";
 
 export type AdoptPolicy = boolean | ((existing: KubeObject) => boolean);
 
-export interface ApplyOptions {
+interface ApplyOptions {
   adopt: AdoptPolicy;
   /** The name of the owner's CRD. */
   crd: string;

@@ -4,7 +4,7 @@ import type { Cluster } from "../../runtime/runtime.ts";
 import { groupKindOf, isFarKind, servedKind, type ChildKind } from "./child-kinds.ts";
 import { ChildKindWatch } from "./kind-watch.ts";
 
-export interface ChildCacheOptions {
+interface ChildCacheOptions {
   controller: string;
   /** The controller's namespace. Near children are watched only there, since it may have no rights elsewhere. */
   namespace: string | undefined;

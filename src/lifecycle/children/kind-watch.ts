@@ -18,7 +18,7 @@ const PROJECTION = projectionOf([READS]);
 /** Keeps the selector of one list request well inside the limit on a URL's length. */
 const MAX_UIDS_IN_SELECTOR = 100;
 
-export interface KindWatchOptions {
+interface KindWatchOptions {
   controller: string;
   namespace: string | undefined;
   wake(uid: string): void;

@@ -10,7 +10,7 @@ import { isChild, labelsFor, wasAppliedFor, type ManagedOwner } from "./marks.ts
 import type { RetiredChildWatcher } from "./retired.ts";
 import type { WantedChild } from "./wanted.ts";
 
-export interface PassOptions extends ManagedOwner {
+interface PassOptions extends ManagedOwner {
   client: Client;
   finalizer: string | undefined;
   signal: AbortSignal | undefined;

@@ -20,7 +20,7 @@ export interface RetiredChildren extends Kind {
   namespace?: string;
 }
 
-export interface RetiredWatcherOptions {
+interface RetiredWatcherOptions {
   name: string;
   /** The owners' kind. */
   kind: Kind;

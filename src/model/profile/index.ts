@@ -1,11 +1,9 @@
 // A DeletionProfile says what someone else's controller does when one of its objects is deleted. `spec.ts` has its
 // fields, `schema.ts` checks their shape, and `profile.ts` parses them. src/graph/profiles applies them to a cluster.
-export { parseProfileAnnotation } from "./annotation.ts";
 export { ProfileFault } from "./fault.ts";
 export {
   describesKind,
   finalizersOf,
-  isReservedFinalizer,
   parseProfile,
   type Entry,
   type Pause,
@@ -13,5 +11,5 @@ export {
 } from "./profile.ts";
 export { groupPattern, type Related } from "./related.ts";
 export { checkProfile } from "./schema.ts";
-export { DELETION_PROFILE, PROFILE_ANNOTATION, type DeletionProfile, type ProfileSpec } from "./spec.ts";
+export { PROFILE_ANNOTATION, type DeletionProfile, type ProfileSpec } from "./spec.ts";
 export { fitsWildcard } from "./wildcard.ts";

@@ -5,7 +5,7 @@ import type { LabelSelector } from "../selector.ts";
 import { placeholdersOf, type Template } from "../template.ts";
 import { comparedTemplates, isMeta, type Clause } from "./clause.ts";
 
-export interface CascadeContext {
+interface CascadeContext {
   /** The dependent's kind. */
   kind: Kind;
   selector: LabelSelector | undefined;

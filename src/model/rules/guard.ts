@@ -4,7 +4,7 @@ import { dependentsOf } from "./dependents.ts";
 import type { Rule } from "./rule.ts";
 import { Unknown, type View } from "./view.ts";
 
-export interface FinalizerChanges {
+interface FinalizerChanges {
   add: string[];
   remove: string[];
   /** What could not be read, if that may be why a finalizer stays. */

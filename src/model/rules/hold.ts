@@ -50,7 +50,7 @@ export function notInForce(
 }
 
 /** Builds a kubectl command that acts on the held target, or on the rule. */
-export type CommandBuilder = (verb: string, object: "target" | "rule", ...words: string[]) => string;
+type CommandBuilder = (verb: string, object: "target" | "rule", ...words: string[]) => string;
 
 /** What is wrong with the rule, and what a person can do. Undefined for a hold that ends when its blockers go. */
 export function adviceFor(

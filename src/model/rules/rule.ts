@@ -82,7 +82,7 @@ export interface Rule extends Required<RuleSource> {
   deadline: Deadline | undefined;
 }
 
-export type ScopeOf = (kind: Kind) => boolean | undefined;
+type ScopeOf = (kind: Kind) => boolean | undefined;
 
 /** Never throws: what is wrong with a rule is its `problem`. */
 export function compileRule(

@@ -95,7 +95,7 @@ export interface CascadeRecord {
   deletedAtVersion?: string;
 }
 
-export interface DeletionRuleStatus {
+interface DeletionRuleStatus {
   observedGeneration?: number;
   conditions?: WrittenCondition[];
   targets?: number;

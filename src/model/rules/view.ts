@@ -81,7 +81,7 @@ export function namespaceRef(name: string): Ref {
   return { ...NAMESPACE, name };
 }
 
-export interface Lists {
+interface Lists {
   /** Read at most once for each use of the kind in the rule. */
   of(kind: Kind): Iterable<KubeObject>;
   /** Why the list of this kind may lack something, in this namespace or anywhere. */

@@ -2,7 +2,7 @@
 import type { ConditionSpec } from "./condition.ts";
 import type { DependentSpec, RuleSpec } from "./spec.ts";
 
-export interface RuleWarning {
+interface RuleWarning {
   /** Names the field, and what it really does. */
   problem: string;
   advice: string;

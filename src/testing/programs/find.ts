@@ -19,7 +19,7 @@ export interface ProgramOptions {
 }
 
 /** The machine and the download sites. Tests pass their own, so that they reach no real site. */
-export interface Host {
+interface Host {
   env: NodeJS.ProcessEnv;
   platform: string;
   arch: string;

@@ -14,7 +14,7 @@ import type { BundleItems, DroppedItem, SyncContext } from "../context.ts";
 import { containerHolds } from "./containers.ts";
 import { rulesGuarding } from "./rules.ts";
 
-export interface HoldInput {
+interface HoldInput {
   sync: Pick<SyncContext, "id" | "parent" | "retainVolumes">;
   items: BundleItems;
   /** The dropped objects that are up for deletion. */
