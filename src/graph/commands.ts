@@ -1,12 +1,11 @@
 import type { Graph } from "../model/graph.ts";
 import { isBuiltIn, resourceName } from "../model/kinds.ts";
-import { refOf, type KubeObject, type Ref } from "../model/object.ts";
+import { asRef, type KubeObject, type Ref } from "../model/object.ts";
 import { shellCommand } from "../model/words.ts";
 
 /** `kubectl <verb> <object> <rest>`, ready to paste. `verb` may be two words, such as `rollout restart`. */
 export function kubectl(graph: Graph, verb: string, object: KubeObject | Ref, ...rest: string[]): string {
-  const ref = "metadata" in object ? refOf(object) : object;
-  return shellCommand("kubectl", ...verb.split(" "), ...argumentsFor(graph, ref), ...rest);
+  return shellCommand("kubectl", ...verb.split(" "), ...argumentsFor(graph, asRef(object)), ...rest);
 }
 
 /** How kubectl is told of an object: `queues.example.com/orders -n shop`. */

@@ -1,6 +1,6 @@
 // The DeletionRules of a graph, compiled once for every source that asks about them.
 import { groupBy, type Graph } from "../model/graph.ts";
-import { isNamespace, NAMESPACE } from "../model/kinds.ts";
+import { isNamespace, NAMESPACE, NAMESPACE_NAME_LABEL } from "../model/kinds.ts";
 import { FIELD_MANAGER } from "../model/marks.ts";
 import { perGraph } from "../model/memo.ts";
 import { KUBECONFIG_PREFIX, MIRROR } from "../model/mirror.ts";
@@ -14,13 +14,11 @@ import { DELETION_RULE, FINALIZER_PREFIX, IN_USE_PREFIX } from "../model/rules/s
 import { Unknown, type View } from "../model/rules/view.ts";
 import { isDeployTool } from "./controllers/names.ts";
 
-export const NAME_LABEL = "kubernetes.io/metadata.name";
-
 /** A Namespace as a server would have it: files may leave it out, and never have the label with its name. */
 export function namespaceCalled(graph: Graph, name: string): KubeObject {
   const found = graph.find({ ...NAMESPACE, name });
   const metadata = found?.metadata ?? { name, uid: "", resourceVersion: "" };
-  return { ...NAMESPACE, ...found, metadata: { ...metadata, labels: { ...metadata.labels, [NAME_LABEL]: name } } };
+  return { ...NAMESPACE, ...found, metadata: { ...metadata, labels: { ...metadata.labels, [NAMESPACE_NAME_LABEL]: name } } };
 }
 
 export interface EnforcedRule {

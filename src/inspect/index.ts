@@ -10,7 +10,7 @@ import { loadSnapshot, reusedFor } from "../kube/snapshot/load.ts";
 import { takeSnapshot } from "../kube/snapshot/take.ts";
 import { NAMESPACE } from "../model/kinds.ts";
 import type { RequestedPropagation } from "../model/marks.ts";
-import { isRecord, refOf, type KubeObject, type Ref } from "../model/object.ts";
+import { asRef, isRecord, type KubeObject, type Ref } from "../model/object.ts";
 import {
   abortSignal,
   checkArgument,
@@ -68,7 +68,6 @@ export interface InspectAuditOptions extends InspectOptions {
   ignore?: readonly FindingCode[];
 }
 
-const asRef = (object: Ref | KubeObject): Ref => ("metadata" in object ? refOf(object) : object);
 
 const SOURCE = required(
   expecting(

@@ -1,4 +1,5 @@
 import type { Kind } from "../model/object.ts";
+import { RBAC } from "../model/rbac.ts";
 import { VERSION } from "../version.ts";
 
 /** An object that `install` applies. A test checks that the Helm chart has the same objects. */
@@ -21,7 +22,6 @@ export const DEFAULT_IMAGE = `lastrites:${VERSION}`;
 export const OPERATOR_LABELS = { "app.kubernetes.io/name": OPERATOR, "app.kubernetes.io/component": "operator" };
 /** Kubernetes adds a ClusterRole with this label to the operator's role. */
 export const AGGREGATE = { "lastrites.dev/aggregate-to-operator": "true" };
-export const RBAC = "rbac.authorization.k8s.io";
 
 /** The operator's rights before there is any rule. Rights over users' objects come with each rule, from `rbac`. */
 const BASE_RIGHTS: PolicyRule[] = [

@@ -1,10 +1,12 @@
+import { POLICY, POLICY_BINDING, POLICY_KINDS } from "../model/admission.ts";
 import { CRD, NAMESPACE, SECRET } from "../model/kinds.ts";
 import { copyKindOf, type MirrorSpec } from "../model/mirror.ts";
 import { groupOf, type Kind } from "../model/object.ts";
-import { POLICY, POLICY_BINDING, policyName } from "../model/rules/policy.ts";
+import { RBAC } from "../model/rbac.ts";
+import { policyName } from "../model/rules/policy.ts";
 import type { RuleSpec } from "../model/rules/spec.ts";
 import { isEmptySelector } from "../model/selector.ts";
-import { AGGREGATE, grant, OPERATOR, RBAC, type Installed, type PolicyRule } from "./manifests.ts";
+import { AGGREGATE, grant, OPERATOR, type Installed, type PolicyRule } from "./manifests.ts";
 
 /** A right, with a kind in place of its resource. */
 interface KindAccess {
@@ -40,7 +42,7 @@ export function ruleRoles(name: string, { target, dependents = [], awaitDeletion
     ...(isEmptySelector(target.namespaceSelector) ? [] : [{ kind: NAMESPACE, verbs: WATCH }]),
     // A server-side apply names what it creates, so even `create` can be limited by name. A rule that needs no policy
     // must still be able to delete the policy of an earlier version.
-    ...[POLICY, POLICY_BINDING].map((kind) => ({
+    ...POLICY_KINDS.map((kind) => ({
       kind,
       verbs: admits ? ["create", "patch", "delete"] : ["delete"],
       names: [policyName({ name })],

@@ -18,7 +18,7 @@ import { Discovery } from "./discovery.ts";
 import { ApiError, errorFromResponse, hasStatus, isGone, type ApiStatus } from "./errors.ts";
 import { readPages, type ListPage } from "./paging.ts";
 import { Transport, type HttpRequest } from "./transport.ts";
-import { collectionPath, objectPath, withQuery, type Query } from "./url.ts";
+import { collectionPath, metadataAs, objectPath, withQuery, type Query } from "./url.ts";
 
 export interface ClientOptions {
   /** The name under which the server records our writes. Default: `lastrites`. */
@@ -35,7 +35,6 @@ export type WatchEvent = { type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK"; 
 
 const PAGE = 1000;
 const DELETE_ATTEMPTS = 10;
-const metadataAs = (kind: string) => `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
 const accepting = ({ metadataOnly }: ReadOptions) => (metadataOnly ? metadataAs("PartialObjectMetadata") : undefined);
 
 /** Talks to one cluster. Every read is consistent: it reflects each write that finished before it began. */

@@ -44,3 +44,6 @@ const DEFAULT_PORTS: Record<string, number> = { "http:": 80, "https:": 443, "soc
 export function addressOf(url: URL): { host: string; port: number } {
   return { host: url.hostname.replace(/^\[|\]$/g, ""), port: Number(url.port || DEFAULT_PORTS[url.protocol]) };
 }
+
+/** The Accept header that asks for objects as a kind of `meta.k8s.io`, such as `Table`, or else as plain JSON. */
+export const metadataAs = (kind: string) => `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;

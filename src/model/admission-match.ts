@@ -1,6 +1,6 @@
 // How the API server decides whether a webhook or a policy applies to a request.
 import type { Graph } from "./graph.ts";
-import { CRD, isBuiltIn, isNamespace, NAMESPACE, resourceName } from "./kinds.ts";
+import { CRD, isBuiltIn, isNamespace, NAMESPACE, NAMESPACE_NAME_LABEL, resourceName } from "./kinds.ts";
 import { perKey } from "./memo.ts";
 import { finalizerWrites, groupKind, groupOf, isTerminating, type Kind, type KubeObject } from "./object.ts";
 import { valuesAt, parsePath } from "./path.ts";
@@ -84,7 +84,7 @@ export function requestsFor(
     scope: namespace ? "Namespaced" : "Cluster",
     name: unnamed ? "" : name,
     labels,
-    namespaceLabels: home && { "kubernetes.io/metadata.name": home.metadata.name, ...home.metadata.labels },
+    namespaceLabels: home && { [NAMESPACE_NAME_LABEL]: home.metadata.name, ...home.metadata.labels },
   }));
 }
 

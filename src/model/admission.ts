@@ -26,9 +26,11 @@ const ADMISSION = "admissionregistration.k8s.io/v1";
 export const VALIDATING_WEBHOOKS = defineKind<WebhooksShape>(ADMISSION, "ValidatingWebhookConfiguration");
 export const MUTATING_WEBHOOKS = defineKind<WebhooksShape>(ADMISSION, "MutatingWebhookConfiguration");
 export const POLICY = defineKind<{ spec?: { matchConstraints?: Match } }>(ADMISSION, "ValidatingAdmissionPolicy");
-const POLICY_BINDING = defineKind<{
+export const POLICY_BINDING = defineKind<{
   spec?: { policyName?: string; validationActions?: string[]; matchResources?: Match };
 }>(ADMISSION, "ValidatingAdmissionPolicyBinding");
+/** The two kinds that make up an admission policy in force. */
+export const POLICY_KINDS: readonly Kind[] = [POLICY, POLICY_BINDING];
 export const API_SERVICE = defineKind<{ spec?: { service?: ServiceReference | null } }>(
   "apiregistration.k8s.io/v1",
   "APIService",

@@ -1,4 +1,4 @@
-import { groupOf, type Kind, type Ref } from "./object.ts";
+import { defineKind, groupOf, type Kind, type Ref } from "./object.ts";
 
 /** A kind as one version of the API serves it. */
 export interface ApiResource extends Kind {
@@ -22,13 +22,22 @@ export interface Unread {
 
 export const NAMESPACE: Kind = { apiVersion: "v1", kind: "Namespace" };
 export const SECRET: Kind = { apiVersion: "v1", kind: "Secret" };
+export const CONFIG_MAP = defineKind<{ data?: Record<string, string> }>("v1", "ConfigMap");
 export const CRD: Kind = { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" };
+
+/** The label that the API server gives every Namespace. Its value is the Namespace's name. */
+export const NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name";
 
 /** The API server refuses to delete these namespaces. */
 export const IMMORTAL_NAMESPACES = ["default", "kube-system", "kube-public"];
 
 export function isNamespace({ apiVersion, kind }: Kind): boolean {
   return kind === "Namespace" && apiVersion === "v1";
+}
+
+/** The namespace that an object is in. For a Namespace, that is its own name. */
+export function homeNamespace(ref: Ref): string | undefined {
+  return isNamespace(ref) ? ref.name : ref.namespace;
 }
 
 export function isSecret({ apiVersion, kind }: Kind): boolean {

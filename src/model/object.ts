@@ -91,6 +91,10 @@ export function refOf({ apiVersion, kind, metadata: { namespace, name, uid } }: 
   return { apiVersion, kind, ...(namespace && { namespace }), name, ...(uid && { uid }) };
 }
 
+export function asRef(object: KubeObject | Ref): Ref {
+  return "metadata" in object ? refOf(object) : object;
+}
+
 /** The API group, which is `""` for the core group. */
 export function groupOf(apiVersion: string): string {
   const slash = apiVersion.indexOf("/");
@@ -142,6 +146,11 @@ export function finalizerManagers(object: KubeObject, finalizer: string): string
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** The ownerReference that has `controller: true`. */
+export function controllerReference({ metadata }: KubeObject): OwnerReference | undefined {
+  return metadata.ownerReferences?.find(({ controller }) => controller);
 }
 
 export function isOwnedBy(dependent: KubeObject, owner: KubeObject): boolean {

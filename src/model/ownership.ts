@@ -1,5 +1,6 @@
 import type { Graph } from "./graph.ts";
 import { groupKind, hasFinalizer, isTerminating, type Kind, type KubeObject, type OwnerReference } from "./object.ts";
+import { controllingOwner } from "./workloads.ts";
 
 /** What the garbage collector makes of one ownerReference. */
 type Ownership =
@@ -97,8 +98,7 @@ export function topController(graph: Graph, object: KubeObject): KubeObject {
   let top = object;
   while (!seen.has(top)) {
     seen.add(top);
-    const reference = top.metadata.ownerReferences?.find(({ controller }) => controller);
-    top = (reference && graph.byUid(reference.uid)) ?? top;
+    top = controllingOwner(graph, top) ?? top;
   }
   return top;
 }

@@ -21,11 +21,11 @@ interface BindingShape {
 export type Role = Stored<RoleShape>;
 export type RoleBinding = Stored<BindingShape>;
 
-const RBAC = "rbac.authorization.k8s.io/v1";
-export const ROLE = defineKind<RoleShape>(RBAC, "Role");
-export const CLUSTER_ROLE = defineKind<RoleShape>(RBAC, "ClusterRole");
-export const ROLE_BINDING = defineKind<BindingShape>(RBAC, "RoleBinding");
-export const CLUSTER_ROLE_BINDING = defineKind<BindingShape>(RBAC, "ClusterRoleBinding");
+export const RBAC = "rbac.authorization.k8s.io";
+export const ROLE = defineKind<RoleShape>(`${RBAC}/v1`, "Role");
+export const CLUSTER_ROLE = defineKind<RoleShape>(`${RBAC}/v1`, "ClusterRole");
+export const ROLE_BINDING = defineKind<BindingShape>(`${RBAC}/v1`, "RoleBinding");
+export const CLUSTER_ROLE_BINDING = defineKind<BindingShape>(`${RBAC}/v1`, "ClusterRoleBinding");
 
 /** A ServiceAccount. */
 export interface Account {

@@ -1,7 +1,11 @@
+import { POLICY, SERVICE } from "./admission.ts";
 import type { Graph } from "./graph.ts";
-import { SECRET } from "./kinds.ts";
+import { CONFIG_MAP, SECRET } from "./kinds.ts";
 import { groupKind, identify, type Kind, type KubeObject, type Ref } from "./object.ts";
 import { childAt, parsePath, valuesAt, type Path } from "./path.ts";
+import { RBAC } from "./rbac.ts";
+import { CLAIM, VOLUME } from "./volumes.ts";
+import { SERVICE_ACCOUNT } from "./workloads.ts";
 
 /** Something that an object names and does not work without. */
 interface NamedReference {
@@ -21,24 +25,19 @@ interface Row {
   clusterScoped: boolean;
 }
 
-const core = (kind: string): Kind => ({ apiVersion: "v1", kind });
-const CONFIG_MAP = core("ConfigMap");
-const SERVICE = core("Service");
-const RBAC = "rbac.authorization.k8s.io";
-
 function row(field: string, kind?: Kind, clusterScoped = false): Row {
   const path = parsePath(field);
   return { field, holder: path.slice(0, -1), key: String(path.at(-1)), kind, clusterScoped };
 }
 
 const podRows = (spec: string): Row[] => [
-  row(`${spec}.serviceAccountName`, core("ServiceAccount")),
+  row(`${spec}.serviceAccountName`, SERVICE_ACCOUNT),
   row(`${spec}.priorityClassName`, { apiVersion: "scheduling.k8s.io/v1", kind: "PriorityClass" }, true),
   row(`${spec}.runtimeClassName`, { apiVersion: "node.k8s.io/v1", kind: "RuntimeClass" }, true),
   row(`${spec}.imagePullSecrets[*].name`, SECRET),
   row(`${spec}.volumes[*].secret.secretName`, SECRET),
   row(`${spec}.volumes[*].configMap.name`, CONFIG_MAP),
-  row(`${spec}.volumes[*].persistentVolumeClaim.claimName`, core("PersistentVolumeClaim")),
+  row(`${spec}.volumes[*].persistentVolumeClaim.claimName`, CLAIM),
   row(`${spec}.volumes[*].projected.sources[*].secret.name`, SECRET),
   row(`${spec}.volumes[*].projected.sources[*].configMap.name`, CONFIG_MAP),
   ...["containers", "initContainers"].flatMap((containers) => [
@@ -62,7 +61,7 @@ const REFERENCES: Record<string, Row[]> = {
   "Job.batch": TEMPLATE,
   "CronJob.batch": podRows(".spec.jobTemplate.spec.template.spec"),
   ServiceAccount: [row(".imagePullSecrets[*].name", SECRET)],
-  PersistentVolumeClaim: [row(".spec.volumeName", core("PersistentVolume"), true)],
+  PersistentVolumeClaim: [row(".spec.volumeName", VOLUME, true)],
   PersistentVolume: ["nodeStage", "nodePublish", "controllerPublish"].map((stage) =>
     row(`.spec.csi.${stage}SecretRef.name`, SECRET),
   ),
@@ -79,9 +78,7 @@ const REFERENCES: Record<string, Row[]> = {
   "CustomResourceDefinition.apiextensions.k8s.io": [row(".spec.conversion.webhook.clientConfig.service.name", SERVICE)],
   "ValidatingWebhookConfiguration.admissionregistration.k8s.io": WEBHOOKS,
   "MutatingWebhookConfiguration.admissionregistration.k8s.io": WEBHOOKS,
-  "ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io": [
-    row(".spec.policyName", { apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingAdmissionPolicy" }, true),
-  ],
+  "ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io": [row(".spec.policyName", POLICY, true)],
   "Mirror.lastrites.dev": [row(".spec.source.kubeconfigSecretRef.name", SECRET)],
 };
 

@@ -1,7 +1,7 @@
 import { conditionOf } from "./conditions.ts";
 import { groupBy, type Graph } from "./graph.ts";
 import { perGraph } from "./memo.ts";
-import { defineKind, isTerminating, type Kind, type KubeObject, type Stored } from "./object.ts";
+import { controllerReference, defineKind, isTerminating, type Kind, type KubeObject, type Stored } from "./object.ts";
 import { isFinished, POD } from "./volumes.ts";
 
 interface PodSpec {
@@ -34,7 +34,7 @@ function isWorkload({ apiVersion, kind }: Kind): boolean {
 
 /** The object that the `controller` ownerReference names, if the graph has it. */
 export function controllingOwner(graph: Graph, object: KubeObject): KubeObject | undefined {
-  const reference = object.metadata.ownerReferences?.find(({ controller }) => controller);
+  const reference = controllerReference(object);
   return reference && graph.byUid(reference.uid);
 }
 
@@ -59,10 +59,7 @@ export const workloadsIn = perGraph((graph): Workload[] => [
     ),
 ]);
 
-const podsByWorkload = perGraph((graph) => {
-  const pods = groupBy<KubeObject, KubeObject>(graph.ofKind(POD), (pod) => workloadOf(graph, pod));
-  return pods;
-});
+const podsByWorkload = perGraph((graph) => groupBy<KubeObject, KubeObject>(graph.ofKind(POD), (pod) => workloadOf(graph, pod)));
 
 export function podsOf(graph: Graph, workload: KubeObject): readonly KubeObject[] {
   return podsByWorkload(graph).get(workload) ?? [];
@@ -76,8 +73,8 @@ export function serviceAccountOf(workload: Workload): { namespace: string; name:
   return { namespace: workload.metadata.namespace ?? "", name: podSpecOf(workload).serviceAccountName || "default" };
 }
 
-export function isReady(podOrNode: KubeObject): boolean {
-  return conditionOf(podOrNode, "Ready")?.status === "True";
+export function isReady(object: KubeObject): boolean {
+  return conditionOf(object, "Ready")?.status === "True";
 }
 
 export function isServing(pod: KubeObject): boolean {

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { POLICY, POLICY_BINDING } from "../../src/model/rules/policy.ts";
+import { POLICY, POLICY_BINDING } from "../../src/model/admission.ts";
 import { DELETION_RULE } from "../../src/model/rules/spec.ts";
 import { scratch, spawnProgram, waitFor } from "../support/index.ts";
 

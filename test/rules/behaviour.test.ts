@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { POLICY, POLICY_BINDING } from "../../src/model/rules/policy.ts";
+import { POLICY, POLICY_BINDING } from "../../src/model/admission.ts";
 import { DELETION_RULE } from "../../src/model/rules/spec.ts";
 import { waitFor } from "../support/index.ts";
 import { ready, useRules, WRITES } from "./support.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { POLICY_BINDING } from "../../src/model/rules/policy.ts";
+import { POLICY_BINDING } from "../../src/model/admission.ts";
 import { waitFor } from "../support/index.ts";
 import { ready, useRules } from "./support.ts";
 

@@ -1,6 +1,6 @@
 // A rule cascades only for a delete that it was in force for, whatever happened to the rule and to the operator.
 import { describe, expect, test } from "vitest";
-import { POLICY, POLICY_BINDING } from "../../src/model/rules/policy.ts";
+import { POLICY, POLICY_BINDING } from "../../src/model/admission.ts";
 import { editVersion, waitFor } from "../support/index.ts";
 import { useRules } from "./support.ts";
 

@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { editFinalizers } from "../../src/kube/finalizers.ts";
-import { POLICY } from "../../src/model/rules/policy.ts";
+import { POLICY } from "../../src/model/admission.ts";
 import { waitFor } from "../support/index.ts";
 import { useRules, WRITES } from "./support.ts";
 

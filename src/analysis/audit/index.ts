@@ -4,8 +4,8 @@ import type { Hazard } from "../../graph/hazards/hazard.ts";
 import { standingHazards } from "../../graph/index.ts";
 import type { Confidence } from "../../graph/problem.ts";
 import type { Graph } from "../../model/graph.ts";
-import { isNamespace, type Unread } from "../../model/kinds.ts";
-import { groupKind, keyOf, refOf, type Ref } from "../../model/object.ts";
+import { homeNamespace, type Unread } from "../../model/kinds.ts";
+import { asRef, groupKind, keyOf, type Ref } from "../../model/object.ts";
 import { brokenEdges } from "./broken-edges.ts";
 
 export interface AuditFinding {
@@ -73,22 +73,20 @@ export function needsSecondLook({ hazards }: Audit): boolean {
   return hazards.some(({ code }) => MAY_PASS.includes(code));
 }
 
-const refTo = ({ object }: Hazard) => ("metadata" in object ? refOf(object) : object);
-
 function identify(hazard: Hazard): string {
-  const ref = refTo(hazard);
+  const ref = asRef(hazard.object);
   return `${hazard.code} ${groupKind(ref)} ${keyOf(ref)}`;
 }
 
 function findingOf(hazard: Hazard): AuditFinding {
   const { code, message, remedy, confidence = "certain", related = [], safeguards = [] } = hazard;
   const preventable = safeguards.length > 0;
-  return { code, severity: SEVERITIES[code], object: refTo(hazard), message, remedy, confidence, related, preventable };
+  return { code, severity: SEVERITIES[code], object: asRef(hazard.object), message, remedy, confidence, related, preventable };
 }
 
 function bearsOn(hazard: Hazard, namespace: string): boolean {
-  const isThere = (ref: Ref) => (isNamespace(ref) ? ref.name : ref.namespace) === namespace;
-  return [refTo(hazard), ...(hazard.related ?? [])].some(isThere) || (hazard.reaches?.(namespace) ?? false);
+  const isThere = (ref: Ref) => homeNamespace(ref) === namespace;
+  return [asRef(hazard.object), ...(hazard.related ?? [])].some(isThere) || (hazard.reaches?.(namespace) ?? false);
 }
 
 function isAccepted({ object, code }: Hazard): boolean {

@@ -1,8 +1,8 @@
-import { NAME_LABEL } from "../../graph/rules.ts";
 import { createHash } from "node:crypto";
 import type { FindingCode } from "../../graph/hazards/codes.ts";
 import type { Hazard } from "../../graph/hazards/hazard.ts";
 import { append } from "../../model/graph.ts";
+import { NAMESPACE_NAME_LABEL } from "../../model/kinds.ts";
 import { groupKind, keyOf, type Ref } from "../../model/object.ts";
 import { DELETION_RULE, type DependentSpec, type RuleSpec } from "../../model/rules/spec.ts";
 
@@ -41,7 +41,7 @@ function ruleFor(targets: Ref[], dependent: DependentSpec): Suggestion["rule"] {
   const { apiVersion, kind, namespace, name } = targets[0]!;
   const values = targets.map((target) => target.namespace ?? target.name);
   const scope = namespace
-    ? { names: [name], namespaceSelector: { matchExpressions: [{ key: NAME_LABEL, operator: "In" as const, values }] } }
+    ? { names: [name], namespaceSelector: { matchExpressions: [{ key: NAMESPACE_NAME_LABEL, operator: "In" as const, values }] } }
     : { names: values };
   const spec = { target: { apiVersion, kind, ...scope }, dependents: [dependent] };
   // A later suggestion for other objects must not replace this one, so the name follows from all that the rule says.

@@ -5,7 +5,7 @@ import type { CauseCode } from "../../graph/codes.ts";
 import { terminatingNamespace } from "../../graph/timing.ts";
 import { writeHolds } from "../../graph/writes.ts";
 import type { Graph } from "../../model/graph.ts";
-import { isNamespace } from "../../model/kinds.ts";
+import { homeNamespace, isNamespace } from "../../model/kinds.ts";
 import { describe, identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { sweptFrom } from "../../model/ownership.ts";
 import { volumesDestroyedWith, withDataRetained } from "./data.ts";
@@ -71,7 +71,7 @@ export function planFix(graph: Graph, refs: readonly Ref[], options: FixOptions 
   const { afterRepair } = options;
   const isChosen = (cause: CauseCode, culprit: Ref) =>
     (options.cause ?? cause) === cause && identify(options.culprit ?? culprit) === identify(culprit);
-  const homes = new Set(refs.map((ref) => (isNamespace(ref) ? ref.name : ref.namespace)));
+  const homes = new Set(refs.map(homeNamespace));
   const recreated = [...homes].flatMap((name) => recreatedNamespace(graph, name) ?? []);
   const targets =
     (recreated.length === 0 && options.targets) || why(graph, withRecreated(graph, refs, recreated)).targets;

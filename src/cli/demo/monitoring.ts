@@ -1,4 +1,5 @@
 import agent from "../../../examples/monitoring-agent/agent.yaml";
+import { RBAC } from "../../model/rbac.ts";
 
 export const OPERATOR = "monitoring-agent-operator";
 /** The arguments that make this program run the example operator. */
@@ -8,7 +9,6 @@ export const RUN_OPERATOR = ["demo", "--as-example-operator"];
 export function monitoringIn(namespace: string, node: string): string {
   const labels = { app: OPERATOR, node };
   const metadata = { namespace, name: OPERATOR };
-  const RBAC = "rbac.authorization.k8s.io";
   const spec = {
     serviceAccountName: OPERATOR,
     nodeName: node,

@@ -2,8 +2,8 @@ import type { WhyCause, WhyTarget } from "../../analysis/why/index.ts";
 import { hasRepair, planFix } from "../../change/fix/plan.ts";
 import { argumentsFor } from "../../graph/commands.ts";
 import type { Graph } from "../../model/graph.ts";
-import { describe, identify } from "../../model/object.ts";
-import { sample, shellCommand } from "../../model/words.ts";
+import { describeSome, identify } from "../../model/object.ts";
+import { shellCommand } from "../../model/words.ts";
 import { spellCulprit } from "../targets/culprit.ts";
 
 /** With more different costs than this, the command that is offered only shows its steps. */
@@ -35,7 +35,7 @@ export function fixOffer(graph: Graph, target: WhyTarget, cause: WhyCause, progr
   if (steps.length === 0) return { lines: [], isForced };
   const costs = new Set(steps.map(({ summary, cost }) => (cost === "nothing" ? summary : `${summary}. Cost: ${cost}`)));
   if (costs.size > MAX_COSTS) return preview;
-  const volumes = sample(plan.dataLoss.map(describe), 3);
+  const volumes = describeSome(plan.dataLoss, 3);
   const loss = volumes ? [`When the deletion finishes, the data on ${volumes} is destroyed.`] : [];
   return { lines: [...loss, `${command} --apply${isForced ? " --force" : ""}`, ...costs], isForced };
 }

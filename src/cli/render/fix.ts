@@ -1,11 +1,11 @@
 import type { WhyTarget } from "../../analysis/why/index.ts";
 import type { RepairStop } from "../../change/fix/plan.ts";
 import type { FixReport, StepReport } from "../../change/fix/report.ts";
-import { argumentsFor } from "../../graph/commands.ts";
 import type { Graph } from "../../model/graph.ts";
-import { describe, type Ref } from "../../model/object.ts";
-import { count, sample } from "../../model/words.ts";
+import { describeSome } from "../../model/object.ts";
+import { count } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
+import { nameOf, withCommand } from "./text.ts";
 
 type Stream = NodeJS.WriteStream;
 
@@ -14,12 +14,6 @@ const MAX_COMMANDS = 6;
 const MAX_CAUSES = 5;
 const LABEL = 9;
 
-const nameOf = (graph: Graph, ref: Ref) => argumentsFor(graph, ref)[0] + (ref.namespace ? ` in ${ref.namespace}` : "");
-const namesOf = (refs: Ref[]) => sample(refs.slice(0, 3).map(describe), 2, refs.length);
-
-/** A command gets a line of its own, to be copied whole. */
-const withCommand = (text: string) => text.split(/(?<=:) (?=kubectl )/);
-
 function rows(label: string, lines: string[], stream: Stream): string[] {
   return lines.map((line, i) => `   ${paint("cyan", (i === 0 ? label : "").padEnd(LABEL), stream)}${printable(line)}`);
 }
@@ -27,7 +21,7 @@ function rows(label: string, lines: string[], stream: Stream): string[] {
 /** What holds the objects, the steps that are still to take, and where `fix` stops. */
 export function renderPlan(graph: Graph, report: FixReport, stream: Stream = process.stdout): string {
   const steps = report.steps.filter(({ status }) => status === "planned");
-  const loss = `When the deletion finishes, the data on ${namesOf(report.dataLoss)} is destroyed, by its reclaim policy.`;
+  const loss = `When the deletion finishes, the data on ${describeSome(report.dataLoss)} is destroyed, by its reclaim policy.`;
   return [
     report.targets.flatMap((target) => state(graph, target, stream)),
     ...steps.map((step, i) => stepLines(graph, step, i + 1, stream)),
@@ -49,7 +43,7 @@ function state(graph: Graph, { object, state: now, stuck, causes, notes = [] }: 
         unknown: "could not be read",
       }[now];
   const lines = causes.slice(0, MAX_CAUSES).map(({ held, summary, confidence }) => {
-    const who = held.length === 1 && held[0]!.uid === object.uid ? "" : `${namesOf(held)}: `;
+    const who = held.length === 1 && held[0]!.uid === object.uid ? "" : `${describeSome(held)}: `;
     return `${who}${summary}${stuck && confidence === "likely" ? " (likely)" : ""}`;
   });
   if (causes.length > MAX_CAUSES) lines.push(`and ${count(causes.length - MAX_CAUSES, "more cause")}`);
@@ -79,7 +73,7 @@ function stepLines(graph: Graph, step: StepReport, number: number, stream: Strea
 
 function stopLines({ objects, reason, remedy }: RepairStop, stream: Stream): string[] {
   return [
-    paint("bold", `Stops at ${namesOf(objects)}, even with --force`, stream),
+    paint("bold", `Stops at ${describeSome(objects)}, even with --force`, stream),
     ...rows("Because", [reason], stream),
     ...rows("Do this", withCommand(remedy), stream),
   ];

@@ -1,7 +1,7 @@
 import { isOurKind, type MarkedObject, type Survey } from "../../install/uninstall/survey.ts";
+import { POLICY } from "../../model/admission.ts";
 import { isAbandoned } from "../../model/mirror.ts";
-import { describe, isTerminating, type KubeObject } from "../../model/object.ts";
-import { POLICY } from "../../model/rules/policy.ts";
+import { describe, describeSome, isTerminating, type KubeObject } from "../../model/object.ts";
 import { count, duration, sample } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
 
@@ -33,11 +33,11 @@ export function renderPlan(survey: Survey, stopped: readonly KubeObject[], delet
   const marked = usersObjects(survey);
   const finalizers = [...new Set(marked.flatMap((one) => one.finalizers))].toSorted();
   const steps: [readonly unknown[], string][] = [
-    [stopped, `stop the operator: ${sample(stopped.map(describe), 10)}`],
+    [stopped, `stop the operator: ${describeSome(stopped, 10)}`],
     [rules, `delete ${count(rules.length, "DeletionRule")}: ${names(rules)}`],
     [mirrors, `delete ${count(mirrors.length, "Mirror")}, and keep every copy: ${names(mirrors)}`],
     [abandoned, `leave our finalizers on the hub that was abandoned by: ${names(abandoned)}`],
-    [owned, `keep what those own, by removing the ownerReference: ${sample(owned.map(describe), 10)}`],
+    [owned, `keep what those own, by removing the ownerReference: ${describeSome(owned, 10)}`],
     [survey.policies, `delete ${count(policies.length, "admission policy", "admission policies")}, with bindings`],
     [marked, `take our finalizers off ${count(marked.length, "object")}: ${sample(finalizers, 10)}`],
     [deleted, `delete ${count(deleted.length, "object")} of the installation:`],

@@ -1,6 +1,5 @@
 import type { WhyCause, WhyReport, WhyTarget } from "../../analysis/why/index.ts";
 import { CAUSE_CODES, isFault, type CauseCode } from "../../graph/codes.ts";
-import { argumentsFor } from "../../graph/commands.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { resourceName } from "../../model/kinds.ts";
 import { finalizerManagers, groupKind, identify, keyOf, type Ref } from "../../model/object.ts";
@@ -9,6 +8,7 @@ import { paint, printable } from "../terminal.ts";
 import { fixOffer } from "./fix-offer.ts";
 import { undoOffer } from "./undo-offer.ts";
 import type { Picture } from "./picture.ts";
+import { nameOf, withCommand } from "./text.ts";
 
 // What fits on a screen. The JSON has everything.
 const IN_FULL = 3;
@@ -93,11 +93,6 @@ function likeness({ object, state, causes, notes }: WhyTarget): string {
   return JSON.stringify([groupKind(object), state, ways, notes]);
 }
 
-/** As kubectl prints an object, with its namespace where the reader would not assume it. */
-function nameOf(graph: Graph, ref: Ref, home?: string): string {
-  return argumentsFor(graph, ref)[0] + (ref.namespace && ref.namespace !== home ? ` in ${ref.namespace}` : "");
-}
-
 /** `14 queues.example.com (orders, refunds and 12 more)`. */
 function namesOf(graph: Graph, refs: Ref[], home?: string): string {
   const first = refs[0]!;
@@ -158,8 +153,6 @@ function rows(label: string, lines: string[]): string[] {
 
 function advice(graph: Graph, target: WhyTarget, cause: WhyCause, program: string): string[] {
   const { evidence, remedy, forcing, otherCulprits, summary } = cause;
-  // A command gets a line of its own, to be copied whole.
-  const withCommand = (text: string) => text.split(/(?<=:) (?=kubectl )/);
   const offer = fixOffer(graph, target, cause, program);
   const lines = [
     ...rows("Evidence", evidence.filter((line) => line !== summary).slice(0, MAX_EVIDENCE)),

@@ -2,6 +2,7 @@ import { append, type Graph } from "../../model/graph.ts";
 import { perGraph } from "../../model/memo.ts";
 import { defineKind, describe, keyOf, type Stored } from "../../model/object.ts";
 import { duration } from "../../model/words.ts";
+import { since } from "../timing.ts";
 
 interface LeaseShape {
   spec?: { holderIdentity?: string; renewTime?: string; leaseDurationSeconds?: number };
@@ -33,16 +34,12 @@ export function managersOf(lease: Lease): string[] {
   return (lease.metadata.managedFields ?? []).flatMap(({ manager }) => manager ?? []);
 }
 
-function idleFor(graph: Graph, lease: Lease): number {
-  return Date.parse(graph.snapshot.takenAt) - Date.parse(lease.spec?.renewTime ?? "");
-}
-
 /** Whether the Lease is still held. An extra minute allows for clocks that differ, and for the time that a scan takes. */
 export function isRenewed(graph: Graph, lease: Lease): boolean {
-  return idleFor(graph, lease) < ((lease.spec?.leaseDurationSeconds ?? 15) + 60) * 1000;
+  return since(graph, lease.spec?.renewTime) < ((lease.spec?.leaseDurationSeconds ?? 15) + 60) * 1000;
 }
 
 export function describeLease(graph: Graph, lease: Lease): string {
-  const idle = idleFor(graph, lease);
+  const idle = since(graph, lease.spec?.renewTime);
   return `${describe(lease)} ${Number.isNaN(idle) ? "has never been renewed" : `was last renewed ${duration(idle)} ago`}`;
 }

@@ -1,5 +1,5 @@
 // What a controller has said about an object: in conditions, other status fields, Warning Events and log lines.
-import { conditionOf, conditionsOf, formatCondition, type Condition } from "../../model/conditions.ts";
+import { conditionsOf, formatCondition, type Condition } from "../../model/conditions.ts";
 import { ABOUT_DELETION, ABOUT_FAILURE, ABOUT_OBSTACLE, ABOUT_WAITING, messagesIn } from "../../model/conventions.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { isBuiltIn } from "../../model/kinds.ts";
@@ -35,11 +35,6 @@ export function lastWordsOn(graph: Graph, object: KubeObject): string[] {
 /** Whether a report says that the controller waits, and names no failure. A Warning's reason often starts with `Failed`. */
 export function isOnlyWaiting(report: string): boolean {
   return ABOUT_WAITING.test(report) && !ABOUT_FAILURE.test(report.replace(/^Event \w+: /, ""));
-}
-
-/** Whether the controller says that the object has all that it needs. */
-export function isReportedReady(object: KubeObject): boolean {
-  return conditionOf(object, "Ready")?.status === "True";
 }
 
 const reportsByUid = perKey<Report[]>();

@@ -1,8 +1,7 @@
 import { cyclesIn } from "../../model/cycles.ts";
 import type { Graph } from "../../model/graph.ts";
-import { describe, refOf, type KubeObject } from "../../model/object.ts";
+import { describeSome, refOf, type KubeObject } from "../../model/object.ts";
 import { blockingDependents } from "../../model/ownership.ts";
-import { sample } from "../../model/words.ts";
 import { unblocking } from "../sources/garbage-collector.ts";
 import type { Hazard } from "./hazard.ts";
 import { referencesIn } from "./owner-references.ts";
@@ -24,7 +23,7 @@ export function* ownerCycle(graph: Graph): Generator<Hazard> {
       message:
         others.length === 0
           ? "it is its own owner, with blockOwnerDeletion, so a foreground delete waits for ever"
-          : `it and ${sample(others.map(describe))} own each other with blockOwnerDeletion, so foreground deletes of them can wait for each other for ever`,
+          : `it and ${describeSome(others)} own each other with blockOwnerDeletion, so foreground deletes of them can wait for each other for ever`,
       remedy: unblocking(graph, object, owner).remedy,
     };
   }

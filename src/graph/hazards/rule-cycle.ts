@@ -1,6 +1,6 @@
 import { cyclesIn } from "../../model/cycles.ts";
 import { append, type Graph } from "../../model/graph.ts";
-import { describe, groupKind, refOf } from "../../model/object.ts";
+import { describeSome, groupKind, refOf } from "../../model/object.ts";
 import type { DependentEntry } from "../../model/rules/rule.ts";
 import { labelOf } from "../../model/selector.ts";
 import { sample } from "../../model/words.ts";
@@ -29,7 +29,7 @@ export function* ruleCycle(graph: Graph): Generator<Hazard> {
       object: first.object,
       related: others.map(({ object }) => refOf(object)),
       confidence: "likely",
-      message: `it and ${sample(others.map(({ object }) => describe(object)))} make ${sample([...new Set(members.map(({ rule }) => rule.target.kind))])} wait for each other, so objects that point at each other can never be deleted`,
+      message: `it and ${describeSome(others.map(({ object }) => object))} make ${sample([...new Set(members.map(({ rule }) => rule.target.kind))])} wait for each other, so objects that point at each other can never be deleted`,
       remedy: "Decide which kind goes first, and take out the entry by which it waits for the other.",
     };
   }

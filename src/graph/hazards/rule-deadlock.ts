@@ -4,7 +4,7 @@ import type { Graph } from "../../model/graph.ts";
 import { isCrd, isNamespace } from "../../model/kinds.ts";
 import { RELEASE } from "../../model/marks.ts";
 import { perGraph } from "../../model/memo.ts";
-import { describe, groupKind, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
+import { describe, describeSome, groupKind, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import { matches } from "../../model/rules/clause.ts";
 import { covers, isReleased } from "../../model/rules/coverage.ts";
 import { entryQueries } from "../../model/rules/dependents.ts";
@@ -77,7 +77,7 @@ export function* ruleDeadlock(graph: Graph): Generator<Hazard> {
       object,
       related: [...rules.map((one) => one.object), ...others].map(refOf),
       likeness: names.join(),
-      message: `it and ${sample(others.map(describe))} wait for each other under DeletionRule ${sample(names)}, so none of them can be deleted`,
+      message: `it and ${describeSome(others)} wait for each other under DeletionRule ${sample(names)}, so none of them can be deleted`,
       remedy: `Change ${describe(source)}, or the fields that it matches, so that one side does not wait. To let this one go first: ${kubectl(graph, "annotate", object, `${RELEASE}=${rule.name}`)}`,
     };
   }

@@ -1,8 +1,8 @@
 import type { Sender } from "../../model/admission-match.ts";
 import { backendOf, gatesFor, gatesIn, isDeadGate, releasingWrites, type Gate } from "../../model/admission.ts";
 import { append, groupBy, type Graph } from "../../model/graph.ts";
-import { isNamespace } from "../../model/kinds.ts";
-import { describeSome, type KubeObject } from "../../model/object.ts";
+import { homeNamespace } from "../../model/kinds.ts";
+import { describeSome, refOf, type KubeObject } from "../../model/object.ts";
 import { sweptFrom } from "../../model/ownership.ts";
 import { selects } from "../../model/selector.ts";
 import { sample } from "../../model/words.ts";
@@ -73,7 +73,7 @@ export function* deadWebhooks(graph: Graph): Generator<Hazard> {
       related,
       confidence: confidenceOf(webhooks.some((webhook) => !webhook.conditional && checked.has(webhook))),
       reaches: (namespace) =>
-        objects.some((one) => (isNamespace(one) ? one.metadata.name : one.metadata.namespace) === namespace),
+        objects.some((one) => homeNamespace(refOf(one)) === namespace),
       message: `it fails closed (${namesOfWebhooks(webhooks)}) and ${describeBackend(graph, backendOf(graph, service!))}, so ${effect}`,
       remedy,
     };

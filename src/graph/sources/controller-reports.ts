@@ -3,6 +3,7 @@ import { isBuiltIn, isNamespace } from "../../model/kinds.ts";
 import { perKey } from "../../model/memo.ts";
 import { describe, isTerminating, type KubeObject } from "../../model/object.ts";
 import { pluralOf } from "../../model/rbac.ts";
+import { isReady } from "../../model/workloads.ts";
 import { kubectl } from "../commands.ts";
 import { controllerDown } from "../controllers/down.ts";
 import { controllerOf, type Controller } from "../controllers/find.ts";
@@ -12,7 +13,7 @@ import { currentReport } from "../evidence/cleanup-reports.ts";
 import { dependencyMissing, waitForUsers } from "../evidence/dependencies.ts";
 import { mentionedIn } from "../evidence/mentions.ts";
 import { refusalIn } from "../evidence/refusals.ts";
-import { errorsReportedOn, isOnlyWaiting, isReportedReady, remarksOn } from "../evidence/reports.ts";
+import { errorsReportedOn, isOnlyWaiting, remarksOn } from "../evidence/reports.ts";
 import { labelledWith, namersOf } from "../evidence/ties.ts";
 import { removerOf } from "../finalizers.ts";
 import { confidenceOf, quote, type Problem } from "../problem.ts";
@@ -40,7 +41,7 @@ export const controllerReports: Source = {
 
 /** A controller that cannot find an object while it runs a resource will likely not find that object in its cleanup either. */
 function lackedAlready(graph: Graph, object: KubeObject): Hold[] {
-  if (isBuiltIn(object) || isReportedReady(object)) return [];
+  if (isBuiltIn(object) || isReady(object)) return [];
   const problems = errorsReportedOn(graph, object).flatMap((error) => dependencyReported(graph, object, error) ?? []);
   const proven = problems.find(({ confidence }) => confidence === "certain");
   return proven ? [lacks({ ...proven, confidence: "likely" })] : [];

@@ -11,11 +11,11 @@ import {
   type KubeObject,
   type Ref,
 } from "../../model/object.ts";
+import { isReady } from "../../model/workloads.ts";
 import { DELETE_IN_ORDER } from "../controllers/needs.ts";
 import { lacks, needs, remark, type Lacks, type Needs, type Source } from "../edges.ts";
 import { dependencyMissing } from "../evidence/dependencies.ts";
 import { inputsOf, type Reference } from "../evidence/mentions.ts";
-import { isReportedReady } from "../evidence/reports.ts";
 import { departingChildren } from "../evidence/ties.ts";
 import { aboutFinalizer, isGuard } from "../finalizers.ts";
 import type { Problem } from "../problem.ts";
@@ -115,6 +115,6 @@ function missing(graph: Graph, object: KubeObject, finalizer: string, dependenci
   // Many cleanups do without the rest of what a spec names. Only an operator's own kinds are likely to matter.
   const isOwnKind = ({ ref, via, explicit }: Dependency) =>
     explicit && !via && isSameProduct(groupOf(ref.apiVersion), groupOf(object.apiVersion));
-  const needed = isReportedReady(object) || aboutFinalizer(graph, object, finalizer) ? undefined : lost.find(isOwnKind);
+  const needed = isReady(object) || aboutFinalizer(graph, object, finalizer) ? undefined : lost.find(isOwnKind);
   return [needed ? lacks(problemOf(needed)) : remark(problemOf(lost[0]!))];
 }

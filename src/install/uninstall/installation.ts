@@ -5,11 +5,11 @@ import { waitUntilGone } from "../../kube/wait.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { CRD, type Unread } from "../../model/kinds.ts";
 import { FIELD_MANAGER } from "../../model/marks.ts";
-import { describe, groupKind, refOf, type Kind, type KubeObject } from "../../model/object.ts";
+import { describe, describeSome, groupKind, refOf, type Kind, type KubeObject } from "../../model/object.ts";
+import { RBAC } from "../../model/rbac.ts";
 import { isFinished, POD } from "../../model/volumes.ts";
-import { sample } from "../../model/words.ts";
-import { DEPLOYMENT } from "../../model/workloads.ts";
-import { OPERATOR, OPERATOR_LABELS, RBAC } from "../manifests.ts";
+import { DEPLOYMENT, JOB, SERVICE_ACCOUNT } from "../../model/workloads.ts";
+import { OPERATOR, OPERATOR_LABELS } from "../manifests.ts";
 import { deleteAnyVersion } from "./steps.ts";
 import { reasonOf } from "./survey.ts";
 
@@ -35,12 +35,12 @@ const INSTALLED_KINDS: ({ kind: Kind } & Partial<ReturnType<typeof labelled>>)[]
     kind: LEASE,
     isOurs: (lease) => hasShardName(lease) && lease.metadata.managedFields?.[0]?.manager === FIELD_MANAGER,
   },
-  { kind: { apiVersion: "batch/v1", kind: "Job" }, ...labelled(hasFixedName) },
+  { kind: JOB, ...labelled(hasFixedName) },
   ...["RoleBinding", "Role", "ClusterRoleBinding", "ClusterRole"].map((kind) => ({
     kind: { apiVersion: `${RBAC}/v1`, kind },
     ...labelled(hasFixedName),
   })),
-  { kind: { apiVersion: "v1", kind: "ServiceAccount" }, ...labelled(hasFixedName) },
+  { kind: SERVICE_ACCOUNT, ...labelled(hasFixedName) },
 ];
 
 const WAIT_MS = 60_000;
@@ -98,6 +98,6 @@ export async function removeInstallation(client: Client, objects: readonly KubeO
   if (left.length === 0) return;
   throw new LastritesError(
     "StillThere",
-    `deleted, but still there: ${sample(left.map(describe), 5)}. Ask "lastrites why"`,
+    `deleted, but still there: ${describeSome(left, 5)}. Ask "lastrites why"`,
   );
 }

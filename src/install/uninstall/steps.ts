@@ -5,7 +5,7 @@ import { guardedDelete } from "../../kube/delete.ts";
 import { editFinalizers } from "../../kube/finalizers.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { MIRROR } from "../../model/mirror.ts";
-import { describe, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
+import { describe, describeSome, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import { satisfies } from "../../model/satisfies.ts";
 import { count, sample } from "../../model/words.ts";
 import { stageOf, type FinalizerStage } from "./leftovers.ts";
@@ -110,7 +110,7 @@ function removeOurOwnerReferences(client: Client, object: KubeObject): Promise<u
 
 function unfinishedError({ rules, mirrors, policies, marked, unread }: Survey, failures: string[]): LastritesError {
   const returning = marked.filter(({ object }) => !isOurKind(object)).map(({ object }) => describe(object));
-  const staying = sample([...rules, ...mirrors, ...policies].map(describe), 3);
+  const staying = describeSome([...rules, ...mirrors, ...policies], 3);
   const causes = [
     ...failures,
     ...unread.filter(({ vital }) => vital).map(({ resource, reason }) => `${resource} cannot be read: ${reason}`),

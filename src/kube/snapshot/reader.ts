@@ -3,7 +3,7 @@ import { groupKind, type KubeObject } from "../../model/object.ts";
 import type { Client } from "../client.ts";
 import { ApiError, hasStatus } from "../errors.ts";
 import { readPages, type ListPage } from "../paging.ts";
-import { collectionPath, named, type Query } from "../url.ts";
+import { collectionPath, metadataAs, named, type Query } from "../url.ts";
 
 export interface ListRequest {
   namespace?: string;
@@ -22,8 +22,7 @@ interface Page extends ListPage {
   rows?: { cells: unknown[]; object: KubeObject }[] | null;
 }
 
-const as = (kind: string) => `application/json;as=${kind};g=meta.k8s.io;v=v1,application/json`;
-const ACCEPT = { metadata: as("PartialObjectMetadataList"), typed: as("Table"), full: "application/json" };
+const ACCEPT = { metadata: metadataAs("PartialObjectMetadataList"), typed: metadataAs("Table"), full: "application/json" };
 const PAGE_SIZE = { metadata: 5000, typed: 5000, full: 1000 };
 
 /** Lists a kind, passing each object through `map` as it arrives, so that only a page is ever held whole. */

@@ -1,5 +1,5 @@
 import { inventoryEntries } from "../../model/conventions.ts";
-import { isBuiltIn, isNamespace, type ApiResource } from "../../model/kinds.ts";
+import { homeNamespace, isBuiltIn, isNamespace, type ApiResource } from "../../model/kinds.ts";
 import {
   groupKind,
   hasFinalizer,
@@ -42,7 +42,7 @@ const BUILT_IN = new Set([
 ]);
 
 export function namespacesOf(focus: readonly Ref[]): Set<string> {
-  return new Set(focus.flatMap((ref) => (isNamespace(ref) ? ref.name : (ref.namespace ?? []))));
+  return new Set(focus.flatMap((ref) => homeNamespace(ref) ?? []));
 }
 
 /**

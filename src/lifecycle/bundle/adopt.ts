@@ -1,7 +1,7 @@
 // Finds the objects that an older tool marked as its own, for `--adopt-selector`.
 import { LastritesError } from "../../model/errors.ts";
 import { isAutoCreated, resourceName, type ApiResource } from "../../model/kinds.ts";
-import { groupKind, refOf, type KubeObject } from "../../model/object.ts";
+import { controllerReference, groupKind, refOf, type KubeObject } from "../../model/object.ts";
 import { labelOf, parseSelector, requiresMark, selectsByMark } from "../../model/selector.ts";
 import { isParent, PART_OF, type Inventory } from "./applyset.ts";
 import type { SyncContext } from "./context.ts";
@@ -36,7 +36,7 @@ export function matcherFor(text: string): (object: KubeObject) => boolean {
 
 /** Marks get copied to what controllers create, and an object of another bundle is that bundle's to delete. */
 function mayAdopt(object: KubeObject): boolean {
-  if (object.metadata.ownerReferences?.some(({ controller }) => controller)) return false;
+  if (controllerReference(object)) return false;
   // Kubernetes copies a Service's labels to its Endpoints, and sets no owner.
   if (groupKind(object) === "Endpoints" || isAutoCreated(refOf(object))) return false;
   return !isParent(object) && labelOf(object.metadata.labels, PART_OF) === undefined;

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { LastritesError } from "../../model/errors.ts";
 import { groupBy } from "../../model/graph.ts";
 import { isAutoCreated, isBuiltIn, isContainer } from "../../model/kinds.ts";
-import { describe, groupKind, groupOf, type Kind, type KubeObject } from "../../model/object.ts";
+import { describe, describeSome, groupKind, groupOf, type Kind, type KubeObject } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
 import { MANAGER } from "./applyset.ts";
 import { isAsJudged } from "./compare.ts";
@@ -53,7 +53,7 @@ export async function applyAll(sync: SyncContext, items: ShippedItem[], beforeWa
     const failed = wave.filter(({ entry }) => entry.status === "failed");
     const [first] = failed;
     if (!first) continue;
-    const names = sample(failed.map(({ ref }) => describe(ref)));
+    const names = describeSome(failed.map(({ ref }) => ref));
     const detail = `${first.origin}: ${first.entry.reason}`;
     throw new LastritesError("ApplyFailed", `could not apply ${names}, so nothing was deleted\n${detail}`);
   }

@@ -1,10 +1,11 @@
 // The labels and annotations that tie a child to its owner, and that show from metadata alone whether it has drifted.
-import { APPLIED, childIdentity, CONTROLLER, digest } from "../../model/child-marks.ts";
+import { APPLIED, childIdentity, CONTROLLER } from "../../model/child-marks.ts";
+import { shortDigest } from "../../model/digest.ts";
 import { OWNER_UID } from "../../model/marks.ts";
 import { type KubeObject, type OwnerReference, type Ref } from "../../model/object.ts";
 import { isLabelValue } from "../../model/selector.ts";
 
-export { APPLIED, CONTROLLER, digest };
+export { APPLIED, CONTROLLER };
 
 /** An owner, and the controller that manages its children. */
 export interface ManagedOwner {
@@ -19,7 +20,7 @@ export type ChildRef = Pick<Ref, "apiVersion" | "kind" | "namespace" | "name">;
 export function controllerId(name: string): string {
   if (name && isLabelValue(name)) return name;
   const readable = name.replace(/[^A-Za-z0-9]+/g, "-").replace(/^-/, "");
-  return `${readable.slice(0, 46)}${digest(name)}`;
+  return `${readable.slice(0, 46)}${shortDigest(name)}`;
 }
 
 /** Whether a child in this namespace cannot have an ownerReference to the owner. */
@@ -52,7 +53,7 @@ function appliedBy(controller: string, child: KubeObject) {
 
 /** A digest of the fields that the controller owns. Editing or removing such a field takes it from the controller. */
 export function fieldsDigest(controller: string, child: KubeObject): string {
-  return digest(appliedBy(controller, child)?.fieldsV1 ?? null);
+  return shortDigest(appliedBy(controller, child)?.fieldsV1 ?? null);
 }
 
 export function hasDrifted(controller: string, child: KubeObject): boolean {

@@ -1,3 +1,4 @@
+import { shortDigest } from "../../model/digest.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { isCrd, isNamespace, isSecret } from "../../model/kinds.ts";
 import { OWNER } from "../../model/marks.ts";
@@ -9,7 +10,7 @@ import {
   type Manifest,
   type OwnerReference,
 } from "../../model/object.ts";
-import { digest, isFar, labelsFor, APPLIED, type ChildRef, type ManagedOwner } from "./marks.ts";
+import { isFar, labelsFor, APPLIED, type ChildRef, type ManagedOwner } from "./marks.ts";
 import { childKindOf, type ChildKind } from "./child-kinds.ts";
 
 /** A child as it should be. */
@@ -86,7 +87,7 @@ export function wantedChild(managed: ManagedOwner, given: Manifest, namespaced: 
     ownerReferences: references.length > 0 ? references : undefined,
   };
   const manifest = { ...given, ...(isSecret(ref) && asData(given)), status: undefined, metadata };
-  return { ref, childKind: childKindOf(owner, ref), manifest, digest: digest(manifest) };
+  return { ref, childKind: childKindOf(owner, ref), manifest, digest: shortDigest(manifest) };
 }
 
 /** Encodes `stringData` as `data`. The server would not record us as the owner of those fields, which would hide drift. */

@@ -1,5 +1,6 @@
 import { hasStatus } from "../../kube/errors.ts";
 import { messageOf } from "../../model/errors.ts";
+import { CONFIG_MAP } from "../../model/kinds.ts";
 import { copyKindOf, type MirrorRecord } from "../../model/mirror.ts";
 import { CLAIM_PREFIX, HUB_LABEL, NAME_LABEL } from "../../model/mirror/marks.ts";
 import { describe, groupKind, keyOf, type Kind } from "../../model/object.ts";
@@ -7,7 +8,6 @@ import { count } from "../../model/words.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import type { MirrorOptions } from "./options.ts";
 import { listLabelled } from "./prune.ts";
-import { CONFIG_MAP } from "./record.ts";
 
 /** The most objects of each list that are named, so that both lists fit in a ConfigMap. The labels find the rest. */
 const MAX_LISTED = 1000;

@@ -3,8 +3,9 @@ import pLimit from "p-limit";
 import type { Client } from "../../kube/client.ts";
 import { guardedDelete } from "../../kube/delete.ts";
 import { LastritesError } from "../../model/errors.ts";
+import { CONFIG_MAP } from "../../model/kinds.ts";
 import type { MirrorRecord } from "../../model/mirror.ts";
-import { defineKind, groupKind, keyOf, type Kind } from "../../model/object.ts";
+import { groupKind, keyOf, type Kind } from "../../model/object.ts";
 import type { MirrorStore } from "./options.ts";
 
 /** A store's record, changed one write at a time and only when it differs. */
@@ -47,8 +48,6 @@ export class OpenRecord {
     throw new LastritesError("Superseded", "the mirror's record has been replaced");
   }
 }
-
-export const CONFIG_MAP = defineKind<{ data?: Record<string, string> }>("v1", "ConfigMap");
 
 /** The default store, for a mirror that is declared in code and has no Mirror object. */
 export function configMapStore(client: Client, mirror: string): MirrorStore {

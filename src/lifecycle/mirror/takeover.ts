@@ -3,9 +3,9 @@ import { isAddressable } from "../../kube/url.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { isSecret } from "../../model/kinds.ts";
 import { KEEP } from "../../model/marks.ts";
-import { controllerOf, matchesAdopt } from "../../model/mirror/adopt.ts";
+import { matchesAdopt } from "../../model/mirror/adopt.ts";
 import * as marks from "../../model/mirror/marks.ts";
-import { describe, hasFinalizer, type KubeObject } from "../../model/object.ts";
+import { controllerReference, describe, hasFinalizer, type KubeObject } from "../../model/object.ts";
 import { companionsIfKnown, retiredFinalizersOn, type SessionContext } from "./context.ts";
 import { patchMetadata, writing } from "./writer.ts";
 
@@ -24,7 +24,7 @@ export async function adoptCopy(context: SessionContext, source: KubeObject, loc
     const { metadata } = await writing(`adopt ${describe(local)}`, isSecret(local), marking);
     return { ...local, metadata };
   }
-  if (retiring && !controllerOf(local)) throw conflict(context, local);
+  if (retiring && !controllerReference(local)) throw conflict(context, local);
   return local;
 }
 
@@ -39,7 +39,7 @@ export async function adoptCompanions(context: SessionContext, source: KubeObjec
     const local = await member.get(ref, { signal });
     if (!local || marks.isKept(local) || marks.isMarked(local)) continue;
     if (marks.mayBeCompanion(local, mirror)) await claim(context, local);
-    else if (matchesAdopt(mirror.adopt, local) && !controllerOf(local)) throw conflict(context, local);
+    else if (matchesAdopt(mirror.adopt, local) && !controllerReference(local)) throw conflict(context, local);
   }
 }
 

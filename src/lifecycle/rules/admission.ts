@@ -1,16 +1,10 @@
 import { guardedDelete } from "../../kube/delete.ts";
 import { hasStatus } from "../../kube/errors.ts";
+import { POLICY, POLICY_BINDING, POLICY_KINDS } from "../../model/admission.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { satisfies } from "../../model/satisfies.ts";
-import type { Kind, KubeObject, OwnerReference } from "../../model/object.ts";
-import {
-  foreignExemption,
-  POLICY,
-  POLICY_BINDING,
-  policyName,
-  policyOf,
-  policyVersion,
-} from "../../model/rules/policy.ts";
+import { type Kind, type KubeObject, type OwnerReference } from "../../model/object.ts";
+import { foreignExemption, policyName, policyOf, policyVersion } from "../../model/rules/policy.ts";
 import type { Rule } from "../../model/rules/rule.ts";
 import { RULE_LABEL } from "../../model/rules/spec.ts";
 import { Unknown } from "../../model/rules/view.ts";
@@ -52,7 +46,7 @@ export class AdmissionPolicy {
       onChange: (before, after) => (after ?? before)?.metadata.name === this.#name && onChange(),
       onState: onChange,
     };
-    this.#watched = [POLICY, POLICY_BINDING].map((kind) =>
+    this.#watched = POLICY_KINDS.map((kind) =>
       this.#cluster.informers.subscribe(kind, { selector }, subscriber),
     );
   }
@@ -68,7 +62,7 @@ export class AdmissionPolicy {
   /** The metadata of the policy and of its binding, by a consistent read. */
   read(signal: AbortSignal): Promise<(KubeObject | undefined)[]> {
     const get = (kind: Kind) => this.#cluster.client.get({ ...kind, name: this.#name }, { metadataOnly: true, signal });
-    return Promise.all([POLICY, POLICY_BINDING].map(get));
+    return Promise.all(POLICY_KINDS.map(get));
   }
 
   /** True once the policy is in force, or not needed. False until its watch has synced. */
@@ -107,7 +101,7 @@ export class AdmissionPolicy {
 
   async remove(signal: AbortSignal): Promise<void> {
     const { client } = this.#cluster;
-    for (const kind of [POLICY_BINDING, POLICY]) {
+    for (const kind of POLICY_KINDS.toReversed()) {
       const object = await client
         .get({ ...kind, name: this.#name }, { metadataOnly: true, signal })
         .catch((error: unknown) => {
@@ -125,7 +119,7 @@ export class AdmissionPolicy {
     for (const subscription of this.#watched) subscription.close();
   }
 
-  async #checkNameIsFree(kind: typeof POLICY, signal: AbortSignal): Promise<void> {
+  async #checkNameIsFree(kind: Kind, signal: AbortSignal): Promise<void> {
     const found = await this.#cluster.client.get(
       { apiVersion: kind.apiVersion, kind: kind.kind, name: this.#name },
       { signal },

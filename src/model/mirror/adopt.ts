@@ -1,5 +1,5 @@
 // Which objects a Mirror's `adopt` takes over from an older agent.
-import { groupKind, type KubeObject } from "../object.ts";
+import { controllerReference, groupKind, type KubeObject } from "../object.ts";
 import { parsePath, valuesAt } from "../path.ts";
 import { requiresMark, selectsByMark, type LabelSelector } from "../selector.ts";
 
@@ -16,14 +16,10 @@ export function matchesAdopt(adopt: LabelSelector | undefined, object: KubeObjec
   return adopt !== undefined && requiresMark(adopt) && selectsByMark(adopt, object.metadata);
 }
 
-/** A controller often copies its own labels to what it creates, so such an object's marks prove nothing. */
-export function controllerOf({ metadata }: KubeObject) {
-  return metadata.ownerReferences?.find(({ controller }) => controller);
-}
-
 /** Why an object that the selector matches is still not adopted. */
 export function reasonNotToAdopt(object: KubeObject): string | undefined {
-  const controller = controllerOf(object);
+  // A controller often copies its own labels to what it creates, so such an object's marks prove nothing.
+  const controller = controllerReference(object);
   if (controller) return `${controller.kind} ${controller.name} controls it`;
   const takesClaims = valuesAt(object, CLAIMS_WHEN_DELETED).includes("Delete");
   const destroys = takesClaims ? "its claims and their volumes" : DESTROYS.get(groupKind(object));

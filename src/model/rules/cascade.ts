@@ -1,4 +1,5 @@
 // The limits on a `Cascade` entry: whoever creates a target must not be able to choose what the operator deletes.
+import { NAMESPACE_NAME_LABEL } from "../kinds.ts";
 import { groupKind, type Kind } from "../object.ts";
 import { EACH, parsePath, type Path } from "../path.ts";
 import type { LabelSelector } from "../selector.ts";
@@ -15,7 +16,7 @@ interface CascadeContext {
 
 /** Labels that Kubernetes fills in from an object's own name or uid. */
 const IDENTITY_LABELS: Record<string, string[]> = {
-  Namespace: ["kubernetes.io/metadata.name"],
+  Namespace: [NAMESPACE_NAME_LABEL],
   Node: ["kubernetes.io/hostname"],
   Pod: ["statefulset.kubernetes.io/pod-name"],
   "Job.batch": ["job-name", "controller-uid", "batch.kubernetes.io/job-name", "batch.kubernetes.io/controller-uid"],

@@ -7,12 +7,13 @@
 //     guard(rule, target, view)                         // guard.ts: the finalizers that a live object is about to get or lose
 //     refusal(rule, target, propagation)                // policy.ts: what admission answers
 //   }
+import { POLICY, POLICY_BINDING, POLICY_KINDS } from "../admission.ts";
 import { kindDefinedBy } from "../definitions.ts";
 import type { Graph } from "../graph.ts";
 import { CRD, isBuiltIn } from "../kinds.ts";
 import { groupKind, groupOf, type Kind } from "../object.ts";
 import type { RuleHistory } from "./in-force.ts";
-import { POLICY, POLICY_BINDING, policyName, policyVersion } from "./policy.ts";
+import { policyName, policyVersion } from "./policy.ts";
 import { compileRule, type Rule } from "./rule.ts";
 import { DELETION_RULE } from "./spec.ts";
 import { inferRecord, otherKinds, sourceOf, type StoredRule } from "./stored.ts";
@@ -63,8 +64,8 @@ export function viewOfGraph(rule: Rule, graph: Graph): View {
 function historyIn(graph: Graph, rule: Rule): RuleHistory | undefined {
   const object = graph.find({ ...DELETION_RULE, name: rule.name });
   if (!object) return undefined;
-  const policies = [POLICY, POLICY_BINDING].map((kind) => graph.find({ ...kind, name: policyName(rule) }));
-  const policiesRead = policies.every(Boolean) || [POLICY, POLICY_BINDING].every((kind) => graph.isComplete(kind));
+  const policies = POLICY_KINDS.map((kind) => graph.find({ ...kind, name: policyName(rule) }));
+  const policiesRead = policies.every(Boolean) || POLICY_KINDS.every((kind) => graph.isComplete(kind));
   const stored = object.status?.cascade;
   // Files that have neither a record nor the policies give nothing to check.
   if (!stored && !policiesRead && !rule.withdrawing) return undefined;

@@ -1,7 +1,7 @@
 // The verdict of a rule on a terminating target. rule.ts compiles a spec, view.ts is what a rule can see, guard.ts
 // decides the finalizers of live targets, in-force.ts when a Cascade may delete, and hold.ts has the wording.
 import { isOrphaning, keepMark } from "../marks.ts";
-import { describe, groupKind, hasFinalizer, isTerminating, type KubeObject, type Ref } from "../object.ts";
+import { describe, describeSome, groupKind, hasFinalizer, isTerminating, type KubeObject, type Ref } from "../object.ts";
 import { render } from "../template.ts";
 import { count, sample } from "../words.ts";
 import { matches, mayMatch } from "./clause.ts";
@@ -107,7 +107,7 @@ function judgeAwaited(rule: Rule, target: KubeObject, view: View): Hold | undefi
     else live.push(object);
   }
   if (doubt) return unknown(doubt, live);
-  const names = live.length > 3 ? `one of ${sample(live.map(describe))}` : live.map(describe).join(" or ");
+  const names = live.length > 3 ? `one of ${describeSome(live)}` : live.map(describe).join(" or ");
   return hold("AwaitingDeletion", `waits until ${names} is deleted`, live);
 }
 

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { POLICY, POLICY_BINDING } from "../admission.ts";
 import type { ApiResource } from "../kinds.ts";
 import { ORPHAN, orphansByDefault, RELEASE, type Propagation } from "../marks.ts";
 import { groupKind, groupOf, hasFinalizer, isTerminating, type KubeObject, type OwnerReference } from "../object.ts";
@@ -6,9 +7,6 @@ import { childAt, elementsOf } from "../path.ts";
 import { isReleased } from "./coverage.ts";
 import type { Rule } from "./rule.ts";
 import { RULE_LABEL } from "./spec.ts";
-
-export const POLICY = { apiVersion: "admissionregistration.k8s.io/v1", kind: "ValidatingAdmissionPolicy" };
-export const POLICY_BINDING = { ...POLICY, kind: "ValidatingAdmissionPolicyBinding" };
 
 export function policyName(rule: { name: string }): string {
   return `lastrites-${rule.name}`;

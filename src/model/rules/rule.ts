@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
+import { shortDigest } from "../digest.ts";
 import { LastritesError } from "../errors.ts";
 import { isNamespace, isSecret } from "../kinds.ts";
-import { groupKind, isRecord, type Kind, type KubeObject } from "../object.ts";
+import { groupKind, type Kind, type KubeObject } from "../object.ts";
 import type { Path } from "../path.ts";
 import { formatSelector, isEmptySelector, isLabelValue, isQualifiedName, type LabelSelector } from "../selector.ts";
 import {
@@ -202,7 +202,7 @@ function compileEntry(
   });
   const commonQueries = !clauses.some((clause) => namesOneTarget(clause, target.namespaced !== false));
   const shared = !alone || clauses.length > 1 || commonQueries;
-  const hash = hashOf([groupKind(kind), selector, matchAny, spec.when, spec.unless]);
+  const hash = shortDigest([groupKind(kind), selector, matchAny, spec.when, spec.unless]);
   return { ...kind, hash, selector, condition: compileCondition(spec, kind), onDelete, clauses, shared, commonQueries };
 }
 
@@ -210,13 +210,6 @@ function compileCondition(spec: Pick<TargetScope, "when" | "unless">, kind: Kind
   const condition = parseWhenUnless(spec);
   for (const path of condition.paths) checkReadable(path, kind);
   return condition;
-}
-
-/** The same whatever the order of the keys in a map. */
-function hashOf(value: unknown): string {
-  const sorted = (_: string, part: unknown) =>
-    isRecord(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part;
-  return createHash("sha256").update(JSON.stringify(value, sorted)).digest("hex").slice(0, 16);
 }
 
 function namespaceOf({ namespace }: DependentMatch, kind: ScopedKind, target: ScopedKind): string | undefined {

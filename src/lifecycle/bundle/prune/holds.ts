@@ -6,6 +6,7 @@ import { isContainer, isCrd } from "../../../model/kinds.ts";
 import { ownKeepMark } from "../../../model/marks.ts";
 import { describe, groupKind, groupOf, identify, isTerminating } from "../../../model/object.ts";
 import type { KubeObject, Ref } from "../../../model/object.ts";
+import { RBAC } from "../../../model/rbac.ts";
 import { namedBy } from "../../../model/references.ts";
 import { DELETION_RULE } from "../../../model/rules/spec.ts";
 import { isClaim } from "../../../model/volumes.ts";
@@ -134,7 +135,7 @@ function cleanupHolds({ items, graph, report, targets, overdue, undeleted }: Hol
   if (!first) return [];
 
   const isPart = (one: KubeObject) =>
-    CONTROLLER_KINDS.has(groupKind(one)) || groupOf(one.apiVersion) === "rbac.authorization.k8s.io";
+    CONTROLLER_KINDS.has(groupKind(one)) || groupOf(one.apiVersion) === RBAC;
   const users = [...lastSeen.values()].filter((one) => isPart(one) || isCrd(one));
   const used = new Set(users.flatMap(namedBy).map(({ ref }) => identify(ref)));
   const suspects = targets.filter((one) => !isContainer(one) && (isPart(one) || used.has(identify(one))));

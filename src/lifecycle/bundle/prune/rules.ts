@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { conditionOf } from "../../../model/conditions.ts";
 import { LastritesError } from "../../../model/errors.ts";
-import { describe, groupKind, hasFinalizer, type KubeObject, type Stored } from "../../../model/object.ts";
+import { describeSome, groupKind, hasFinalizer, type KubeObject, type Stored } from "../../../model/object.ts";
 import { DELETION_RULE, FINALIZER_PREFIX, finalizerOf, type DeletionRule } from "../../../model/rules/spec.ts";
 import { selects } from "../../../model/selector.ts";
 import { sample } from "../../../model/words.ts";
@@ -33,7 +33,7 @@ export async function explainWaiting(sync: SyncContext, items: { entry: BundleEn
     const [rule] = rulesGuarding(live, rules);
     const status = rules.find(({ metadata }) => metadata.name === rule)?.status;
     const users = status?.held?.find((held) => held.object.uid === uid)?.heldBy ?? [];
-    const usedBy = users.length > 0 ? `, in use by ${sample(users.map(describe))}` : "";
+    const usedBy = users.length > 0 ? `, in use by ${describeSome(users)}` : "";
     if (rule) Object.assign(entry, { rule, reason: `it waits under DeletionRule ${rule}${usedBy}` });
     else entry.reason = finalizers.length > 0 ? `it waits for finalizer ${sample(finalizers)}` : "it is terminating";
   }
