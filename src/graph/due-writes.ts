@@ -1,3 +1,4 @@
+import { backendOf, POLICY, VALIDATING_WEBHOOKS, type Gate } from "../model/admission.ts";
 import type { Graph } from "../model/graph.ts";
 import { isNamespace } from "../model/kinds.ts";
 import { hasFinalizer, isTerminating, type KubeObject } from "../model/object.ts";
@@ -33,4 +34,16 @@ export function dueWrites(graph: Graph, object: KubeObject): ProbeRequest[] {
     ...blockers.filter((dependent) => collectorWrite(graph, dependent) === "DELETE").map(remove),
     ...orphans.filter(isTerminating).map(update),
   ];
+}
+
+/** Whether only a dry run can tell how admission answers a write that must pass these gates. */
+export function isAnswerOpen(graph: Graph, gates: readonly Gate[]): boolean {
+  if (gates.length === 0) return !graph.isComplete(VALIDATING_WEBHOOKS) || !graph.isComplete(POLICY);
+  return !gates.some((gate) => refusesForCertain(graph, gate));
+}
+
+/** A webhook that fails closed and has no Service refuses every request, and the server asks no gate after it. */
+function refusesForCertain(graph: Graph, gate: Gate): boolean {
+  if (gate.type !== "webhook" || !gate.failsClosed || gate.conditional || !gate.service) return false;
+  return backendOf(graph, gate.service).state === "no-service";
 }

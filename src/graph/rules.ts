@@ -18,7 +18,11 @@ import { isDeployTool } from "./controllers/names.ts";
 export function namespaceCalled(graph: Graph, name: string): KubeObject {
   const found = graph.find({ ...NAMESPACE, name });
   const metadata = found?.metadata ?? { name, uid: "", resourceVersion: "" };
-  return { ...NAMESPACE, ...found, metadata: { ...metadata, labels: { ...metadata.labels, [NAMESPACE_NAME_LABEL]: name } } };
+  return {
+    ...NAMESPACE,
+    ...found,
+    metadata: { ...metadata, labels: { ...metadata.labels, [NAMESPACE_NAME_LABEL]: name } },
+  };
 }
 
 export interface EnforcedRule {

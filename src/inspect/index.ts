@@ -68,7 +68,6 @@ export interface InspectAuditOptions extends InspectOptions {
   ignore?: readonly FindingCode[];
 }
 
-
 const SOURCE = required(
   expecting(
     "a client from connect(), or {from: [PATH]}",

@@ -1,4 +1,4 @@
-import { POLICY, POLICY_BINDING, POLICY_KINDS } from "../model/admission.ts";
+import { POLICY_KINDS } from "../model/admission.ts";
 import { CRD, NAMESPACE, SECRET } from "../model/kinds.ts";
 import { copyKindOf, type MirrorSpec } from "../model/mirror.ts";
 import { groupOf, type Kind } from "../model/object.ts";

@@ -7,7 +7,6 @@ import { exchange, type HttpResponse, type LineReader } from "./http/exchange.ts
 import { isReset, unreachable } from "./http/failure.ts";
 import { ConnectionPool } from "./http/pool.ts";
 
-
 export interface TransportOptions {
   userAgent: string;
   /** How many requests are in flight at once. Streams do not count. Default 16. */

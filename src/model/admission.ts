@@ -7,7 +7,6 @@ import { isEmptiedFirst, updatedFinalizers } from "./propagation.ts";
 import { pluralOf } from "./rbac.ts";
 import { RULE_LABEL } from "./rules/spec.ts";
 
-
 export interface ServiceReference {
   namespace?: string;
   name?: string;

@@ -59,7 +59,9 @@ export const workloadsIn = perGraph((graph): Workload[] => [
     ),
 ]);
 
-const podsByWorkload = perGraph((graph) => groupBy<KubeObject, KubeObject>(graph.ofKind(POD), (pod) => workloadOf(graph, pod)));
+const podsByWorkload = perGraph((graph) =>
+  groupBy<KubeObject, KubeObject>(graph.ofKind(POD), (pod) => workloadOf(graph, pod)),
+);
 
 export function podsOf(graph: Graph, workload: KubeObject): readonly KubeObject[] {
   return podsByWorkload(graph).get(workload) ?? [];

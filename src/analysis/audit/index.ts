@@ -81,7 +81,16 @@ function identify(hazard: Hazard): string {
 function findingOf(hazard: Hazard): AuditFinding {
   const { code, message, remedy, confidence = "certain", related = [], safeguards = [] } = hazard;
   const preventable = safeguards.length > 0;
-  return { code, severity: SEVERITIES[code], object: asRef(hazard.object), message, remedy, confidence, related, preventable };
+  return {
+    code,
+    severity: SEVERITIES[code],
+    object: asRef(hazard.object),
+    message,
+    remedy,
+    confidence,
+    related,
+    preventable,
+  };
 }
 
 function bearsOn(hazard: Hazard, namespace: string): boolean {

@@ -2,11 +2,11 @@
 import { isFault } from "../../graph/codes.ts";
 import { waitsFor, type Leftover } from "../../graph/edges.ts";
 import { leftoversIn, notesOn } from "../../graph/index.ts";
+import { contentsLeftIn, namespaceRef, terminatingIn } from "../../graph/namespaces.ts";
 import { deletedAt } from "../../graph/timing.ts";
 import type { Graph } from "../../model/graph.ts";
-import { isNamespace, NAMESPACE, type Unread } from "../../model/kinds.ts";
+import type { Unread } from "../../model/kinds.ts";
 import { identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
-import { sweptFrom } from "../../model/ownership.ts";
 import { diagnosesOf, holdsNow, type FollowedLists } from "./trail.ts";
 import { walk, type WhyCause } from "./walk.ts";
 
@@ -42,11 +42,6 @@ const BUDGET = 50_000;
 /** What is asked about: some objects, or all that is terminating, in one namespace or everywhere. */
 export type Subject = readonly Ref[] | { namespace?: string };
 
-export function terminatingIn(graph: Graph, { namespace }: { namespace?: string }): KubeObject[] {
-  if (!namespace) return graph.snapshot.objects.filter(isTerminating);
-  return [graph.find({ ...NAMESPACE, name: namespace }) ?? [], graph.contents(namespace)].flat().filter(isTerminating);
-}
-
 /** The live objects that should have gone with `deleted`. Default: with anything. */
 function leftBy(graph: Graph, deleted?: Ref): KubeObject[] {
   const isMeant = ({ of }: Leftover) => !deleted || of.some((ref) => identify(ref) === identify(deleted));
@@ -62,7 +57,7 @@ export function why(graph: Graph, subject: Subject = {}): WhyReport {
   return {
     ...explainAll(graph, [
       ...terminatingIn(graph, subject),
-      ...leftBy(graph, subject.namespace ? { ...NAMESPACE, name: subject.namespace } : undefined),
+      ...leftBy(graph, subject.namespace ? namespaceRef(subject.namespace) : undefined),
     ]),
     unread,
   };
@@ -98,7 +93,7 @@ function explainRef(graph: Graph, ref: Ref): WhyTarget {
 
 /** An object that is gone, or that the caller may not read, can still have contents and leftovers to ask about. */
 function causesOfRemains(graph: Graph, ref: Ref): WhyCause[] {
-  const contents = isNamespace(ref) ? sweptFrom(graph, ref.name) : [];
+  const contents = contentsLeftIn(graph, ref);
   const isStranded = (object: KubeObject) =>
     diagnosesOf(graph, object).some(({ culprit }) => identify(culprit) === identify(ref));
   const remains = [...contents.filter((object) => isTerminating(object) || isStranded(object)), ...leftBy(graph, ref)];

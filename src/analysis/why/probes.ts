@@ -1,17 +1,10 @@
-import { dueWrites } from "../../graph/due-writes.ts";
-import {
-  backendOf,
-  foreignGates,
-  isDryRunFaithful,
-  POLICY,
-  VALIDATING_WEBHOOKS,
-  type Gate,
-} from "../../model/admission.ts";
+import { dueWrites, isAnswerOpen } from "../../graph/due-writes.ts";
+import { terminatingIn, terminatingInside } from "../../graph/namespaces.ts";
+import { foreignGates, isDryRunFaithful } from "../../model/admission.ts";
 import { append, type Graph } from "../../model/graph.ts";
-import { isNamespace } from "../../model/kinds.ts";
 import { groupKind, type Ref } from "../../model/object.ts";
 import type { ProbeRequest } from "../../model/snapshot.ts";
-import { terminatingIn, type Subject } from "./index.ts";
+import { type Subject } from "./index.ts";
 import { isWait, stepsFrom, type FollowedLists } from "./trail.ts";
 
 const PER_SORT = 3;
@@ -22,9 +15,8 @@ const IN_ALL = 40;
  * due: to an object that is terminating, or that the namespace controller or the collector is trying to delete.
  */
 export function probesFor(graph: Graph, subject: Subject = {}): ProbeRequest[] {
-  const find = (ref: Ref) => graph.find(ref) ?? (isNamespace(ref) ? terminatingIn(graph, { namespace: ref.name }) : []);
+  const find = (ref: Ref) => graph.find(ref) ?? terminatingInside(graph, ref);
   const reached = new Set("length" in subject ? subject.flatMap(find) : terminatingIn(graph, subject));
-  const blind = !graph.isComplete(VALIDATING_WEBHOOKS) || !graph.isComplete(POLICY);
   const followed: FollowedLists = new Set();
   const sorts = new Map<string, ProbeRequest[]>();
   for (const object of reached) {
@@ -32,7 +24,7 @@ export function probesFor(graph: Graph, subject: Subject = {}): ProbeRequest[] {
     for (const request of dueWrites(graph, object)) {
       const operation = request.operation === "delete" ? "DELETE" : "UPDATE";
       const gates = foreignGates(graph, request.object, operation);
-      if ((gates.length === 0 && !blind) || gates.some((gate) => isForegone(graph, gate))) continue;
+      if (!isAnswerOpen(graph, gates)) continue;
       if (!isDryRunFaithful(graph, request.object, operation)) continue;
       const { namespace } = request.object.metadata;
       const sort = [
@@ -48,12 +40,6 @@ export function probesFor(graph: Graph, subject: Subject = {}): ProbeRequest[] {
   const samples = [...sorts.values()].map(spread);
   const rounds = Array.from({ length: PER_SORT }, (_, round) => samples.flatMap((sample) => sample[round] ?? []));
   return rounds.flat().slice(0, IN_ALL);
-}
-
-/** A webhook with no Service refuses for certain, and the server asks nobody after it. */
-function isForegone(graph: Graph, gate: Gate): boolean {
-  if (gate.type !== "webhook" || !gate.failsClosed || gate.conditional || !gate.service) return false;
-  return backendOf(graph, gate.service).state === "no-service";
 }
 
 /** A sweep stops at the first name that is refused, so that one leads. Gates often go by labels, so those vary. */

@@ -72,8 +72,7 @@ export function* deadWebhooks(graph: Graph): Generator<Hazard> {
       object: source,
       related,
       confidence: confidenceOf(webhooks.some((webhook) => !webhook.conditional && checked.has(webhook))),
-      reaches: (namespace) =>
-        objects.some((one) => homeNamespace(refOf(one)) === namespace),
+      reaches: (namespace) => objects.some((one) => homeNamespace(refOf(one)) === namespace),
       message: `it fails closed (${namesOfWebhooks(webhooks)}) and ${describeBackend(graph, backendOf(graph, service!))}, so ${effect}`,
       remedy,
     };

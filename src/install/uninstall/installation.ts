@@ -96,8 +96,5 @@ export async function removeInstallation(client: Client, objects: readonly KubeO
   }
   const { left } = await executor.take({ awaits: objects, wait: { timeoutMs: WAIT_MS } });
   if (left.length === 0) return;
-  throw new LastritesError(
-    "StillThere",
-    `deleted, but still there: ${describeSome(left, 5)}. Ask "lastrites why"`,
-  );
+  throw new LastritesError("StillThere", `deleted, but still there: ${describeSome(left, 5)}. Ask "lastrites why"`);
 }

@@ -22,7 +22,11 @@ interface Page extends ListPage {
   rows?: { cells: unknown[]; object: KubeObject }[] | null;
 }
 
-const ACCEPT = { metadata: metadataAs("PartialObjectMetadataList"), typed: metadataAs("Table"), full: "application/json" };
+const ACCEPT = {
+  metadata: metadataAs("PartialObjectMetadataList"),
+  typed: metadataAs("Table"),
+  full: "application/json",
+};
 const PAGE_SIZE = { metadata: 5000, typed: 5000, full: 1000 };
 
 /** Lists a kind, passing each object through `map` as it arrives, so that only a page is ever held whole. */

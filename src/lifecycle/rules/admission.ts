@@ -1,9 +1,9 @@
 import { guardedDelete } from "../../kube/delete.ts";
 import { hasStatus } from "../../kube/errors.ts";
-import { POLICY, POLICY_BINDING, POLICY_KINDS } from "../../model/admission.ts";
+import { POLICY_KINDS } from "../../model/admission.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { satisfies } from "../../model/satisfies.ts";
-import { type Kind, type KubeObject, type OwnerReference } from "../../model/object.ts";
+import type { Kind, KubeObject, OwnerReference } from "../../model/object.ts";
 import { foreignExemption, policyName, policyOf, policyVersion } from "../../model/rules/policy.ts";
 import type { Rule } from "../../model/rules/rule.ts";
 import { RULE_LABEL } from "../../model/rules/spec.ts";
@@ -46,9 +46,7 @@ export class AdmissionPolicy {
       onChange: (before, after) => (after ?? before)?.metadata.name === this.#name && onChange(),
       onState: onChange,
     };
-    this.#watched = POLICY_KINDS.map((kind) =>
-      this.#cluster.informers.subscribe(kind, { selector }, subscriber),
-    );
+    this.#watched = POLICY_KINDS.map((kind) => this.#cluster.informers.subscribe(kind, { selector }, subscriber));
   }
 
   /** The `policyVersion` as the watches have it. */

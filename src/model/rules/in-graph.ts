@@ -7,7 +7,7 @@
 //     guard(rule, target, view)                         // guard.ts: the finalizers that a live object is about to get or lose
 //     refusal(rule, target, propagation)                // policy.ts: what admission answers
 //   }
-import { POLICY, POLICY_BINDING, POLICY_KINDS } from "../admission.ts";
+import { POLICY_KINDS } from "../admission.ts";
 import { kindDefinedBy } from "../definitions.ts";
 import type { Graph } from "../graph.ts";
 import { CRD, isBuiltIn } from "../kinds.ts";

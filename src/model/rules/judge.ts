@@ -1,7 +1,15 @@
 // The verdict of a rule on a terminating target. rule.ts compiles a spec, view.ts is what a rule can see, guard.ts
 // decides the finalizers of live targets, in-force.ts when a Cascade may delete, and hold.ts has the wording.
 import { isOrphaning, keepMark } from "../marks.ts";
-import { describe, describeSome, groupKind, hasFinalizer, isTerminating, type KubeObject, type Ref } from "../object.ts";
+import {
+  describe,
+  describeSome,
+  groupKind,
+  hasFinalizer,
+  isTerminating,
+  type KubeObject,
+  type Ref,
+} from "../object.ts";
 import { render } from "../template.ts";
 import { count, sample } from "../words.ts";
 import { matches, mayMatch } from "./clause.ts";

@@ -106,8 +106,13 @@ export function policyOf(rule: Rule, resource: ApiResource, owner?: OwnerReferen
   return {
     probe,
     manifests: [
-      { ...POLICY, metadata, spec },
-      { ...POLICY_BINDING, metadata, spec: { policyName: metadata.name, validationActions: ["Deny"] } },
+      { apiVersion: POLICY.apiVersion, kind: POLICY.kind, metadata, spec },
+      {
+        apiVersion: POLICY_BINDING.apiVersion,
+        kind: POLICY_BINDING.kind,
+        metadata,
+        spec: { policyName: metadata.name, validationActions: ["Deny"] },
+      },
     ],
   };
 }

@@ -1,3 +1,5 @@
+// The repairs of `fix`. Each file here turns a cause that `why` found into steps, or into a reason to stop.
+// The table below gives the repair for every cause code.
 import type { CauseCode } from "../../../graph/codes.ts";
 import type { Repair } from "../step.ts";
 import { removeApiService } from "./api-service.ts";

@@ -134,8 +134,7 @@ function cleanupHolds({ items, graph, report, targets, overdue, undeleted }: Hol
   const [first] = unfinished;
   if (!first) return [];
 
-  const isPart = (one: KubeObject) =>
-    CONTROLLER_KINDS.has(groupKind(one)) || groupOf(one.apiVersion) === RBAC;
+  const isPart = (one: KubeObject) => CONTROLLER_KINDS.has(groupKind(one)) || groupOf(one.apiVersion) === RBAC;
   const users = [...lastSeen.values()].filter((one) => isPart(one) || isCrd(one));
   const used = new Set(users.flatMap(namedBy).map(({ ref }) => identify(ref)));
   const suspects = targets.filter((one) => !isContainer(one) && (isPart(one) || used.has(identify(one))));

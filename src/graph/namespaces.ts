@@ -1,0 +1,23 @@
+// What `why` needs to know about a namespace that it is asked about.
+import type { Graph } from "../model/graph.ts";
+import { isNamespace, NAMESPACE } from "../model/kinds.ts";
+import { isTerminating, type KubeObject, type Ref } from "../model/object.ts";
+import { sweptFrom } from "../model/ownership.ts";
+
+export const namespaceRef = (name: string): Ref => ({ ...NAMESPACE, name });
+
+/** The terminating objects of one namespace, including the Namespace itself, or of the whole cluster. */
+export function terminatingIn(graph: Graph, { namespace }: { namespace?: string }): KubeObject[] {
+  if (!namespace) return graph.snapshot.objects.filter(isTerminating);
+  return [graph.find(namespaceRef(namespace)) ?? [], graph.contents(namespace)].flat().filter(isTerminating);
+}
+
+/** The terminating objects inside a Namespace that is gone or unreadable. Empty for any other kind. */
+export function terminatingInside(graph: Graph, ref: Ref): KubeObject[] {
+  return isNamespace(ref) ? terminatingIn(graph, { namespace: ref.name }) : [];
+}
+
+/** The objects that the deletion of a Namespace has still to remove. Empty for any other kind. */
+export function contentsLeftIn(graph: Graph, ref: Ref): KubeObject[] {
+  return isNamespace(ref) ? sweptFrom(graph, ref.name) : [];
+}
