@@ -3,7 +3,7 @@ import { controllerOf } from "../../graph/controllers/find.ts";
 import type { Hold, Needs } from "../../graph/edges.ts";
 import { isHeldByOthers } from "../../graph/finalizers.ts";
 import type { Hazard } from "../../graph/hazards/hazard.ts";
-import { isKeptFor, pinsNamespace, safeguard } from "../../graph/hazards/rules.ts";
+import { isKeptFor, blocksNamespaceDelete, safeguard } from "../../graph/hazards/rules.ts";
 import { namespaceCalled } from "../../graph/rules.ts";
 import { canBeDeleted } from "../../graph/sources/undeletable.ts";
 import type { Graph } from "../../model/graph.ts";
@@ -26,7 +26,7 @@ export function needsInNamespace(graph: Graph, object: KubeObject, holds: readon
   const reported = new Set<KubeObject>();
   return needed.flatMap((need): Hazard | [] => {
     const parts = sweptParts(need);
-    if (!parts || pinsNamespace(graph, object)) return [];
+    if (!parts || blocksNamespaceDelete(graph, object)) return [];
     if (need.role !== "credentials") return controllerHazard(graph, object, namespace, need, parts);
     // Several finalizers of one object can need the same credentials.
     if (reported.has(parts[0]!)) return [];

@@ -1,7 +1,7 @@
 // Puts into words why a hold does not end in a simulation.
 import type { Hold, WaitsFor } from "../../graph/edges.ts";
 import type { Problem } from "../../graph/problem.ts";
-import { isSettled, letsGo } from "../../graph/simulator/holds.ts";
+import { isSettled, holdEnds } from "../../graph/simulator/holds.ts";
 import { lostNeed } from "../../graph/simulator/needs.ts";
 import type { Bound, Simulation } from "../../graph/simulator/state.ts";
 import type { Propagation } from "../../model/marks.ts";
@@ -10,7 +10,7 @@ import { refOf, type KubeObject } from "../../model/object.ts";
 /** The first hold on this write that may never end. */
 export function closedGate(state: Simulation, object: KubeObject, write: Propagation | "UPDATE"): Hold | undefined {
   const gates = state.gates(object, write);
-  const closed = (bound: Bound) => gates.find((gate) => !letsGo(state, object, gate, bound));
+  const closed = (bound: Bound) => gates.find((gate) => !holdEnds(state, object, gate, bound));
   return closed("may") ?? closed("must");
 }
 

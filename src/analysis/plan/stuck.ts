@@ -1,7 +1,7 @@
 import type { Hold, WaitsFor } from "../../graph/edges.ts";
 import { unresolvableOwners } from "../../graph/evidence/unresolvable-owners.ts";
 import { confidenceOf, type Problem } from "../../graph/problem.ts";
-import { isFrozen } from "../../graph/simulator/collector.ts";
+import { hasUnresolvableOwner } from "../../graph/simulator/collector.ts";
 import { isSettled } from "../../graph/simulator/holds.ts";
 import { lastingHolds } from "../../graph/simulator/index.ts";
 import { ASKED, FINISHES, GONE, SURELY_ASKED, type Outcome, type Simulation } from "../../graph/simulator/state.ts";
@@ -89,7 +89,7 @@ export function findStuck(state: Simulation, deleted: readonly Outcome[], ref: R
       const gate =
         (deletes && !(facts & SURELY_ASKED) && closedGate(state, other, propagationFor(other))) ||
         (patches && closedGate(state, other, "UPDATE"));
-      const frozen = until === "collected" && !(facts & SURELY_ASKED) && isFrozen(state.owners(other));
+      const frozen = until === "collected" && !(facts & SURELY_ASKED) && hasUnresolvableOwner(state.owners(other));
       if (gate) seed(node, object, problemOf(state, other, gate)!, certain && !(facts & ASKED && deletes), other);
       else if (frozen) seed(node, object, unresolvableOwners(state.graph, other)[0]!.problem, certain, other);
       else if (facts & ASKED && !(facts & FINISHES) && until !== "anyAsked") {

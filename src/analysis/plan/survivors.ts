@@ -1,8 +1,8 @@
-import { POLICY } from "../../graph/simulator/state.ts";
+import { ASKED_WITH } from "../../graph/simulator/state.ts";
 import type { Leaves } from "../../graph/edges.ts";
 import { finalizerEdges, usesOf } from "../../graph/index.ts";
 import { confidenceOf } from "../../graph/problem.ts";
-import { hasOnlyPolicy, isFrozen } from "../../graph/simulator/collector.ts";
+import { hasOnlyPolicy, hasUnresolvableOwner } from "../../graph/simulator/collector.ts";
 import { isAdmitted, isAskedOnlyAfter } from "../../graph/simulator/holds.ts";
 import { lostNeed } from "../../graph/simulator/needs.ts";
 import {
@@ -39,10 +39,10 @@ export function findLeftBehind(
     const gone = state.has(owner, SURELY_GONE);
     for (const dependent of list === "orphaned" ? state.dependents(owner) : []) {
       if (dependent === owner || !maySurvive(state, dependent)) continue;
-      if (facts & POLICY.Orphan) {
+      if (facts & ASKED_WITH.Orphan) {
         const sure = state.has(owner, SURELY_ASKED) && hasOnlyPolicy(state, owner, "Orphan");
         add(dependent, owner, "its owner orphans it", sure && isAdmitted(state, dependent, "UPDATE", "must"));
-      } else if (facts & GONE && isFrozen(state.owners(dependent))) {
+      } else if (facts & GONE && hasUnresolvableOwner(state.owners(dependent))) {
         add(dependent, owner, "the collector cannot look up one of its owners, and so leaves it behind", gone);
       }
     }

@@ -1,6 +1,6 @@
 import type { WaitsFor } from "../../graph/edges.ts";
 import { liveOwner } from "../../graph/simulator/collector.ts";
-import { ASKED, FINISHES, POLICY } from "../../graph/simulator/state.ts";
+import { ASKED, FINISHES, ASKED_WITH } from "../../graph/simulator/state.ts";
 import { cyclesIn } from "../../model/cycles.ts";
 import { isContainer } from "../../model/kinds.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
@@ -25,7 +25,7 @@ export function waitsOf(scope: DeleteScope, object: KubeObject): Pick<WaitsFor, 
   const { holds, facts } = state.outcome(object);
   const waits = holds
     .filter((hold) => hold.type === "waitsFor")
-    .filter(({ under, until }) => until !== "disowned" && (!under || facts & POLICY[under]))
+    .filter(({ under, until }) => until !== "disowned" && (!under || facts & ASKED_WITH[under]))
     .map(({ on, until }) => {
       // Where any one of the objects is enough, a namespace is never chosen to go early.
       const enough = until === "anyAsked" && on.find((one) => scope.goes(one) && !isContainer(one));
@@ -118,7 +118,7 @@ function takersOf(
     .filter(({ state: resolved }) => resolved !== "absent")
     .map(liveOwner);
   const takes = (owner: KubeObject | undefined): owner is KubeObject =>
-    owner !== undefined && usable(owner) && !state.can(owner, POLICY.Orphan);
+    owner !== undefined && usable(owner) && !state.can(owner, ASKED_WITH.Orphan);
   return owners.length > 0 && owners.every(takes) ? owners : undefined;
 }
 

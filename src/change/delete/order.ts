@@ -1,4 +1,4 @@
-import { ASKED, POLICY, SURELY_ASKED } from "../../graph/simulator/state.ts";
+import { ASKED, ASKED_WITH, SURELY_ASKED } from "../../graph/simulator/state.ts";
 import { isContainer } from "../../model/kinds.ts";
 import type { Propagation } from "../../model/marks.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
@@ -108,7 +108,7 @@ function constrain(scope: DeleteScope, early: EarlyDeletes, needs: ReadonlyMap<K
     const byOwners = cause?.route === "owner" || !cause ? scope.sourcesOf(object) : undefined;
     for (const source of early.takenBy.get(object) ?? byOwners ?? [cause?.source ?? []].flat()) {
       const ask = requests.find((one) => one.source === source);
-      const waitsForEnd = ask ? ask.afterGone : !state.can(source, POLICY.Foreground);
+      const waitsForEnd = ask ? ask.afterGone : !state.can(source, ASKED_WITH.Foreground);
       asked(object).after(waitsForEnd ? gone(source) : asked(source));
       // A rule or Mirror deletes the object when it chooses, so the object is sure to be gone only once the source is.
       if (ask?.after?.length && !isContainer(source)) gone(object).after(gone(source));

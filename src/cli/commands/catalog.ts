@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { withCatalog } from "../../graph/profiles/index.ts";
 import { LastritesError } from "../../model/errors.ts";
-import { finalizersOf, fitsWildcard, groupPattern, type DeletionProfile } from "../../model/profile/index.ts";
+import { finalizersDescribedBy, fitsWildcard, groupPattern, type DeletionProfile } from "../../model/profile/index.ts";
 import { addOutputFlag } from "../output.ts";
 import { addProfilesFlag, userProfiles } from "../profiles.ts";
 import { printManifests } from "../render/manifests.ts";
@@ -24,7 +24,7 @@ export function define(command: Command): void {
 
 function isAbout({ metadata, spec }: DeletionProfile, word: string): boolean {
   if ([metadata.name, spec.source?.project].some((name) => name?.toLowerCase() === word)) return true;
-  if (finalizersOf(spec).some((pattern) => fitsWildcard(pattern.toLowerCase(), word))) return true;
+  if (finalizersDescribedBy(spec).some((pattern) => fitsWildcard(pattern.toLowerCase(), word))) return true;
   const [name = "", ...rest] = word.split(".");
   const [group, pattern] = [rest.join("."), groupPattern(spec.target.apiVersion)];
   if (group && !fitsWildcard(pattern, group)) return false;
@@ -41,7 +41,7 @@ function table(profiles: readonly DeletionProfile[]): string {
   const rows = [
     ["NAME", "KIND", "CHECKED", "FINALIZER"],
     ...profiles.map(({ metadata, spec }) =>
-      [metadata.name, first([spec.target.kind].flat()), spec.source?.checked ?? "-", first(finalizersOf(spec))].map(
+      [metadata.name, first([spec.target.kind].flat()), spec.source?.checked ?? "-", first(finalizersDescribedBy(spec))].map(
         printable,
       ),
     ),

@@ -14,7 +14,7 @@ import { shellCommand } from "../../model/words.ts";
 import { connect } from "../connect.ts";
 import { unreadText } from "../output.ts";
 import { withProgress } from "../progress.ts";
-import { renderPlan, uidsNeedingConsent } from "../render/uninstall.ts";
+import { renderUninstallPlan, uidsNeedingConsent } from "../render/uninstall.ts";
 import { confirm, exitCode, printable } from "../terminal.ts";
 
 interface Flags {
@@ -56,7 +56,7 @@ async function uninstall(client: Client, surveyor: Surveyor, flags: Flags): Prom
   const toDelete = installation.objects.filter((object) => !helmHook || !isDeployment(object));
   const unread = [...first.unread, ...installation.unread];
   const nothing = isClear(first) && installation.objects.length === 0;
-  say(nothing ? "Nothing of lastrites was found in this cluster." : renderPlan(first, deployments, toDelete));
+  say(nothing ? "Nothing of lastrites was found in this cluster." : renderUninstallPlan(first, deployments, toDelete));
   say(unreadText(unread));
   if (!force && first.unread.some(({ vital }) => vital)) {
     say(
@@ -76,7 +76,7 @@ async function uninstall(client: Client, surveyor: Surveyor, flags: Flags): Prom
   async function next() {
     const survey = await withProgress("Looking again", surveyor.survey());
     if (uidsNeedingConsent(survey).some((uid) => !agreed.has(uid))) {
-      say(`\nThe cluster has changed. ${renderPlan(survey, [], toDelete)}`);
+      say(`\nThe cluster has changed. ${renderUninstallPlan(survey, [], toDelete)}`);
       await confirm("Go on?", flags).catch((error: unknown) => {
         process.stderr.write("The operator is stopped, and the uninstall is not finished: run it again.\n");
         throw error;

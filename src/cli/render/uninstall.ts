@@ -1,4 +1,4 @@
-import { isOurKind, type MarkedObject, type Survey } from "../../install/uninstall/survey.ts";
+import { isOurKind, type MarkedObject, type UninstallSurvey } from "../../install/uninstall/survey.ts";
 import { POLICY } from "../../model/admission.ts";
 import { isAbandoned } from "../../model/mirror.ts";
 import { describe, describeSome, isTerminating, type KubeObject } from "../../model/object.ts";
@@ -10,10 +10,10 @@ const names = (objects: readonly KubeObject[]) =>
     objects.map(({ metadata }) => metadata.name),
     10,
   );
-const usersObjects = ({ marked }: Survey) => marked.filter(({ object }) => !isOurKind(object));
+const usersObjects = ({ marked }: UninstallSurvey) => marked.filter(({ object }) => !isOurKind(object));
 
 /** The objects that are being deleted, and would no longer wait for us. */
-function heldIn(survey: Survey): MarkedObject[] {
+function heldIn(survey: UninstallSurvey): MarkedObject[] {
   const order = ({ object }: MarkedObject) => `${object.metadata.deletionTimestamp} ${describe(object)}`;
   return usersObjects(survey)
     .filter(({ object }) => isTerminating(object))
@@ -21,12 +21,12 @@ function heldIn(survey: Survey): MarkedObject[] {
 }
 
 /** The uids of all that needs the user's consent. */
-export function uidsNeedingConsent(survey: Survey): string[] {
+export function uidsNeedingConsent(survey: UninstallSurvey): string[] {
   const objects = [...survey.rules, ...survey.mirrors, ...heldIn(survey).map(({ object }) => object)];
   return objects.map(({ metadata }) => metadata.uid);
 }
 
-export function renderPlan(survey: Survey, stopped: readonly KubeObject[], deleted: readonly KubeObject[]): string {
+export function renderUninstallPlan(survey: UninstallSurvey, stopped: readonly KubeObject[], deleted: readonly KubeObject[]): string {
   const { rules, mirrors, owned } = survey;
   const policies = survey.policies.filter(({ kind }) => kind === POLICY.kind);
   const abandoned = mirrors.filter(isAbandoned);

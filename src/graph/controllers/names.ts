@@ -45,7 +45,7 @@ export function hasPart(name: string, part: string): boolean {
 }
 
 /** The names of a workload, of its ServiceAccount and of its images, and the values of its `app` labels. */
-export function namesOf(workload: Workload): string[] {
+export function namesOfWorkload(workload: Workload): string[] {
   const { name, labels = {} } = workload.metadata;
   const images = (podSpecOf(workload).containers ?? []).map(
     ({ image = "" }) => image.split("/").at(-1)!.split(/[:@]/)[0]!,

@@ -7,7 +7,7 @@ import { accountsOf, dedicatedGrants, pluralOf, rulesOn, type Account, type Gran
 import { SERVICE_ACCOUNT, serviceAccountOf, workloadsIn, type Workload } from "../../model/workloads.ts";
 import { aboutFinalizer } from "../finalizers.ts";
 import { describeLease, holderOf, isRenewed, leasesIn, leasesOf, managersOf, type Lease } from "./leases.ts";
-import { hasPart, initialsOf, isTelling, namesOf, soundsLikeController, wordsOf } from "./names.ts";
+import { hasPart, initialsOf, isTelling, namesOfWorkload, soundsLikeController, wordsOf } from "./names.ts";
 
 /** A program that may remove a finalizer: a workload, or the traces that a deleted workload has left. */
 export interface Suspect {
@@ -28,7 +28,7 @@ export interface Suspect {
 const ENOUGH = 3;
 
 const programsIn = perGraph((graph) =>
-  workloadsIn(graph).map((workload) => ({ workload, names: namesOf(workload), account: serviceAccountOf(workload) })),
+  workloadsIn(graph).map((workload) => ({ workload, names: namesOfWorkload(workload), account: serviceAccountOf(workload) })),
 );
 const accountsInUse = perGraph((graph) => new Set(programsIn(graph).map(({ account }) => keyOf(account))));
 const workloadKeys = perGraph((graph) => new Set(workloadsIn(graph).map(({ metadata }) => keyOf(metadata))));

@@ -4,9 +4,9 @@ import { keepMark } from "../../model/marks.ts";
 import { describe, keyOf, refOf, type KubeObject } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
 import { SERVICE_ACCOUNT } from "../../model/workloads.ts";
-import { finalizedIn } from "./finalized.ts";
+import { foreignFinalizersIn } from "./finalized.ts";
 import type { Hazard } from "./hazard.ts";
-import { isKeptFor, isTied, safeguard } from "./rules.ts";
+import { isKeptFor, isRuleDependent, safeguard } from "./rules.ts";
 
 /** Helm marks what it installs with annotations. What `helm template` prints has only the chart's labels. */
 export function releaseOf(graph: Graph, object: KubeObject | undefined): string | undefined {
@@ -20,21 +20,21 @@ export function releaseOf(graph: Graph, object: KubeObject | undefined): string 
 
 /** `helm uninstall` deletes a controller, its account and its rights without waiting for the objects that need them. */
 export function* controllerInRelease(graph: Graph): Generator<Hazard> {
-  for (const { object, finalizer, controller } of finalizedIn(graph)) {
+  for (const { object, finalizer, controller } of foreignFinalizersIn(graph)) {
     const { workload, account, grants, name, confidence } = controller;
     const release = releaseOf(graph, workload);
     if (!workload || !release) continue;
     const definition = definitionOf(graph, object);
     const shipped = releaseOf(graph, object) === release;
     if (!shipped && (!definition || releaseOf(graph, definition) !== release)) continue;
-    if (!shipped && definition && isTied(graph, definition, object, "Refuse")) continue;
+    if (!shipped && definition && isRuleDependent(graph, definition, object, "Refuse")) continue;
 
     const goes = (part: KubeObject) => releaseOf(graph, part) === release && !isKeptFor(graph, part, object);
     const lostRights = grants.map(({ binding, role }) => [binding, role].filter(goes));
     const rights = lostRights.every(({ length }) => length > 0) ? (lostRights[0] ?? []) : [];
     const identity = account && graph.find({ ...SERVICE_ACCOUNT, ...account });
     // A ServiceAccount's tokens die with the delete, whatever finalizer holds it.
-    const dies = identity && releaseOf(graph, identity) === release && !isTied(graph, identity, object, "Refuse");
+    const dies = identity && releaseOf(graph, identity) === release && !isRuleDependent(graph, identity, object, "Refuse");
     const waiting = [...[workload].filter(goes), ...rights];
     const parts = [...waiting, ...(dies ? [identity] : [])];
     if (parts.length === 0) continue;

@@ -1,11 +1,11 @@
 import type { Graph } from "../../model/graph.ts";
 import { isCrd } from "../../model/kinds.ts";
 import type { Hazard } from "./hazard.ts";
-import { ownerRef, referencesIn } from "./owner-references.ts";
+import { ownerRef, ownerReferencesIn } from "./owner-references.ts";
 
 /** Usually a slip for an instance of the CRD. */
 export function* crdAsOwner(graph: Graph): Generator<Hazard> {
-  for (const { object, reference } of referencesIn(graph)) {
+  for (const { object, reference } of ownerReferencesIn(graph)) {
     if (!isCrd(reference)) continue;
     yield {
       code: "CRDAsOwner",

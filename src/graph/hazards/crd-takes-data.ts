@@ -6,7 +6,7 @@ import { ownersOf } from "../../model/ownership.ts";
 import { VOLUME, claimOf, losesDataOnRelease } from "../../model/volumes.ts";
 import { count, sample } from "../../model/words.ts";
 import type { Hazard } from "./hazard.ts";
-import { isTied, safeguard } from "./rules.ts";
+import { isRuleDependent, safeguard } from "./rules.ts";
 
 /** One delete of a CRD takes every instance, the claims that they own, and the volumes behind those. */
 export function* crdTakesData(graph: Graph): Generator<Hazard> {
@@ -21,7 +21,7 @@ export function* crdTakesData(graph: Graph): Generator<Hazard> {
   for (const [name, all] of stakes) {
     const object = graph.find({ ...CRD, name });
     if (!object || keepMark(object)) continue;
-    const exposed = all.filter(({ instance }) => !isTied(graph, object, instance, "Refuse"));
+    const exposed = all.filter(({ instance }) => !isRuleDependent(graph, object, instance, "Refuse"));
     if (exposed.length === 0) continue;
     const { instance } = exposed[0]!;
     const claims = exposed.map(({ claim }) => refOf(claim));

@@ -4,18 +4,18 @@ import { describe, groupKind } from "../../model/object.ts";
 import { VOLUME } from "../../model/volumes.ts";
 import { kubectl } from "../commands.ts";
 import type { Hazard } from "./hazard.ts";
-import { ownerRef, referencesIn } from "./owner-references.ts";
-import { isTied, safeguard } from "./rules.ts";
+import { ownerRef, ownerReferencesIn } from "./owner-references.ts";
+import { isRuleDependent, safeguard } from "./rules.ts";
 
 /** A rule that deletes one of these takes much else with it, which is for a person to decide. */
 const WEIGHTY = [NAMESPACE, CRD, VOLUME].map(groupKind);
 
 /** A cluster-scoped object has no namespace in which the collector could look its owner up. */
 export function* namespacedOwner(graph: Graph): Generator<Hazard> {
-  for (const found of referencesIn(graph)) {
+  for (const found of ownerReferencesIn(graph)) {
     if (found.state !== "unresolvable" || found.problem !== "namespaced-owner") continue;
     const { object, reference, owner } = found;
-    if (owner && isTied(graph, owner, object, "Cascade")) continue;
+    if (owner && isRuleDependent(graph, owner, object, "Cascade")) continue;
     const base = { code: "NamespacedOwner", object, related: [ownerRef(reference, owner)] } as const;
     if (!owner && graph.isComplete(reference)) {
       yield {

@@ -3,7 +3,7 @@ import { groupKind, hasFinalizer, refOf } from "../../model/object.ts";
 import { ownersOf } from "../../model/ownership.ts";
 import { childAt } from "../../model/path.ts";
 import { aboutFinalizer, isGuard, isHosted } from "../finalizers.ts";
-import { finalizedIn } from "./finalized.ts";
+import { foreignFinalizersIn } from "./finalized.ts";
 import type { Hazard } from "./hazard.ts";
 
 /** Kinds that stand for nothing outside the cluster, so that deleting one is all the cleanup that it needs. */
@@ -18,7 +18,7 @@ const domainOf = (name: string) => name.split("/")[0]!.split(".").slice(-2).join
 
 /** An operator has put its finalizer on children that the collector would remove by itself. */
 export function* needlessFinalizer(graph: Graph): Generator<Hazard> {
-  for (const { object, finalizer, controller } of finalizedIn(graph)) {
+  for (const { object, finalizer, controller } of foreignFinalizersIn(graph)) {
     if (
       !INERT.has(groupKind(object)) ||
       aboutFinalizer(graph, object, finalizer) ||

@@ -9,7 +9,7 @@ import { DELETION_RULE } from "../../model/rules/spec.ts";
 import { workloadsIn } from "../../model/workloads.ts";
 import { healthOf } from "../controllers/health.ts";
 import { describeLease, isRenewed, leasesIn } from "../controllers/leases.ts";
-import { namesOf } from "../controllers/names.ts";
+import { namesOfWorkload } from "../controllers/names.ts";
 import { enforcedIn } from "../rules.ts";
 import { CONTROLLER_PATIENCE_MS, since } from "../timing.ts";
 import type { Hazard } from "./hazard.ts";
@@ -47,7 +47,7 @@ function writesTo({ metadata }: KubeObject, status: boolean): number {
 function signOfStop(graph: Graph, sources: KubeObject[]): string | undefined {
   const leases = leasesIn(graph).filter(({ metadata }) => metadata.name === OPERATOR);
   if (leases.some((lease) => lease.spec?.holderIdentity && isRenewed(graph, lease))) return undefined;
-  const copies = workloadsIn(graph).filter((workload) => namesOf(workload).includes(OPERATOR));
+  const copies = workloadsIn(graph).filter((workload) => namesOfWorkload(workload).includes(OPERATOR));
   const healths = copies.map((workload) => healthOf(graph, workload));
   if (healths.some(({ state }) => state === "running")) return undefined;
   // One that runs outside the cluster without a Lease shows only in the status that it writes.

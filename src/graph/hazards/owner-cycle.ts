@@ -4,11 +4,11 @@ import { describeSome, refOf, type KubeObject } from "../../model/object.ts";
 import { blockingDependents } from "../../model/ownership.ts";
 import { unblocking } from "../sources/garbage-collector.ts";
 import type { Hazard } from "./hazard.ts";
-import { referencesIn } from "./owner-references.ts";
+import { ownerReferencesIn } from "./owner-references.ts";
 
 /** Owners that block each other. */
 export function* ownerCycle(graph: Graph): Generator<Hazard> {
-  const blocking = referencesIn(graph).filter(({ reference }) => reference.blockOwnerDeletion);
+  const blocking = ownerReferencesIn(graph).filter(({ reference }) => reference.blockOwnerDeletion);
   const starts = blocking.map(({ object }) => object);
   for (const circle of cyclesIn(starts, (owner) => blockingDependents(graph, owner))) {
     const [object, ...others] = circle as [KubeObject, ...KubeObject[]];

@@ -1,7 +1,7 @@
 import type { Graph } from "../../model/graph.ts";
 import { describe, groupKind, isTerminating, refOf } from "../../model/object.ts";
 import type { Hazard } from "./hazard.ts";
-import { referencesIn } from "./owner-references.ts";
+import { ownerReferencesIn } from "./owner-references.ts";
 
 /** The collector looks for an owner only in the dependent's namespace. */
 export function* ownerInOtherNamespace(graph: Graph): Generator<Hazard> {
@@ -10,7 +10,7 @@ export function* ownerInOtherNamespace(graph: Graph): Generator<Hazard> {
   const byName = new Map(
     files ? graph.snapshot.objects.map((one) => [`${groupKind(one)}/${one.metadata.name}`, one]) : [],
   );
-  for (const found of referencesIn(graph)) {
+  for (const found of ownerReferencesIn(graph)) {
     const { object, reference } = found;
     const guess = found.state === "unknown" ? byName.get(`${groupKind(reference)}/${reference.name}`) : undefined;
     const owner = found.state === "wrong-namespace" ? found.owner : guess;

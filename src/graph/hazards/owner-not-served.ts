@@ -2,11 +2,11 @@ import { definitionOf } from "../../model/definitions.ts";
 import type { Graph } from "../../model/graph.ts";
 import { kubectl } from "../commands.ts";
 import type { Hazard } from "./hazard.ts";
-import { ownerRef, referencesIn } from "./owner-references.ts";
+import { ownerRef, ownerReferencesIn } from "./owner-references.ts";
 
 /** The collector asks for an owner in the very version that the reference names. */
 export function* ownerNotServed(graph: Graph): Generator<Hazard> {
-  for (const found of referencesIn(graph)) {
+  for (const found of ownerReferencesIn(graph)) {
     const { object, reference } = found;
     const served = graph.resource(reference);
     // Files say what is served only of the kinds that they define.

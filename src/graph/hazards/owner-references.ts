@@ -3,7 +3,7 @@ import { refOf, type KubeObject, type OwnerReference, type Ref } from "../../mod
 import { isCollectable, ownersOf } from "../../model/ownership.ts";
 
 /** Every ownerReference that the collector reads, with what it makes of it. */
-export const referencesIn = perGraph((graph) =>
+export const ownerReferencesIn = perGraph((graph) =>
   graph.snapshot.objects
     .filter((object) => object.metadata.ownerReferences && isCollectable(object))
     .flatMap((object) => ownersOf(graph, object).map((ownership) => ({ ...ownership, object }))),

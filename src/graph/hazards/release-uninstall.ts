@@ -11,7 +11,7 @@ import { workloadsIn } from "../../model/workloads.ts";
 import { allAt, textAt } from "../sources/inventories/deployer.ts";
 import { releaseOf } from "./controller-in-release.ts";
 import type { Hazard } from "./hazard.ts";
-import { isTied, safeguard } from "./rules.ts";
+import { isRuleDependent, safeguard } from "./rules.ts";
 
 const KEEP = `${RESOURCE_POLICY}: keep`;
 const isRendered = (graph: Graph) => graph.snapshot.origin === "manifests";
@@ -25,7 +25,7 @@ export function* crdInRelease(graph: Graph): Generator<Hazard> {
     if (!release) continue;
     const others = ofOthers(graph, instancesOf(graph, object), release);
     const [first] = others;
-    if (first ? isTied(graph, object, first, "Refuse") : !isRendered(graph)) continue;
+    if (first ? isRuleDependent(graph, object, first, "Refuse") : !isRendered(graph)) continue;
     yield {
       code: "CRDInRelease",
       object,

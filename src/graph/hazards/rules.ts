@@ -12,7 +12,7 @@ import type { Safeguard } from "./hazard.ts";
 const tables = perKey<Set<KubeObject>>();
 
 /** Whether a rule covers the target, and has the dependent under one of these policies. */
-export function isTied(
+export function isRuleDependent(
   graph: Graph,
   target: KubeObject,
   dependent: KubeObject,
@@ -33,7 +33,7 @@ export function isTied(
 
 /** Whether a rule keeps the target for as long as the dependent exists. */
 export function isKeptFor(graph: Graph, target: KubeObject, dependent: KubeObject): boolean {
-  return isTied(graph, target, dependent, "Wait", "Cascade", "Refuse");
+  return isRuleDependent(graph, target, dependent, "Wait", "Cascade", "Refuse");
 }
 
 /** Nothing for a target that is terminating, since it takes no new finalizer. */
@@ -48,7 +48,7 @@ export function safeguard(
 }
 
 /** Whether a rule refuses to delete the object's namespace while the object is there. */
-export function pinsNamespace(graph: Graph, object: KubeObject): boolean {
+export function blocksNamespaceDelete(graph: Graph, object: KubeObject): boolean {
   const { namespace } = object.metadata;
-  return namespace !== undefined && isTied(graph, namespaceCalled(graph, namespace), object, "Refuse");
+  return namespace !== undefined && isRuleDependent(graph, namespaceCalled(graph, namespace), object, "Refuse");
 }

@@ -3,11 +3,11 @@ import { describe, isTerminating, refOf } from "../../model/object.ts";
 import { kubectl } from "../commands.ts";
 import { unintended } from "../sources/unintended-deletion.ts";
 import type { Hazard } from "./hazard.ts";
-import { referencesIn } from "./owner-references.ts";
+import { ownerReferencesIn } from "./owner-references.ts";
 
 /** The reference has the name of an owner that is there and another uid, or its uid and another name. */
 export function* staleOwnerUid(graph: Graph): Generator<Hazard> {
-  for (const found of referencesIn(graph)) {
+  for (const found of ownerReferencesIn(graph)) {
     const owner = found.state === "absent" && (found.renamed ?? found.namesake);
     if (!owner) continue;
     const { object, reference } = found;

@@ -12,7 +12,7 @@ import { confidenceOf } from "../problem.ts";
 import { namespaceCalled } from "../rules.ts";
 import { canBeDeleted } from "../sources/undeletable.ts";
 import type { Hazard } from "./hazard.ts";
-import { pinsNamespace } from "./rules.ts";
+import { blocksNamespaceDelete } from "./rules.ts";
 
 type Webhook = Extract<Gate, { type: "webhook" }>;
 
@@ -94,7 +94,7 @@ export function* webhookGuardsItself(graph: Graph): Generator<Hazard> {
         checked.has(webhook) && webhook.matches.every(({ namespaceSelector }) => selects(namespaceSelector, labels)),
     );
     const objects = [...new Set(asked.flatMap((webhook) => checked.get(webhook)!))];
-    if (objects.length === 0 || objects.some((object) => pinsNamespace(graph, object))) continue;
+    if (objects.length === 0 || objects.some((object) => blocksNamespaceDelete(graph, object))) continue;
     yield {
       code: "WebhookGuardsItself",
       object: source,

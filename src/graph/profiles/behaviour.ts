@@ -4,7 +4,7 @@ import type { ApiResource } from "../../model/kinds.ts";
 import { perGraph } from "../../model/memo.ts";
 import { describe, type KubeObject, type Ref } from "../../model/object.ts";
 import type { Path } from "../../model/path.ts";
-import { fitsWildcard, type Entry, type Pause, type Related } from "../../model/profile/index.ts";
+import { fitsWildcard, type ProfileEntry, type Pause, type Related } from "../../model/profile/index.ts";
 import type {
   DestroySpec,
   EntrySpec,
@@ -78,13 +78,13 @@ function behaviourOf(graph: Graph, target: KubeObject, { profile, finalizer }: A
     }
   }
 
-  function selectionsOf(entry: Entry): Selection[] {
+  function selectionsOf(entry: ProfileEntry): Selection[] {
     if (entry.applies && !entry.applies.holds(target)) return [];
     const subjects = entry.via ? objectsIn(look(entry.via, target, entry.subjectPaths)) : [target];
     return subjects.flatMap((subject) => look(entry, subject));
   }
 
-  const found = <Spec extends EntrySpec>(entries: Entry<Spec>[]): Found<Spec>[] =>
+  const found = <Spec extends EntrySpec>(entries: ProfileEntry<Spec>[]): Found<Spec>[] =>
     entries
       .map((entry) => ({ spec: entry.spec, objects: objectsIn(selectionsOf(entry)).filter((one) => one !== target) }))
       .filter(({ objects }) => objects.length > 0);

@@ -12,7 +12,7 @@ import {
   type Profile,
   type ProfileSpec,
 } from "../../model/profile/index.ts";
-import { finalizersOf, isReservedFinalizer } from "../../model/profile/profile.ts";
+import { isReservedFinalizer } from "../../model/profile/profile.ts";
 import { fitsWildcard } from "../../model/profile/wildcard.ts";
 import { catalog } from "../catalog/index.ts";
 
@@ -71,7 +71,7 @@ export class ProfileSet {
     }
     const { specs, byFinalizer } = this.#held.get(key)!;
     if (!byFinalizer.has(finalizer)) {
-      const spec = specs.find((one) => finalizersOf(one).some((pattern) => fitsWildcard(pattern, finalizer)));
+      const spec = specs.find((one) => finalizersDescribedBy(one).some((pattern) => fitsWildcard(pattern, finalizer)));
       byFinalizer.set(finalizer, spec && this.parse(spec));
     }
     return byFinalizer.get(finalizer);

@@ -3,11 +3,11 @@
 import type { Propagation } from "../../model/marks.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { isCollectable } from "../../model/ownership.ts";
-import { ANY_POLICY, ASKED, FOREGROUND_FROM_OUTSIDE, GONE, POLICY, SURELY_ASKED, SURELY_GONE } from "./state.ts";
+import { ANY_POLICY, ASKED, FOREGROUND_FROM_OUTSIDE, GONE, ASKED_WITH, SURELY_ASKED, SURELY_GONE } from "./state.ts";
 import type { Owners, Simulation } from "./state.ts";
 
 /** The collector gives up on an object at the first reference that it cannot look up. */
-export function isFrozen(owners: Owners): boolean {
+export function hasUnresolvableOwner(owners: Owners): boolean {
   return owners.some(({ state }) => state === "unresolvable");
 }
 
@@ -31,7 +31,7 @@ export function mayBeUnblocked(state: Simulation, object: KubeObject): boolean {
 }
 
 /** How the collector may come to delete an object. */
-export interface Collection {
+export interface PossibleCollection {
   /** Under a waiting owner. */
   foreground: boolean;
   /** Under none, with the policy that it carries. */
@@ -40,20 +40,20 @@ export interface Collection {
   owners: KubeObject[];
 }
 
-export function mayCollect(state: Simulation, object: KubeObject, owners: Owners): Collection | undefined {
-  if (!isCollectable(object) || isFrozen(owners)) return undefined;
-  const collection: Collection = { foreground: false, plain: false, owners: [] };
+export function mayCollect(state: Simulation, object: KubeObject, owners: Owners): PossibleCollection | undefined {
+  if (!isCollectable(object) || hasUnresolvableOwner(owners)) return undefined;
+  const collection: PossibleCollection = { foreground: false, plain: false, owners: [] };
   for (const ownership of owners) {
     const owner = liveOwner(ownership);
     if (!owner) {
       collection.plain = true;
       continue;
     }
-    const waiting = state.has(owner, POLICY.Foreground);
+    const waiting = state.has(owner, ASKED_WITH.Foreground);
     const outrun = waiting && (!ownership.reference.blockOwnerDeletion || mayBeUnblocked(state, object));
-    const absent = state.has(owner, GONE) && (state.has(owner, POLICY.Background) || outrun);
+    const absent = state.has(owner, GONE) && (state.has(owner, ASKED_WITH.Background) || outrun);
     if (waiting || absent) collection.owners.push(owner);
-    else if (!state.has(owner, POLICY.Orphan)) return undefined;
+    else if (!state.has(owner, ASKED_WITH.Orphan)) return undefined;
     collection.foreground ||= waiting;
     collection.plain ||= absent;
   }
@@ -62,7 +62,7 @@ export function mayCollect(state: Simulation, object: KubeObject, owners: Owners
 }
 
 export function hasOnlyPolicy(state: Simulation, object: KubeObject, policy: Propagation): boolean {
-  return (state.outcome(object).facts & ANY_POLICY) === POLICY[policy];
+  return (state.outcome(object).facts & ANY_POLICY) === ASKED_WITH[policy];
 }
 
 /** Whether every owner stops keeping the object, and none can orphan it first. */
@@ -70,7 +70,7 @@ export function mustCollect(state: Simulation, object: KubeObject, owners: Owner
   return owners.every((ownership) => {
     const owner = liveOwner(ownership);
     if (!owner) return ownership.state !== "unknown";
-    if (state.can(owner, POLICY.Orphan)) return false;
+    if (state.can(owner, ASKED_WITH.Orphan)) return false;
     if (state.has(owner, SURELY_GONE)) return true;
     // An owner that does not wait can leave foreground deletion, and be solid again, before the collector gets here.
     const waits = ownership.reference.blockOwnerDeletion && !mayBeUnblocked(state, object);
@@ -80,7 +80,7 @@ export function mustCollect(state: Simulation, object: KubeObject, owners: Owner
 
 /** Whether the reference to `owner` may be taken off because another owner is still solid. */
 export function mayBeDisowned(dependent: KubeObject, owner: KubeObject, owners: Owners): boolean {
-  if (isTerminating(dependent) || isFrozen(owners)) return false;
+  if (isTerminating(dependent) || hasUnresolvableOwner(owners)) return false;
   return owners.some((other) => other.state === "unknown" || (liveOwner(other) ?? owner) !== owner);
 }
 

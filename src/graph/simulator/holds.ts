@@ -1,8 +1,8 @@
-import { POLICY } from "./state.ts";
+import { ASKED_WITH } from "./state.ts";
 import { propagationFor, type Propagation } from "../../model/marks.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import type { Hold, WaitsFor } from "../edges.ts";
-import { isFrozen, isKeptByOwner, mayBeDisowned, mayBeUnblocked } from "./collector.ts";
+import { hasUnresolvableOwner, isKeptByOwner, mayBeDisowned, mayBeUnblocked } from "./collector.ts";
 import { lostNeed } from "./needs.ts";
 import {
   ANY_POLICY,
@@ -19,11 +19,11 @@ import {
 } from "./state.ts";
 
 /** Whether this hold on `object` may end, or must end, by what is known so far. */
-export function letsGo(state: Simulation, object: KubeObject, hold: Hold, bound: Bound): boolean {
+export function holdEnds(state: Simulation, object: KubeObject, hold: Hold, bound: Bound): boolean {
   const { under, liftedBy } = hold;
   const may = bound === "may";
   if (liftedBy && state.has(liftedBy, may ? GONE : SURELY_GONE)) return true;
-  if (under && (may ? state.outcome(object).facts & ANY_POLICY & ~POLICY[under] : !state.can(object, POLICY[under]))) {
+  if (under && (may ? state.outcome(object).facts & ANY_POLICY & ~ASKED_WITH[under] : !state.can(object, ASKED_WITH[under]))) {
     return true;
   }
   switch (hold.type) {
@@ -53,7 +53,7 @@ export function isAdmitted(
   write: Propagation | "UPDATE",
   bound: Bound,
 ): boolean {
-  return state.gates(object, write).every((gate) => letsGo(state, object, gate, bound));
+  return state.gates(object, write).every((gate) => holdEnds(state, object, gate, bound));
 }
 
 /** Under a waiting owner too, the collector uses the policy that an object carries if no dependents are left. */
@@ -98,7 +98,7 @@ export function isAskedOnlyAfter(state: Simulation, object: KubeObject, other: K
 function mayStopBlocking(state: Simulation, owner: KubeObject, dependent: KubeObject): boolean {
   if (state.has(dependent, GONE)) return true;
   const owners = state.owners(dependent);
-  if (isFrozen(owners) || !isAdmitted(state, dependent, "UPDATE", "may")) return false;
+  if (hasUnresolvableOwner(owners) || !isAdmitted(state, dependent, "UPDATE", "may")) return false;
   return mayBeDisowned(dependent, owner, owners) || mayBeUnblocked(state, dependent);
 }
 
@@ -106,7 +106,7 @@ function mustStopBlocking(state: Simulation, owner: KubeObject, dependent: KubeO
   if (state.has(dependent, SURELY_GONE)) return true;
   const owners = state.owners(dependent);
   // The collector does nothing more about an object that is terminating.
-  if (isTerminating(dependent) || isFrozen(owners)) return false;
+  if (isTerminating(dependent) || hasUnresolvableOwner(owners)) return false;
   if (mayBeDisowned(dependent, owner, owners) && !isAdmitted(state, dependent, "UPDATE", "must")) return false;
   if (!isKeptByOwner(state, owners) && !isSurelyCollectable(state, dependent)) return false;
   if (!state.can(dependent, ASKED)) return true;

@@ -1,6 +1,6 @@
 // A delete can end in several ways, since controllers race. So the simulator plays no single order of events: it works
 // out all that may happen in some order, and then, knowing that, all that must happen in every order.
-import { POLICY } from "./state.ts";
+import { ASKED_WITH } from "./state.ts";
 import type { Graph } from "../../model/graph.ts";
 import {
   effectivePropagation,
@@ -17,7 +17,7 @@ import { edgesOf } from "../index.ts";
 import { withRulesResumed } from "./resumed.ts";
 import { releaseHolds } from "../writes.ts";
 import { hasOnlyPolicy, mayCollect, mustCollect } from "./collector.ts";
-import { isAdmitted, isSettled, isSurelyCollectable, letsGo } from "./holds.ts";
+import { isAdmitted, isSettled, isSurelyCollectable, holdEnds } from "./holds.ts";
 import { lostNeed } from "./needs.ts";
 import {
   ASKED,
@@ -103,7 +103,7 @@ export function isSent(state: Simulation, object: KubeObject, request: DeleteReq
   if (!state.has(source, reached)) return false;
   if (after.some((hold) => !state.ended[bound].has(hold))) return state.watch(state.outcome(source));
   if (bound === "must" && request.pausedBy && mayBePaused(state, source, request.pausedBy)) return false;
-  return !provided || letsGo(state, object, provided, bound);
+  return !provided || holdEnds(state, object, provided, bound);
 }
 
 /** Whether somebody other than `sender` may delete one of these objects, and that deletion may not finish. */
@@ -150,7 +150,7 @@ function findPossible(state: Simulation, outcome: Outcome): void {
 }
 
 const policyFact = (object: KubeObject, propagationPolicy: Propagation) =>
-  POLICY[policyAfterDelete(object, { propagationPolicy })];
+  ASKED_WITH[policyAfterDelete(object, { propagationPolicy })];
 
 /** `CAUSED` if the planned delete is behind the request, which then becomes the outcome's cause unless it has one. */
 function causedBy(state: Simulation, outcome: Outcome, request: DeleteRequest): number {
@@ -166,10 +166,10 @@ function possibleByRequest(state: Simulation, outcome: Outcome): number {
     if ((object === state.first && !request.repeats) || !isAccepted(state, object, request, "may")) continue;
     const policy = request.policy
       ? policyFact(object, request.policy)
-      : POLICY[request.route === "follows" ? "Background" : propagationFor(object)];
+      : ASKED_WITH[request.route === "follows" ? "Background" : propagationFor(object)];
     facts |= ASKED | policy | causedBy(state, outcome, request);
     if (request.route !== "namespace" || !request.after?.length) facts |= EARLY;
-    if (policy === POLICY.Foreground) {
+    if (policy === ASKED_WITH.Foreground) {
       facts |= FOREGROUND_FROM_OUTSIDE;
       outcome.root = outcome;
     }
@@ -193,7 +193,7 @@ function possibleByCollector(state: Simulation, outcome: Outcome): number {
   for (const policy of policies) facts |= ASKED | COLLECTED | policyFact(object, policy);
   for (const owner of policies.length > 0 || isTerminating(object) ? collection.owners : []) {
     if (isPod(owner) || state.has(owner, EARLY)) facts |= EARLY;
-    if (state.has(owner, POLICY.Foreground)) outcome.root ??= state.outcome(owner).root;
+    if (state.has(owner, ASKED_WITH.Foreground)) outcome.root ??= state.outcome(owner).root;
     if (!outcome.cause)
       facts |= causedBy(state, outcome, { route: "owner", reason: "its owner is deleted", source: owner });
   }
@@ -266,7 +266,7 @@ export function lastingHolds(state: Simulation, outcome: Outcome, bound: Bound):
   return outcome.holds.filter((hold) => {
     if (state.ended[bound].has(hold)) return false;
     const rewritten = bound === "must" && hold.under === "Foreground" && requests.some(endsForeground);
-    if (!rewritten && !letsGo(state, object, hold, bound)) return true;
+    if (!rewritten && !holdEnds(state, object, hold, bound)) return true;
     state.ended[bound].add(hold);
     state.changed(outcome);
     return false;

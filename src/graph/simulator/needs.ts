@@ -3,7 +3,7 @@ import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { isPod } from "../../model/volumes.ts";
 import type { DeleteRequest, Hold, Needs } from "../edges.ts";
 import { liveOwner } from "./collector.ts";
-import { ASKED, CAUSED, COLLECTED, GONE, POLICY, type Simulation } from "./state.ts";
+import { ASKED, CAUSED, COLLECTED, GONE, ASKED_WITH, type Simulation } from "./state.ts";
 
 /** An object that the edge needs and that the delete may take while `object` is still there. */
 export function lostNeed(
@@ -26,7 +26,7 @@ export function lostNeed(
 
 /** A finalizer does not keep a pod running, a token valid, a namespace's pods alive, or a waiting owner's dependents. */
 function failsWhenAsked(state: Simulation, need: KubeObject): boolean {
-  return isPod(need) || isNamespace(need) || need.kind === "ServiceAccount" || state.can(need, POLICY.Foreground);
+  return isPod(need) || isNamespace(need) || need.kind === "ServiceAccount" || state.can(need, ASKED_WITH.Foreground);
 }
 
 function mayBeLost(state: Simulation, need: KubeObject): boolean {
@@ -87,7 +87,7 @@ function search(state: Simulation, start: KubeObject | ObjectList): GoneBefore {
       continue;
     } else if (!request) {
       for (const owner of state.owners(object).map(liveOwner)) {
-        if (owner) reach(owner, state.can(owner, POLICY.Foreground | POLICY.Orphan) ? asked : gone);
+        if (owner) reach(owner, state.can(owner, ASKED_WITH.Foreground | ASKED_WITH.Orphan) ? asked : gone);
       }
     } else if (requests.length === 1 && request.source && !mayBeCollectedFirst(state, object, request)) {
       request.after?.forEach(pass);
@@ -101,5 +101,5 @@ function search(state: Simulation, start: KubeObject | ObjectList): GoneBefore {
 function mayBeCollectedFirst(state: Simulation, object: KubeObject, { source, route }: DeleteRequest): boolean {
   if (!state.can(object, COLLECTED)) return false;
   const ownedBySender = state.owners(object).some((ownership) => liveOwner(ownership) === source);
-  return route !== "controller" || !ownedBySender || state.can(source!, POLICY.Foreground);
+  return route !== "controller" || !ownedBySender || state.can(source!, ASKED_WITH.Foreground);
 }

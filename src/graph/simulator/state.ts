@@ -11,8 +11,8 @@ export type Bound = "may" | "must";
 // What may happen to an object. "Asked" means that a DELETE of the object is accepted.
 export const ASKED = 1 << 0;
 export const GONE = 1 << 1;
-export const POLICY: Record<Propagation, number> = { Background: 1 << 2, Foreground: 1 << 3, Orphan: 1 << 4 };
-export const ANY_POLICY = POLICY.Background | POLICY.Foreground | POLICY.Orphan;
+export const ASKED_WITH: Record<Propagation, number> = { Background: 1 << 2, Foreground: 1 << 3, Orphan: 1 << 4 };
+export const ANY_POLICY = ASKED_WITH.Background | ASKED_WITH.Foreground | ASKED_WITH.Orphan;
 /** Asked while the pods of its namespace still run. */
 export const EARLY = 1 << 5;
 /** Put into foreground deletion by someone other than the collector. */

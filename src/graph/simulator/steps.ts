@@ -1,4 +1,4 @@
-import { POLICY } from "./state.ts";
+import { ASKED_WITH } from "./state.ts";
 import type { KubeObject } from "../../model/object.ts";
 import type { Hold } from "../edges.ts";
 import { liveOwner } from "./collector.ts";
@@ -23,7 +23,7 @@ export function numberSteps(state: Simulation): void {
       return state.owners(object).reduce((last, ownership) => {
         const owner = liveOwner(ownership);
         const { facts = 0, askedAt: asked = 0, goneAt: gone = 0 } = (owner && state.outcomes.get(owner)) ?? {};
-        return Math.max(last, facts & POLICY.Foreground ? asked : Math.max(asked, gone) + 1);
+        return Math.max(last, facts & ASKED_WITH.Foreground ? asked : Math.max(asked, gone) + 1);
       }, 1);
     }
     const source = state.outcome(cause.source);
@@ -31,7 +31,7 @@ export function numberSteps(state: Simulation): void {
   }
 
   function goneAt(outcome: Outcome): number {
-    const holds = outcome.holds.filter(({ under }) => !under || outcome.facts & POLICY[under]);
+    const holds = outcome.holds.filter(({ under }) => !under || outcome.facts & ASKED_WITH[under]);
     return Math.max(outcome.askedAt, ...holds.map(roundAfter));
   }
 

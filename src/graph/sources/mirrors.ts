@@ -8,7 +8,7 @@ import {
   MIRROR_FINALIZER,
   parseSourceFinalizer,
 } from "../../model/mirror.ts";
-import { CLAIM_PREFIX, claimsOn, isKept, NAME_LABEL } from "../../model/mirror/marks.ts";
+import { CLAIM_PREFIX, claimsOn, isKept, MIRROR_NAME_LABEL } from "../../model/mirror/marks.ts";
 import { describe, isTerminating, keyOf, type KubeObject } from "../../model/object.ts";
 import { labelOf } from "../../model/selector.ts";
 import { count } from "../../model/words.ts";
@@ -80,7 +80,7 @@ function deletesOf(graph: Graph, mirror: KubeObject): Edge[] {
   if (spec?.deletionPolicy !== "Delete" || !spec.source) return [];
   const copies = graph
     .ofKind(copyKindOf(spec))
-    .filter((copy) => labelOf(copy.metadata.labels, NAME_LABEL) === name && !isKept(copy));
+    .filter((copy) => labelOf(copy.metadata.labels, MIRROR_NAME_LABEL) === name && !isKept(copy));
   const companions = [
     ...new Set((status?.companionKinds ?? spec.companions ?? []).flatMap((kind) => graph.ofKind(kind))),
   ].filter((companion) => `${CLAIM_PREFIX}${name}` in claimsOn(companion) && !isKept(companion));

@@ -9,7 +9,7 @@ import { describe, describeSome, isTerminating, refOf, type KubeObject } from ".
 import { satisfies } from "../../model/satisfies.ts";
 import { count, sample } from "../../model/words.ts";
 import { stageOf, type FinalizerStage } from "./leftovers.ts";
-import { isOurKind, type Survey } from "./survey.ts";
+import { isOurKind, type UninstallSurvey } from "./survey.ts";
 
 const PASSES = 8;
 
@@ -18,10 +18,10 @@ interface RemovalOptions {
   /** Go on although a place that we wrote to cannot be read. */
   force: boolean;
   /** Surveys again. Throws if that finds something new and the user does not agree to remove it. */
-  next(): Promise<Survey>;
+  next(): Promise<UninstallSurvey>;
 }
 
-export function isClear({ rules, mirrors, policies, marked }: Survey): boolean {
+export function isClear({ rules, mirrors, policies, marked }: UninstallSurvey): boolean {
   return [rules, mirrors, policies, marked].every(({ length }) => length === 0);
 }
 
@@ -29,7 +29,7 @@ export function isClear({ rules, mirrors, policies, marked }: Survey): boolean {
  * Acts and looks again until a survey finds nothing, so that what a running operator writes meanwhile is found too.
  * A rule or Mirror is removed last, because only its spec and status say which hub or taken-over finalizer to clean up.
  */
-export async function clear(first: Survey, options: RemovalOptions): Promise<void> {
+export async function clear(first: UninstallSurvey, options: RemovalOptions): Promise<void> {
   let survey = first;
   let failures: string[] = [];
   for (let pass = 0; !isClear(survey); pass++) {
@@ -41,7 +41,7 @@ export async function clear(first: Survey, options: RemovalOptions): Promise<voi
 }
 
 /** Returns a message for each write that failed. */
-async function runPass(survey: Survey, { client, force }: RemovalOptions): Promise<string[]> {
+async function runPass(survey: UninstallSurvey, { client, force }: RemovalOptions): Promise<string[]> {
   const markedAt = (stage: FinalizerStage) =>
     survey.marked.filter(({ finalizers }) => finalizers.some((one) => stageOf(one) === stage));
   const release = (stage: FinalizerStage) =>
@@ -108,7 +108,7 @@ function removeOurOwnerReferences(client: Client, object: KubeObject): Promise<u
   return client.patch(refOf(object), { merge: { metadata } }, { metadataOnly: true });
 }
 
-function unfinishedError({ rules, mirrors, policies, marked, unread }: Survey, failures: string[]): LastritesError {
+function unfinishedError({ rules, mirrors, policies, marked, unread }: UninstallSurvey, failures: string[]): LastritesError {
   const returning = marked.filter(({ object }) => !isOurKind(object)).map(({ object }) => describe(object));
   const staying = describeSome([...rules, ...mirrors, ...policies], 3);
   const causes = [

@@ -24,7 +24,7 @@ export interface MarkedObject {
 }
 
 /** Everything that the operator has left in the cluster and on its hubs, by consistent reads. */
-export interface Survey {
+export interface UninstallSurvey {
   rules: Stored<DeletionRule>[];
   mirrors: Stored<Mirror>[];
   /** Bindings and policies. */
@@ -55,7 +55,7 @@ export class Surveyor {
     this.#hubs = new Hubs(client);
   }
 
-  async survey(): Promise<Survey> {
+  async survey(): Promise<UninstallSurvey> {
     const client = this.#client;
     const { resources, unavailable } = await client.discovery.refresh();
     const ofRules = { metadataOnly: true, selector: { matchExpressions: [{ key: RULE_LABEL, operator: "Exists" }] } };
@@ -65,7 +65,7 @@ export class Surveyor {
       listIfServed(client, POLICY_BINDING, ofRules),
       listIfServed(client, POLICY, ofRules),
     ]);
-    const survey: Survey = { rules, mirrors, policies: [...bindings, ...policies], marked: [], owned: [], unread: [] };
+    const survey: UninstallSurvey = { rules, mirrors, policies: [...bindings, ...policies], marked: [], owned: [], unread: [] };
     const note = await this.#recorderFor(survey);
     const miss = (resource: string, error: unknown, vital: boolean) =>
       void survey.unread.push({ resource, reason: reasonOf(error), vital });
@@ -126,7 +126,7 @@ export class Surveyor {
   }
 
   /** Returns a function that adds an object to the survey, if it has one of our finalizers or owners. */
-  async #recorderFor(survey: Survey): Promise<(object: KubeObject) => void> {
+  async #recorderFor(survey: UninstallSurvey): Promise<(object: KubeObject) => void> {
     const client = this.#client;
     const namespaces = await client.list(NAMESPACE, { metadataOnly: true }).then(
       (all) => new Map(all.map((one) => [one.metadata.name, one])),

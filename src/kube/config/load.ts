@@ -11,7 +11,7 @@ import {
 import { parseKubeconfig } from "./parse.ts";
 import { podSelection, SERVICE_ACCOUNT_FOLDER } from "./pod.ts";
 import { resolveConnection } from "./resolve.ts";
-import { overrideCluster, overrideUser, select } from "./select.ts";
+import { overrideCluster, overrideUser, selectContext } from "./select.ts";
 
 export { connectionFromKubeConfig, type KubeConfigLike } from "./client-node.ts";
 export type { ConnectionOverrides };
@@ -27,7 +27,7 @@ export function loadConnection(overrides: ConnectionOverrides = {}, env: Environ
 /** @internal */
 export function loadConnectionWith(flags: ConnectionOverrides, env: Environment, serviceAccount: string): Connection {
   const config = readKubeconfigs(flags.kubeconfig, env);
-  const chosen = select(config, flags);
+  const chosen = selectContext(config, flags);
   const pod = podSelection(env, serviceAccount);
   // kubectl takes the pod's namespace even when the cluster comes from a kubeconfig.
   const namespace = chosen.namespace || pod?.namespace;
@@ -58,7 +58,7 @@ export function connectionFromData(text: string): Connection {
     throw new LastritesError("UnsafeKubeconfig", message);
   }
   if (!config.currentContext) throw invalidKubeconfig("the kubeconfig has no current-context");
-  return resolveConnection(select(config, {}), process.env);
+  return resolveConnection(selectContext(config, {}), process.env);
 }
 
 function unsafeParts({ clusters, users }: Kubeconfig): string[] {

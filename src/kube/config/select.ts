@@ -8,7 +8,7 @@ export interface SelectedContext {
 }
 
 /** Picks the context's cluster and user, and lays the flags over them. With nothing chosen, the cluster has no server. */
-export function select(config: Kubeconfig, flags: ConnectionOverrides): SelectedContext {
+export function selectContext(config: Kubeconfig, flags: ConnectionOverrides): SelectedContext {
   const context = named("context", config.contexts, flags.context || config.currentContext) ?? {};
   // kubectl lets a context name a user that does not exist, and a missing cluster if --server stands in for it.
   const user = flags.user ? named("user", config.users, flags.user) : config.users.get(context.user ?? "");

@@ -2,7 +2,7 @@ import { SOURCES } from "../../graph/sources/index.ts";
 import { INVENTORY_FIELDS, PAUSE_ANNOTATION } from "../../model/conventions.ts";
 import { DELETION_ANNOTATIONS } from "../../model/marks.ts";
 import { parsePath } from "../../model/path.ts";
-import { shapeOf, union, whole, type Fields, type Shape } from "./shape.ts";
+import { shapeOf, mergeShapes, whole, type Fields, type Shape } from "./shape.ts";
 
 // Everything here is an allow-list: a field that Kubernetes or a vendor adds tomorrow stays out of snapshots.
 
@@ -195,7 +195,7 @@ export const FIELDS: Readonly<Record<string, Fields>> = SOURCES.flatMap(({ reads
 ).reduce(
   (fields, [kind, paths]) => ({
     ...fields,
-    [kind]: paths.reduce<Shape>((shape, path) => union(shape, shapeOf(parsePath(path))), fields[kind] ?? {}) as Fields,
+    [kind]: paths.reduce<Shape>((shape, path) => mergeShapes(shape, shapeOf(parsePath(path))), fields[kind] ?? {}) as Fields,
   }),
   COMMON_FIELDS,
 );

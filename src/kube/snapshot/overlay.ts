@@ -21,7 +21,7 @@ import type { LoadedManifest } from "../manifests/read.ts";
 import { resourcesDefinedIn, snapshotOfFiles } from "./dump.ts";
 import { FIELDS } from "./fields.ts";
 import { ruleNeeds } from "./rule-fields.ts";
-import { union } from "./shape.ts";
+import { mergeShapes } from "./shape.ts";
 
 export interface OverlayOptions {
   /** For objects that name none. */
@@ -146,8 +146,8 @@ function withRuleFinalizers(snapshot: Snapshot): Snapshot {
 function fieldsNotSaved(stored: KubeObject[], laid: KubeObject[]): Unread[] {
   const kept = ruleNeeds(stored).fields;
   return [...ruleNeeds(laid).fields].flatMap(([kind, needed]) => {
-    const has = union(kept.get(kind), FIELDS[kind] ?? {});
-    if (isDeepStrictEqual(union(has, needed), has)) return [];
+    const has = mergeShapes(kept.get(kind), FIELDS[kind] ?? {});
+    if (isDeepStrictEqual(mergeShapes(has, needed), has)) return [];
     return { resource: `fields of ${kind}`, reason: "the snapshot was saved without the rule that reads them" };
   });
 }

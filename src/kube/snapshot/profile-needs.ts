@@ -10,7 +10,7 @@ import { isClaim, volumeOf } from "../../model/volumes.ts";
 import { FIELDS } from "./fields.ts";
 import { isPrivate } from "./rule-fields.ts";
 import { namespacesOf, type WantedList } from "./scope.ts";
-import { keeps, shapeOf, union, type Shape } from "./shape.ts";
+import { keeps, shapeOf, mergeShapes, type Shape } from "./shape.ts";
 
 /** What DeletionProfiles need a snapshot to have: fields of their targets, and the objects that their entries name. */
 export class ProfileNeeds {
@@ -80,7 +80,7 @@ export class ProfileNeeds {
     const applied = this.#profiles.of(object);
     const patterns = this.#annotations.get(kind);
     if (applied.length === 0 && !patterns) return shape;
-    const add = (more: Shape | undefined) => (shape = more ? union(shape, more) : shape);
+    const add = (more: Shape | undefined) => (shape = more ? mergeShapes(shape, more) : shape);
     for (const { profile } of applied) add(this.#targetShape(profile, kind));
     const pauses = applied.flatMap(({ profile }) => profile.pauses.flatMap((pause) => pause.annotation?.key ?? []));
     const keys = Object.keys(object.metadata.annotations ?? {}).filter((key) =>
@@ -126,7 +126,7 @@ export class ProfileNeeds {
       kind,
       paths.filter((path) => !keeps(before, path)),
     );
-    if (more) this.#fields.set(kind, union(before, more));
+    if (more) this.#fields.set(kind, mergeShapes(before, more));
     return more !== undefined;
   }
 
@@ -151,7 +151,7 @@ export class ProfileNeeds {
         const resource = `${kind} .${path.filter((step) => typeof step === "string").join(".")}`;
         const reason = "a DeletionProfile reads this field, which can hold a secret and is never kept";
         this.#withheld.set(resource, { resource, reason });
-      } else if (!(Object.hasOwn(FIELDS, kind) && keeps(FIELDS[kind], path))) shape = union(shape, shapeOf(path));
+      } else if (!(Object.hasOwn(FIELDS, kind) && keeps(FIELDS[kind], path))) shape = mergeShapes(shape, shapeOf(path));
     }
     return shape;
   }

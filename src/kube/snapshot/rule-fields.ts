@@ -3,7 +3,7 @@ import type { Unread } from "../../model/kinds.ts";
 import { groupKind, isRecord, type KubeObject } from "../../model/object.ts";
 import { childAt, elementsOf, parsePath, valuesAt, type Path } from "../../model/path.ts";
 import { parseTemplate, placeholdersOf } from "../../model/template.ts";
-import { shapeOf, union, type Shape } from "./shape.ts";
+import { shapeOf, mergeShapes, type Shape } from "./shape.ts";
 
 /** What a cluster's DeletionRules need a snapshot to have. Kinds are given by group and kind. */
 export interface RuleNeeds {
@@ -33,7 +33,7 @@ export function ruleNeeds(rules: readonly KubeObject[]): RuleNeeds {
         const reason = `DeletionRule ${rule.metadata.name} reads this field, which can hold a secret and is never kept`;
         needs.withheld.push({ resource: `${kind} ${source}`, reason });
       } else if (path[0] !== "metadata" || path[1] === "annotations" || path[1] === "generateName") {
-        needs.fields.set(kind, union(needs.fields.get(kind), shapeOf(path)));
+        needs.fields.set(kind, mergeShapes(needs.fields.get(kind), shapeOf(path)));
       }
     };
     const spec = childAt(rule, "spec");

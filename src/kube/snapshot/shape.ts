@@ -33,12 +33,12 @@ export function keep(value: unknown, shape: Shape): unknown {
 }
 
 /** A shape that keeps what either does. */
-export function union(a: Shape | undefined, b: Shape): Shape {
+export function mergeShapes(a: Shape | undefined, b: Shape): Shape {
   if (a === undefined || b === "all") return b;
   if (a === "all" || typeof b === "string") return a;
   if (typeof a === "string") return b;
   const merged: Record<string, Shape> = { ...a };
-  for (const field in b) merged[field] = union(Object.hasOwn(a, field) ? a[field] : undefined, b[field]!);
+  for (const field in b) merged[field] = mergeShapes(Object.hasOwn(a, field) ? a[field] : undefined, b[field]!);
   return merged;
 }
 

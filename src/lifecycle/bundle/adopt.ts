@@ -3,18 +3,18 @@ import { LastritesError } from "../../model/errors.ts";
 import { isAutoCreated, resourceName, type ApiResource } from "../../model/kinds.ts";
 import { controllerReference, groupKind, refOf, type KubeObject } from "../../model/object.ts";
 import { labelOf, parseSelector, requiresMark, selectsByMark } from "../../model/selector.ts";
-import { isParent, PART_OF, type Inventory } from "./applyset.ts";
+import { isParent, PART_OF, type MemberScope } from "./applyset.ts";
 import type { SyncContext } from "./context.ts";
 
 /** Where to look for objects to adopt, and how to recognise them. */
-interface Adoption extends Inventory {
+interface Adoption extends MemberScope {
   isSelected(this: void, object: KubeObject): boolean;
 }
 
 /** Undefined without a selector. `shipped` has the kinds and namespaces of the manifests. */
 export function adoptionOf(
   sync: SyncContext,
-  shipped: Inventory,
+  shipped: MemberScope,
   served: readonly ApiResource[],
 ): Adoption | undefined {
   const { adoptSelector, adoptKinds, adoptNamespaces } = sync;

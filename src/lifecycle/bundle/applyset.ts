@@ -25,7 +25,7 @@ export const MANAGER = `${TOOL}-applyset`;
 export type Parent = Ref & { namespace: string };
 
 /** Where members may be. It must cover each member from before the member is created until it is seen gone. */
-export interface Inventory {
+export interface MemberScope {
   kinds: string[];
   namespaces: string[];
 }
@@ -62,7 +62,7 @@ export function isParent(object: KubeObject): boolean {
 }
 
 /** The kinds and namespaces that a stored parent lists. Throws if the object is not a parent that we may use. */
-export function inventoryIn(stored: KubeObject, parent: Parent, adopt = false): Inventory {
+export function inventoryIn(stored: KubeObject, parent: Parent, adopt = false): MemberScope {
   const { labels, annotations = {} } = stored.metadata;
   const refuse = (problem: string) => new LastritesError("InvalidParent", `${describe(parent)} ${problem}`);
   const tool = annotations[TOOLING]?.replace(/\/[^/]*$/, "");
@@ -72,20 +72,20 @@ export function inventoryIn(stored: KubeObject, parent: Parent, adopt = false): 
   if (annotations[KINDS] === undefined) throw refuse(`has no annotation ${KINDS}, so its members cannot be found`);
   if (isTerminating(stored)) throw refuse("is being deleted");
   const split = (list = "") => list.split(",").map((name) => name.trim());
-  return union({ kinds: split(annotations[KINDS]), namespaces: [parent.namespace, ...split(annotations[NAMESPACES])] });
+  return mergeMemberScopes({ kinds: split(annotations[KINDS]), namespaces: [parent.namespace, ...split(annotations[NAMESPACES])] });
 }
 
-export function inventoryOf(parent: Parent, members: readonly Ref[]): Inventory {
+export function memberScopeOf(parent: Parent, members: readonly Ref[]): MemberScope {
   const namespaces = [parent, ...members].map(({ namespace = "" }) => namespace);
-  return union({ kinds: members.map(groupKind), namespaces });
+  return mergeMemberScopes({ kinds: members.map(groupKind), namespaces });
 }
 
-export function union(...inventories: Inventory[]): Inventory {
-  const all = (field: keyof Inventory) => [...new Set(inventories.flatMap((one) => one[field]))].filter(Boolean).sort();
+export function mergeMemberScopes(...inventories: MemberScope[]): MemberScope {
+  const all = (field: keyof MemberScope) => [...new Set(inventories.flatMap((one) => one[field]))].filter(Boolean).sort();
   return { kinds: all("kinds"), namespaces: all("namespaces") };
 }
 
-export function parentManifest(parent: Parent, { kinds, namespaces }: Inventory, syncId: string) {
+export function parentManifest(parent: Parent, { kinds, namespaces }: MemberScope, syncId: string) {
   const { apiVersion, kind, namespace, name } = parent;
   const annotations = {
     [TOOLING]: `${TOOL}/v${VERSION}`,

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { describe, type KubeObject } from "../../model/object.ts";
-import { CHECK_ID, inventoryIn, parentManifest, SYNC_ID, union, type Inventory } from "./applyset.ts";
+import { CHECK_ID, inventoryIn, parentManifest, SYNC_ID, mergeMemberScopes, type MemberScope } from "./applyset.ts";
 import { applyToVersion, type SyncContext } from "./context.ts";
 import { clusterChanged } from "./report.ts";
 
@@ -11,9 +11,9 @@ export class BundleRecord {
   readonly #syncId = randomUUID();
   readonly #checkIdAtStart: string | undefined;
   #stored: KubeObject | undefined;
-  #listed: Inventory;
+  #listed: MemberScope;
 
-  constructor(sync: SyncContext, stored: KubeObject | undefined, listed: Inventory) {
+  constructor(sync: SyncContext, stored: KubeObject | undefined, listed: MemberScope) {
     this.#sync = sync;
     this.#stored = stored;
     this.#listed = listed;
@@ -21,12 +21,12 @@ export class BundleRecord {
   }
 
   /** Call this before anything is created, so that no crash can leave a member where the next sync would not look. */
-  async widen(more: Inventory): Promise<void> {
-    await this.#write(union(this.#listed, more));
+  async widen(more: MemberScope): Promise<void> {
+    await this.#write(mergeMemberScopes(this.#listed, more));
   }
 
   /** Call this once the members outside `exact` have been seen gone. */
-  async narrow(exact: Inventory): Promise<void> {
+  async narrow(exact: MemberScope): Promise<void> {
     if (!isDeepStrictEqual(exact, this.#listed)) await this.#write(exact);
   }
 
@@ -54,12 +54,12 @@ export class BundleRecord {
     this.#stored = latest;
     if (latest?.metadata.annotations?.[SYNC_ID] === this.#syncId) return;
     const theirs = latest && inventoryIn(latest, parent);
-    const both = union(theirs ?? this.#listed, this.#listed);
+    const both = mergeMemberScopes(theirs ?? this.#listed, this.#listed);
     if (!isDeepStrictEqual(both, theirs)) await this.#write(both);
     throw this.#overtaken();
   }
 
-  async #write(inventory: Inventory): Promise<void> {
+  async #write(inventory: MemberScope): Promise<void> {
     const manifest = parentManifest(this.#sync.parent, inventory, this.#syncId);
     const stored = await applyToVersion(this.#sync, manifest, this.#stored);
     if (!stored) throw this.#overtaken();

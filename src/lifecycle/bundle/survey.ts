@@ -4,7 +4,7 @@ import { groupBy } from "../../model/graph.ts";
 import { resourceName } from "../../model/kinds.ts";
 import { groupKind, identify, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { adoptionOf } from "./adopt.ts";
-import { inventoryIn, inventoryOf, PART_OF, union, type Inventory } from "./applyset.ts";
+import { inventoryIn, memberScopeOf, PART_OF, mergeMemberScopes, type MemberScope } from "./applyset.ts";
 import { inParallel, noteUnread, type SyncContext } from "./context.ts";
 import { copyInputs, kindsDefinedBy, prepare, type Shipped } from "./shipped.ts";
 
@@ -12,9 +12,9 @@ import { copyInputs, kindsDefinedBy, prepare, type Shipped } from "./shipped.ts"
 export interface Survey {
   parent: KubeObject | undefined;
   /** What the parent lists. */
-  recorded: Inventory;
+  recorded: MemberScope;
   /** Where members could not be looked for. */
-  unlisted: Inventory;
+  unlisted: MemberScope;
   /** By identity: the objects that have the bundle's label or a shipped name, or are selected for adoption. */
   live: Map<string, KubeObject>;
   /** The identities of the objects that are selected for adoption. */
@@ -41,15 +41,15 @@ export async function resolveManifests({ client, parent, manifests }: SyncContex
 export async function survey(sync: SyncContext, shipped: readonly Shipped[]): Promise<Survey> {
   const { client, signal } = sync;
   const parent = await client.get(sync.parent, { metadataOnly: true, signal });
-  const recorded = parent ? inventoryIn(parent, sync.parent, sync.adopt) : inventoryOf(sync.parent, []);
+  const recorded = parent ? inventoryIn(parent, sync.parent, sync.adopt) : memberScopeOf(sync.parent, []);
   const refs = shipped.map(({ ref }) => ref);
-  const wanted = inventoryOf(sync.parent, refs);
+  const wanted = memberScopeOf(sync.parent, refs);
   const { resources } = await client.discovery.catalog();
   const versions = groupBy(resources, groupKind);
   const shippedVersions = new Map(refs.map((ref) => [groupKind(ref), ref.apiVersion]));
   const served = (kind: string, apiVersion = shippedVersions.get(kind)) =>
     versions.get(kind)?.find((resource) => resource.apiVersion === apiVersion) ?? versions.get(kind)?.[0];
-  const placesIn = ({ kinds, namespaces }: Inventory) =>
+  const placesIn = ({ kinds, namespaces }: MemberScope) =>
     kinds.flatMap((kind) => {
       const resource = served(kind);
       return (resource?.namespaced ? namespaces : [undefined]).map((namespace) => ({ kind, resource, namespace }));
@@ -62,8 +62,8 @@ export async function survey(sync: SyncContext, shipped: readonly Shipped[]): Pr
   };
 
   const live = new Map<string, KubeObject>();
-  const unlisted: Inventory = { kinds: [], namespaces: [] };
-  const searched = union(recorded, wanted);
+  const unlisted: MemberScope = { kinds: [], namespaces: [] };
+  const searched = mergeMemberScopes(recorded, wanted);
   const selector = { matchLabels: { [PART_OF]: sync.id } };
   await inParallel(placesIn(searched), async (place) => {
     const { kind, resource, namespace } = place;

@@ -8,7 +8,7 @@ import { describe, identify, isTerminating, refOf, type KubeObject } from "../..
 import { MAX_DELAY_MS } from "../../model/options.ts";
 import { count, sample } from "../../model/words.ts";
 import { applyAll } from "./apply.ts";
-import { bundleOf, idOf, inventoryOf, parentOf, union } from "./applyset.ts";
+import { bundleOf, idOf, memberScopeOf, parentOf, mergeMemberScopes } from "./applyset.ts";
 import { isAsJudged } from "./compare.ts";
 import type { BundleItems, SyncContext } from "./context.ts";
 import { checkOptions, type BundleOptions } from "./options.ts";
@@ -101,7 +101,7 @@ async function carryOut(sync: SyncContext, plan: BundlePlan, { parent, recorded,
   const remaining = () => {
     const left = plan.dropped.filter(({ entry, live }) => entry.status !== "done" && bundleOf(live) === sync.id);
     const refs = [...plan.shipped, ...left].map(({ entry }) => entry.object);
-    return union(inventoryOf(sync.parent, refs), unlisted);
+    return mergeMemberScopes(memberScopeOf(sync.parent, refs), unlisted);
   };
   if (!hasWork(plan)) return record.narrow(remaining()).then(() => record.noteCheck());
 

@@ -2,7 +2,7 @@ import { hasStatus } from "../../kube/errors.ts";
 import { messageOf } from "../../model/errors.ts";
 import { CONFIG_MAP } from "../../model/kinds.ts";
 import { copyKindOf, type MirrorRecord } from "../../model/mirror.ts";
-import { CLAIM_PREFIX, HUB_LABEL, NAME_LABEL } from "../../model/mirror/marks.ts";
+import { CLAIM_PREFIX, HUB_LABEL, MIRROR_NAME_LABEL } from "../../model/mirror/marks.ts";
 import { describe, groupKind, keyOf, type Kind } from "../../model/object.ts";
 import { count } from "../../model/words.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
@@ -33,7 +33,7 @@ export async function recordAbandoned(
       return [];
     }
   };
-  const copies = await find(copyKindOf(options), (labels) => labels[NAME_LABEL] === name);
+  const copies = await find(copyKindOf(options), (labels) => labels[MIRROR_NAME_LABEL] === name);
   const lists = (record.companionKinds ?? []).map((kind) => find(kind, (labels) => CLAIM_PREFIX + name in labels));
   const companions = (await Promise.all(lists)).flat();
 

@@ -16,9 +16,9 @@ import { describe, identify, isTerminating, refOf, type KubeObject, type Ref } f
 import type { CompanionWatches } from "./companion-watches.ts";
 import type { SessionContext } from "./context.ts";
 import { fromHub, onHub } from "./hub.ts";
-import { problemOf, type Problem } from "./status-tracker.ts";
+import { mirrorProblemOf, type MirrorProblem } from "./status-tracker.ts";
 import { claim } from "./takeover.ts";
-import { ObjectWriter, writing } from "./writer.ts";
+import { LocalObjectWriter, writing } from "./writer.ts";
 
 /** How long a failure is reused, so that the many sources of one companion do not each try again. */
 const REUSE_FAILURE_MS = 200;
@@ -30,7 +30,7 @@ export class CompanionSync {
   readonly #context: SessionContext;
   readonly #ref: Ref;
   readonly #watches: CompanionWatches;
-  readonly #writer: ObjectWriter;
+  readonly #writer: LocalObjectWriter;
   readonly #runs = new SharedTask(async () => {
     const problem = await this.#run();
     this.state = {
@@ -40,17 +40,17 @@ export class CompanionSync {
     };
     return problem;
   });
-  #result: Promise<Problem | undefined> | undefined;
+  #result: Promise<MirrorProblem | undefined> | undefined;
 
   constructor(context: SessionContext, ref: Ref, watches: CompanionWatches) {
     this.#context = context;
     this.#ref = ref;
     this.#watches = watches;
-    this.#writer = new ObjectWriter(context);
+    this.#writer = new LocalObjectWriter(context);
   }
 
   /** Returns a problem and does not throw, since one companion must stop neither the others nor the copy. */
-  ensure(): Promise<Problem | undefined> {
+  ensure(): Promise<MirrorProblem | undefined> {
     return (this.#result ??= this.#runs.next());
   }
 
@@ -59,19 +59,19 @@ export class CompanionSync {
     this.#result = undefined;
   }
 
-  async #run(conflicts = 0): Promise<Problem | undefined> {
+  async #run(conflicts = 0): Promise<MirrorProblem | undefined> {
     try {
       const problem = await this.#sync();
       const watchError = this.#watches.errorFor(identify(this.#ref));
-      return problem ?? (watchError && problemOf(fromHub(watchError)));
+      return problem ?? (watchError && mirrorProblemOf(fromHub(watchError)));
     } catch (error) {
       if (hasStatus(error, 409) && conflicts < 3) return this.#run(conflicts + 1);
       setTimeout(() => this.invalidate(), REUSE_FAILURE_MS).unref();
-      return problemOf(error);
+      return mirrorProblemOf(error);
     }
   }
 
-  async #sync(): Promise<Problem | undefined> {
+  async #sync(): Promise<MirrorProblem | undefined> {
     const { hub, member, mirror, record, signal } = this.#context;
     const ref = this.#ref;
     const name = describe(ref);
@@ -100,7 +100,7 @@ export class CompanionSync {
     }
 
     const desired = desiredOf(original, { kind: ref, marks: marks.companionMarks(mirror.hub, original) });
-    Object.assign(desired.metadata.labels, companion && marks.claimsOn(companion), marks.claimOf(mirror));
+    Object.assign(desired.metadata.labels, companion && marks.claimsOn(companion), marks.neededByLabel(mirror));
     const replacedOnHub = companion && !marks.isMadeFrom(companion, original);
     if (replacedOnHub && !marks.isKept(companion) && mustBeRemade(companion, original)) {
       await this.#deleteToReplace(companion, desired);

@@ -1,7 +1,7 @@
 import { SharedTask } from "../../kube/shared-task.ts";
 import { hasCode } from "../../model/errors.ts";
 import type { CompanionState } from "../../model/mirror.ts";
-import { claimOf, isClaimed, isKept, listedCompanions } from "../../model/mirror/marks.ts";
+import { neededByLabel, isClaimed, isKept, listedCompanions } from "../../model/mirror/marks.ts";
 import { identify, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import type { Informers, Subscription } from "../../runtime/informer.ts";
 import { KeyIndex } from "../../runtime/key-index.ts";
@@ -10,7 +10,7 @@ import { CompanionSync } from "./companion-sync.ts";
 import { CompanionWatches } from "./companion-watches.ts";
 import { companionsIfKnown, isWanted, type SessionContext } from "./context.ts";
 import { prune, type Unremoved } from "./prune.ts";
-import { problemOf, type Problem } from "./status-tracker.ts";
+import { mirrorProblemOf, type MirrorProblem } from "./status-tracker.ts";
 
 /** Starts the status tracker's key for a companion. No source's key starts like this, as no name has a `%`. */
 export const COMPANION_KEY = "%";
@@ -64,7 +64,7 @@ export class Companions {
       this.removals.add(id);
     };
     const subscriber = { reads: [["metadata", "annotations"]], onChange, onState: listener.watchChanged };
-    const selector = { matchLabels: claimOf(mirror) };
+    const selector = { matchLabels: neededByLabel(mirror) };
     for (const [key, kind] of kinds.companions) {
       this.#inMember.set(key, informers.member.subscribe(kind, { selector }, subscriber));
     }
@@ -110,7 +110,7 @@ export class Companions {
     for (const id of before ? listedCompanions(before) : []) if (!stillListed.has(id)) this.removals.add(id);
   }
 
-  ensure(ref: Ref): Promise<Problem | undefined> {
+  ensure(ref: Ref): Promise<MirrorProblem | undefined> {
     const id = identify(ref);
     const sync = this.#syncs.get(id) ?? new CompanionSync(this.#context, ref, this.#onHub);
     this.#syncs.set(id, sync);
@@ -152,11 +152,11 @@ export class Companions {
     const local = this.#claimed.get(id);
     if (!local || this.#isNamed(id)) return tracker.clear(COMPANION_KEY + id);
     const problems = await this.removals.park(this.prune(local.metadata.namespace)).then(
-      (unremoved): Problem[] => {
+      (unremoved): MirrorProblem[] => {
         const message = unremoved.get(id)?.failure;
         return message ? [{ reason: "CompanionNotRemoved", message, retry: true }] : [];
       },
-      (error: unknown) => [problemOf(error)],
+      (error: unknown) => [mirrorProblemOf(error)],
     );
     return signal.aborted ? undefined : tracker.set(COMPANION_KEY + id, { ref: refOf(local), local }, problems);
   }

@@ -8,7 +8,7 @@ import { isUsableFinalizer } from "../../model/rules/rule.ts";
 import { formatSelector, isLabelValue } from "../../model/selector.ts";
 import { binder, parseTemplate, placeholdersOf, render } from "../../model/template.ts";
 import type { MirrorOptions } from "./options.ts";
-import type { ServedKinds } from "./versions.ts";
+import type { SessionVersions } from "./versions.ts";
 
 /** The companions' names must fit in an annotation of the copy. */
 const MAX_COMPANIONS = 500;
@@ -21,7 +21,7 @@ const MAX_NAME = 253;
 export type MirrorConfig = ReturnType<typeof parse>;
 
 /** Throws `InvalidMirror`. Without `served`, the kinds keep the versions that the options name. */
-export function configOf(options: MirrorOptions, served?: ServedKinds): MirrorConfig {
+export function configOf(options: MirrorOptions, served?: SessionVersions): MirrorConfig {
   try {
     return parse(options, served);
   } catch (cause) {
@@ -42,7 +42,7 @@ export function retiredFinalizersOf({
   throw new LastritesError("InvalidMirror", message);
 }
 
-function parse(options: MirrorOptions, served?: ServedKinds) {
+function parse(options: MirrorOptions, served?: SessionVersions) {
   const { name, source, copy, companions = [], missingNamespace } = options;
   if (!/^[a-z0-9.-]+$/.test(name) || !isLabelValue(name)) {
     throw new Error("its name must be 1 to 63 lower-case letters, digits, - and ., with a letter or digit at each end");

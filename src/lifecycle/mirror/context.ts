@@ -6,12 +6,12 @@ import type { MirrorConfig } from "./config.ts";
 import type { Hub } from "./hub.ts";
 import type { OpenRecord } from "./record.ts";
 import type { StatusTracker } from "./status-tracker.ts";
-import type { ServedKinds } from "./versions.ts";
+import type { SessionVersions } from "./versions.ts";
 
 /** What all the work of one session shares. */
 export interface SessionContext {
   config: MirrorConfig;
-  kinds: ServedKinds;
+  kinds: SessionVersions;
   /** Whether the clusters now serve other versions than those in `kinds`. */
   kindsChanged(): Promise<boolean>;
   mirror: MirrorIdentity;

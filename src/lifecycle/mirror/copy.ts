@@ -6,7 +6,7 @@ import { allocatedPaths, desiredOf } from "../../model/mirror/shape.ts";
 import { describe, hasFinalizer, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import { isWanted, type SessionContext } from "./context.ts";
 import { onHub } from "./hub.ts";
-import { problemOf } from "./status-tracker.ts";
+import { mirrorProblemOf } from "./status-tracker.ts";
 import { removeCopy, type SourceRun } from "./teardown.ts";
 import { staleView } from "./writer.ts";
 
@@ -47,7 +47,7 @@ export async function syncCopy(context: SessionContext, run: SourceRun, source: 
   } catch (error) {
     if (hasStatus(error, 409)) throw error;
     // A copy that refuses a change still has a status worth reporting.
-    run.problems.push(problemOf(error));
+    run.problems.push(mirrorProblemOf(error));
     upToDate = false;
   }
   if (run.local && marks.isOurCopy(run.local, mirror)) await run.statusSync.report(run.local, source, upToDate);

@@ -20,7 +20,7 @@ import { clientFrom, holdOnlySecret, readSecret, watchSecret } from "./kubeconfi
 import type { Mirroring, MirroringStatus, MirrorOptions, MirrorStore, MirrorWithdrawal } from "./options.ts";
 import { configMapStore, OpenRecord } from "./record.ts";
 import { Session } from "./session.ts";
-import { problemOf, StatusTracker } from "./status-tracker.ts";
+import { mirrorProblemOf, StatusTracker } from "./status-tracker.ts";
 import { servedKinds } from "./versions.ts";
 
 const MAX_BACKOFF_MS = 8000;
@@ -113,7 +113,7 @@ class RunningMirror implements Mirroring {
       failures = performance.now() - started > 2 * MAX_BACKOFF_MS ? 1 : failures + 1;
       // These two are no failures: an edited Mirror is about to be restarted, and the next attempt picks new versions.
       if (!hasCode(error, "Superseded", "KindsChanged")) {
-        const { reason, message } = problemOf(error);
+        const { reason, message } = mirrorProblemOf(error);
         this.#reporter.use(() => ({ connected, ready: false, reason, message }));
         if (message !== lastMessage) logger.warn({ mirror: name, error: messageOf(error) }, "not mirroring; retrying");
         lastMessage = message;

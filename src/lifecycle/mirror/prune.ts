@@ -4,7 +4,7 @@ import * as marks from "../../model/mirror/marks.ts";
 import { describe, hasFinalizer, identify, refOf, type Kind, type KubeObject } from "../../model/object.ts";
 import { companionsIfKnown, isHeld, isWanted, type SessionContext } from "./context.ts";
 import { unlessKindGone } from "./hub.ts";
-import { deleteLocal, patchMetadata, refusal } from "./writer.ts";
+import { deleteLocal, patchMetadata, describeRefusal } from "./writer.ts";
 
 /** A companion that is no longer needed and still exists. It is terminating, unless `failure` gives another reason. */
 export interface Unremoved {
@@ -25,12 +25,12 @@ export async function listLabelled(
 }
 
 export function listCopies(context: SessionContext, namespace?: string): Promise<KubeObject[]> {
-  return listLabelled(context, context.config.copy, { [marks.NAME_LABEL]: context.mirror.name }, namespace);
+  return listLabelled(context, context.config.copy, { [marks.MIRROR_NAME_LABEL]: context.mirror.name }, namespace);
 }
 
 export async function listCompanions(context: SessionContext, namespace?: string): Promise<KubeObject[]> {
   const kinds = context.record.value.companionKinds ?? [];
-  const claim = marks.claimOf(context.mirror);
+  const claim = marks.neededByLabel(context.mirror);
   return (await Promise.all(kinds.map((kind) => listLabelled(context, kind, claim, namespace)))).flat();
 }
 
@@ -77,7 +77,7 @@ export async function prune(
       if (left) unremoved.set(identify(object), { object: left });
     } catch (error) {
       if (isGone(error, refOf(object))) return;
-      const reason = hasStatus(error, 409) ? "it changed meanwhile" : refusal(error, isSecret(object));
+      const reason = hasStatus(error, 409) ? "it changed meanwhile" : describeRefusal(error, isSecret(object));
       unremoved.set(identify(object), { object, failure: `cannot remove ${describe(object)}: ${reason}` });
     }
   });

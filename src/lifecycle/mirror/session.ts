@@ -1,6 +1,6 @@
 import { hasStatus } from "../../kube/errors.ts";
 import { hasCode, LastritesError } from "../../model/errors.ts";
-import { claimOf, isKept, isOurCopy, NAME_LABEL } from "../../model/mirror/marks.ts";
+import { neededByLabel, isKept, isOurCopy, MIRROR_NAME_LABEL } from "../../model/mirror/marks.ts";
 import { groupKind, keyOf, refOf, type KubeObject } from "../../model/object.ts";
 import { Informers, type Subscription } from "../../runtime/informer.ts";
 import { Queue } from "../../runtime/queue.ts";
@@ -13,9 +13,9 @@ import { fromHub, onHub } from "./hub.ts";
 import type { MirroringStatus } from "./options.ts";
 import { listCompanions, listCopies, listLabelled } from "./prune.ts";
 import { StatusSync } from "./status-sync.ts";
-import { problemOf } from "./status-tracker.ts";
+import { mirrorProblemOf } from "./status-tracker.ts";
 import { teardown, type SourceRun } from "./teardown.ts";
-import { ObjectWriter } from "./writer.ts";
+import { LocalObjectWriter } from "./writer.ts";
 
 /** A watch does not reveal a silent link, a revoked right, or another cluster at the same address, so we ask. */
 const HEARTBEAT_MS = 10_000;
@@ -74,7 +74,7 @@ export class Session {
         else if (error) listener.failed(fromHub(error));
       },
     });
-    const ourCopies = { selector: { matchLabels: { [NAME_LABEL]: mirror.name } } };
+    const ourCopies = { selector: { matchLabels: { [MIRROR_NAME_LABEL]: mirror.name } } };
     this.#copies = informers.member.subscribe(config.copy, ourCopies, {
       reads: "all",
       onChange: (before, after, initial) => {
@@ -99,7 +99,7 @@ export class Session {
       companionStates: this.#companions.states(),
     };
     const error = [this.#copies, ...this.#companions.subscriptions].find((watch) => watch.error)?.error;
-    const blocker = error && { ...problemOf(error), message: `the member: ${problemOf(error).message}` };
+    const blocker = error && { ...mirrorProblemOf(error), message: `the member: ${mirrorProblemOf(error).message}` };
     return tracker.status(totals, blocker ?? (deleting ? undefined : kinds.copyingPaused), deleting);
   }
 
@@ -136,7 +136,7 @@ export class Session {
   async #reconcile(key: string): Promise<number | undefined> {
     const context = this.#context;
     const writers = this.#writers.get(key) ?? {
-      writer: new ObjectWriter(context),
+      writer: new LocalObjectWriter(context),
       statusSync: new StatusSync(context),
     };
     const [source, local] = [this.#sources.objects.get(key), this.#copies.objects.get(key)];
@@ -153,7 +153,7 @@ export class Session {
     } catch (error) {
       if (hasCode(error, "HubChanged", "Superseded")) this.#listener.failed(error);
       conflicted = hasStatus(error, 409);
-      if (!conflicted) run.problems.push({ ...problemOf(error), ...(!wanted && { heldBy: [] }) });
+      if (!conflicted) run.problems.push({ ...mirrorProblemOf(error), ...(!wanted && { heldBy: [] }) });
     }
     if (context.signal.aborted) return undefined;
     if (wanted || run.problems.length > 0) this.#writers.set(key, writers);
@@ -196,7 +196,7 @@ export class Session {
     const { config, mirror, record } = this.#context;
     for (const kind of record.value.companionKinds ?? []) {
       if (config.companionKinds.has(groupKind(kind))) continue;
-      const left = await listLabelled(this.#context, kind, claimOf(mirror)).catch(() => undefined);
+      const left = await listLabelled(this.#context, kind, neededByLabel(mirror)).catch(() => undefined);
       if (left?.length !== 0) continue;
       await record.update(({ companionKinds }) => ({ companionKinds: companionKinds?.filter((one) => one !== kind) }));
     }

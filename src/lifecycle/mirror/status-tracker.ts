@@ -11,7 +11,7 @@ const MAX_MESSAGE = 600;
 const [MIN_RETRY_MS, MAX_RETRY_MS] = [250, 10_000];
 
 /** Why a source or companion is failing, or is waiting. */
-export interface Problem {
+export interface MirrorProblem {
   reason: string;
   message: string;
   /** Set while a teardown waits: to the objects that it waits for, or to none if it waits for an error to clear. */
@@ -27,12 +27,12 @@ export interface EventSubject {
   local?: KubeObject;
 }
 
-export function problemOf(error: unknown): Problem {
+export function mirrorProblemOf(error: unknown): MirrorProblem {
   const reason = error instanceof LastritesError ? error.code : "Failed";
   return { reason, message: messageOf(error).slice(0, MAX_MESSAGE).toWellFormed(), retry: true };
 }
 
-const eventId = (key: string, { reason, message }: Problem) => `${key}|${reason}|${message}`;
+const eventId = (key: string, { reason, message }: MirrorProblem) => `${key}|${reason}|${message}`;
 
 /** Keeps the problems that the status shows. Each gets one Event in each cluster, however often we reconnect. */
 export class StatusTracker {
@@ -42,7 +42,7 @@ export class StatusTracker {
   readonly #events: Recorder;
   readonly #logger: Logger;
   readonly #owner: KubeObject | undefined;
-  readonly #problems = new Map<string, { ref: Ref; problems: Problem[]; since: number }>();
+  readonly #problems = new Map<string, { ref: Ref; problems: MirrorProblem[]; since: number }>();
   readonly #announcedBeforeRestart: Set<string>;
 
   constructor(mirror: string, events: Recorder, logger: Logger, { owner, previous }: MirrorStore) {
@@ -60,7 +60,7 @@ export class StatusTracker {
   }
 
   /** Replaces a key's problems. Returns the milliseconds until a retry, which grow with the age of the problem. */
-  set(key: string, subject: EventSubject, problems: Problem[]): number | undefined {
+  set(key: string, subject: EventSubject, problems: MirrorProblem[]): number | undefined {
     const before = this.#problems.get(key);
     const solved = new Set(before?.problems.map((problem) => eventId(key, problem)));
     for (const problem of problems) {
@@ -98,7 +98,7 @@ export class StatusTracker {
   /** The status of a connected mirror. `blocker` is a problem of the whole mirror, and is shown before any source's. */
   status(
     totals: Omit<MirrorCounts, "heldSources" | "held" | "failingSources" | "problems">,
-    blocker: Problem | undefined,
+    blocker: MirrorProblem | undefined,
     deleting: boolean,
   ): MirroringStatus {
     const [heldSources, held] = this.#sample(true);

@@ -7,15 +7,15 @@ import type { Companions } from "./companions.ts";
 import { companionsIfKnown, isHeld, isWanted, retiredFinalizersOn, type SessionContext } from "./context.ts";
 import { unlessKindGone } from "./hub.ts";
 import type { StatusSync } from "./status-sync.ts";
-import type { EventSubject, Problem } from "./status-tracker.ts";
+import type { EventSubject, MirrorProblem } from "./status-tracker.ts";
 import { adoptCompanions, adoptCopy } from "./takeover.ts";
-import { deleteLocal, staleView, writing, type ObjectWriter } from "./writer.ts";
+import { deleteLocal, staleView, writing, type LocalObjectWriter } from "./writer.ts";
 
 /** One reconcile of a source and its copy. `source` and `local` start from the caches, and follow later reads. */
 export interface SourceRun extends EventSubject {
   key: string;
-  problems: Problem[];
-  writer: ObjectWriter;
+  problems: MirrorProblem[];
+  writer: LocalObjectWriter;
   statusSync: StatusSync;
   companions: Companions;
 }
@@ -42,7 +42,7 @@ export async function teardown(context: SessionContext, run: SourceRun, queue: Q
   if (ids.length > 0) {
     for (const id of ids) run.companions.queueOnChange(id, run.key);
     const left = ids.map((id) => unremoved.get(id)!);
-    const names = left.map(({ object }) => describe(object) + finalizersOf(object));
+    const names = left.map(({ object }) => describe(object) + describeFinalizers(object));
     const message = left.find(({ failure }) => failure)?.failure ?? `waiting for ${sample(names)} to go in the member`;
     const heldBy = left.slice(0, 3).map(({ object }) => refOf(object));
     return void run.problems.push({ reason: "WaitingForCompanions", message, heldBy, retry: true });
@@ -78,7 +78,7 @@ export async function removeCopy(context: SessionContext, run: SourceRun): Promi
   run.local = await writing(`delete ${describe(copy)}`, isSecret(copy) || isSecret(config.source), deleting);
   if (!run.local) return true;
 
-  const waiting = `waiting for ${describe(copy)} to go in the member${finalizersOf(run.local)}`;
+  const waiting = `waiting for ${describe(copy)} to go in the member${describeFinalizers(run.local)}`;
   run.problems.push({ reason: "WaitingForCopy", message: waiting, heldBy: [refOf(copy)], retry: true });
   if (origin) await run.statusSync.report(run.local, origin, true);
   return false;
@@ -90,6 +90,6 @@ function reasonToDelete({ deleting }: SessionContext, source: KubeObject | undef
   return deleting ? "the Mirror is being deleted" : "its source no longer matches the selector";
 }
 
-function finalizersOf({ metadata: { finalizers = [] } }: KubeObject): string {
+function describeFinalizers({ metadata: { finalizers = [] } }: KubeObject): string {
   return finalizers.length > 0 ? ` (finalizers: ${sample(finalizers, 3)})` : "";
 }

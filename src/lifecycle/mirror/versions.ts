@@ -3,10 +3,10 @@ import { copyKindOf } from "../../model/mirror.ts";
 import { groupKind, type Kind } from "../../model/object.ts";
 import { onHub } from "./hub.ts";
 import type { MirrorOptions } from "./options.ts";
-import type { Problem } from "./status-tracker.ts";
+import type { MirrorProblem } from "./status-tracker.ts";
 
 /** The versions in which a session reads and writes its kinds. A kind with no served version stays as it was named. */
-export interface ServedKinds {
+export interface SessionVersions {
   source: Kind;
   copy: Kind;
   /** By `groupKind`: the companion kinds that the mirror lists, and those that are only on its record. */
@@ -15,7 +15,7 @@ export interface ServedKinds {
    * Set if the source's or the copy's version is retired. Another version may keep its fields elsewhere, so copying
    * through it could empty a copy and lose its companions. Teardown needs only metadata, and goes on.
    */
-  copyingPaused: Problem | undefined;
+  copyingPaused: MirrorProblem | undefined;
 }
 
 export async function servedKinds(
@@ -23,7 +23,7 @@ export async function servedKinds(
   member: Client,
   options: MirrorOptions,
   recordedKinds: readonly Kind[] = [],
-): Promise<ServedKinds> {
+): Promise<SessionVersions> {
   const versionsOn = async (client: Client, kind: Kind) =>
     (await client.discovery.servedVersions(kind)).map(({ apiVersion }) => apiVersion);
   const inVersion = (named: Kind, apiVersion = named.apiVersion): Kind => ({ apiVersion, kind: named.kind });
@@ -41,7 +41,7 @@ export async function servedKinds(
   return { source, copy, companions, copyingPaused };
 }
 
-function retired(field: string, cluster: string, named: Kind, served: Kind): Problem | undefined {
+function retired(field: string, cluster: string, named: Kind, served: Kind): MirrorProblem | undefined {
   if (named.apiVersion === served.apiVersion) return undefined;
   const message =
     `the ${cluster} does not serve ${named.kind} in ${named.apiVersion}, so nothing is copied or adopted. ` +

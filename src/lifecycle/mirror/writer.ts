@@ -40,7 +40,7 @@ export class RepairLimit {
 }
 
 /** Keeps one copy or companion as it should be, and makes no request while it is. */
-export class ObjectWriter {
+export class LocalObjectWriter {
   readonly #context: SessionContext;
   readonly #repairs = new RepairLimit();
   /** Hashes of what we last wanted and of what the server stored. They differ where the server normalises values. */
@@ -143,7 +143,7 @@ export function staleView(): ApiError {
 }
 
 /** Validation, a policy or a webhook can quote a Secret, so for a Secret only the parts that hold no value are shown. */
-export function refusal(error: unknown, secret: boolean): string {
+export function describeRefusal(error: unknown, secret: boolean): string {
   if (!secret || !(error instanceof ApiError)) return messageOf(error);
   const right = /cannot \w+ resource "[\w./-]+" in API group "[\w.-]*"/.exec(error.message)?.[0];
   if (error.status === 403 && right) return `we ${right}`;
@@ -159,6 +159,6 @@ export async function writing<T>(what: string, secret: boolean, request: Promise
     return await request;
   } catch (error) {
     if (!(error instanceof ApiError) || error.status === 409) throw error;
-    throw new LastritesError(error.code, `cannot ${what}: ${refusal(error, secret)}`);
+    throw new LastritesError(error.code, `cannot ${what}: ${describeRefusal(error, secret)}`);
   }
 }

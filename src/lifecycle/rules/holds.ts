@@ -1,5 +1,5 @@
 import { describe, keyOf, refOf, type KubeObject } from "../../model/object.ts";
-import type { Hold } from "../../model/rules/hold.ts";
+import type { RuleHold } from "../../model/rules/hold.ts";
 import type { HeldTarget } from "../../model/rules/spec.ts";
 import type { Recorder } from "../../runtime/events.ts";
 import type { Logger } from "../../runtime/logger.ts";
@@ -62,7 +62,7 @@ export class HoldTracker {
     return sorted.filter((_, at) => at < SAMPLE - 1 || at === sorted.length - 1).map(([, held]) => held);
   }
 
-  hold(key: string, target: KubeObject, hold: Hold): void {
+  hold(key: string, target: KubeObject, hold: RuleHold): void {
     const { events, logger, onChange, previous } = this.#options;
     const { reason, message, overdue = false } = hold;
     const before = this.#held.get(key);
@@ -95,7 +95,7 @@ export class HoldTracker {
   }
 
   /** Notes that the deadline released this target, and what still held it. */
-  noteRelease(target: KubeObject, left: Hold): void {
+  noteRelease(target: KubeObject, left: RuleHold): void {
     const { count = 0, latest = [] } = this.released ?? {};
     this.released = { count: count + 1, latest: [...latest, heldTarget(target, left)].slice(-SAMPLE) };
     this.#options.onChange();
@@ -109,7 +109,7 @@ export class HoldTracker {
   }
 }
 
-function heldTarget(target: KubeObject, { reason, message, blockers }: Hold): HeldTarget {
+function heldTarget(target: KubeObject, { reason, message, blockers }: RuleHold): HeldTarget {
   const first = blockers.toSorted((a, b) => (keyOf(a.metadata) < keyOf(b.metadata) ? -1 : 1)).slice(0, BLOCKERS);
   const since = target.metadata.deletionTimestamp!;
   return { object: refOf(target), since, reason, message: message.slice(0, MAX_MESSAGE), heldBy: first.map(refOf) };

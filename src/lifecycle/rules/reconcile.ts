@@ -8,7 +8,7 @@ import { describe, groupKind, hasFinalizer, isTerminating, type KubeObject } fro
 import { annotationNames, finalizersOwned, isReleased } from "../../model/rules/coverage.ts";
 import { dueTime } from "../../model/rules/deadline.ts";
 import { guard } from "../../model/rules/guard.ts";
-import { hold, unknown, type Hold } from "../../model/rules/hold.ts";
+import { hold, unknown, type RuleHold } from "../../model/rules/hold.ts";
 import { applyDeadline, isWantedByAnother, judge, type Verdict } from "../../model/rules/judge.ts";
 import type { Rule } from "../../model/rules/rule.ts";
 import { Unknown } from "../../model/rules/view.ts";
@@ -57,7 +57,7 @@ async function reconcileLive(session: RuleSession, key: string, target: KubeObje
 async function reconcileTerminating(session: RuleSession, key: string, target: KubeObject): Promise<RetryAfter> {
   const { rule, cache } = session;
   const { holds, client, signal } = session.context;
-  const report = (held: Hold, retryAfter = Infinity): RetryAfter => {
+  const report = (held: RuleHold, retryAfter = Infinity): RetryAfter => {
     if (!cache.pending) holds.hold(key, target, held);
     const untilDue = dueTime(rule.deadline, target) - Date.now();
     const wait =
@@ -180,7 +180,7 @@ async function write(
   key: string,
   target: KubeObject,
   edit: FinalizerEdit,
-  left?: Hold,
+  left?: RuleHold,
 ): Promise<RetryAfter> {
   const { client, holds, logger, signal, superseded } = session.context;
   let outcome;

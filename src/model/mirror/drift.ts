@@ -68,10 +68,10 @@ function takeFields(
     if (entry.subresource || !isChosen(entry)) return [entry];
     const [taken, left] = split((entry.fieldsV1 ?? {}) as FieldSet, [["status"], ...spared]);
     if (!taken) return [entry];
-    allTaken = union(allTaken, taken);
+    allTaken = mergeFieldSets(allTaken, taken);
     return left ? [{ ...entry, fieldsV1: left }] : [];
   });
-  return allTaken && [{ ...ours, fieldsV1: union(ours.fieldsV1 as FieldSet, allTaken) }, ...others];
+  return allTaken && [{ ...ours, fieldsV1: mergeFieldSets(ours.fieldsV1 as FieldSet, allTaken) }, ...others];
 }
 
 /** The fields outside the spared paths, and those within. */
@@ -89,6 +89,6 @@ function split(fields: FieldSet, spared: readonly Path[]): [FieldSet | undefined
   return parts;
 }
 
-export function union(a: FieldSet = {}, b: FieldSet = {}): FieldSet {
-  return Object.fromEntries(Object.keys({ ...a, ...b }).map((key) => [key, union(a[key], b[key])]));
+export function mergeFieldSets(a: FieldSet = {}, b: FieldSet = {}): FieldSet {
+  return Object.fromEntries(Object.keys({ ...a, ...b }).map((key) => [key, mergeFieldSets(a[key], b[key])]));
 }

@@ -8,7 +8,7 @@ import { matchesAdopt, reasonNotToAdopt } from "./adopt.ts";
 /** Label on copies and companions: the uid of the hub that they come from. */
 export const HUB_LABEL = `${MIRROR_PREFIX}hub`;
 /** Label on a copy: its Mirror's name. */
-export const NAME_LABEL = `${MIRROR_PREFIX}name`;
+export const MIRROR_NAME_LABEL = `${MIRROR_PREFIX}name`;
 /** With a Mirror's name, a label on each companion that the Mirror needs. The value is that Mirror's uid. */
 export const CLAIM_PREFIX = `needed-by.${MIRROR_PREFIX}`;
 
@@ -50,7 +50,7 @@ export function companionMarks(hub: string, original: KubeObject): Marks {
 export function copyMarks(mirror: MirrorIdentity, source: KubeObject, companions: readonly string[]): Marks {
   const { labels, annotations } = companionMarks(mirror.hub, source);
   return {
-    labels: { ...labels, [NAME_LABEL]: mirror.name },
+    labels: { ...labels, [MIRROR_NAME_LABEL]: mirror.name },
     annotations: {
       ...annotations,
       [MIRROR_UID]: mirror.uid,
@@ -81,14 +81,14 @@ export function listedCompanions(copy: KubeObject): string[] {
 }
 
 /** The label by which this Mirror says that it needs a companion. */
-export function claimOf(mirror: MirrorIdentity): Record<string, string> {
+export function neededByLabel(mirror: MirrorIdentity): Record<string, string> {
   return { [CLAIM_PREFIX + mirror.name]: mirror.uid };
 }
 
 /** A merge patch of metadata that makes an object this Mirror's companion. */
 export function claimMarks(mirror: MirrorIdentity, local: KubeObject) {
   return {
-    labels: { [HUB_LABEL]: mirror.hub, ...claimOf(mirror) },
+    labels: { [HUB_LABEL]: mirror.hub, ...neededByLabel(mirror) },
     annotations: { [SOURCE]: keyOf(local.metadata), [ADOPT]: null },
   };
 }
@@ -112,14 +112,14 @@ export const isMarked = ({ metadata }: KubeObject) => metadata.annotations?.[SOU
 export function isOurCopy(local: KubeObject, mirror: MirrorIdentity): boolean {
   const { labels, annotations } = local.metadata;
   const labelled =
-    (labels?.[HUB_LABEL] ?? mirror.hub) === mirror.hub && (labels?.[NAME_LABEL] ?? mirror.name) === mirror.name;
+    (labels?.[HUB_LABEL] ?? mirror.hub) === mirror.hub && (labels?.[MIRROR_NAME_LABEL] ?? mirror.name) === mirror.name;
   return labelled && isMarked(local) && annotations?.[MIRROR_UID] === mirror.uid;
 }
 
 /** Whether this is a companion from our hub, whichever Mirrors need it. */
 export function isCompanion(local: KubeObject, mirror: MirrorIdentity): boolean {
   const { labels } = local.metadata;
-  return isMarked(local) && labels?.[HUB_LABEL] === mirror.hub && labels[NAME_LABEL] === undefined;
+  return isMarked(local) && labels?.[HUB_LABEL] === mirror.hub && labels[MIRROR_NAME_LABEL] === undefined;
 }
 
 export function isClaimed(local: KubeObject, mirror: MirrorIdentity): boolean {
@@ -129,7 +129,7 @@ export function isClaimed(local: KubeObject, mirror: MirrorIdentity): boolean {
 /** Whether this Mirror, or an earlier Mirror of the same name, made `local` from this source. */
 export function isCopyOf(local: KubeObject, mirror: MirrorIdentity, source: KubeObject): boolean {
   const { labels } = local.metadata;
-  const inherited = isMarked(local) && labels?.[HUB_LABEL] === mirror.hub && labels[NAME_LABEL] === mirror.name;
+  const inherited = isMarked(local) && labels?.[HUB_LABEL] === mirror.hub && labels[MIRROR_NAME_LABEL] === mirror.name;
   return (inherited || isOurCopy(local, mirror)) && isMadeFrom(local, source);
 }
 
@@ -154,7 +154,7 @@ export function mayBeCompanion(local: KubeObject, mirror: MirrorIdentity): boole
 
 /** Why a local object is in the way, and what to do about it. */
 export function describeConflict(local: KubeObject, mirror: MirrorIdentity): string {
-  const { [HUB_LABEL]: hub, [NAME_LABEL]: owner } = local.metadata.labels ?? {};
+  const { [HUB_LABEL]: hub, [MIRROR_NAME_LABEL]: owner } = local.metadata.labels ?? {};
   let whose = "is another Mirror's companion";
   if (!isMarked(local) && matchesAdopt(mirror.adopt, local)) whose = `is not adopted, as ${reasonNotToAdopt(local)}`;
   else if (!hub || !isMarked(local))

@@ -1,7 +1,7 @@
 import { isRecord, type KubeObject } from "../object.ts";
 import { childAt, elementsOf } from "../path.ts";
 import { satisfies } from "../satisfies.ts";
-import { union, type FieldSet } from "./drift.ts";
+import { mergeFieldSets, type FieldSet } from "./drift.ts";
 
 /**
  * The copy's status as its source should show it. Generations are counted for each object, so an `observedGeneration`
@@ -33,7 +33,7 @@ export function mergedStatus(
   const fieldsOf = (ours: boolean) =>
     (source.metadata.managedFields ?? [])
       .filter(({ manager = "" }) => ourManagers.includes(manager) === ours)
-      .reduce<FieldSet>((all, { fieldsV1 }) => union(all, fieldsV1 as FieldSet), {})["f:status"];
+      .reduce<FieldSet>((all, { fieldsV1 }) => mergeFieldSets(all, fieldsV1 as FieldSet), {})["f:status"];
   return merge(childAt(source, "status"), copied, copiedBefore, fieldsOf(true), fieldsOf(false));
 }
 

@@ -1,6 +1,6 @@
 import { groupOf, isRecord, type Kind } from "../object.ts";
 import type { Path } from "../path.ts";
-import type { Condition } from "../rules/condition.ts";
+import type { FieldTest } from "../rules/condition.ts";
 import { ProfileFault } from "./fault.ts";
 import { checkApiVersion, groupPattern, parseAt, parseFilter, parseRelated, type Related } from "./related.ts";
 import type {
@@ -15,16 +15,16 @@ import type {
 } from "./spec.ts";
 import { fitsWildcard } from "./wildcard.ts";
 
-export interface Entry<Spec extends EntrySpec = EntrySpec> extends Related {
+export interface ProfileEntry<Spec extends EntrySpec = EntrySpec> extends Related {
   spec: Spec;
   /** The entry's `if`. */
-  applies: Condition | undefined;
+  applies: FieldTest | undefined;
   via: Related | undefined;
 }
 
 export interface Pause {
   spec: PauseSpec;
-  filter: Condition;
+  filter: FieldTest;
   annotation: { key: string; value: string } | undefined;
   via: Related | undefined;
 }
@@ -32,11 +32,11 @@ export interface Pause {
 /** A profile's `spec`, parsed. */
 export interface Profile {
   spec: ProfileSpec;
-  waitsFor: Entry<WaitSpec>[];
-  takes: Entry<TakeSpec>[];
-  needs: Entry<NeedSpec>[];
-  spares: Entry<SpareSpec>[];
-  destroys: { spec: DestroySpec; filter: Condition }[];
+  waitsFor: ProfileEntry<WaitSpec>[];
+  takes: ProfileEntry<TakeSpec>[];
+  needs: ProfileEntry<NeedSpec>[];
+  spares: ProfileEntry<SpareSpec>[];
+  destroys: { spec: DestroySpec; filter: FieldTest }[];
   pauses: Pause[];
   /** Every entry and every `via`. */
   related: Related[];
@@ -51,7 +51,7 @@ export function parseProfile(spec: ProfileSpec): Profile {
   const parseVia = ({ via }: Pick<EntrySpec, "via">, field: Path) =>
     via && parseRelated(via, target, [...field, "via"]);
   const entries = <Spec extends EntrySpec>(key: string, specs: Spec[] = []) =>
-    specs.map((entry, index): Entry<Spec> => {
+    specs.map((entry, index): ProfileEntry<Spec> => {
       const field = ["spec", key, index];
       const related = parseRelated(entry, entry.via ?? target, field);
       return {
@@ -83,7 +83,7 @@ export function parseProfile(spec: ProfileSpec): Profile {
       };
     }),
   };
-  const all: Entry[] = [...parts.waitsFor, ...parts.takes, ...parts.needs, ...parts.spares];
+  const all: ProfileEntry[] = [...parts.waitsFor, ...parts.takes, ...parts.needs, ...parts.spares];
   const vias = [...all, ...parts.pauses].flatMap(({ via }) => via ?? []);
   const targetPaths = [
     ...leavesOf(spec.wayOut?.patch ?? {}),
@@ -101,7 +101,7 @@ function leavesOf(patch: Record<string, unknown>): Path[] {
   );
 }
 
-export function finalizersOf({ finalizer = [] }: ProfileSpec): string[] {
+export function finalizersDescribedBy({ finalizer = [] }: ProfileSpec): string[] {
   return [finalizer].flat();
 }
 
@@ -125,7 +125,7 @@ function checkHead(spec: ProfileSpec): void {
   if ([kind].flat().some((name) => !/^[A-Za-z\d*-]+$/.test(name))) {
     throw refuse("must be a kind as manifests spell it, such as Bucket, or a list of kinds", "target", "kind");
   }
-  for (const name of finalizersOf(spec)) {
+  for (const name of finalizersDescribedBy(spec)) {
     if (!/^[\w*./-]+$/.test(name)) throw refuse("must be a finalizer's name, or a list of names", "finalizer");
     if (isReservedFinalizer(name)) {
       throw refuse("belongs to Kubernetes or to lastrites, and no profile can describe it", "finalizer");

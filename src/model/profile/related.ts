@@ -1,7 +1,7 @@
 import { groupOf, type KubeObject } from "../object.ts";
 import { parsePath, type Path } from "../path.ts";
 import { parseClause, type Clause } from "../rules/clause.ts";
-import { parseCondition, type Condition, type ConditionSpec } from "../rules/condition.ts";
+import { parseCondition, type FieldTest, type ConditionSpec } from "../rules/condition.ts";
 import { formatSelector } from "../selector.ts";
 import { binder, parseTemplate, placeholdersOf, type Binding, type Template } from "../template.ts";
 import { atField, ProfileFault } from "./fault.ts";
@@ -19,7 +19,7 @@ export interface Related {
   /** A clause has no namespace unless its `match` names one: the default depends on the kind that is served. */
   clauses: { clause: Clause; everywhere: boolean }[];
   /** `when` and `unless` together. */
-  filter: Condition;
+  filter: FieldTest;
   /** The fields that are read of these objects, and of the subject. */
   paths: Path[];
   subjectPaths: Path[];
@@ -65,7 +65,7 @@ export function parseFilter(
   { when, unless }: { when?: ConditionSpec; unless?: ConditionSpec },
   kind: KindSpec,
   field: Path,
-): Condition {
+): FieldTest {
   const [wanted, unwanted] = [parseAt(when, kind, [...field, "when"]), parseAt(unless, kind, [...field, "unless"])];
   return {
     paths: [...(wanted?.paths ?? []), ...(unwanted?.paths ?? [])],
@@ -73,7 +73,7 @@ export function parseFilter(
   };
 }
 
-export function parseAt(spec: ConditionSpec | undefined, kind: KindSpec, field: Path): Condition | undefined {
+export function parseAt(spec: ConditionSpec | undefined, kind: KindSpec, field: Path): FieldTest | undefined {
   checkFields(spec?.fields, kind, field);
   return spec && atField(field, () => parseCondition(spec));
 }

@@ -10,14 +10,14 @@ export interface ConditionSpec {
 }
 
 /** A test of one object's own fields. */
-export interface Condition {
+export interface FieldTest {
   /** The fields that it reads, which caches and snapshots must keep. */
   paths: Path[];
   holds(object: KubeObject): boolean;
 }
 
 /** Throws a `LastritesError` for a bad condition. Its shape is checked too, since a manifest may have passed no schema. */
-export function parseCondition(spec: ConditionSpec): Condition {
+export function parseCondition(spec: ConditionSpec): FieldTest {
   const fields = isRecord(spec) && isRecord(spec.fields) ? Object.entries(spec.fields) : [];
   if (fields.length === 0) throw invalid('needs at least one field, as in {fields: {.spec.suspend: "true"}}');
   const paths = fields.map(([path]) => parsePath(path));
@@ -27,7 +27,7 @@ export function parseCondition(spec: ConditionSpec): Condition {
 }
 
 /** A `when` and an `unless` as one condition. With neither, it holds for every object. Errors name the one at fault. */
-export function parseWhenUnless(spec: { when?: ConditionSpec; unless?: ConditionSpec }): Condition {
+export function parseWhenUnless(spec: { when?: ConditionSpec; unless?: ConditionSpec }): FieldTest {
   const [when, unless] = (["when", "unless"] as const).map((key) => {
     try {
       return spec[key] === undefined ? undefined : parseCondition(spec[key]);

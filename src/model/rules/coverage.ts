@@ -3,15 +3,15 @@ import { isNamespace } from "../kinds.ts";
 import { FIELD_MANAGER, RELEASE } from "../marks.ts";
 import { finalizerManagers, hasFinalizer, isTerminating, type KubeObject } from "../object.ts";
 import { isEmptySelector, selects } from "../selector.ts";
-import { parseWhenUnless, type Condition } from "./condition.ts";
+import { parseWhenUnless, type FieldTest } from "./condition.ts";
 import { isUsableFinalizer, type Rule } from "./rule.ts";
 import type { TargetScope } from "./spec.ts";
 import { anyOf, attempt, namespaceRef, Unknown, type View } from "./view.ts";
 
-const conditions = new WeakMap<TargetScope, Condition | Unknown>();
+const conditions = new WeakMap<TargetScope, FieldTest | Unknown>();
 
 /** The `when` and `unless` of a scope, parsed once. */
-export function conditionOfScope(scope: TargetScope): Condition | Unknown {
+export function conditionOfScope(scope: TargetScope): FieldTest | Unknown {
   if (!conditions.has(scope))
     conditions.set(
       scope,

@@ -5,7 +5,7 @@ import type { NotInForce } from "./in-force.ts";
 import type { Rule } from "./rule.ts";
 import type { Unknown } from "./view.ts";
 
-export interface Hold {
+export interface RuleHold {
   holds: true;
   reason:
     | "AwaitingDeletion"
@@ -27,11 +27,11 @@ export interface Hold {
   overridable?: boolean;
 }
 
-export function hold(reason: Hold["reason"], message: string, blockers: KubeObject[] = []): Hold {
+export function hold(reason: RuleHold["reason"], message: string, blockers: KubeObject[] = []): RuleHold {
   return { holds: true, reason, message, blockers, doomed: [] };
 }
 
-export function unknown({ reason }: Unknown, blockers: KubeObject[] = []): Hold {
+export function unknown({ reason }: Unknown, blockers: KubeObject[] = []): RuleHold {
   return hold("Unknown", `is held for want of an answer: ${reason}`, blockers);
 }
 
@@ -41,7 +41,7 @@ export function notInForce(
   { cause, overridable }: NotInForce,
   dependents: string,
   blockers: KubeObject[],
-): Hold {
+): RuleHold {
   const allow = overridable ? `${CASCADE}=${rule.name} to delete ${dependents}, or ` : "";
   const message =
     `is held because the rule cannot show that it was in force for this delete: ${cause}. ` +
@@ -55,7 +55,7 @@ type CommandBuilder = (verb: string, object: "target" | "rule", ...words: string
 /** What is wrong with the rule, and what a person can do. Undefined for a hold that ends when its blockers go. */
 export function adviceFor(
   rule: Rule,
-  { reason, overridable }: Hold,
+  { reason, overridable }: RuleHold,
   kubectl: CommandBuilder,
 ): { summary: string; remedy: string } | undefined {
   const advice = (state: string, remedy: string) => ({ summary: `DeletionRule ${rule.name} ${state}`, remedy });

@@ -16,17 +16,17 @@ import { matches, mayMatch } from "./clause.ts";
 import { covers, isReleased } from "./coverage.ts";
 import { dueTime, formatTime } from "./deadline.ts";
 import { cascadeMatches, dependentsOf, entryQueries, shareAmongTargets } from "./dependents.ts";
-import { hold, notInForce, unknown, type Hold } from "./hold.ts";
+import { hold, notInForce, unknown, type RuleHold } from "./hold.ts";
 import { isNamedByRule, whyNotInForce } from "./in-force.ts";
 import type { AwaitedObject, DependentEntry, Rule } from "./rule.ts";
 import { ANY_TERM, anyOf, attempt, entryTerms, Unknown, unserved, type View } from "./view.ts";
 
 export type Verdict =
-  | Hold
+  | RuleHold
   /** `annotation`: a user released the target. `orphaned`: nothing holds it, since its delete spares the dependents. */
   | { holds: false; because: "clear" | "orphaned" | "annotation" }
   /** The rule's deadline has passed. `left` is what would still hold the target. */
-  | { holds: false; because: "deadline"; left: Hold };
+  | { holds: false; because: "deadline"; left: RuleHold };
 
 /** What the functions below share during one call of `judge`. */
 interface Judgement {
@@ -54,7 +54,7 @@ export function releasesAtDeadline({ deadline, spec }: Rule): boolean {
 }
 
 /** Releases a held target whose deadline has passed, or notes the deadline in the hold. */
-export function applyDeadline(rule: Rule, target: KubeObject, view: View, held: Hold): Verdict {
+export function applyDeadline(rule: Rule, target: KubeObject, view: View, held: RuleHold): Verdict {
   if (!rule.deadline) return held;
   const due = dueTime(rule.deadline, target);
   const overdue = due <= (view.time?.() ?? 0);
@@ -75,7 +75,7 @@ function firstHold(
   target: KubeObject,
   entries: DependentEntry[],
   limit: number,
-): Hold | undefined {
+): RuleHold | undefined {
   const { rule, view } = judgement;
   let held = judgeAwaited(rule, target, view);
   for (const entry of entries) {
@@ -101,7 +101,7 @@ export function awaitedRefs(awaited: AwaitedObject, target: KubeObject): Ref[] |
   return new Unknown(`the ${kind} in awaitDeletionOf cannot be resolved, since a placeholder is empty`);
 }
 
-function judgeAwaited(rule: Rule, target: KubeObject, view: View): Hold | undefined {
+function judgeAwaited(rule: Rule, target: KubeObject, view: View): RuleHold | undefined {
   if (rule.awaited.length === 0) return undefined;
   const found = rule.awaited.flatMap((awaited) => {
     const refs = unserved(rule, awaited) ?? awaitedRefs(awaited, target);
@@ -119,7 +119,7 @@ function judgeAwaited(rule: Rule, target: KubeObject, view: View): Hold | undefi
   return hold("AwaitingDeletion", `waits until ${names} is deleted`, live);
 }
 
-function judgeWait(entry: DependentEntry, target: KubeObject, view: View, limit: number): Hold | undefined {
+function judgeWait(entry: DependentEntry, target: KubeObject, view: View, limit: number): RuleHold | undefined {
   const blockers: KubeObject[] = [];
   for (const dependent of dependentsOf(entry, target, view)) {
     if (dependent instanceof Unknown) return unknown(dependent, blockers);
@@ -145,7 +145,7 @@ export function sparesDependents(target: KubeObject, view: View): boolean {
   return isOrphaning(target) || (view.wasOrphaning?.(target) ?? false);
 }
 
-function judgeCascade(judgement: Judgement, entry: DependentEntry, target: KubeObject): Hold | undefined {
+function judgeCascade(judgement: Judgement, entry: DependentEntry, target: KubeObject): RuleHold | undefined {
   const { rule, view } = judgement;
   if (sparesDependents(target, view) || !isNamedByRule(rule, target)) return undefined;
   const gap = whyNotInForce(rule, entry, target, view);

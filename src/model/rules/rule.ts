@@ -15,7 +15,7 @@ import {
 } from "../template.ts";
 import { cascadeProblem, namesOneTarget } from "./cascade.ts";
 import { isMeta, parseClause, type Clause } from "./clause.ts";
-import { parseWhenUnless, type Condition } from "./condition.ts";
+import { parseWhenUnless, type FieldTest } from "./condition.ts";
 import { parseDeadline, type Deadline } from "./deadline.ts";
 import {
   finalizerOf,
@@ -36,7 +36,7 @@ export interface DependentEntry extends ScopedKind {
   hash: string;
   selector: LabelSelector | undefined;
   /** Its `when` and `unless`. */
-  condition: Condition;
+  condition: FieldTest;
   onDelete: "Wait" | "Cascade" | "Refuse";
   clauses: Clause[];
   /** Whether one dependent can match two targets. */
@@ -206,7 +206,7 @@ function compileEntry(
   return { ...kind, hash, selector, condition: compileCondition(spec, kind), onDelete, clauses, shared, commonQueries };
 }
 
-function compileCondition(spec: Pick<TargetScope, "when" | "unless">, kind: Kind): Condition {
+function compileCondition(spec: Pick<TargetScope, "when" | "unless">, kind: Kind): FieldTest {
   const condition = parseWhenUnless(spec);
   for (const path of condition.paths) checkReadable(path, kind);
   return condition;

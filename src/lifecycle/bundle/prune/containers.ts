@@ -5,10 +5,10 @@ import { keepMark } from "../../../model/marks.ts";
 import { describe, groupKind, identify, refOf, type KubeObject } from "../../../model/object.ts";
 import { sample } from "../../../model/words.ts";
 import { bundleOf } from "../applyset.ts";
-import type { Hold, HoldRound } from "./holds.ts";
+import type { PruneHold, HoldRound } from "./holds.ts";
 
 /** A Namespace or CRD is deleted only if all that it contains would go without that, and all of it could be read. */
-export function containerHolds({ sync, items, graph, targets, planFor }: HoldRound): Hold[] {
+export function containerHolds({ sync, items, graph, targets, planFor }: HoldRound): PruneHold[] {
   const containers = targets.filter(isContainer);
   if (containers.length === 0) return [];
   const contentsOf = (container: KubeObject) =>
@@ -30,7 +30,7 @@ export function containerHolds({ sync, items, graph, targets, planFor }: HoldRou
     const unread = unreadIn(graph, container);
     return unread.length > 0 ? `it may hold ${sample(unread.sort())}, which could not be read` : undefined;
   }
-  return containers.flatMap((container): Hold[] => {
+  return containers.flatMap((container): PruneHold[] => {
     const reason = reasonToHold(container);
     return reason ? [[container.metadata.uid, reason]] : [];
   });

@@ -27,7 +27,7 @@ interface HoldInput {
 }
 
 /** The uid of a candidate, and why it must stay. */
-export type Hold = [uid: string | undefined, reason: string];
+export type PruneHold = [uid: string | undefined, reason: string];
 
 /** What one round of `findHolds` judges. */
 export interface HoldRound extends HoldInput {
@@ -79,7 +79,7 @@ export function namedTakers({ deleted }: Pick<PlanReport, "deleted">): Map<strin
 }
 
 /** A target must not take an object that is to stay, nor data that nobody asked to have deleted. */
-function takingHolds({ sync, items, graph, report, targets, held }: HoldRound): Hold[] {
+function takingHolds({ sync, items, graph, report, targets, held }: HoldRound): PruneHold[] {
   const shipped = new Set(items.shipped.map(({ ref }) => identify(ref)));
   const named = new Set(targets.map(({ metadata }) => metadata.uid));
   const isMember = ({ live }: DroppedItem) => bundleOf(live) === sync.id;
@@ -98,7 +98,7 @@ function takingHolds({ sync, items, graph, report, targets, held }: HoldRound): 
     return "under whenDeleted: Delete. Pass --retain-volumes, or delete it yourself";
   }
 
-  return report.deleted.flatMap(({ object: ref, via }): Hold[] => {
+  return report.deleted.flatMap(({ object: ref, via }): PruneHold[] => {
     const object = graph.find(ref);
     if (!object || isTerminating(object)) return [];
     const taker = takers.get(ref.uid);
@@ -119,7 +119,7 @@ const CONTROLLER_KINDS = new Set(
  * A controller must outlive the cleanup of the objects that carry its finalizer. The order of the deletion sees to
  * that, unless such an object does not go. Which controller it needs cannot always be told, so all of them stay.
  */
-function cleanupHolds({ items, graph, report, targets, overdue, undeleted }: HoldRound): Hold[] {
+function cleanupHolds({ items, graph, report, targets, overdue, undeleted }: HoldRound): PruneHold[] {
   const takers = namedTakers(report);
   // If the plan lists a terminating object, the order waits for it, or deletes first what it is waiting for.
   const waiting = items.dropped.filter(({ entry }) => entry.status === "waiting" && !takers.has(entry.object.uid));
@@ -143,16 +143,16 @@ function cleanupHolds({ items, graph, report, targets, overdue, undeleted }: Hol
   return [
     ...report.broken
       .filter(({ object }) => unfinishedUids.has(object.uid))
-      .map(({ object, needs }): Hold => [takers.get(needs.uid), reason(object)]),
-    ...suspects.map(({ metadata }): Hold => [metadata.uid, reason(first)]),
+      .map(({ object, needs }): PruneHold => [takers.get(needs.uid), reason(object)]),
+    ...suspects.map(({ metadata }): PruneHold => [metadata.uid, reason(first)]),
   ];
 }
 
 /** A deleted rule lets go of its live targets, and the next sync would then delete a target that is still in use. */
-function ruleHolds({ items, graph, undeleted }: HoldRound): Hold[] {
+function ruleHolds({ items, graph, undeleted }: HoldRound): PruneHold[] {
   const guarded = items.dropped.filter(({ live }) => undeleted.has(live.metadata.uid));
   return guarded.flatMap(({ live }) =>
-    rulesGuarding(graph.byUid(live.metadata.uid) ?? live, graph.ofKind(DELETION_RULE)).map((name): Hold => {
+    rulesGuarding(graph.byUid(live.metadata.uid) ?? live, graph.ofKind(DELETION_RULE)).map((name): PruneHold => {
       const rule = graph.find({ ...DELETION_RULE, name });
       return [rule?.metadata.uid, `it guards ${describe(live)}, which is not deleted yet`];
     }),
