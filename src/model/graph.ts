@@ -5,7 +5,7 @@ import type { Snapshot } from "./snapshot.ts";
 
 const NONE: readonly never[] = [];
 
-/** A snapshot, indexed. Every look-up costs what it returns. Kinds are compared without their version. */
+/** An indexed snapshot. A look-up takes time in proportion to its result. Kinds are compared without their version. */
 export class Graph {
   readonly snapshot: Snapshot;
   /** @internal Set only by a live `why`. */
@@ -13,7 +13,7 @@ export class Graph {
   readonly #byUid = new Map<string, KubeObject>();
   readonly #byKind = new Map<string, KubeObject[]>();
   readonly #byNamespace = new Map<string, KubeObject[]>();
-  /** These two are by kind first, and are made for a kind when it is first asked for: most never are. */
+  /** The next two indexes are built for a kind when that kind is first looked up, since most kinds never are. */
   readonly #byKey = new Map<string, Map<string, KubeObject>>();
   readonly #byKindAndNamespace = new Map<string, Map<string | undefined, KubeObject[]>>();
   readonly #byOwner = new Map<string, KubeObject[]>();
@@ -75,7 +75,7 @@ export class Graph {
     return this.#resources.get(groupKind(kind))?.some(({ apiVersion }) => apiVersion === kind.apiVersion) ?? false;
   }
 
-  /** Whether the snapshot has all of this kind, in one namespace or everywhere, so that absence means something. */
+  /** Whether the snapshot has every object of this kind, in one namespace or everywhere. Only then is absence proof. */
   isComplete(kind: Kind, namespace?: string): boolean {
     const listed = this.snapshot.listed[groupKind(kind)];
     return listed === "all" || (namespace !== undefined && Array.isArray(listed) && listed.includes(namespace));

@@ -2,19 +2,21 @@ import { CRD_FINALIZER, SWEEP_FINALIZER } from "./propagation.ts";
 
 /** What is known of a finalizer from its name alone. */
 export interface KnownFinalizer {
-  /** A trailing `*` stands for any rest. */
+  /** A trailing `*` matches any suffix. */
   names: string[];
-  /** Who removes it, in a sentence. */
+  /** The controller that removes the finalizer, as a report names it. */
   controller: string;
-  /** `guard` waits for others to go, `cleanup` does work, `cascade` deletes other objects, `record` keeps accounts. */
+  /**
+   * `guard` waits for other objects to go, `cleanup` does work, `cascade` deletes objects, `record` updates a status.
+   */
   role: "guard" | "cleanup" | "cascade" | "record";
   /** `builtin`: part of Kubernetes. `outside`: often runs where the cluster cannot see it. Default: a workload. */
   runs?: "builtin" | "outside";
-  /** Parts of the names that its workloads or images usually have. */
+  /** Words that usually appear in the names of the controller's workloads or images. */
   programs?: string[];
-  /** What follows if it is removed by hand. */
+  /** What happens if the finalizer is removed by hand. */
   forcing: string;
-  /** Forcing it can destroy something, where most only leave something behind. */
+  /** Set if removing the finalizer by hand can destroy something. Most finalizers only leave something behind. */
   destroys?: true;
 }
 
@@ -29,9 +31,9 @@ const by = (controller: string, shared: Details, ...rows: Row[]): KnownFinalizer
 const BUILTIN: Details = { runs: "builtin" };
 const DESTROYS: Details = { destroys: true };
 
-/** The finalizers of Kubernetes and of lastrites. Those of other projects are in the catalog. */
+/** The finalizers of Kubernetes and of lastrites. The finalizers of other projects are in the catalog. */
 const KNOWN_FINALIZERS: readonly KnownFinalizer[] = [
-  // In a Namespace's spec it is not looked up here.
+  // This row is for `kubernetes` in `metadata.finalizers`. The finalizers in a Namespace's spec are not looked up here.
   ...by("no controller", {}, [SWEEP_FINALIZER, "cleanup", "nothing is lost, since no cleanup stands behind it"]),
   ...by(
     "the garbage collector",
@@ -81,7 +83,7 @@ export function knownFinalizer(finalizer: string): KnownFinalizer | undefined {
   return EXACT.get(finalizer) ?? PREFIXES.find(([name]) => finalizer.startsWith(name.slice(0, -1)))?.[1];
 }
 
-/** Whether a finalizer's name says that it waits for others to go. */
+/** Whether a finalizer's name suggests that it waits for other objects to go. */
 export function soundsLikeGuard(finalizer: string): boolean {
   return /in-?use|protect|guard|prevent|exists|usage|referenc|depend/i.test(finalizer);
 }

@@ -2,13 +2,13 @@ import type { Graph } from "./graph.ts";
 import { groupKind, hasFinalizer, isTerminating, type Kind, type KubeObject, type OwnerReference } from "./object.ts";
 import { controllingOwner } from "./workloads.ts";
 
-/** What the garbage collector makes of one ownerReference. */
+/** How the garbage collector resolves one ownerReference. */
 type Ownership =
   /** The owner exists and keeps the dependent, even while it is terminating. */
   | { state: "solid"; owner: KubeObject }
   /** The owner is in foreground deletion: it no longer keeps the dependent, and may be waiting for it. */
   | { state: "waiting"; owner: KubeObject }
-  /** Nothing has both that name and that uid. `namesake` has the name, `renamed` has the uid. */
+  /** No object has both the reference's name and its uid. `namesake` has only the name, and `renamed` only the uid. */
   | { state: "absent"; namesake?: KubeObject; renamed?: KubeObject }
   /** The owner lives in another namespace, where the collector does not look: it counts as absent. */
   | { state: "wrong-namespace"; owner: KubeObject }
@@ -20,7 +20,7 @@ type Ownership =
 /** Resolves a reference as the collector does: by version, kind and name in the dependent's namespace, then by uid. */
 export function resolveOwner(graph: Graph, dependent: KubeObject, reference: OwnerReference): Ownership {
   const byUid = graph.byUid(reference.uid);
-  if (byUid && isSpelledRight(byUid, dependent, reference)) return found(byUid);
+  if (byUid && matchesExactly(byUid, dependent, reference)) return found(byUid);
   const resource = graph.resource(reference);
   // The collector knows each kind in lower case too.
   const meant = resource ? undefined : graph.snapshot.resources.find((one) => isInLowerCase(one, reference));
@@ -49,8 +49,8 @@ export function resolveOwner(graph: Graph, dependent: KubeObject, reference: Own
   return { state: "unknown" };
 }
 
-/** The usual case, which needs no look-up: the owner was read in that very version, so it is served. */
-function isSpelledRight(owner: KubeObject, dependent: KubeObject, { apiVersion, kind, name }: OwnerReference): boolean {
+/** Whether the reference matches the owner exactly. The owner was read in that version, so the version is served. */
+function matchesExactly(owner: KubeObject, dependent: KubeObject, { apiVersion, kind, name }: OwnerReference): boolean {
   const { namespace } = owner.metadata;
   const reachable = !namespace || namespace === dependent.metadata.namespace;
   return reachable && owner.metadata.name === name && owner.kind === kind && owner.apiVersion === apiVersion;
@@ -80,7 +80,9 @@ export function isCollectable({ apiVersion, kind }: KubeObject): boolean {
   return kind !== "Event" || (apiVersion !== "v1" && !apiVersion.startsWith("events.k8s.io/"));
 }
 
-/** What a foreground deletion of this owner waits for. It goes by uid alone, so a broken reference blocks too. */
+/**
+ * The dependents that a foreground deletion of this owner waits for. Only uids count, so broken references block too.
+ */
 export function blockingDependents(graph: Graph, owner: KubeObject): KubeObject[] {
   const { uid } = owner.metadata;
   return graph

@@ -33,7 +33,7 @@ export interface Account {
   name: string;
 }
 
-/** A right, and the two objects that it hangs on. */
+/** The binding and the role that together give an account a right. */
 export interface Grant {
   binding: RoleBinding;
   role: Role;
@@ -41,7 +41,7 @@ export interface Grant {
 
 const bindingsIn = perGraph((graph) => [...graph.ofKind(CLUSTER_ROLE_BINDING), ...graph.ofKind(ROLE_BINDING)]);
 
-/** The ServiceAccounts that a binding names one by one, whether or not they exist. */
+/** The ServiceAccounts that a binding names directly, and not through a group. They may not exist. */
 export function accountsOf(binding: RoleBinding): Account[] {
   return (binding.subjects ?? []).flatMap(({ kind, name = "", namespace = binding.metadata.namespace ?? "" }) => {
     if (kind === "ServiceAccount") return [{ namespace, name }];
@@ -63,7 +63,7 @@ const bySubject = perGraph((graph) => {
   return index;
 });
 
-/** Every binding that names this account, in any namespace. Those that reach it through a group are left out. */
+/** Every binding that names this account, in any namespace. Bindings that name only its groups are left out. */
 export function bindingsNaming(graph: Graph, account: Account): readonly RoleBinding[] {
   return bySubject(graph).get(keyOf(account)) ?? [];
 }
@@ -99,7 +99,7 @@ export function pluralOf(graph: Graph, kind: Kind): string {
 
 const covers = (list: string[] | undefined, value: string) => list?.includes(value) || list?.includes("*") || false;
 
-/** The rules of a role that speak of a kind, or of one of its subresources. */
+/** The rules of a role that apply to a kind, or to one of the kind's subresources. */
 export function rulesOn(graph: Graph, role: Role, kind: Kind, subresource?: string): PolicyRule[] {
   const resource = pluralOf(graph, kind) + (subresource ? `/${subresource}` : "");
   const group = groupOf(kind.apiVersion);
@@ -121,7 +121,7 @@ export function bindingsFor(graph: Graph, account: Account, namespace?: string):
 
 /**
  * Each way in which RBAC lets an account use any of these verbs on a kind. Rules that are limited to named objects
- * count only if `name` is among them. No grant proves nothing where a cluster has other authorizers.
+ * count only if `name` is among the names. An empty result proves no refusal: a cluster may have other authorizers.
  */
 export function allows(
   graph: Graph,
@@ -149,13 +149,16 @@ export function seesRbac(graph: Graph, namespace?: string): boolean {
 
 const writers = perKey<Grant[]>();
 
-/** The grants to update a kind whose role spells out its API group, as an operator's does and an admin's does not. */
+/**
+ * The grants to update a kind by a role that names the kind's API group. Operators' roles do so, and admins' use `*`.
+ */
 export function dedicatedGrants(graph: Graph, kind: Kind): Grant[] {
   const group = groupOf(kind.apiVersion);
   return writers(graph, groupKind(kind), () =>
     bindingsIn(graph).flatMap((binding) => {
       const role = roleOf(graph, binding);
-      // Operators add their kinds to these two for people's sake.
+      // Operators add their kinds to the roles `admin` and `edit` for human users, so these roles identify no
+      // controller.
       const rules = role && !["admin", "edit"].includes(role.metadata.name) ? rulesOn(graph, role, kind) : [];
       const dedicated = rules.some((rule) => rule.apiGroups?.includes(group) && hasVerb(rule, "update", "patch"));
       return role && dedicated ? [{ binding, role }] : [];

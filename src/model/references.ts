@@ -7,20 +7,20 @@ import { RBAC } from "./rbac.ts";
 import { CLAIM, VOLUME } from "./volumes.ts";
 import { SERVICE_ACCOUNT } from "./workloads.ts";
 
-/** Something that an object names and does not work without. */
+/** An object that another object names in its spec, and that the other object needs in order to work. */
 interface NamedReference {
-  /** With a uid if it is in the graph. */
+  /** Has a uid if the named object is in the graph. */
   ref: Ref;
-  /** The field that names it, such as `.spec.volumes[*].secret.secretName`. */
+  /** The field with the name, such as `.spec.volumes[*].secret.secretName`. */
   field: string;
 }
 
 interface Row {
   field: string;
-  /** Leads to the record that holds the name, beside which `namespace`, `kind` and `optional` may stand. */
+  /** The path to the record that has the name. That record may also have `namespace`, `kind` and `optional`. */
   holder: Path;
   key: string;
-  /** Absent where the record says itself which kind it means. */
+  /** Absent if the record has a `kind` field of its own. */
   kind?: Kind;
   clusterScoped: boolean;
 }
@@ -50,7 +50,7 @@ const podRows = (spec: string): Row[] => [
 const TEMPLATE = podRows(".spec.template.spec");
 const WEBHOOKS = [row(".webhooks[*].clientConfig.service.name", SERVICE)];
 
-/** What needs what, by the group and kind of the object that names the other. */
+/** The fields in which each kind names the objects that it needs, by `Kind.group`. */
 const REFERENCES: Record<string, Row[]> = {
   Pod: podRows(".spec"),
   ReplicationController: TEMPLATE,
@@ -82,7 +82,7 @@ const REFERENCES: Record<string, Row[]> = {
   "Mirror.lastrites.dev": [row(".spec.source.kubeconfigSecretRef.name", SECRET)],
 };
 
-/** What the object needs, each once, and with no uid. A reference that is marked `optional` is no need. */
+/** The objects that this object names and needs, without uids or repeats. References marked `optional` are left out. */
 export function namedBy(object: KubeObject): NamedReference[] {
   const kind = groupKind(object);
   if (!Object.hasOwn(REFERENCES, kind)) return [];

@@ -76,7 +76,7 @@ function claimsHeldBy(graph: Graph, pod: Pod): KubeObject[] {
     : [];
 }
 
-/** The claims behind a pod's volumes, each once. */
+/** The claims that a pod's volumes use, without repeats. */
 export function claimsOfPod(graph: Graph, pod: Pod): KubeObject[] {
   const claims = (pod.spec?.volumes ?? []).flatMap((volume) => {
     const name = volume.ephemeral ? `${pod.metadata.name}-${volume.name}` : volume.persistentVolumeClaim?.claimName;
@@ -86,7 +86,10 @@ export function claimsOfPod(graph: Graph, pod: Pod): KubeObject[] {
   return [...new Set(claims)];
 }
 
-/** An ephemeral volume's claim is named after the pod and the volume. It is the pod's only if the pod controls it. */
+/**
+ * Whether the claim belongs to an ephemeral volume of the pod: it has the pod's and volume's name, and the pod controls
+ * it.
+ */
 export function isEphemeralClaimOf(pod: Pod, claim: KubeObject): boolean {
   const { name, ownerReferences = [] } = claim.metadata;
   return (
@@ -100,12 +103,12 @@ export function podsHolding(graph: Graph, claim: KubeObject): readonly Pod[] {
   return indexOf(graph).holders.get(keyOf(claim.metadata)) ?? [];
 }
 
-/** The claim for which `kubernetes.io/pv-protection` waits. A namesake of a former claim does not count. */
+/** The claim for which `kubernetes.io/pv-protection` waits. A new claim with a former claim's name does not count. */
 export function claimOf(graph: Graph, volume: Volume): Claim | undefined {
   const { namespace, name, uid } = volume.spec?.claimRef ?? {};
   const claim = name ? graph.find({ ...CLAIM, namespace, name }) : undefined;
   if (!claim) return undefined;
-  // Without a uid the volume is only reserved, and becomes bound unless the claim has chosen another.
+  // Without a uid the volume is only reserved. It counts as bound if the claim names this volume.
   const bound = uid ? uid === claim.metadata.uid : claim.spec?.volumeName === volume.metadata.name;
   return bound ? claim : undefined;
 }

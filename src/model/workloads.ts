@@ -20,7 +20,7 @@ export const JOB: Kind = { apiVersion: "batch/v1", kind: "Job" };
 export const NODE = defineKind<{ spec?: { taints?: { key?: string }[] } }>("v1", "Node");
 export const SERVICE_ACCOUNT: Kind = { apiVersion: "v1", kind: "ServiceAccount" };
 
-const KEEP_RUNNING: Kind<WorkloadShape>[] = [
+const WORKLOAD_KINDS: Kind<WorkloadShape>[] = [
   DEPLOYMENT,
   { apiVersion: "apps/v1", kind: "StatefulSet" },
   { apiVersion: "apps/v1", kind: "DaemonSet" },
@@ -29,7 +29,7 @@ const KEEP_RUNNING: Kind<WorkloadShape>[] = [
 ];
 
 function isWorkload({ apiVersion, kind }: Kind): boolean {
-  return KEEP_RUNNING.some((workload) => workload.kind === kind && workload.apiVersion === apiVersion);
+  return WORKLOAD_KINDS.some((workload) => workload.kind === kind && workload.apiVersion === apiVersion);
 }
 
 /** The object that the `controller` ownerReference names, if the graph has it. */
@@ -38,7 +38,7 @@ export function controllingOwner(graph: Graph, object: KubeObject): KubeObject |
   return reference && graph.byUid(reference.uid);
 }
 
-/** What one scales to stop this pod: its Deployment, StatefulSet or the like, or else the pod itself. */
+/** The object to scale down to stop this pod: its Deployment, StatefulSet or the like, or else the pod itself. */
 export function workloadOf(graph: Graph, pod: KubeObject): Workload {
   let top = pod;
   // Pod, ReplicaSet, Deployment is the longest real chain, and the bound keeps a cycle of owners from looping.
@@ -49,9 +49,9 @@ export function workloadOf(graph: Graph, pod: KubeObject): Workload {
   return top;
 }
 
-/** Everything that keeps a program running, each once: a Deployment stands for its ReplicaSets and pods. */
+/** Every top-level workload and bare pod. A Deployment is listed, and its ReplicaSets and pods are not. */
 export const workloadsIn = perGraph((graph): Workload[] => [
-  ...KEEP_RUNNING.flatMap((kind) => graph.ofKind(kind)).filter((object) => workloadOf(graph, object) === object),
+  ...WORKLOAD_KINDS.flatMap((kind) => graph.ofKind(kind)).filter((object) => workloadOf(graph, object) === object),
   ...graph
     .ofKind(POD)
     .filter(

@@ -9,11 +9,11 @@ import type { Graph } from "../../model/graph.ts";
 import { describeSome, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import { needsInNamespace } from "./needs-in-namespace.ts";
 
-/** These are reported once on the culprit, with all the objects that it holds. The others on each held object. */
-const ON_CULPRIT: readonly FindingCode[] = ["NodeLost"];
+/** Findings that are reported once, on the culprit. Any other finding is reported on each held object. */
+const REPORTED_ON_CULPRIT: readonly FindingCode[] = ["NodeLost"];
 
-/** These are not about a hang, so their summary is the whole message. */
-const OWN_WORDS: readonly FindingCode[] = ["CleanupUnsafe"];
+/** Findings that are not about a hang, so the problem's summary is the whole message. */
+const NOT_HANGS: readonly FindingCode[] = ["CleanupUnsafe"];
 
 const MAX_RELATED = 20;
 
@@ -26,7 +26,8 @@ export function brokenEdges(graph: Graph): Hazard[] {
     hazards.push(...needsInNamespace(graph, object, holds));
     for (const hold of holds) {
       if (hold.type === "needs" || !hold.hazard) continue;
-      const culprit = hold.type === "lacks" && ON_CULPRIT.includes(hold.hazard) && graph.find(hold.problem.culprit!);
+      const culprit =
+        hold.type === "lacks" && REPORTED_ON_CULPRIT.includes(hold.hazard) && graph.find(hold.problem.culprit!);
       if (hold.type === "waitsFor") hazards.push(...endlessWait(graph, object, hold));
       else if (!culprit) hazards.push(hazardOf(object, hold, hold.problem));
       else if (byCulprit.has(culprit)) byCulprit.get(culprit)!.objects.add(object);
@@ -57,7 +58,7 @@ function hazardOf(object: KubeObject, { hazard, finalizer }: Lacks | WaitsFor, p
     related: [...via, ...(culprit ? [culprit] : [])],
     confidence,
     likeness: `${code} ${finalizer}`,
-    message: `${OWN_WORDS.includes(hazard!) ? "" : `${effect}, since `}${summary}${evidence[0] ? `: ${evidence[0]}` : ""}`,
+    message: `${NOT_HANGS.includes(hazard!) ? "" : `${effect}, since `}${summary}${evidence[0] ? `: ${evidence[0]}` : ""}`,
     remedy,
   };
 }

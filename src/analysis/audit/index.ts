@@ -34,32 +34,32 @@ export interface AuditOptions {
 }
 
 export interface Audit {
-  /** One for each finding of the report, in the same order. */
+  /** One hazard for each finding of the report, in the same order. */
   hazards: Hazard[];
   report: AuditReport;
 }
 
-/** On an object, with codes between commas: findings of these on it are accepted. */
-const IGNORE = "lastrites.dev/audit-ignore";
+/** An annotation with a comma-separated list of codes. Findings with those codes on the object are ignored. */
+const IGNORE_ANNOTATION = "lastrites.dev/audit-ignore";
 
-/** Every hazard in a graph, the worst first. With `earlier`, only those that it had too. */
+/** Every hazard in a graph, the worst first. With `earlier`, only the hazards that the earlier audit also found. */
 export function audit(graph: Graph, { namespace, ignore = [] }: AuditOptions = {}, earlier?: Audit): Audit {
-  const seen = earlier && new Set(earlier.hazards.map(identify));
+  const seen = earlier && new Set(earlier.hazards.map(hazardKey));
   const all = [...brokenEdges(graph), ...standingHazards(graph)].filter(
-    (hazard) => !namespace || bearsOn(hazard, namespace),
+    (hazard) => !namespace || affectsNamespace(hazard, namespace),
   );
-  const heeded = all.filter((hazard) => !ignore.includes(hazard.code) && !isAccepted(hazard));
-  const hazards = heeded
-    .map((hazard) => ({ hazard, id: identify(hazard), rank: FINDING_CODES.indexOf(hazard.code) }))
+  const reported = all.filter((hazard) => !ignore.includes(hazard.code) && !isIgnoredByAnnotation(hazard));
+  const hazards = reported
+    .map((hazard) => ({ hazard, id: hazardKey(hazard), rank: FINDING_CODES.indexOf(hazard.code) }))
     .filter(({ id }) => !seen || seen.has(id))
     .sort((a, b) => a.rank - b.rank || Number(a.id > b.id) - Number(a.id < b.id))
     .map(({ hazard }) => hazard);
   const { unread } = graph.snapshot;
-  return { hazards, report: { findings: hazards.map(findingOf), ignored: all.length - heeded.length, unread } };
+  return { hazards, report: { findings: hazards.map(findingOf), ignored: all.length - reported.length, unread } };
 }
 
-/** Kinds are listed one after another, so what was made or deleted meanwhile can seem to lack its other half. */
-const MAY_PASS: readonly FindingCode[] = [
+/** Findings that can be false if an object was created or deleted between the lists of two kinds. */
+const MAY_BE_TRANSIENT: readonly FindingCode[] = [
   "NamespaceLeftover",
   "OwnerGone",
   "RuleMissing",
@@ -68,12 +68,12 @@ const MAY_PASS: readonly FindingCode[] = [
   "VolumeNotReclaimed",
 ];
 
-/** Whether a live cluster should be read again before this is believed. */
+/** Whether a live cluster should be read again to confirm these findings. */
 export function needsSecondLook({ hazards }: Audit): boolean {
-  return hazards.some(({ code }) => MAY_PASS.includes(code));
+  return hazards.some(({ code }) => MAY_BE_TRANSIENT.includes(code));
 }
 
-function identify(hazard: Hazard): string {
+function hazardKey(hazard: Hazard): string {
   const ref = asRef(hazard.object);
   return `${hazard.code} ${groupKind(ref)} ${keyOf(ref)}`;
 }
@@ -93,12 +93,12 @@ function findingOf(hazard: Hazard): AuditFinding {
   };
 }
 
-function bearsOn(hazard: Hazard, namespace: string): boolean {
+function affectsNamespace(hazard: Hazard, namespace: string): boolean {
   const isThere = (ref: Ref) => homeNamespace(ref) === namespace;
   return [asRef(hazard.object), ...(hazard.related ?? [])].some(isThere) || (hazard.reaches?.(namespace) ?? false);
 }
 
-function isAccepted({ object, code }: Hazard): boolean {
-  const listed = "metadata" in object ? object.metadata.annotations?.[IGNORE] : undefined;
+function isIgnoredByAnnotation({ object, code }: Hazard): boolean {
+  const listed = "metadata" in object ? object.metadata.annotations?.[IGNORE_ANNOTATION] : undefined;
   return listed?.split(",").some((word) => codeCalled(word) === code) ?? false;
 }

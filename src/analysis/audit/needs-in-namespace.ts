@@ -16,7 +16,10 @@ export function needsInNamespace(graph: Graph, object: KubeObject, holds: readon
   const needed = holds.filter((hold) => hold.type === "needs" && hold.role !== undefined) as Needs[];
   if (needed.length === 0 || !canBeDeleted(namespace)) return [];
 
-  /** The parts of one way that the namespace takes, if it takes a part of every way. No finalizer keeps a pod running. */
+  /**
+   * If deleting the namespace breaks every way of meeting the need, the objects that it deletes from the first way.
+   * A held object is safe unless it runs the controller, because no finalizer keeps a pod running.
+   */
   const sweptParts = ({ ways, role }: Needs) => {
     const isSwept = (part: KubeObject) =>
       part.metadata.namespace === namespace &&
@@ -55,7 +58,7 @@ function controllerHazard(
       safeguards: safeguard(namespaceCalled(graph, namespace), object, "Refuse"),
     };
   }
-  // The controller itself goes too, or the binding that would outlast the namespace may not have been read.
+  // No finding if the controller is in this namespace too, or if a binding outside the namespace may be unread.
   if (workload!.metadata.namespace === namespace || (graph.snapshot.origin === "cluster" && !seesRbac(graph)))
     return [];
   return {

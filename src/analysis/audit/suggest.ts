@@ -13,7 +13,9 @@ export interface Suggestion {
 /** Well within what a rule's schema allows. */
 const MAX_PER_RULE = 200;
 
-/** Rules that cover the very objects at risk and no others. Targets that differ in one respect only share a rule. */
+/**
+ * Rules that cover exactly the objects at risk. Targets share a rule if they differ only in namespace or only in name.
+ */
 export function suggestRules(hazards: readonly Hazard[]): Suggestion[] {
   const groups = new Map<string, { code: FindingCode; target: Ref; dependent: DependentSpec }[]>();
   for (const { code, safeguards = [] } of hazards) {

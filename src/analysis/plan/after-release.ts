@@ -4,7 +4,7 @@ import type { PlanReport, RefOf } from "./report.ts";
 
 /**
  * What the objects that hang would take and destroy once they are released. A deletion cannot be called off, so a hang
- * only puts that off. All of it is `likely`, and in the round `step`.
+ * only delays the loss. Every entry is `likely`, and is in the round `step`.
  */
 export function findAfterRelease(
   state: Simulation,
@@ -12,7 +12,7 @@ export function findAfterRelease(
   step: number,
   ref: RefOf,
 ): Pick<PlanReport, "deleted" | "dataLoss"> {
-  // The simulation looks at an object that it does not delete only if something that it deletes leads there.
+  // A spared object has an outcome only if an edge of a deleted object leads to it. With none, a release takes no more.
   const isSpared = ({ facts }: Outcome) => !(facts & ASKED);
   const mayTakeMore = deleted.some(({ facts }) => !(facts & GONE)) && [...state.outcomes.values()].some(isSpared);
   const released = mayTakeMore ? state.onceReleased?.() : undefined;

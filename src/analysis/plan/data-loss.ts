@@ -14,10 +14,10 @@ export function findDataLoss(state: Simulation, deleted: readonly Outcome[], ref
   const add = (object: KubeObject, reason: string, certain: unknown) => {
     if (!losses.has(object)) losses.set(object, { object: ref(object), reason, confidence: confidenceOf(certain) });
   };
-  const switchAbove = switchFinder(state);
+  const keepSettingFor = keepSettingFinder(state);
   for (const outcome of deleted) {
     const { object, facts, requests } = outcome;
-    const withSwitch = (reason: string, keep = switchAbove(outcome)) =>
+    const withKeepAdvice = (reason: string, keep = keepSettingFor(outcome)) =>
       keep ? `${reason}. To keep it, first ${keep}` : reason;
     for (const edge of effectsOf(state, outcome)) {
       if (edge.type !== "destroys") continue;
@@ -25,21 +25,21 @@ export function findDataLoss(state: Simulation, deleted: readonly Outcome[], ref
       const reason = facts & GONE ? edge.reason : (edge.reasonIfHeld ?? edge.reason);
       add(
         edge.object,
-        withSwitch(reason, edge.keep),
+        withKeepAdvice(reason, edge.keep),
         !edge.likely && state.has(object, edge.reasonIfHeld ? SURELY_GONE : SURELY_ASKED),
       );
     }
     const unexpected = requests.find(({ dataLoss }) => dataLoss)?.dataLoss;
     if (unexpected && !requests.some(({ route }) => route === "named"))
-      add(object, withSwitch(unexpected), facts & SURELY_ASKED);
+      add(object, withKeepAdvice(unexpected), facts & SURELY_ASKED);
   }
   for (const { deployer, reason, keep } of findUndeployments(state))
     add(deployer.object, keep ? `${reason}. To keep them, first ${keep}` : reason, false);
   return [...losses.values()];
 }
 
-/** Makes a function that gives the nearest switch on the way from a named object down to this one. */
-function switchFinder(state: Simulation): (outcome: Outcome) => string | undefined {
+/** Makes a function that finds the nearest setting that would keep an object, among the deletions that lead to it. */
+function keepSettingFinder(state: Simulation): (outcome: Outcome) => string | undefined {
   const known = new Map<Outcome, string | undefined>();
   return (start) => {
     const path = new Set<Outcome>();
@@ -74,7 +74,9 @@ export function findUnknown(state: Simulation, deleted: readonly Outcome[], ref:
   );
 }
 
-/** The simulation has no edges for the contents of a namespace whose sweep does not get to them. */
+/**
+ * An object's effects. The simulation has none for an object that its namespace has not swept, so the graph is asked.
+ */
 function effectsOf(state: Simulation, { object, facts, effects }: Outcome): readonly Edge[] {
   return facts & ASKED ? effects : edgesOf(state.graph, object);
 }

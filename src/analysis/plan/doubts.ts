@@ -1,8 +1,9 @@
 import type { PlanEntry, PlanReport } from "./report.ts";
 
 /**
- * A profile only predicts. `expected` is the plan in which every controller does as its profile says, and `doubted` the
- * plan in which it may not delete, and does not wait. What is certain in both is certain, and what goes in either is listed.
+ * Merges two plans, because a profile only predicts. In `expected`, every controller does what its profile says. In
+ * `doubted`, a controller may not delete and does not wait. An entry is certain only if it is certain in both plans.
+ * An object that either plan deletes is listed.
  */
 export function withDoubts(expected: PlanReport, doubted: PlanReport): PlanReport {
   function lowered<T extends PlanEntry>(entries: T[], others: PlanEntry[]): T[] {

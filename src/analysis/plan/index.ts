@@ -26,7 +26,9 @@ export function plan(graph: Graph, targets: readonly Ref[], { cascade = "Backgro
   return reportOnBoth((predictions) => simulate(graph, [...named], cascade, { predictions }), targets);
 }
 
-/** The report on a delete, which is simulated a second time if a profile has a part in it. */
+/**
+ * The report on a delete. If a profile's prediction was used, a second simulation without trust sets the confidence.
+ */
 export function reportOnBoth(
   run: (predictions: Simulation["predictions"]) => Simulation,
   targets: readonly Ref[],
@@ -55,7 +57,7 @@ function reportOn(state: Simulation, targets: readonly Ref[]): PlanReport {
     via: cause!.source && ref(cause!.source),
     confidence: confidenceOf(facts & SURELY_ASKED),
   });
-  // What a namespace has not got to may be terminating already, and hang in its own right.
+  // An object that its namespace has not yet swept may already be terminating, and may hang for reasons of its own.
   const terminating = deleted.filter(({ facts }) => facts & ASKED);
   const later = findAfterRelease(state, deleted, rounds.size + 1, ref);
   const dataLoss = findDataLoss(state, deleted, ref);
@@ -80,7 +82,7 @@ function reportOn(state: Simulation, targets: readonly Ref[]): PlanReport {
 
 const byStep = (a: Outcome, b: Outcome) => a.goneAt - b.goneAt;
 
-/** What a namespace has not got to, because a pod hangs. The sweep goes on once that pod is freed, so it is listed. */
+/** The contents that a namespace does not sweep while a pod hangs. They are listed, since they go once the pod does. */
 function notYetSwept(state: Simulation, refused: PlanReport["refused"]): Outcome[] {
   const spared = new Set(refused.map(({ object }) => object.uid));
   const reason = "its namespace is deleted, as soon as its pods are gone";

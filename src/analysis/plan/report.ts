@@ -14,10 +14,10 @@ export interface PlanEntry {
 }
 
 export interface Deletion extends PlanEntry {
-  /** The round, from 1, in which it disappears. Within a round there is no order. */
+  /** The round, from 1, in which the object disappears. Within a round there is no order. */
   step: number;
   reason: string;
-  /** The object whose deletion takes it. Absent for one that was named. */
+  /** The object whose deletion causes this deletion. Absent for an object that the user named. */
   via?: Ref;
 }
 
@@ -46,7 +46,7 @@ export interface PlanReport {
   unknown: (PlanEntry & { finalizer: string })[];
   /** What a deployer creates again after it has been deleted. Absent if there is nothing. */
   putBack?: (PlanEntry & { by: Ref; reason: string })[];
-  /** Named, and not there. */
+  /** The named objects that do not exist. */
   missing: Ref[];
   /** What the plan had to assume. */
   notes: string[];

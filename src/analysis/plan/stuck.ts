@@ -12,7 +12,7 @@ import { describe, identify, refOf, type KubeObject, type Ref } from "../../mode
 import { closedGate, problemOf, problemWith } from "./problems.ts";
 import type { PlanCause, PlanReport, RefOf } from "./report.ts";
 
-/** Every member of a long chain has the rest as its own chain, so to spell them all out would be quadratic. */
+/** The longest chain that a cause lists in full. Listing the whole chain for each member would be quadratic. */
 const MAX_CHAIN = 8;
 const MAX_CAUSES = 10;
 /** Many objects can wait for one long list, so such a list is a node of its own, which is examined once. */
@@ -26,7 +26,7 @@ interface RootCause {
   key: string;
   problem: Problem;
   culprit: Ref;
-  /** What stands between the held object and the culprit, the culprit included. */
+  /** The objects after the held object in the chain, up to and including the culprit. */
   tail: Ref[];
 }
 
@@ -96,13 +96,14 @@ export function findStuck(state: Simulation, deleted: readonly Outcome[], ref: R
         link(node, state.outcome(other), certain);
         held.add(state.outcome(other));
       } else if (until !== "taken") {
-        // What a holder would delete itself is left only because an earlier hold lasts, and that hold is the cause.
+        // With `taken`, the waiting object deletes its blockers. They remain only because of an earlier hold, the real
+        // cause.
         seed(node, object, problemWith(wait, other), certain, other);
       }
     }
   }
 
-  /** Passes each new root cause on to all that waits for the object which it holds. */
+  /** Passes each new root cause from the node that it holds to every node that waits for that node. */
   function spread(): void {
     const all = seeds.splice(0);
     for (const queue of [all.filter(({ certain }) => certain), all.filter(({ certain }) => !certain)]) {
@@ -121,7 +122,7 @@ export function findStuck(state: Simulation, deleted: readonly Outcome[], ref: R
 
   for (const outcome of held) for (const hold of lastingHolds(state, outcome, "must")) examine(outcome, hold);
   spread();
-  // Whatever no root cause reaches waits, in the end, for itself.
+  // An object that no root cause reaches is in a cycle of waits, or waits for such a cycle.
   const unexplained = [...held].filter((outcome) => !traces.has(outcome));
   const awaitedBy = (node: Node) => (firstWait.has(node) && !traces.has(node) ? [firstWait.get(node)!] : []);
   for (const cycle of cyclesIn<Node>(unexplained, awaitedBy)) {

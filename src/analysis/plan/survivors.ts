@@ -22,7 +22,7 @@ const maySurvive = (state: Simulation, object: KubeObject) =>
 
 type LeftBehind = PlanReport["orphaned"];
 
-/** What stays although it belonged to something that goes: the entries of one list of the plan. */
+/** The entries of the plan's list `orphaned`, `kept` or `leaked`: what stays after the object it belongs to is gone. */
 export function findLeftBehind(
   state: Simulation,
   deleted: readonly Outcome[],
@@ -55,14 +55,14 @@ export function findLeftBehind(
   return [...left.values()];
 }
 
-/** Survivors that need something which goes, to work or to be deleted in their turn. */
+/** The surviving objects that need a deleted object, either to work or to finish their own deletion later. */
 export function findBroken(state: Simulation, ref: RefOf): PlanReport["broken"] {
   const { graph } = state;
   const broken = new Map<string, PlanReport["broken"][number]>();
   const isTaken = (need: KubeObject) => state.can(need, CAUSED);
   const add = (object: KubeObject, need: KubeObject | undefined, reason: string) => {
     if (!need || isAskedOnlyAfter(state, need, object)) return;
-    // The cleanup that takes the need takes the object too, so the object is not left without it.
+    // One cleanup deletes both the object and what it needs, so the object is not left broken.
     const [own, other] = [object, need].map((one) => state.outcomes.get(one)?.cause);
     if (own?.route === "follows" && other?.route === "follows" && own.source === other.source) return;
     const confidence = confidenceOf(!state.can(object, ASKED) && state.has(need, SURELY_GONE));
@@ -77,7 +77,7 @@ export function findBroken(state: Simulation, ref: RefOf): PlanReport["broken"] 
     for (const { ways, reason } of survives ? usesOf(graph, object) : []) {
       if (ways.every((way) => way.some(isTaken))) add(object, ways[0]?.find(isTaken), reason);
     }
-    // A cleanup that is under way elsewhere may finish first. If it does not, it never will.
+    // The cleanup of an object that is already terminating may finish before this delete. Afterwards it never will.
     const underWay = isTerminating(object) && !state.can(object, CAUSED);
     for (const finalizer of (survives || underWay) && object.metadata.finalizers ? object.metadata.finalizers : []) {
       const reason = underWay

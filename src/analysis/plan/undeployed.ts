@@ -4,7 +4,7 @@ import { append } from "../../model/graph.ts";
 import { describe, describeSome, type KubeObject } from "../../model/object.ts";
 import { count } from "../../model/words.ts";
 
-/** A deployer that goes only because its namespace or CRD does, and that takes objects outside that with it. */
+/** A deployer that is deleted only with its namespace or CRD, and whose cleanup deletes objects elsewhere. */
 interface Undeployment {
   deployer: Outcome;
   reason: string;
@@ -27,7 +27,7 @@ export function findUndeployments(state: Simulation): Undeployment[] {
   return [...taken].flatMap(([source, outcomes]) => {
     const deployer = state.outcome(source);
     const container = deployer.requests.find(byContainer)?.source;
-    // Where a deployer takes the container, to undeploy is what was asked for.
+    // If another deployer deletes the namespace or CRD, then the user did ask to undeploy.
     if (!container || isNamed(deployer) || state.outcome(container).cause?.recorded) return [];
     const objects = outcomes.map(({ object }) => object);
     const reason = `it goes with ${describe(container)}, and its cleanup then deletes ${count(objects.length, "live object")} elsewhere (${describeSome(objects)})`;

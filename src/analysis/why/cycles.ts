@@ -3,10 +3,10 @@ import { cyclesIn, shortestCycle } from "../../model/cycles.ts";
 import { describe, describeSome, refOf, type KubeObject } from "../../model/object.ts";
 import type { Diagnosis, TrailWait } from "./trail.ts";
 
-/** Breaking these and asking again is quicker than reading about more. */
+/** The most cycles to report. After breaking them, the user can run `why` again to see the rest. */
 const MAX_CYCLES = 10;
 
-/** The cycles among the waits that lead on from `start`. Each is reported with the one wait that closes it. */
+/** The cycles of waits that can be reached from `start`. Each cycle is reported with the wait that closes it. */
 export function cyclesFrom(start: KubeObject, waitsOf: (object: KubeObject) => TrailWait[]): Diagnosis[] {
   const found: Diagnosis[] = [];
   const reported = new Set<TrailWait>();
@@ -23,7 +23,7 @@ export function cyclesFrom(start: KubeObject, waitsOf: (object: KubeObject) => T
   return found;
 }
 
-/** The last member waits for the first, and that is the wait to end. */
+/** Describes a cycle. The advice is to end the wait of the last member for the first member. */
 function diagnose(members: KubeObject[], waits: TrailWait[]): Diagnosis {
   const [first, last] = [members[0]!, members.at(-1)!];
   const { evidence = [`a finalizer of ${describe(last)} stays until ${describe(first)} is gone`], ...advice } = waits

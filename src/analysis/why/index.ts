@@ -20,10 +20,10 @@ export interface WhyTarget {
   stuck: boolean;
   /** When it was deleted. */
   since?: string;
-  /** The most actionable first. */
+  /** The cause that the user can best act on comes first. */
   causes: WhyCause[];
   notes?: string[];
-  /** Where nothing was named: another target that waits for this one, and so has its causes too. */
+  /** Set only when no object was named: the target that waits for this object, and that lists the same causes. */
   within?: Ref;
   /** For an object that is gone, from the cluster's history: the deletion that took it. Only the command line adds this. */
   deletion?: { root: Ref; deletedAt?: string; isEstimate?: boolean };
@@ -36,13 +36,13 @@ export interface WhyReport {
   unread: Unread[];
 }
 
-/** Every member of a long chain has the rest of it as its own chain, so listing them all would be quadratic. */
+/** The most steps to walk for a whole cluster. Explaining every member of a long chain of waits would be quadratic. */
 const BUDGET = 50_000;
 
 /** What is asked about: some objects, or all that is terminating, in one namespace or everywhere. */
 export type Subject = readonly Ref[] | { namespace?: string };
 
-/** The live objects that should have gone with `deleted`. Default: with anything. */
+/** The live objects that should have been deleted along with `deleted` or, by default, with any object. */
 function leftBy(graph: Graph, deleted?: Ref): KubeObject[] {
   const isMeant = ({ of }: Leftover) => !deleted || of.some((ref) => identify(ref) === identify(deleted));
   return leftoversIn(graph)
@@ -112,7 +112,7 @@ function explainAll(graph: Graph, objects: KubeObject[]): Omit<WhyReport, "unrea
   const within = new Map<KubeObject, KubeObject>();
   const targets: WhyTarget[] = [];
   let budget = BUDGET;
-  // What nothing waits for comes first. Whatever that leaves unreached is in a cycle, or is awaited from one.
+  // Start from the objects that nothing waits for. Any object that is left is in a cycle, or a cycle waits for it.
   for (const root of [...objects.filter((object) => !awaited.has(object)), ...objects]) {
     if (within.has(root)) continue;
     const { causes, reached, cost } = walk(graph, root, budget > 0 ? {} : { followed });

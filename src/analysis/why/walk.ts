@@ -5,16 +5,16 @@ import { groupKind, identify, refOf, type KubeObject, type Ref } from "../../mod
 import { cyclesFrom } from "./cycles.ts";
 import { isWait, stepsFrom, type Diagnosis, type FollowedLists, type TrailStep } from "./trail.ts";
 
-/** A cause as `why` gives it. All objects that are held in the same way share one. */
+/** A cause as `why` reports it. Objects that are held in the same way share one cause. */
 export interface WhyCause extends Omit<Cause, "code">, CauseDetails {
   code: CauseCode;
-  /** The objects that it holds directly. `chain`, `evidence` and `remedy` are about the first. */
+  /** The objects that the cause holds directly. `chain`, `evidence` and `remedy` are about the first object. */
   held: Ref[];
-  /** Where many are at fault in the same way, those beside `culprit`. */
+  /** The objects other than `culprit` that are at fault in the same way. */
   otherCulprits?: Ref[];
 }
 
-/** Up to this many culprits of one sort get an entry each. */
+/** With more similar culprits than this, they are reported as one cause. */
 const MAX_ALIKE = 8;
 
 interface WalkOptions {
@@ -26,7 +26,7 @@ interface WalkOptions {
 interface Walk {
   causes: WhyCause[];
   reached: Iterable<KubeObject>;
-  /** How many steps it took. */
+  /** How many steps the walk took. */
   cost: number;
 }
 /** How the walk got to an object. */
@@ -43,12 +43,12 @@ interface Found {
 
 const diagnoses = new WeakMap<WhyCause, Diagnosis[]>();
 
-/** What a cause sums up: one diagnosis for each object that it holds, and each way in which it does. */
+/** The diagnoses that were merged into a cause: one for each held object and each way in which that object is held. */
 export function diagnosesBehind(cause: WhyCause): Diagnosis[] {
   return diagnoses.get(cause) ?? [];
 }
 
-/** Follows "waits for" from an object to its ends. Breadth first, so each chain is a shortest one. */
+/** Follows "waits for" from an object to the root causes. The walk is breadth first, so each chain is shortest. */
 export function walk(graph: Graph, start: KubeObject, { first, followed = new Set() }: WalkOptions = {}): Walk {
   const taken = new Map<KubeObject, TrailStep[]>(first && [[start, first]]);
   const stepsOf = (object: KubeObject) =>
@@ -76,19 +76,19 @@ export function walk(graph: Graph, start: KubeObject, { first, followed = new Se
   return { causes, reached: arrivals.keys(), cost };
 }
 
-/** One group for each culprit. Objects that are their own culprit, and culprits by the dozen, are grouped by sort. */
+/** Groups diagnoses by culprit. Similar objects share a group if each is its own culprit, or if there are many. */
 function groupByCulprit(found: Found[]): Found[][] {
-  const sorts = new Map<string, Map<string, Found[]>>();
+  const similar = new Map<string, Map<string, Found[]>>();
   for (const one of found) {
     const { code, culprit, finalizer = "", object, evidence } = one.diagnosis;
     const own = culprit.uid === object.metadata.uid && code !== "WaitCycle";
-    // Forcing takes one finalizer at a time, so causes that name different ones stay apart.
-    const sort = `${code} ${groupKind(culprit)} ${/^(Webhook|Policy)/.test(code) ? "" : finalizer}`;
+    // `fix --force` removes one finalizer at a time, so causes with different finalizers stay apart.
+    const similarityKey = `${code} ${groupKind(culprit)} ${/^(Webhook|Policy)/.test(code) ? "" : finalizer}`;
     const error = code === "CleanupFailing" ? evidence[0]?.replaceAll(object.metadata.name, "") : undefined;
-    if (!sorts.has(sort)) sorts.set(sort, new Map());
-    append(sorts.get(sort)!, own ? (error ?? "") : identify(culprit), one);
+    if (!similar.has(similarityKey)) similar.set(similarityKey, new Map());
+    append(similar.get(similarityKey)!, own ? (error ?? "") : identify(culprit), one);
   }
-  return [...sorts.values()].flatMap((groups) =>
+  return [...similar.values()].flatMap((groups) =>
     groups.size > MAX_ALIKE ? [[...groups.values()].flat()] : [...groups.values()],
   );
 }

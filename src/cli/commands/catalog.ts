@@ -41,9 +41,12 @@ function table(profiles: readonly DeletionProfile[]): string {
   const rows = [
     ["NAME", "KIND", "CHECKED", "FINALIZER"],
     ...profiles.map(({ metadata, spec }) =>
-      [metadata.name, first([spec.target.kind].flat()), spec.source?.checked ?? "-", first(finalizersDescribedBy(spec))].map(
-        printable,
-      ),
+      [
+        metadata.name,
+        first([spec.target.kind].flat()),
+        spec.source?.checked ?? "-",
+        first(finalizersDescribedBy(spec)),
+      ].map(printable),
     ),
   ];
   const widths = rows[0]!.map((_, column) => rows.reduce((width, row) => Math.max(width, row[column]!.length), 0));

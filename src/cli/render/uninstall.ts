@@ -26,7 +26,11 @@ export function uidsNeedingConsent(survey: UninstallSurvey): string[] {
   return objects.map(({ metadata }) => metadata.uid);
 }
 
-export function renderUninstallPlan(survey: UninstallSurvey, stopped: readonly KubeObject[], deleted: readonly KubeObject[]): string {
+export function renderUninstallPlan(
+  survey: UninstallSurvey,
+  stopped: readonly KubeObject[],
+  deleted: readonly KubeObject[],
+): string {
   const { rules, mirrors, owned } = survey;
   const policies = survey.policies.filter(({ kind }) => kind === POLICY.kind);
   const abandoned = mirrors.filter(isAbandoned);

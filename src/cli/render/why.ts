@@ -17,19 +17,19 @@ const MAX_TARGETS = 24;
 const MAX_HOPS = 4;
 const MAX_EVIDENCE = 3;
 const LABEL = 10;
-const USERS: CauseCode[] = ["RuleHolds", "InUse", "ClaimInUse", "ClaimHeldByFinishedPod", "VolumeAttached"];
+const IN_USE_CODES: CauseCode[] = ["RuleHolds", "InUse", "ClaimInUse", "ClaimHeldByFinishedPod", "VolumeAttached"];
 
 export function renderWhy(graph: Graph, report: WhyReport, program = "lastrites"): string {
   const groups = new Map<string, WhyTarget[]>();
   for (const target of report.targets) if (!target.within) append(groups, likeness(target), target);
   const ordered = [...groups.values()].sort((a, b) => urgency(a[0]!) - urgency(b[0]!));
-  // Of many targets, a line for each is worth more than the details of a few.
+  // With many targets, only the first cause is shown in full, so that every target gets a line.
   let room = ordered.length > IN_BRIEF ? 1 : IN_FULL;
   const blocks: string[] = [];
   const brief: string[] = [];
   for (const targets of ordered) {
     const target = targets[0]!;
-    const causes = folded(target.causes);
+    const causes = mergeUsers(target.causes);
     const full = causes.slice(0, room);
     const rest = causes.slice(room);
     if (room === 0 || blocks.length >= IN_BRIEF) {
@@ -65,14 +65,18 @@ function urgency({ stuck, causes: [first] }: WhyTarget): number {
   return stuck && first ? CAUSE_CODES.indexOf(first.code) : CAUSE_CODES.length;
 }
 
-/** Several users of one object are one story: it is told of the first, and the others are named. */
-function folded(causes: WhyCause[]): WhyCause[] {
-  const stories = new Map<string | WhyCause, WhyCause[]>();
+/** Merges the causes about several users of one object. The first user is explained, and the others are only named. */
+function mergeUsers(causes: WhyCause[]): WhyCause[] {
+  const groups = new Map<string | WhyCause, WhyCause[]>();
   for (const cause of causes) {
     const { code, finalizer, held } = cause;
-    append(stories, USERS.includes(code) ? `${code} ${finalizer} ${identify(held[0]!)} ${held.length}` : cause, cause);
+    append(
+      groups,
+      IN_USE_CODES.includes(code) ? `${code} ${finalizer} ${identify(held[0]!)} ${held.length}` : cause,
+      cause,
+    );
   }
-  return [...stories.values()].map(([first, ...others]) => {
+  return [...groups.values()].map(([first, ...others]) => {
     if (others.length === 0) return first!;
     const culprits = others.flatMap(({ culprit, otherCulprits = [] }) => [culprit, ...otherCulprits]);
     return { ...first!, otherCulprits: [...(first!.otherCulprits ?? []), ...culprits] };
@@ -83,7 +87,7 @@ function verdictOf({ code, confidence, summary }: WhyCause): string {
   return isFault(code) && confidence === "likely" ? summary.replace(/(?=: )|$/, " (likely)") : summary;
 }
 
-/** Targets of one kind that are held in the same way are shown as one. */
+/** A key that is equal for targets of one kind that are held in the same way. Such targets are shown together. */
 function likeness({ object, state, causes, notes }: WhyTarget): string {
   const ways = causes.map(({ code, finalizer, culprit }) => [
     code,
@@ -207,7 +211,8 @@ export function pictureOfWhy({ targets }: WhyReport): Picture {
       for (const ref of chain.slice(1, end + 1)) picture.nodes.push({ ref, state: "waiting" });
       for (const ref of held.slice(1)) {
         picture.nodes.push({ ref, state: "waiting" });
-        // The report has a chain for the first alone, so the others hang straight from the target.
+        // The report has a chain only for the first held object, so the other objects are linked directly to the
+        // target.
         link(object, ref);
         if (otherCulprits.length === 0) link(ref, chain[end + 1], finalizer);
       }

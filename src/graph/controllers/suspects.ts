@@ -28,7 +28,11 @@ export interface Suspect {
 const ENOUGH = 3;
 
 const programsIn = perGraph((graph) =>
-  workloadsIn(graph).map((workload) => ({ workload, names: namesOfWorkload(workload), account: serviceAccountOf(workload) })),
+  workloadsIn(graph).map((workload) => ({
+    workload,
+    names: namesOfWorkload(workload),
+    account: serviceAccountOf(workload),
+  })),
 );
 const accountsInUse = perGraph((graph) => new Set(programsIn(graph).map(({ account }) => keyOf(account))));
 const workloadKeys = perGraph((graph) => new Set(workloadsIn(graph).map(({ metadata }) => keyOf(metadata))));

@@ -3,7 +3,6 @@ import type { Graph } from "../../model/graph.ts";
 import { RELEASE } from "../../model/marks.ts";
 import { describe, refOf, type KubeObject } from "../../model/object.ts";
 import { adviceFor, type RuleHold } from "../../model/rules/hold.ts";
-import { judge } from "../../model/rules/judge.ts";
 import { kubectl } from "../commands.ts";
 import { unreadable, type Problem } from "../problem.ts";
 import type { EnforcedRule } from "../rules.ts";

@@ -10,16 +10,16 @@ import { enforcedIn } from "../rules.ts";
 import type { Hazard } from "./hazard.ts";
 import { isUnattended, leftBehind } from "./owner-gone.ts";
 
-/** Labels that every chart sets, so that carrying one says nothing of whose child an object is. */
-const COMMON = /^(app|name|release|app\.kubernetes\.io\/.*)$/;
+/** Labels that every chart sets, which therefore do not show that an object is some target's dependent. */
+const GENERIC_LABELS = /^(app|name|release|app\.kubernetes\.io\/.*)$/;
 
-/** Objects with the labels by which a `Cascade` rule finds dependents, and no target that they point at. */
+/** Objects that have the labels by which a `Cascade` rule finds dependents, but whose target does not exist. */
 export function* cascadeMissed(graph: Graph): Generator<Hazard> {
   const reported = new Set<KubeObject>();
   for (const { rule, object: source, view } of enforcedIn(graph)) {
     if (!graph.isComplete(rule.target)) continue;
     for (const entry of rule.entries.filter(({ onDelete }) => onDelete === "Cascade")) {
-      const clauses = entry.clauses.filter((clause) => isTelltale(clause, entry));
+      const clauses = entry.clauses.filter((clause) => identifiesDependents(clause, entry));
       for (const object of clauses.length > 0 ? graph.ofKind(entry) : []) {
         const tied = counts(entry, object) && clauses.some((clause) => hasLabels(object, clause));
         if (!tied || reported.has(object) || !isUnattended(object) || hasTarget(object, entry, view)) continue;
@@ -37,9 +37,11 @@ export function* cascadeMissed(graph: Graph): Generator<Hazard> {
 
 const literal = (template: Template | undefined) => template && render(template, new Map());
 
-function isTelltale({ labels, fields, name }: Clause, { selector }: DependentEntry): boolean {
+function identifiesDependents({ labels, fields, name }: Clause, { selector }: DependentEntry): boolean {
   if (name || fields.length > 0 || labels.some(({ key }) => !literal(key))) return false;
-  return !isEmptySelector(selector) || labels.some(({ key, value }) => literal(value) || !COMMON.test(literal(key)!));
+  return (
+    !isEmptySelector(selector) || labels.some(({ key, value }) => literal(value) || !GENERIC_LABELS.test(literal(key)!))
+  );
 }
 
 function hasLabels({ metadata }: KubeObject, { labels, namespace }: Clause): boolean {

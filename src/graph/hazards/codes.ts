@@ -1,4 +1,7 @@
-/** `error`: broken already, and an ordinary delete will hang, leak or destroy. `warning`: it takes a certain delete. */
+/**
+ * `error`: something is broken already, and an ordinary delete will hang, leak or destroy.
+ * `warning`: only a particular delete, such as that of a namespace, does harm.
+ */
 export type Severity = "error" | "warning";
 
 /** Every finding, in the order of the report: what harms most comes first. */

@@ -34,7 +34,8 @@ export function* controllerInRelease(graph: Graph): Generator<Hazard> {
     const rights = lostRights.every(({ length }) => length > 0) ? (lostRights[0] ?? []) : [];
     const identity = account && graph.find({ ...SERVICE_ACCOUNT, ...account });
     // A ServiceAccount's tokens die with the delete, whatever finalizer holds it.
-    const dies = identity && releaseOf(graph, identity) === release && !isRuleDependent(graph, identity, object, "Refuse");
+    const dies =
+      identity && releaseOf(graph, identity) === release && !isRuleDependent(graph, identity, object, "Refuse");
     const waiting = [...[workload].filter(goes), ...rights];
     const parts = [...waiting, ...(dies ? [identity] : [])];
     if (parts.length === 0) continue;

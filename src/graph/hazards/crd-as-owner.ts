@@ -3,7 +3,7 @@ import { isCrd } from "../../model/kinds.ts";
 import type { Hazard } from "./hazard.ts";
 import { ownerRef, ownerReferencesIn } from "./owner-references.ts";
 
-/** Usually a slip for an instance of the CRD. */
+/** Objects that are owned by a CRD. Usually an instance of the CRD was meant to be the owner. */
 export function* crdAsOwner(graph: Graph): Generator<Hazard> {
   for (const { object, reference } of ownerReferencesIn(graph)) {
     if (!isCrd(reference)) continue;

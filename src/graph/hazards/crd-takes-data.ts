@@ -8,17 +8,19 @@ import { count, sample } from "../../model/words.ts";
 import type { Hazard } from "./hazard.ts";
 import { isRuleDependent, safeguard } from "./rules.ts";
 
-/** One delete of a CRD takes every instance, the claims that they own, and the volumes behind those. */
+/**
+ * CRDs whose deletion would destroy data: it deletes every instance, the instances' claims, and the claims' volumes.
+ */
 export function* crdTakesData(graph: Graph): Generator<Hazard> {
   const known = new Map<KubeObject, KubeObject | undefined>();
-  const stakes = new Map<string, { instance: KubeObject; claim: KubeObject }[]>();
+  const claimsByCrd = new Map<string, { instance: KubeObject; claim: KubeObject }[]>();
   for (const volume of graph.ofKind(VOLUME).filter(losesDataOnRelease)) {
     const claim = claimOf(graph, volume);
     const instance = claim && instanceAbove(graph, claim, known);
     const resource = instance && graph.resource(instance);
-    if (resource) append(stakes, resourceName(resource), { instance, claim });
+    if (resource) append(claimsByCrd, resourceName(resource), { instance, claim });
   }
-  for (const [name, all] of stakes) {
+  for (const [name, all] of claimsByCrd) {
     const object = graph.find({ ...CRD, name });
     if (!object || keepMark(object)) continue;
     const exposed = all.filter(({ instance }) => !isRuleDependent(graph, object, instance, "Refuse"));
@@ -37,7 +39,7 @@ export function* crdTakesData(graph: Graph): Generator<Hazard> {
   }
 }
 
-/** The nearest custom resource that the object goes with. An object with a second owner, or a pod's scratch claim, has none. */
+/** The nearest custom resource among a claim's owners. Undefined if the chain has a second owner or passes a pod. */
 function instanceAbove(graph: Graph, claim: KubeObject, known: Map<KubeObject, KubeObject | undefined>) {
   const below = new Set<KubeObject>();
   let object: KubeObject | undefined = claim;

@@ -12,13 +12,13 @@ export interface Hazard {
   remedy: string;
   /** Default: `certain`. */
   confidence?: Confidence;
-  /** The other objects involved. One without a uid is missing. */
+  /** The other objects involved. A Ref without a uid names a missing object. */
   related?: readonly Ref[];
-  /** Hazards of one code that share this are shown together. Default: the message. */
+  /** Hazards with the same code and the same `likeness` are shown together. Default: the message. */
   likeness?: string;
-  /** For a cluster-scoped object, whether it bears on deletions in a namespace. */
+  /** For a hazard on a cluster-scoped object, whether the hazard affects deletions in this namespace. */
   reaches?: (namespace: string) => boolean;
-  /** Together, these would prevent it. */
+  /** The rule entries that together would prevent the hazard. */
   safeguards?: Safeguard[];
 }
 

@@ -7,8 +7,8 @@ import type { Hazard } from "./hazard.ts";
 import { ownerRef, ownerReferencesIn } from "./owner-references.ts";
 import { isRuleDependent, safeguard } from "./rules.ts";
 
-/** A rule that deletes one of these takes much else with it, which is for a person to decide. */
-const WEIGHTY = [NAMESPACE, CRD, VOLUME].map(groupKind);
+/** Kinds whose deletion destroys much else, so no `Cascade` rule is suggested for them. */
+const NEVER_CASCADED = [NAMESPACE, CRD, VOLUME].map(groupKind);
 
 /** A cluster-scoped object has no namespace in which the collector could look its owner up. */
 export function* namespacedOwner(graph: Graph): Generator<Hazard> {
@@ -28,7 +28,8 @@ export function* namespacedOwner(graph: Graph): Generator<Hazard> {
     }
     const hang = reference.blockOwnerDeletion ? ", and a foreground delete of the owner will hang" : "";
     const byUid = { fields: { ".metadata.ownerReferences[*].uid": "$(uid)" } };
-    const simple = owner && object.metadata.ownerReferences?.length === 1 && !WEIGHTY.includes(groupKind(object));
+    const simple =
+      owner && object.metadata.ownerReferences?.length === 1 && !NEVER_CASCADED.includes(groupKind(object));
     yield {
       ...base,
       likeness: reference.kind,

@@ -6,8 +6,8 @@ import { aboutFinalizer, isGuard, isHosted } from "../finalizers.ts";
 import { foreignFinalizersIn } from "./finalized.ts";
 import type { Hazard } from "./hazard.ts";
 
-/** Kinds that stand for nothing outside the cluster, so that deleting one is all the cleanup that it needs. */
-const INERT = new Set(
+/** Kinds that have no counterpart outside the cluster, so that deleting the object is all the cleanup needed. */
+const KINDS_WITHOUT_CLEANUP = new Set(
   `ConfigMap Secret Service ServiceAccount Deployment.apps StatefulSet.apps DaemonSet.apps ReplicaSet.apps CronJob.batch
    Role.rbac.authorization.k8s.io RoleBinding.rbac.authorization.k8s.io ClusterRole.rbac.authorization.k8s.io
    ClusterRoleBinding.rbac.authorization.k8s.io HorizontalPodAutoscaler.autoscaling PodDisruptionBudget.policy
@@ -20,7 +20,7 @@ const domainOf = (name: string) => name.split("/")[0]!.split(".").slice(-2).join
 export function* needlessFinalizer(graph: Graph): Generator<Hazard> {
   for (const { object, finalizer, controller } of foreignFinalizersIn(graph)) {
     if (
-      !INERT.has(groupKind(object)) ||
+      !KINDS_WITHOUT_CLEANUP.has(groupKind(object)) ||
       aboutFinalizer(graph, object, finalizer) ||
       isGuard(graph, object, finalizer) ||
       isHosted(finalizer)

@@ -21,9 +21,9 @@ const OPERATOR = "lastrites";
 export function* operatorNotRunning(graph: Graph): Generator<Hazard> {
   if (graph.snapshot.origin !== "cluster") return;
   const sources: KubeObject[] = [...graph.ofKind(DELETION_RULE), ...graph.ofKind(MIRROR)];
-  const stopped = sources.length > 0 ? signOfStop(graph, sources) : undefined;
+  const stopped = sources.length > 0 ? evidenceOfStop(graph, sources) : undefined;
   for (const object of sources) {
-    const evidence = stopped ?? signOfNeglect(graph, object);
+    const evidence = stopped ?? evidenceOfUnhandledChange(graph, object);
     if (!evidence) continue;
     const rule = enforcedIn(graph).find((one) => one.object === object)?.rule;
     yield {
@@ -39,19 +39,19 @@ export function* operatorNotRunning(graph: Graph): Generator<Hazard> {
   }
 }
 
-function writesTo({ metadata }: KubeObject, status: boolean): number {
+function lastWriteTime({ metadata }: KubeObject, status: boolean): number {
   const entries = (metadata.managedFields ?? []).filter(({ subresource }) => (subresource === "status") === status);
   return Math.max(0, ...entries.map(({ time }) => Date.parse(time ?? "") || 0));
 }
 
-function signOfStop(graph: Graph, sources: KubeObject[]): string | undefined {
+function evidenceOfStop(graph: Graph, sources: KubeObject[]): string | undefined {
   const leases = leasesIn(graph).filter(({ metadata }) => metadata.name === OPERATOR);
   if (leases.some((lease) => lease.spec?.holderIdentity && isRenewed(graph, lease))) return undefined;
   const copies = workloadsIn(graph).filter((workload) => namesOfWorkload(workload).includes(OPERATOR));
   const healths = copies.map((workload) => healthOf(graph, workload));
   if (healths.some(({ state }) => state === "running")) return undefined;
-  // One that runs outside the cluster without a Lease shows only in the status that it writes.
-  const lastSeen = sources.reduce((last, source) => Math.max(last, writesTo(source, true)), 0);
+  // An operator that runs outside the cluster without a Lease is visible only by the status that it writes.
+  const lastSeen = sources.reduce((last, source) => Math.max(last, lastWriteTime(source, true)), 0);
   const isBusy = Date.parse(graph.snapshot.takenAt) - lastSeen < CONTROLLER_PATIENCE_MS;
   const isNew = copies.some(({ metadata }) => since(graph, metadata.creationTimestamp) < 4 * CONTROLLER_PATIENCE_MS);
   if (healths[0]) return healths[0].state === "scaled-down" || !(isBusy || isNew) ? healths[0].evidence[0] : undefined;
@@ -61,10 +61,10 @@ function signOfStop(graph: Graph, sources: KubeObject[]): string | undefined {
   return lease.spec?.holderIdentity ? describeLease(graph, lease) : `${describe(lease)} has no holder`;
 }
 
-function signOfNeglect(graph: Graph, object: KubeObject): string | undefined {
+function evidenceOfUnhandledChange(graph: Graph, object: KubeObject): string | undefined {
   const observed = childAt(childAt(object, "status"), "observedGeneration");
   const changed = Math.max(
-    writesTo(object, false),
+    lastWriteTime(object, false),
     Date.parse(object.metadata.deletionTimestamp ?? object.metadata.creationTimestamp ?? ""),
   );
   if (

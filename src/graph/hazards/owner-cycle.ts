@@ -10,9 +10,9 @@ import { ownerReferencesIn } from "./owner-references.ts";
 export function* ownerCycle(graph: Graph): Generator<Hazard> {
   const blocking = ownerReferencesIn(graph).filter(({ reference }) => reference.blockOwnerDeletion);
   const starts = blocking.map(({ object }) => object);
-  for (const circle of cyclesIn(starts, (owner) => blockingDependents(graph, owner))) {
-    const [object, ...others] = circle as [KubeObject, ...KubeObject[]];
-    const members = new Map(circle.map((one) => [one.metadata.uid, one]));
+  for (const cycle of cyclesIn(starts, (owner) => blockingDependents(graph, owner))) {
+    const [object, ...others] = cycle as [KubeObject, ...KubeObject[]];
+    const members = new Map(cycle.map((one) => [one.metadata.uid, one]));
     const reference = object.metadata.ownerReferences!.find((one) => one.blockOwnerDeletion && members.has(one.uid))!;
     const owner = members.get(reference.uid)!;
     yield {

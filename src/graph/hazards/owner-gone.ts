@@ -8,11 +8,11 @@ import type { Hazard } from "./hazard.ts";
 type Owner = Omit<Ref, "apiVersion"> & { group?: string };
 
 /** The ways in which tools name an owner that an ownerReference cannot reach. */
-const TIES: ((metadata: KubeObject["metadata"]) => Owner | undefined)[] = [
+const OWNER_MARKS: ((metadata: KubeObject["metadata"]) => Owner | undefined)[] = [
   ({ annotations, namespace }) => {
     const [type, ...key] = annotations?.[OWNER]?.split("/") ?? [];
     const owner = ownerAt(type, key.join("/"));
-    // Where a reference would have reached, the lack of one means that the child was set free.
+    // An owner in the same namespace could have had an ownerReference. Without one, the child was orphaned on purpose.
     return owner?.namespace && owner.namespace !== namespace ? owner : undefined;
   },
   ({ annotations }) =>
@@ -30,7 +30,7 @@ function ownerAt(type = "", key = ""): Owner | undefined {
 const UID_LABEL = /[./_-]owner[._-]?uid$/i;
 const UID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
-/** Whether nothing will ever delete this, and nobody has asked for it to stay. */
+/** Whether nothing will ever delete the object, and nobody has marked it to be kept. */
 export function isUnattended(object: KubeObject): boolean {
   // Endpoints have the labels of their Service, and follow it with no reference.
   return (
@@ -38,7 +38,7 @@ export function isUnattended(object: KubeObject): boolean {
   );
 }
 
-/** Children that only a label or an annotation ties to an owner, which has gone without them. */
+/** Children whose owner is gone, and was named only in a label or an annotation. */
 export function* ownerGone(graph: Graph): Generator<Hazard> {
   const { origin, objects, resources, unread, unavailable } = graph.snapshot;
   if (origin !== "cluster") return;
@@ -48,7 +48,7 @@ export function* ownerGone(graph: Graph): Generator<Hazard> {
   const seesAll = unread.length === 0 && stored.every((resource) => graph.isComplete(resource));
 
   function lostOwnerOf({ metadata }: KubeObject): [description: string, related: Ref[]] | undefined {
-    const named = TIES.map((tie) => tie(metadata)).find(Boolean);
+    const named = OWNER_MARKS.map((read) => read(metadata)).find(Boolean);
     if (named) {
       const { group, ...rest } = named;
       const ref = { apiVersion: group ? `${group}/v1` : "v1", ...rest };

@@ -6,7 +6,7 @@ import { ownerReferencesIn } from "./owner-references.ts";
 /** The collector looks for an owner only in the dependent's namespace. */
 export function* ownerInOtherNamespace(graph: Graph): Generator<Hazard> {
   const files = graph.snapshot.origin === "manifests";
-  // A manifest cannot have its owner's uid, so there the name has to do.
+  // A manifest cannot know its owner's uid, so in manifests the owner is found by name.
   const byName = new Map(
     files ? graph.snapshot.objects.map((one) => [`${groupKind(one)}/${one.metadata.name}`, one]) : [],
   );

@@ -14,12 +14,12 @@ export function* ruleCycle(graph: Graph): Generator<Hazard> {
   for (const enforced of enforcedIn(graph)) append(byTarget, groupKind(enforced.rule.target), enforced);
   const awaitedBy = ({ rule }: EnforcedRule) =>
     rule.entries
-      .filter((entry) => groupKind(entry) !== groupKind(rule.target) && !isSetApart(entry, byTarget))
+      .filter((entry) => groupKind(entry) !== groupKind(rule.target) && !excludesAllTargets(entry, byTarget))
       .map(groupKind);
   const deadlocked = new Set(deadlocksIn(graph).flatMap(({ rules }) => rules));
-  for (const circle of cyclesIn(byTarget.keys(), (kind) => byTarget.get(kind)?.flatMap(awaitedBy) ?? [])) {
-    const kinds = new Set(circle);
-    const members = circle
+  for (const cycle of cyclesIn(byTarget.keys(), (kind) => byTarget.get(kind)?.flatMap(awaitedBy) ?? [])) {
+    const kinds = new Set(cycle);
+    const members = cycle
       .flatMap((kind) => byTarget.get(kind)!)
       .filter((one) => awaitedBy(one).some((kind) => kinds.has(kind)));
     const [first, ...others] = members;
@@ -36,7 +36,7 @@ export function* ruleCycle(graph: Graph): Generator<Hazard> {
 }
 
 /** Whether the entry's selector rules out every object that a rule on its kind covers. */
-function isSetApart(entry: DependentEntry, byTarget: Map<string, EnforcedRule[]>): boolean {
+function excludesAllTargets(entry: DependentEntry, byTarget: Map<string, EnforcedRule[]>): boolean {
   const wanted = Object.entries(entry.selector?.matchLabels ?? {});
   return (byTarget.get(groupKind(entry)) ?? []).every(({ rule }) =>
     wanted.some(([key, value]) => (labelOf(rule.spec.target.selector?.matchLabels, key) ?? value) !== value),

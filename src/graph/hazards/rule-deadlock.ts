@@ -17,7 +17,7 @@ import { kubectl } from "../commands.ts";
 import { enforcedIn, rulesTargeting, type EnforcedRule } from "../rules.ts";
 import type { Hazard } from "./hazard.ts";
 
-/** The dependents of one entry. Targets that ask the same share it, so that they do not multiply the edges. */
+/** The dependents of one rule entry. Targets with the same queries share a `Wait`, which keeps the edges linear. */
 interface Wait {
   enforced: EnforcedRule;
   on: KubeObject[];
@@ -32,13 +32,13 @@ export const deadlocksIn = perGraph((graph) => {
     const { rule, view } = enforced;
     const queries = entryQueries(entry, target);
     if (queries instanceof Unknown) return [];
-    // An owner does not wait for what only it owns, so its wait is its own.
+    // A target does not wait for dependents that it alone owns, so a target with such dependents cannot share a `Wait`.
     const owns = graph.dependents(target.metadata.uid).some((one) => groupKind(one) === groupKind(entry));
     const asked = queries.map(({ clause, ...values }) => [clause.id, values]);
     const key = JSON.stringify([rule.name, asked, owns && target.metadata.uid]);
     if (!waits.has(key)) {
       const verdict = judge({ ...rule, awaited: [], entries: [entry] }, target, view);
-      // A target is never its own dependent, but it is one of the others that share this wait.
+      // A target is never its own dependent, but it can be a dependent of the other targets that share this `Wait`.
       const isAlike = groupKind(entry) === groupKind(target) && selects(entry.selector, target.metadata.labels);
       const itself = isAlike && queries.some((query) => matches(query, target)) ? [target] : [];
       waits.set(key, { enforced, on: [...(verdict.holds ? verdict.blockers : []), ...itself] });
@@ -59,9 +59,9 @@ export const deadlocksIn = perGraph((graph) => {
   const kinds = new Map(enforcedIn(graph).map(({ rule }) => [groupKind(rule.target), rule.target]));
   const targets = [...kinds.values()].flatMap((kind) => graph.ofKind(kind));
   return cyclesIn<Node>(targets, edgesOf)
-    .map((circle) => ({
-      objects: circle.filter((node): node is KubeObject => !("on" in node)),
-      rules: [...new Set(circle.flatMap((node) => ("on" in node ? node.enforced : [])))],
+    .map((cycle) => ({
+      objects: cycle.filter((node): node is KubeObject => !("on" in node)),
+      rules: [...new Set(cycle.flatMap((node) => ("on" in node ? node.enforced : [])))],
     }))
     .filter(({ objects, rules }) => objects.length > 1 && rules.length > 0);
 });

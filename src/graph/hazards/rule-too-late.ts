@@ -18,7 +18,7 @@ function lossOf({ target, spec }: Rule, entry: DependentEntry, graph: Graph): st
   return own ? "a deleted CRD loses its instances at once" : undefined;
 }
 
-/** `Wait` on a target that does not wait with its finalizer. */
+/** Rules with `Wait` on a target whose deletion does its harm at once, whatever finalizer the target has. */
 export function* ruleTooLate(graph: Graph): Generator<Hazard> {
   for (const { rule, object } of enforcedIn(graph)) {
     // Ahead of a Cascade, a Wait states an order and is not meant to protect.

@@ -36,7 +36,7 @@ export function isKeptFor(graph: Graph, target: KubeObject, dependent: KubeObjec
   return isRuleDependent(graph, target, dependent, "Wait", "Cascade", "Refuse");
 }
 
-/** Nothing for a target that is terminating, since it takes no new finalizer. */
+/** A rule entry that protects the target. Empty for a terminating target, which accepts no new finalizer. */
 export function safeguard(
   target: KubeObject,
   { apiVersion, kind }: Kind,

@@ -5,7 +5,7 @@ import { unintended } from "../sources/unintended-deletion.ts";
 import type { Hazard } from "./hazard.ts";
 import { ownerReferencesIn } from "./owner-references.ts";
 
-/** The reference has the name of an owner that is there and another uid, or its uid and another name. */
+/** ownerReferences that match an existing owner by name but not by uid, or by uid but not by name. */
 export function* staleOwnerUid(graph: Graph): Generator<Hazard> {
   for (const found of ownerReferencesIn(graph)) {
     const owner = found.state === "absent" && (found.renamed ?? found.namesake);

@@ -16,7 +16,7 @@ import { blocksNamespaceDelete } from "./rules.ts";
 
 type Webhook = Extract<Gate, { type: "webhook" }>;
 
-/** The webhooks that a deletion can meet, and that refuse it when their Service does not answer. */
+/** The webhooks that check deletes or updates, and that refuse them when the webhook's Service does not answer. */
 function strictWebhooksIn(graph: Graph): Webhook[] {
   return gatesIn(graph).filter(
     (gate): gate is Webhook =>
@@ -54,7 +54,7 @@ const namesOfWebhooks = (webhooks: Webhook[]) =>
     1,
   );
 
-/** Webhooks that fail closed, with nobody behind their Service. */
+/** Webhooks that fail closed and have no running server behind their Service. */
 export function* deadWebhooks(graph: Graph): Generator<Hazard> {
   const dead = strictWebhooksIn(graph).filter((webhook) => isDeadGate(graph, webhook));
   if (dead.length === 0) return;

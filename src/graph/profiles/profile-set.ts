@@ -12,7 +12,7 @@ import {
   type Profile,
   type ProfileSpec,
 } from "../../model/profile/index.ts";
-import { isReservedFinalizer } from "../../model/profile/profile.ts";
+import { finalizersDescribedBy, isReservedFinalizer } from "../../model/profile/profile.ts";
 import { fitsWildcard } from "../../model/profile/wildcard.ts";
 import { catalog } from "../catalog/index.ts";
 

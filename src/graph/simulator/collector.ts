@@ -1,5 +1,5 @@
-// What the garbage collector can do to a dependent. It deletes one when no solid owner is left, and before that takes
-// off the references to owners that are absent or waiting. With several owners, their order decides the outcome.
+// What the garbage collector can do to a dependent. It deletes the dependent when no solid owner is left. Until then it
+// removes the references to absent or waiting owners. With several owners, their order decides the outcome.
 import type { Propagation } from "../../model/marks.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { isCollectable } from "../../model/ownership.ts";
@@ -11,14 +11,14 @@ export function hasUnresolvableOwner(owners: Owners): boolean {
   return owners.some(({ state }) => state === "unresolvable");
 }
 
-/** The owner, where the collector finds it. */
+/** The owner that a reference resolves to, if the collector finds that owner. */
 export function liveOwner(ownership: Owners[number]): KubeObject | undefined {
   return ownership.state === "solid" || ownership.state === "waiting" ? ownership.owner : undefined;
 }
 
 /**
- * Suspecting a cycle, the collector makes an object's references non-blocking if one of its dependents has been in
- * foreground deletion. Only a dependent that someone else deletes, or whose reference is broken, can get there first.
+ * The collector suspects a cycle, and makes an object's references non-blocking, if a dependent of the object is
+ * already in foreground deletion. That happens only if someone else deletes the dependent, or its reference is broken.
  */
 export function mayBeUnblocked(state: Simulation, object: KubeObject): boolean {
   if (isTerminating(object)) return false;
@@ -32,11 +32,11 @@ export function mayBeUnblocked(state: Simulation, object: KubeObject): boolean {
 
 /** How the collector may come to delete an object. */
 export interface PossibleCollection {
-  /** Under a waiting owner. */
+  /** The collector may delete the object while an owner is in foreground deletion. */
   foreground: boolean;
-  /** Under none, with the policy that it carries. */
+  /** The collector may delete the object when no owner is waiting, with the policy that the object carries. */
   plain: boolean;
-  /** The owners whose deletion can bring it about. */
+  /** The owners whose deletion can make the collector delete the object. */
   owners: KubeObject[];
 }
 
@@ -50,8 +50,8 @@ export function mayCollect(state: Simulation, object: KubeObject, owners: Owners
       continue;
     }
     const waiting = state.has(owner, ASKED_WITH.Foreground);
-    const outrun = waiting && (!ownership.reference.blockOwnerDeletion || mayBeUnblocked(state, object));
-    const absent = state.has(owner, GONE) && (state.has(owner, ASKED_WITH.Background) || outrun);
+    const ownerMayGoFirst = waiting && (!ownership.reference.blockOwnerDeletion || mayBeUnblocked(state, object));
+    const absent = state.has(owner, GONE) && (state.has(owner, ASKED_WITH.Background) || ownerMayGoFirst);
     if (waiting || absent) collection.owners.push(owner);
     else if (!state.has(owner, ASKED_WITH.Orphan)) return undefined;
     collection.foreground ||= waiting;
@@ -65,7 +65,7 @@ export function hasOnlyPolicy(state: Simulation, object: KubeObject, policy: Pro
   return (state.outcome(object).facts & ANY_POLICY) === ASKED_WITH[policy];
 }
 
-/** Whether every owner stops keeping the object, and none can orphan it first. */
+/** Whether every owner is sure to stop keeping the object, and no owner can orphan the object first. */
 export function mustCollect(state: Simulation, object: KubeObject, owners: Owners): boolean {
   return owners.every((ownership) => {
     const owner = liveOwner(ownership);

@@ -23,7 +23,10 @@ export function holdEnds(state: Simulation, object: KubeObject, hold: Hold, boun
   const { under, liftedBy } = hold;
   const may = bound === "may";
   if (liftedBy && state.has(liftedBy, may ? GONE : SURELY_GONE)) return true;
-  if (under && (may ? state.outcome(object).facts & ANY_POLICY & ~ASKED_WITH[under] : !state.can(object, ASKED_WITH[under]))) {
+  if (
+    under &&
+    (may ? state.outcome(object).facts & ANY_POLICY & ~ASKED_WITH[under] : !state.can(object, ASKED_WITH[under]))
+  ) {
     return true;
   }
   switch (hold.type) {
@@ -46,7 +49,7 @@ function isOver(state: Simulation, object: KubeObject, wait: WaitsFor, bound: Bo
   return done >= on.length;
 }
 
-/** Whether admission may, or must, accept a write that is tried again until it does. */
+/** Whether admission may, or must, accept a write that its sender retries for ever. */
 export function isAdmitted(
   state: Simulation,
   object: KubeObject,
@@ -56,7 +59,9 @@ export function isAdmitted(
   return state.gates(object, write).every((gate) => holdEnds(state, object, gate, bound));
 }
 
-/** Under a waiting owner too, the collector uses the policy that an object carries if no dependents are left. */
+/**
+ * Admission must accept both policies: with no dependents left, the collector uses the object's own, not `Foreground`.
+ */
 export function isSurelyCollectable(state: Simulation, object: KubeObject): boolean {
   return isAdmitted(state, object, "Foreground", "must") && isAdmitted(state, object, propagationFor(object), "must");
 }

@@ -40,11 +40,14 @@ const UNDER_WAY: DeleteRequest = { route: "terminating", reason: "it is already 
 /** How a simulation differs from a plain `kubectl delete`. */
 interface SimulationOptions {
   policyOf?: (target: KubeObject) => Propagation;
-  /** A DELETE of the user's that is refused is sent again when the refusal has ended. */
+  /** Whether the user's DELETE is sent again after a refusal, until it is accepted. */
   retried?: boolean;
-  /** Whether to take it that a hold on an object ends by itself. `isGate` is set for a hold on a write. */
+  /** Whether to assume that a hold on an object ends by itself. `isGate` is set for a hold on a write. */
   assumeEnds?: (object: KubeObject, hold: Hold, isGate: boolean) => boolean;
-  /** What profiles predict. `trusted`, the default: it happens. `unsure`: DELETEs may not be sent. `doubted`: nor do waits hold. */
+  /**
+   * How far to believe profiles. `trusted` (default): controllers do what their profiles say. `unsure`: the predicted
+   * DELETEs may not be sent. `doubted`: the predicted waits do not hold either.
+   */
   predictions?: Simulation["predictions"];
   /** Nothing holds an object once it is terminating, as if every hang had been mended. Refusals still count. */
   released?: boolean;
@@ -72,7 +75,7 @@ export function simulate(
   }
   for (const object of graph.snapshot.objects) {
     if (isTerminating(object)) send(state, UNDER_WAY, [object]);
-    // The collector may be trying to delete it already, and be refused only until its dependents go.
+    // The collector may already be trying to delete this object, and a rule refuses only until the dependents go.
     else if (object.metadata.finalizers?.some((name) => name.startsWith(IN_USE_PREFIX)))
       state.visit(state.outcome(object));
   }
@@ -127,7 +130,7 @@ function isAccepted(state: Simulation, object: KubeObject, request: DeleteReques
   return isAdmitted(state, object, policy, bound);
 }
 
-/** A gate that may refuse the user's own DELETE. kubectl does not try again, so it is no help that it would open later. */
+/** A gate that may refuse the user's own DELETE. kubectl does not retry, so a gate that opens later still counts. */
 export function refusingGate(state: Simulation, target: KubeObject, policy: Propagation): Hold | undefined {
   const gates = state.gates(target, policy);
   return (
@@ -152,7 +155,7 @@ function findPossible(state: Simulation, outcome: Outcome): void {
 const policyFact = (object: KubeObject, propagationPolicy: Propagation) =>
   ASKED_WITH[policyAfterDelete(object, { propagationPolicy })];
 
-/** `CAUSED` if the planned delete is behind the request, which then becomes the outcome's cause unless it has one. */
+/** Returns `CAUSED` if the planned delete leads to this request, and records the first such request as the cause. */
 function causedBy(state: Simulation, outcome: Outcome, request: DeleteRequest): number {
   if (request.source ? !state.has(request.source, CAUSED) : request.route !== "named") return 0;
   outcome.cause ??= request;
@@ -200,7 +203,7 @@ function possibleByCollector(state: Simulation, outcome: Outcome): number {
   return facts;
 }
 
-/** The object has just been found to be asked to go, which sets off its edges. */
+/** Records the holds and effects of an object that was just found to be asked, and sends the DELETEs that follow. */
 function followEdges(state: Simulation, outcome: Outcome): void {
   const { object } = outcome;
   state.history.push(outcome);
@@ -209,7 +212,7 @@ function followEdges(state: Simulation, outcome: Outcome): void {
   const counted = own.filter((hold) => state.counts(object, hold, false));
   const holds = counted.concat(onRelease.filter((hold) => state.counts(object, hold, true)));
   const effects = edges.filter((edge) => !isHold(edge) && edge.type !== "takes");
-  // Most objects have neither, and an empty list for each would add up.
+  // Most objects have no holds or effects, so they keep one shared empty list to save memory.
   if (holds.length > 0) outcome.holds = holds;
   if (effects.length > 0) outcome.effects = effects;
   for (const edge of edges) {
@@ -221,7 +224,7 @@ function followEdges(state: Simulation, outcome: Outcome): void {
   for (const dependent of state.dependents(object)) state.visit(state.outcome(dependent));
 }
 
-/** A deletion that is under way, and that can go on only because of the planned one, is among its consequences. */
+/** Marks a deletion that is already under way as `CAUSED` if only the planned delete lets it continue. */
 function findRelease(state: Simulation, outcome: Outcome): void {
   const { object, holds } = outcome;
   const ended = isTerminating(object)
@@ -274,8 +277,8 @@ export function lastingHolds(state: Simulation, outcome: Outcome, bound: Bound):
 }
 
 /**
- * Whether all that this hold still waits for is the object whose foreground deletion came down to here. The collector
- * sees that cycle, and makes this object's references non-blocking.
+ * Whether this hold waits only for `root`, the object whose foreground deletion was passed down to this object. The
+ * collector detects that cycle, and makes this object's ownerReferences non-blocking.
  */
 function closesCycle(state: Simulation, outcome: Outcome, hold: Hold): boolean {
   const { object, root } = outcome;

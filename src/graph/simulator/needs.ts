@@ -24,7 +24,10 @@ export function lostNeed(
   return first;
 }
 
-/** A finalizer does not keep a pod running, a token valid, a namespace's pods alive, or a waiting owner's dependents. */
+/**
+ * Whether a needed object is useless from the moment that its DELETE is accepted. No finalizer keeps a pod running, a
+ * ServiceAccount's tokens valid, a Namespace's pods alive, or the dependents of an owner in foreground deletion.
+ */
 function failsWhenAsked(state: Simulation, need: KubeObject): boolean {
   return isPod(need) || isNamespace(need) || need.kind === "ServiceAccount" || state.can(need, ASKED_WITH.Foreground);
 }
@@ -38,7 +41,7 @@ type ObjectList = readonly KubeObject[];
 /** Objects that are gone by some moment, in every order of events. */
 interface GoneBefore {
   objects: Set<KubeObject>;
-  /** Long lists that are gone too. Many needs come after the same list, such as a namespace's pods, so it is not copied. */
+  /** Long lists of objects that are gone too. Many searches reach the same list, so lists are shared and not copied. */
   lists: Set<ObjectList>;
 }
 
@@ -58,7 +61,7 @@ function isGoneBeforeLoss(state: Simulation, object: KubeObject, need: KubeObjec
   return false;
 }
 
-/** Walks back from the loss of a need, or from the end of a list, through all that has to happen first. */
+/** Finds the objects that must be gone before a needed object is lost, or before all objects of a list are gone. */
 function search(state: Simulation, start: KubeObject | ObjectList): GoneBefore {
   const gone = new Set<KubeObject>();
   const asked = new Set<KubeObject>();

@@ -11,28 +11,31 @@ export type Bound = "may" | "must";
 // What may happen to an object. "Asked" means that a DELETE of the object is accepted.
 export const ASKED = 1 << 0;
 export const GONE = 1 << 1;
+/** The propagation policies with which the object may be asked. */
 export const ASKED_WITH: Record<Propagation, number> = { Background: 1 << 2, Foreground: 1 << 3, Orphan: 1 << 4 };
 export const ANY_POLICY = ASKED_WITH.Background | ASKED_WITH.Foreground | ASKED_WITH.Orphan;
-/** Asked while the pods of its namespace still run. */
+/** The object may be asked while the pods of its namespace still run. */
 export const EARLY = 1 << 5;
-/** Put into foreground deletion by someone other than the collector. */
+/** Someone other than the garbage collector may put the object into foreground deletion. */
 export const FOREGROUND_FROM_OUTSIDE = 1 << 6;
-/** Asked because of the delete that is planned, and not only because of one that is under way. */
+/** The object may be asked because of the planned delete, and not only because of a deletion that is under way. */
 export const CAUSED = 1 << 7;
-/** Asked by the collector. */
+/** The garbage collector may delete the object. */
 export const COLLECTED = 1 << 8;
 
-// What must happen to it.
+// What must happen to an object.
 export const SURELY_ASKED = 1 << 9;
-/** If it is asked, it goes. */
+/** Once a DELETE of the object is accepted, the object disappears. */
 export const FINISHES = 1 << 10;
-/** The same, but for a foreground cycle that the collector breaks here. */
+/**
+ * Once asked, the object stops blocking its owners: it disappears, or the collector breaks a foreground cycle at it.
+ */
 export const RELEASES_OWNERS = 1 << 11;
 export const SURELY_GONE = SURELY_ASKED | FINISHES;
 
 export type Owners = ReturnType<typeof ownersOf>;
 
-/** What is known of one object's end. Facts are only ever added. */
+/** What is known about the deletion of one object. Facts are only ever added. */
 export class Outcome {
   readonly object: KubeObject;
   facts = 0;
@@ -40,13 +43,13 @@ export class Outcome {
   dependents: readonly KubeObject[] | undefined;
   requests: readonly DeleteRequest[] = NONE;
   holds: readonly Hold[] = NONE;
-  /** Its edges that neither take nor hold. */
+  /** The object's edges that neither delete nor hold anything, such as `destroys` and `leaves`. */
   effects: readonly Edge[] = NONE;
-  /** The first way that was found for the planned delete to reach it. */
+  /** The first request that was found by which the planned delete reaches the object. */
   cause: DeleteRequest | undefined;
-  /** The object under foreground deletion from which the collector's cascade comes down to this one. */
+  /** The object whose foreground deletion the collector passes down to this object. */
   root: Outcome | undefined;
-  /** When it is asked and when it goes, in rounds. */
+  /** The rounds in which the object's DELETE is accepted and in which the object disappears. */
   askedAt = 0;
   goneAt = 0;
   watchers: Outcome[] | undefined;
@@ -60,8 +63,8 @@ export class Outcome {
 const NONE: readonly never[] = [];
 
 /**
- * Works facts out until none is left to add. A rule that asks for a fact that is not yet known is run again when the
- * object that it asked about changes, so the work is linear in the ties between objects, and nothing recurses.
+ * Derives facts until no more can be added. A rule that asks for a fact that is not yet known runs again when the
+ * object that it asked about changes, so the work is linear in the number of edges, and nothing recurses.
  */
 export class Simulation {
   predictions: "trusted" | "unsure" | "doubted" = "trusted";
@@ -71,7 +74,7 @@ export class Simulation {
   onceReleased: (() => Simulation) | undefined;
   readonly graph: Graph;
   readonly outcomes = new Map<KubeObject, Outcome>();
-  /** Each object when it was first found to be asked, and again when it was found to go. */
+  /** The order of discovery. An object is listed when it is found to be asked, and again when it is found to go. */
   readonly history: Outcome[] = [];
   /** The holds that are known to end. */
   readonly ended: Record<Bound, Set<Hold>> = { may: new Set(), must: new Set() };
@@ -89,7 +92,7 @@ export class Simulation {
     this.counts = counts;
   }
 
-  /** The holds on an update of the object, or on a DELETE with this policy from whoever is to send that. */
+  /** The holds on an update of the object, or on a DELETE of the object with this propagation policy. */
   gates(object: KubeObject, write: Propagation | "UPDATE"): readonly Hold[] {
     const routes = write === "UPDATE" ? NONE : this.outcome(object).requests;
     const sender = routes.some(({ route }) => route === "named")
@@ -119,7 +122,7 @@ export class Simulation {
     return (outcome.dependents = all.every(isCollectable) ? all : all.filter(isCollectable));
   }
 
-  /** Whether all these facts are known by now. */
+  /** Whether all these facts are known by now. If not, the current rule runs again when the object's facts change. */
   has(object: KubeObject, facts: number): boolean {
     const outcome = this.outcome(object);
     return (outcome.facts & facts) === facts || this.watch(outcome);
@@ -130,6 +133,7 @@ export class Simulation {
     return ((this.outcomes.get(object)?.facts ?? 0) & facts) !== 0;
   }
 
+  /** Runs the current rule again when this outcome changes. Returns false, so that a failed test can end with it. */
   watch(outcome: Outcome): false {
     const current = this.#current;
     if (current && outcome.watchers?.at(-1) !== current) {
@@ -155,6 +159,7 @@ export class Simulation {
     outcome.queued = true;
   }
 
+  /** Runs the rule on every queued outcome until the queue is empty. */
   settle(rule: (outcome: Outcome) => void): void {
     while (this.#queue.length > 0) {
       for (const outcome of this.#queue.splice(0)) {

@@ -39,7 +39,7 @@ export function numberSteps(state: Simulation): void {
     if (outcome.askedAt === 0) outcome.askedAt = askedAt(outcome);
     else outcome.goneAt = goneAt(outcome);
   }
-  // What never goes still has a place in the order: after whatever it waits for.
+  // An object that never disappears still gets a round: the round after the objects that it waits for.
   settled.clear();
   for (const outcome of state.history.toReversed()) outcome.goneAt ||= goneAt(outcome);
 }

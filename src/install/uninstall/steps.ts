@@ -108,7 +108,10 @@ function removeOurOwnerReferences(client: Client, object: KubeObject): Promise<u
   return client.patch(refOf(object), { merge: { metadata } }, { metadataOnly: true });
 }
 
-function unfinishedError({ rules, mirrors, policies, marked, unread }: UninstallSurvey, failures: string[]): LastritesError {
+function unfinishedError(
+  { rules, mirrors, policies, marked, unread }: UninstallSurvey,
+  failures: string[],
+): LastritesError {
   const returning = marked.filter(({ object }) => !isOurKind(object)).map(({ object }) => describe(object));
   const staying = describeSome([...rules, ...mirrors, ...policies], 3);
   const causes = [

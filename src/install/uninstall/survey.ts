@@ -65,7 +65,14 @@ export class Surveyor {
       listIfServed(client, POLICY_BINDING, ofRules),
       listIfServed(client, POLICY, ofRules),
     ]);
-    const survey: UninstallSurvey = { rules, mirrors, policies: [...bindings, ...policies], marked: [], owned: [], unread: [] };
+    const survey: UninstallSurvey = {
+      rules,
+      mirrors,
+      policies: [...bindings, ...policies],
+      marked: [],
+      owned: [],
+      unread: [],
+    };
     const note = await this.#recorderFor(survey);
     const miss = (resource: string, error: unknown, vital: boolean) =>
       void survey.unread.push({ resource, reason: reasonOf(error), vital });

@@ -195,7 +195,10 @@ export const FIELDS: Readonly<Record<string, Fields>> = SOURCES.flatMap(({ reads
 ).reduce(
   (fields, [kind, paths]) => ({
     ...fields,
-    [kind]: paths.reduce<Shape>((shape, path) => mergeShapes(shape, shapeOf(parsePath(path))), fields[kind] ?? {}) as Fields,
+    [kind]: paths.reduce<Shape>(
+      (shape, path) => mergeShapes(shape, shapeOf(parsePath(path))),
+      fields[kind] ?? {},
+    ) as Fields,
   }),
   COMMON_FIELDS,
 );

@@ -72,7 +72,10 @@ export function inventoryIn(stored: KubeObject, parent: Parent, adopt = false): 
   if (annotations[KINDS] === undefined) throw refuse(`has no annotation ${KINDS}, so its members cannot be found`);
   if (isTerminating(stored)) throw refuse("is being deleted");
   const split = (list = "") => list.split(",").map((name) => name.trim());
-  return mergeMemberScopes({ kinds: split(annotations[KINDS]), namespaces: [parent.namespace, ...split(annotations[NAMESPACES])] });
+  return mergeMemberScopes({
+    kinds: split(annotations[KINDS]),
+    namespaces: [parent.namespace, ...split(annotations[NAMESPACES])],
+  });
 }
 
 export function memberScopeOf(parent: Parent, members: readonly Ref[]): MemberScope {
@@ -81,7 +84,8 @@ export function memberScopeOf(parent: Parent, members: readonly Ref[]): MemberSc
 }
 
 export function mergeMemberScopes(...inventories: MemberScope[]): MemberScope {
-  const all = (field: keyof MemberScope) => [...new Set(inventories.flatMap((one) => one[field]))].filter(Boolean).sort();
+  const all = (field: keyof MemberScope) =>
+    [...new Set(inventories.flatMap((one) => one[field]))].filter(Boolean).sort();
   return { kinds: all("kinds"), namespaces: all("namespaces") };
 }
 
