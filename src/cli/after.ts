@@ -1,5 +1,6 @@
 // `plan SUBJECT --after PATH`: reads the new manifests, and works out which deployer the subject is.
 import { releaseOfHelmRelease } from "../graph/sources/inventories/flux.ts";
+import { deployerOf } from "../graph/sources/inventories/index.ts";
 import { canPrune } from "../graph/sources/inventories/prune.ts";
 import {
   deployerSubject,
@@ -61,7 +62,7 @@ async function findSubject(source: Source, args: readonly string[], flags: After
   if (flags.release) return ofRelease(source, await requireRelease(source, flags.release));
   if (flags.bundle) return ofBundle(source, parentOf(flags.bundle, source.namespace));
   const refs = await source.resolve(args, flags);
-  if (flags.filename) return { snapshot: await source.snapshot(refs), subject: filesSubject(refs, source.namespace) };
+  if (flags.filename) return ofFiles(source, refs);
 
   const [ref] = refs;
   if (!ref || refs.length > 1) throw usage(`--after needs one subject: ${SUBJECTS}`);
@@ -74,6 +75,16 @@ async function findSubject(source: Source, args: readonly string[], flags: After
 
 async function ofRelease(source: Source, release: HelmRelease): Promise<Found> {
   return { snapshot: await source.snapshot(focusOf(release)), subject: releaseSubject(release) };
+}
+
+/** An object's own marks can name a deployer in another namespace, whose rules then count. */
+async function ofFiles(source: Source, old: Ref[]): Promise<Found> {
+  const near = await source.snapshot(old);
+  const graph = new Graph(near);
+  const deployers = old.flatMap((ref) => graph.find(ref) ?? []).flatMap((one) => deployerOf(graph, one)?.ref ?? []);
+  const isPartial = source.client && deployers.some(({ uid }) => !uid);
+  const snapshot = isPartial ? await source.snapshot([...old, ...deployers]) : near;
+  return { snapshot, subject: filesSubject(old, source.namespace) };
 }
 
 async function ofDeployer(source: Source, ref: Ref): Promise<Found> {

@@ -46,6 +46,7 @@ export async function prepareHandOver(client: Client, release: HelmRelease, opti
     );
   });
   return {
+    object: release.record,
     async changes() {
       const newest = await newestRecord(client, nameOfRelease(release));
       if (newest?.metadata.uid === release.record.uid) return [];

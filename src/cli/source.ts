@@ -55,7 +55,11 @@ export async function openSource(command: Command): Promise<Source> {
   if (piped.length > 1) throw usage(`${piped[0]} and ${piped[1]} cannot both read standard input`);
   const overlay = flags.with && (await (await import("./overlay.ts")).readOverlay(flags.with, flags.recursive, note));
   const noteBroken = brokenProfileNoter(note);
-  const options = { profiles, rules: overlay?.rules, ...(overlay && { allReleases: Boolean(flags.release) }) };
+  const options = {
+    profiles,
+    rules: overlay?.rules,
+    ...(overlay && { allReleases: Boolean(flags.release ?? flags.after) }),
+  };
   async function fixed(snapshot: Snapshot, namespace: string): Promise<Source> {
     noteBroken(snapshot);
     const { reusedFor } = await import("../kube/snapshot/load.ts");

@@ -152,6 +152,12 @@ describe("a change", () => {
     expect(names(change([map("c"), web(mounts)]).stuck)).toContain("data");
   });
 
+  test("that mistypes a kind says so", () => {
+    expect(change([claim, { ...map("c"), kind: "configmap" }, web(mounts)]).notes.join()).toContain(
+      "serves no kind configmap",
+    );
+  });
+
   test("that turns an object into a hook deletes it", () => {
     const report = change([annotated(claim, { "helm.sh/hook": "pre-install" }), map("c"), web(mounts)]);
     expect(report.change.dropped.map(({ name }) => name)).toEqual(["data"]);

@@ -21,6 +21,7 @@ import { describeRelease, hookDeclaredBy, nameOfRelease, type HelmRelease } from
 import { describe, describeSome, groupKind, identify, refOf, type KubeObject, type Ref } from "../model/object.ts";
 import { namedBy } from "../model/references.ts";
 import type { Snapshot } from "../model/snapshot.ts";
+import { sample } from "../model/words.ts";
 
 /** A manifest, and the object that applying it makes or changes. */
 export interface Shipped {
@@ -118,7 +119,11 @@ export function previewChange(
     ...rest,
     ...(others.length > 0 && { putBack: others }),
     broken: report.broken.filter((entry) => staysBroken(graph, shipped, pruned, entry)),
-    notes: [...mismatchNotes(subject, report, dropped, added, shipped), ...report.notes],
+    notes: [
+      ...unservedNotes(graph, added),
+      ...mismatchNotes(subject, report, dropped, added, shipped),
+      ...report.notes,
+    ],
     unread: isBlind ? report.unread : [],
     change: { subject: subject.description, dropped, added },
     ...(release && { release }),
@@ -164,6 +169,13 @@ function staysBroken(
   const names = (user: KubeObject) => namedBy(user).some(({ ref }) => identify(ref) === identify(needs));
   const manifest = shipped.get(identify(object))?.manifest;
   return !manifest || !names(graph.find(object)!) || names(manifest as KubeObject);
+}
+
+/** A mistyped kind makes the object that was meant count as dropped. */
+function unservedNotes(graph: Graph, added: readonly Ref[]): string[] {
+  const kinds = new Set(added.filter((ref) => !graph.resource(ref)).map(groupKind));
+  if (kinds.size === 0 || graph.snapshot.origin !== "cluster") return [];
+  return [`The cluster serves no kind ${sample([...kinds])}, and the new manifests have no CRD for that.`];
 }
 
 /** Points out a rename, which is how most data is lost, and manifests that were rendered for something else. */

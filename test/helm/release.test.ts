@@ -76,8 +76,10 @@ describe.concurrent("a Helm release", () => {
     const hanging = await install(blue);
     await helm(cluster, ["uninstall", "agents", "-n", blue]);
     await waitFor(async () => !(await exists(`pods -n ${blue} -l node=stand-in`)));
-    const why = await json(`why --release agents -n ${blue}`);
-    expect(why).toMatchObject({ code: 2, targets: [{ object: { kind: "Agent" }, state: "terminating", stuck: true }] });
+    // The operator's Lease shows it as running for a few seconds more.
+    await expect
+      .poll(() => json(`why --release agents -n ${blue}`), { interval: 4000 })
+      .toMatchObject({ code: 2, targets: [{ object: { kind: "Agent" }, state: "terminating", stuck: true }] });
     expect(await exists(hanging.role)).toBe(true);
   }, 400_000);
 
@@ -231,6 +233,17 @@ describe.concurrent("--after", () => {
       ["kept"],
     ]);
     expect(names(upgraded.deleted)).toEqual(["kept"]);
+
+    // With -f, the Kustomization is found by the labels of an object in another namespace.
+    const far = await cluster.namespace();
+    const spared = map("spared", {
+      namespace: far,
+      labels: { ...labels, "kustomize.toolkit.fluxcd.io/prune": "disabled" },
+    });
+    await cluster.apply(spared);
+    const old = scratch().write("flux-old.yaml", asYaml([spared]));
+    const files = await json(`plan -f ${old} -n ${far} --after -`, { input: asYaml([map("new")]) });
+    expect([files.deleted, files.kept].map(names)).toEqual([[], ["spared"]]);
   });
 });
 

@@ -4,7 +4,7 @@ import { scrub } from "../../kube/snapshot/shape.ts";
 import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
 import { Graph } from "../../model/graph.ts";
 import { DELETION_ANNOTATIONS } from "../../model/marks.ts";
-import { isTerminating, refOf, type KubeObject } from "../../model/object.ts";
+import { isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import type { LabelSelector } from "../../model/selector.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { isClaim, losesDataOnRelease, volumeOf, type Volume } from "../../model/volumes.ts";
@@ -17,6 +17,8 @@ import type { DeleteSchedule } from "./schedule.ts";
 
 /** Another program, which sends the DELETEs of the last wave in our place. */
 export interface HandOver {
+  /** What the program is run for. */
+  object: Ref;
   /** The ways in which it would no longer do what was shown. */
   changes(): Promise<Obstacle[]>;
   /** Throws if it fails. */
@@ -108,13 +110,16 @@ export async function runDelete(
     return graph;
   }
 
-  function handingOver(handOver: HandOver, first: KubeObject): ChangeStep {
+  function handingOver(handOver: HandOver): ChangeStep {
     const send = async () => {
       handedOver = true;
       await handOver.run(signal);
       return "done" as const;
     };
-    return { writes: [{ verb: "custom", object: refOf(first), send }], check: (writes) => judge().then(() => writes) };
+    return {
+      writes: [{ verb: "custom", object: handOver.object, send }],
+      check: (writes) => judge().then(() => writes),
+    };
   }
 
   function* steps(): Generator<ChangeStep> {
@@ -133,7 +138,7 @@ export async function runDelete(
         awaits: wave.steps.flatMap((step) => (step.gated ? step.object : [])),
         wait: { isDone: isUnmarked, onChange: showWait(true) },
       };
-      if (options.handOver && wave === shown.waves.at(-1)) yield handingOver(options.handOver, wave.steps[0]!.object);
+      if (options.handOver && wave === shown.waves.at(-1)) yield handingOver(options.handOver);
       else
         yield {
           writes: wave.steps.map(({ object, gated }) => ({
