@@ -7,6 +7,7 @@ import type { Ref } from "../model/object.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { count, sample } from "../model/words.ts";
 import { repeated } from "./flags.ts";
+import { flagsToRepeat } from "./printed-commands.ts";
 import { addProfilesFlag, brokenProfileNoter, userProfiles } from "./profiles.ts";
 import { startProgress } from "./progress.ts";
 import { addRecursiveFlag, type TargetFlags } from "./targets.ts";
@@ -40,6 +41,12 @@ export function addSourceFlags(command: Command): Command {
 }
 
 export async function openSource(command: Command): Promise<Source> {
+  const source = await openFilesOrCluster(command);
+  const commandFlags = flagsToRepeat(command);
+  return { ...source, snapshot: async (focus, more) => ({ ...(await source.snapshot(focus, more)), commandFlags }) };
+}
+
+async function openFilesOrCluster(command: Command): Promise<Source> {
   const flags = command.optsWithGlobals<SourceFlags>();
   const resolver = (lookup: () => Lookup | Promise<Lookup>): Source["resolve"] => {
     return async (args, given) => resolveTargets(await lookup(), args, { ...flags, ...given }, note);

@@ -5,7 +5,12 @@ import { shellCommand } from "../model/words.ts";
 
 /** `kubectl <verb> <object> <rest>`, ready to paste. `verb` may be two words, such as `rollout restart`. */
 export function kubectl(graph: Graph, verb: string, object: KubeObject | Ref, ...rest: string[]): string {
-  return shellCommand("kubectl", ...verb.split(" "), ...argumentsFor(graph, asRef(object)), ...rest);
+  return kubectlCommand(graph, ...verb.split(" "), ...argumentsFor(graph, asRef(object)), ...rest);
+}
+
+/** Any kubectl command, with the flags that make it reach the cluster that this graph was read from. */
+export function kubectlCommand({ snapshot }: Graph, ...words: string[]): string {
+  return shellCommand("kubectl", ...words, ...(snapshot.commandFlags?.connection ?? []));
 }
 
 /** How kubectl is told of an object: `queues.example.com/orders -n shop`. */

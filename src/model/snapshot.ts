@@ -28,6 +28,8 @@ export interface Snapshot {
   helmReleases?: HelmRelease[];
   unread: Unread[];
   probes: Probe[];
+  /** @internal The flags of this run that the commands in a report repeat. Never saved. */
+  commandFlags?: { connection: string[]; helm: string[]; profiles: string[] };
 }
 
 /** Whether a namespace waits for its pods to go before it deletes anything else. An unknown release counts as recent. */

@@ -80,6 +80,25 @@ test("on the hand-built cases, kubectl objects to nothing but that their objects
   expect(await failuresOf(distinct, { excuse: /not found|doesn't have a resource type "[^/"]+"/ })).toEqual([]);
 });
 
+test("each command names the cluster that the user chose", async () => {
+  const commandFlags = { connection: ["--context=prod"], helm: [], profiles: [] };
+  const commands = STUCK.flatMap(([, objects, , options]) => {
+    const [graph, targets] = [graphOf(objects, { ...options, commandFlags }), [refOf(objects[0])]];
+    return commandsIn([why(graph, targets), audit(graph), reportPlan(planFix(graph, targets))]);
+  });
+  // Advice also mentions our own commands by name, with no object.
+  const pasted = commands.filter((command) => !command.startsWith("kubectl lastrites"));
+  expect(pasted.filter((command) => !command.includes("--context=prod"))).toEqual([]);
+
+  const namespace = await cluster.namespace();
+  const metadata = { namespace, name: "held", finalizers: ["example.com/hold"] };
+  await cluster.client.delete(await cluster.apply(object("v1", "ConfigMap", metadata)));
+  const flag = `--kubeconfig=${cluster.kubeconfig}`;
+  const { stdout } = await cluster.runCli(["fix", "cm/held", "-n", namespace, flag]);
+  expect(stdout.match(/kubectl patch .*/g), stdout).toEqual([expect.stringContaining(flag)]);
+  await cluster.client.patch({ apiVersion: "v1", kind: "ConfigMap", ...metadata }, { merge: { metadata: { finalizers: null } } });
+});
+
 describe.for([
   ["the live cases", Object.keys(CASES).filter((name) => !POISONING.includes(name)), 15],
   ["those that leave an API unreadable", POISONING, 2],

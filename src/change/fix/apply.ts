@@ -42,7 +42,7 @@ function keysOf(step: PlannedStep): string[] {
  * the newest plan is ever taken, so no step rests on evidence that an earlier step has changed.
  */
 export async function applyFix(first: FixPlan, options: ApplyOptions): Promise<FixReport> {
-  const { client, journal, signal, timeoutMs, kubectlFlags } = options;
+  const { client, journal, signal, timeoutMs } = options;
   const roots = first.targets
     .filter(({ state, causes }) => state === "terminating" || causes.length > 0)
     .map(({ object }) => object);
@@ -168,6 +168,6 @@ export async function applyFix(first: FixPlan, options: ApplyOptions): Promise<F
       return { outcome, error: { code, message } };
     },
   );
-  const { steps, unread, ...rest } = reportPlan({ ...plan, steps: pendingSteps() }, kubectlFlags);
+  const { steps, unread, ...rest } = reportPlan({ ...plan, steps: pendingSteps() });
   return { ...rest, ...ending, steps: [...begun, ...steps], ...(journal.path && { journal: journal.path }), unread };
 }

@@ -1,12 +1,12 @@
-import { argumentsFor } from "../../graph/commands.ts";
+import { argumentsFor, kubectlCommand } from "../../graph/commands.ts";
 import type { Graph } from "../../model/graph.ts";
 import { groupOf, type Ref } from "../../model/object.ts";
 import { shellCommand } from "../../model/words.ts";
 import type { RepairWrite, RepairStep, RepairWait } from "./step.ts";
 
-/** Spells out steps for a POSIX shell. `flags` are those that make kubectl talk to the same cluster as the same user. */
-export function commandsFor(graph: Graph, flags: readonly string[] = []) {
-  const kubectl = (...words: string[]) => shellCommand("kubectl", ...words, ...flags);
+/** Spells out steps for a POSIX shell. */
+export function commandsFor(graph: Graph) {
+  const kubectl = (...words: string[]) => kubectlCommand(graph, ...words);
 
   function named(ref: Ref): string[] {
     const resource = graph.resource(ref);

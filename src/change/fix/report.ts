@@ -42,10 +42,10 @@ export interface FixReport {
   unread: Unread[];
 }
 
-export function reportStep({ graph }: FixPlan, step: PlannedStep, flags?: readonly string[]): StepReport {
+export function reportStep({ graph }: FixPlan, step: PlannedStep): StepReport {
   const { action, cause, summary, cost, force, better, changes, afterwards = [] } = step;
   const objects = new Map([...changes, ...afterwards].map(({ object }) => [identify(object), object]));
-  const commands = commandsFor(graph, flags).ofStep(step);
+  const commands = commandsFor(graph).ofStep(step);
   return { action, cause, summary, cost, force, better, objects: [...objects.values()], commands, status: "planned" };
 }
 
@@ -54,9 +54,9 @@ function isOpen({ targets, steps, stops }: FixPlan): boolean {
   return steps.length > 0 || stops.length > 0 || targets.some(({ stuck }) => stuck);
 }
 
-export function reportPlan(plan: FixPlan, flags?: readonly string[]): FixReport {
+export function reportPlan(plan: FixPlan): FixReport {
   const { targets, stops, dataLoss, graph } = plan;
-  const steps = plan.steps.map((step) => reportStep(plan, step, flags));
+  const steps = plan.steps.map((step) => reportStep(plan, step));
   const outcome = steps.length > 0 ? "Planned" : isOpen(plan) ? "Held" : "NotStuck";
   return { outcome, targets, steps, stops, dataLoss, unread: graph.snapshot.unread };
 }

@@ -10,7 +10,6 @@ import { keyOfChange, type RepairWrite, type PlannedStep, type RepairWait } from
 export interface RunnerOptions {
   /** For each wait. */
   timeoutMs: number;
-  kubectlFlags?: readonly string[];
   onStep(step: StepReport): void;
   onWait<T>(waits: readonly RepairWait[], waiting: Promise<T>): Promise<T>;
 }
@@ -37,9 +36,9 @@ export class RepairRunner {
 
   /** False if an object had changed since it was judged. The caller then plans the rest of the step anew. */
   async take(plan: FixPlan, step: PlannedStep): Promise<boolean> {
-    const { timeoutMs, kubectlFlags } = this.#options;
+    const { timeoutMs } = this.#options;
     const { changes, waits = [], afterwards = [] } = step;
-    const report = reportStep(plan, step, kubectlFlags);
+    const report = reportStep(plan, step);
     try {
       for (const change of changes) if (!(await this.#write(plan, step, change, report))) return false;
       const inTime = await this.waitFor(waits, step.brief ? Math.min(BRIEF_WAIT_MS, timeoutMs) : timeoutMs);
@@ -70,7 +69,7 @@ export class RepairRunner {
       writes: [change],
       journalAs: () => ({
         action: step.action,
-        command: commandsFor(graph, this.#options.kubectlFlags).ofChange(change),
+        command: commandsFor(graph).ofChange(change),
       }),
       isRollback: step.temporary && step.afterwards?.includes(change),
     });

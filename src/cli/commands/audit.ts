@@ -5,6 +5,7 @@ import { auditCluster } from "../../inspect/audit.ts";
 import { didYouMean, nearest } from "../../model/nearest.ts";
 import { afterEquals } from "../flags.ts";
 import { addOutputFlag, printReport, unreadText, type Format } from "../output.ts";
+import { programOf } from "../printed-commands.ts";
 import { renderAudit, renderSuggestions, summariseSuggestions } from "../render/audit.ts";
 import { addSourceFlags, openSource } from "../source.ts";
 import { exitCode } from "../terminal.ts";
@@ -66,7 +67,7 @@ async function run(_: unknown, command: Command): Promise<void> {
       const notes = [summariseSuggestions(suggestions, findings), unreadText(unread, process.stderr)];
       process.stderr.write(`${notes.filter(Boolean).join("\n")}\n`);
     } else {
-      const text = () => renderAudit(graph, result, { namespace, program: command.parent?.name() });
+      const text = () => renderAudit(graph, result, { namespace, program: programOf(command) });
       await printReport(command, { data: result.report, text });
     }
     const failing: Severity[] = FAILING[flags.failOn];

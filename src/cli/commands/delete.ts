@@ -21,6 +21,7 @@ import { EMPTY_SNAPSHOT, type Snapshot } from "../../model/snapshot.ts";
 import { addArchiveFlags, archiverFor } from "../archiving.ts";
 import { addCascadeFlag, addFailOnFlag, addRetainVolumesFlag, timeoutMs } from "../flags.ts";
 import { addOutputFlag, planStream, printReport, unreadText } from "../output.ts";
+import { programOf } from "../printed-commands.ts";
 import { addProfilesFlag } from "../profiles.ts";
 import { startProgress, type Progress } from "../progress.ts";
 import { deletePlanText, outcomeText, waitingText, waveText } from "../render/delete.ts";
@@ -161,7 +162,7 @@ async function remove(command: Command, source: Source, args: string[], flags: F
     const refs = waitingFor.map(refOf);
     const { graph, report } = await diagnose(await source.snapshot(refs, { preview: false }), refs, client);
     plan.unread = [...new Map([...plan.unread, ...report.unread].map((one) => [one.resource, one])).values()];
-    await finish({ ...result, why: report.targets }, renderWhy(graph, report, command.parent?.name()));
+    await finish({ ...result, why: report.targets }, renderWhy(graph, report, programOf(command)));
   } catch (error) {
     if (!(error instanceof LastritesError)) throw error;
     await finish({ ...result, obstacles: [{ reason: `the cause could not be looked up: ${messageOf(error)}` }] });

@@ -29,9 +29,6 @@ interface Flags extends TargetFlags {
   output: string;
 }
 
-/** The connection flags that a printed command needs to reach the same cluster as the same user. None is a secret. */
-const FLAGS_TO_REPEAT = ["kubeconfig", "context", "cluster", "user", "server", "as"];
-
 export function define(command: Command): void {
   addArchiveFlags(command);
   addProfilesFlag(command);
@@ -53,14 +50,11 @@ function causeCode(value: string): CauseCode {
 }
 
 async function run(args: string[], _: unknown, command: Command): Promise<void> {
-  const flags = command.optsWithGlobals<Flags & Record<string, unknown>>();
+  const flags = command.optsWithGlobals<Flags>();
   if (!namesTargets(args, flags)) {
     throw new LastritesError("Usage", "name what to fix, such as ns/shop; why lists all that is stuck");
   }
   if (flags.culprit !== undefined && !flags.cause) throw new LastritesError("Usage", "--culprit needs --cause");
-  const kubectlFlags = FLAGS_TO_REPEAT.flatMap((name) =>
-    typeof flags[name] === "string" ? `--${name}=${flags[name]}` : [],
-  );
   const source = await openSource(command);
   try {
     const refs = await source.resolve(args, flags);
@@ -76,8 +70,8 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
       return planFix(graph, refs, { ...chosen, afterRepair });
     };
     const plan = await replan();
-    const shown = reportPlan(plan, kubectlFlags);
-    const report = flags.apply ? await apply(command, source.client!, plan, replan, flags, kubectlFlags) : shown;
+    const shown = reportPlan(plan);
+    const report = flags.apply ? await apply(command, source.client!, plan, replan, flags) : shown;
     const text = () => {
       const ending = renderEnding(plan.graph, report, shown, flags);
       return flags.apply ? ending : [renderPlan(plan.graph, report), ending].filter(Boolean).join("\n\n");
@@ -96,11 +90,10 @@ async function apply(
   first: FixPlan,
   replan: (afterRepair: boolean, signal: AbortSignal) => Promise<FixPlan>,
   flags: Flags,
-  kubectlFlags: string[],
 ): Promise<FixReport> {
   const stream = planStream(flags);
   const show = (plan: FixPlan, lead = "") =>
-    void stream.write(`${lead}${renderPlan(plan.graph, reportPlan(plan, kubectlFlags), stream)}\n\n`);
+    void stream.write(`${lead}${renderPlan(plan.graph, reportPlan(plan), stream)}\n\n`);
   show(first);
   const journal = new Journal(client.server);
   const signal = interruption();
@@ -109,7 +102,6 @@ async function apply(
     journal,
     archiver: await archiverFor(command, client),
     signal,
-    kubectlFlags,
     force: flags.force === true,
     timeoutMs: flags.timeout ?? 60_000,
     replan: (afterRepair) => replan(afterRepair, signal),

@@ -2,11 +2,13 @@ import { InvalidArgumentError, Option, type Command } from "commander";
 import { install } from "../../install/install.ts";
 import { DEFAULT_IMAGE, DEFAULT_NAMESPACE, operatorManifests, type Installed } from "../../install/manifests.ts";
 import { LastritesError } from "../../model/errors.ts";
+import { shellCommand } from "../../model/words.ts";
 import { NAMESPACE } from "../../model/kinds.ts";
 import { customResourceDefinitions } from "../../operator/crds.ts";
 import { connect } from "../connect.ts";
 import { operatorNamespace } from "../operator/namespace.ts";
 import { addOutputFlag } from "../output.ts";
+import { flagsToRepeat, programOf } from "../printed-commands.ts";
 import { kubectlName, printManifests } from "../render/manifests.ts";
 
 interface Flags {
@@ -46,11 +48,12 @@ async function run({ crdsOnly, image, dryRun, output }: Flags, command: Command)
   const client = connect(command);
   await install(client, manifests, report).finally(() => client.close());
   if (crdsOnly) return;
-  const rbac = `${command.parent?.name()} rbac${namespace === DEFAULT_NAMESPACE ? "" : ` -n ${namespace}`}`;
+  const rbac = `${programOf(command)} rbac${namespace === DEFAULT_NAMESPACE ? "" : ` -n ${namespace}`}`;
+  const kubectl = shellCommand("kubectl", ...flagsToRepeat(command).connection);
   process.stderr.write(
     `\nThe operator runs the image ${image}, which your nodes must have or be able to pull.\n` +
-      `  See it start:           kubectl -n ${namespace} rollout status deployment/lastrites\n` +
-      `  Give a rule its rights: ${rbac} -f rules.yaml | kubectl apply -f -\n`,
+      `  See it start:           ${kubectl} -n ${namespace} rollout status deployment/lastrites\n` +
+      `  Give a rule its rights: ${rbac} -f rules.yaml | ${kubectl} apply -f -\n`,
   );
 }
 

@@ -8,6 +8,7 @@ import { addArchiveFlags, archiverFor } from "../archiving.ts";
 import { addFailOnFlag, addRetainVolumesFlag, repeated, timeoutMs } from "../flags.ts";
 import { addOutputFlag, printReport, unreadText } from "../output.ts";
 import { addProfilesFlag, profilePaths } from "../profiles.ts";
+import { programOf } from "../printed-commands.ts";
 import { isUnfinished, renderSync } from "../render/sync.ts";
 import { addRecursiveFlag } from "../targets.ts";
 import { canAsk, confirm, EXIT, exitCode, interruption, paint, printable } from "../terminal.ts";
@@ -73,10 +74,11 @@ async function sync(name: string, flags: Flags, command: Command): Promise<void>
   const { manifests, skipped } = await read(flags);
   const client = connect(command);
   const isText = flags.output === "text";
+  const program = programOf(command);
   let shown = false;
 
   async function print(report: BundleReport): Promise<void> {
-    await printReport(command, { data: report, text: () => renderSync(report, process.stdout, shown) });
+    await printReport(command, { data: report, text: () => renderSync(report, process.stdout, program, shown) });
   }
 
   async function ask(plan: BundleReport): Promise<boolean> {
@@ -85,7 +87,7 @@ async function sync(name: string, flags: Flags, command: Command): Promise<void>
     await assertNotSkipped(plan, skipped);
     // Standard output has one JSON document, so there the plan is shown as progress.
     const stream = isText ? process.stdout : process.stderr;
-    stream.write(`${[renderSync(plan, stream), unreadText(plan.unread, stream)].filter(Boolean).join("\n\n")}\n\n`);
+    stream.write(`${[renderSync(plan, stream, program), unreadText(plan.unread, stream)].filter(Boolean).join("\n\n")}\n\n`);
     shown = true;
     try {
       await confirm(`Go ahead on ${client.server}?`, flags, plan.dataLoss);

@@ -6,6 +6,7 @@ import { describe } from "../../model/object.ts";
 import { connect } from "../connect.ts";
 import { afterEquals, timeoutMs } from "../flags.ts";
 import { addOutputFlag, printReport } from "../output.ts";
+import { programOf } from "../printed-commands.ts";
 import { addProfilesFlag, userProfiles } from "../profiles.ts";
 import { deletionsText, undoCommandFor } from "../render/undo.ts";
 import { readCluster } from "../source.ts";
@@ -63,7 +64,7 @@ async function run(command: Command, client: Client, args: string[]): Promise<vo
     profiles,
     folder: new ArchiveFolder(),
     cluster: await clusterOf(client),
-    program: command.parent!.name(),
+    program: programOf(command),
     readSnapshot: (focus) => readCluster(client, focus, { profiles, preview: false }),
   };
   if (args.length === 0 && flags.from === undefined) {

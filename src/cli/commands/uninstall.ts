@@ -13,6 +13,7 @@ import type { KubeObject } from "../../model/object.ts";
 import { shellCommand } from "../../model/words.ts";
 import { connect } from "../connect.ts";
 import { unreadText } from "../output.ts";
+import { flagsToRepeat } from "../printed-commands.ts";
 import { withProgress } from "../progress.ts";
 import { renderUninstallPlan, uidsNeedingConsent } from "../render/uninstall.ts";
 import { confirm, exitCode, printable } from "../terminal.ts";
@@ -34,7 +35,7 @@ export function define(command: Command): void {
       const client = connect(command);
       const surveyor = new Surveyor(client, flags.helmHook ?? false);
       try {
-        process.exitCode = exitCode(false, await uninstall(client, surveyor, flags));
+        process.exitCode = exitCode(false, await uninstall(client, surveyor, flags, flagsToRepeat(command).helm));
       } finally {
         await Promise.all([surveyor.close(), client.close()]);
       }
@@ -46,7 +47,7 @@ function say(text: string): void {
 }
 
 /** Gives what could not be read. */
-async function uninstall(client: Client, surveyor: Surveyor, flags: Flags): Promise<Unread[]> {
+async function uninstall(client: Client, surveyor: Surveyor, flags: Flags, helmFlags: string[]): Promise<Unread[]> {
   const { force = false, helmHook = false } = flags;
   const [first, installation] = await withProgress(
     "Looking for our finalizers on every kind",
@@ -94,15 +95,15 @@ async function uninstall(client: Client, surveyor: Surveyor, flags: Flags): Prom
   const allUnread = [...missed.values()];
   say(allUnread.length > unread.length ? unreadText(allUnread) : "");
   say(`No finalizer or admission policy of ours is left${allUnread.length > 0 ? " on what could be read" : ""}.`);
-  if (!helmHook) for (const line of closingAdvice(deployments[0])) say(printable(line));
+  if (!helmHook) for (const line of closingAdvice(deployments[0], helmFlags)) say(printable(line));
   return allUnread;
 }
 
-function closingAdvice(deployment: KubeObject | undefined): string[] {
+function closingAdvice(deployment: KubeObject | undefined, helmFlags: string[]): string[] {
   if (!deployment) return [];
   const { namespace = "", annotations } = deployment.metadata;
   const release = annotations?.["meta.helm.sh/release-name"];
-  const forget = release && shellCommand("helm", "uninstall", release, "-n", namespace, "--no-hooks");
+  const forget = release && shellCommand("helm", "uninstall", release, "-n", namespace, "--no-hooks", ...helmFlags);
   return [
     `The namespace ${namespace} stays, as it may hold objects of yours. So do the roles that you made for rules.`,
     ...(forget ? [`Helm still has the release on record. To drop it: ${forget}`] : []),

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { diagnose } from "../../inspect/diagnose.ts";
 import { NAMESPACE } from "../../model/kinds.ts";
 import { addOutputFlag, printReport } from "../output.ts";
+import { programOf } from "../printed-commands.ts";
 import { pictureOfWhy, renderWhy } from "../render/why.ts";
 import { addSourceFlags, openSource, type Source } from "../source.ts";
 import { addTargetFlags, namesTargets } from "../targets.ts";
@@ -38,11 +39,11 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
     });
     if (source.client && report.targets.some(({ state }) => state === "gone")) {
       const { withDeletions } = await import("../undo/gone.ts");
-      report.targets = await withDeletions(source.client, snapshot, report.targets, command.parent!.name());
+      report.targets = await withDeletions(source.client, snapshot, report.targets, programOf(command));
     }
     await printReport(command, {
       data: report,
-      text: () => (report.targets.length > 0 ? renderWhy(graph, report, command.parent?.name()) : printable(nothing)),
+      text: () => (report.targets.length > 0 ? renderWhy(graph, report, programOf(command)) : printable(nothing)),
       picture: () => pictureOfWhy(report),
     });
     const stuck = report.targets.some((target) => target.stuck);

@@ -64,10 +64,10 @@ export class Presenter {
   /** Runs lastrites, and prints the command and its output. Fails unless it exits with `code` and prints all of `expected`. */
   async lastrites(words: string, code: number, ...expected: string[]): Promise<void> {
     this.#prompt(`kubectl lastrites ${words}`);
-    const child = spawn(process.execPath, [selfPath(), ...words.split(" "), "--kubeconfig", this.plane.kubeconfig], {
+    const child = spawn(process.execPath, [selfPath(), ...words.split(" ")], {
       stdio: ["ignore", "pipe", "pipe"],
       // Archives go with the control plane, and not into the user's own folder.
-      env: { ...process.env, NO_COLOR: "1", FORCE_COLOR: undefined, XDG_STATE_HOME: this.plane.dir },
+      env: { ...process.env, KUBECONFIG: this.plane.kubeconfig, NO_COLOR: "1", FORCE_COLOR: undefined, XDG_STATE_HOME: this.plane.dir },
     });
     let output = "";
     for (const stream of [child.stdout, child.stderr])

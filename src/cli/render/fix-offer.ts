@@ -20,7 +20,8 @@ export function fixOffer(graph: Graph, target: WhyTarget, cause: WhyCause, progr
   const hasRival = target.causes.some((one) => one.code === code && identify(one.culprit) !== identify(cause.culprit));
   const culprit = hasRival && !otherCulprits ? cause.culprit : undefined;
   const choice = ["--cause", code, ...(culprit ? ["--culprit", spellCulprit(graph, culprit)] : [])];
-  const command = `${program} ${shellCommand("fix", ...argumentsFor(graph, target.object), ...choice)}`;
+  const profiles = graph.snapshot.commandFlags?.profiles ?? [];
+  const command = `${program} ${shellCommand("fix", ...argumentsFor(graph, target.object), ...choice, ...profiles)}`;
   const preview = { lines: [command, "shows the steps, each with its cost, and changes nothing"], isForced: false };
   const causes = target.causes.filter((one) => one.code === code);
   if (causes.reduce((sum, { held }) => sum + held.length, 0) > MAX_HELD) {

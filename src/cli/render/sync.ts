@@ -36,7 +36,7 @@ function noteFor({ action, status, reason, fields }: BundleEntry, dryRun: boolea
 }
 
 /** The plan, or the outcome. `afterPlan` leaves out what went just as the plan above it said. */
-export function renderSync(report: BundleReport, stream: NodeJS.WriteStream, afterPlan = false): string {
+export function renderSync(report: BundleReport, stream: NodeJS.WriteStream, program: string, afterPlan = false): string {
   const { parent, dryRun, objects } = report;
   const listed = objects.filter(
     ({ status }) => !["unchanged", ...(afterPlan ? ["done", "kept"] : [])].includes(status),
@@ -55,7 +55,7 @@ export function renderSync(report: BundleReport, stream: NodeJS.WriteStream, aft
   const totals = [...tally].map(([word, n]) => (word === "conflict" ? count(n, word) : count(n, word, word)));
   const title = `${dryRun ? "Plan for bundle" : "Bundle"} ${parent.name} in namespace ${parent.namespace}`;
   const summary = `${paint("bold", `${title}:`, stream)} ${totals.join(", ") || "no objects"}`;
-  const details = dryRun ? (afterPlan ? [] : deletionText(report, stream)) : advice(objects);
+  const details = dryRun ? (afterPlan ? [] : deletionText(report, stream)) : advice(objects, program);
   return [summary, ...lines, ...details].join("\n");
 }
 
@@ -72,13 +72,13 @@ function deletionText(report: BundleReport, stream: NodeJS.WriteStream): string[
   return ["", stream.isTTY ? text : stripVTControlCharacters(text)];
 }
 
-function advice(objects: readonly BundleEntry[]): string[] {
+function advice(objects: readonly BundleEntry[], program: string): string[] {
   const waiting = objects.find(({ status }) => status === "waiting")?.object;
   const lines = [];
   if (waiting) {
     const scope = waiting.namespace ? ["-n", waiting.namespace] : [];
-    const why = shellCommand("lastrites", "why", `${groupKind(waiting).toLowerCase()}/${waiting.name}`, ...scope);
-    lines.push(`What is waiting goes by itself once it is released. For the cause: ${printable(why)}`);
+    const why = shellCommand("why", `${groupKind(waiting).toLowerCase()}/${waiting.name}`, ...scope);
+    lines.push(`What is waiting goes by itself once it is released. For the cause: ${printable(`${program} ${why}`)}`);
   }
   if (objects.some(({ status }) => status === "held" || status === "refused")) {
     lines.push("What is held or refused stays. Each sync with the same flags tries it again.");

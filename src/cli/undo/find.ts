@@ -14,7 +14,7 @@ export interface UndoContext {
   cluster: Archive["cluster"];
   folder: ArchiveFolder;
   profiles: Snapshot["profiles"];
-  /** The program's name, for commands that are printed. */
+  /** How a command that is printed begins. */
   program: string;
   readSnapshot(this: void, focus: readonly Ref[]): Promise<Snapshot>;
 }

@@ -29,8 +29,8 @@ import {
   type Role,
   type RoleBinding,
 } from "../../model/rbac.ts";
-import { shellCommand } from "../../model/words.ts";
 import { SERVICE_ACCOUNT } from "../../model/workloads.ts";
+import { kubectlCommand } from "../commands.ts";
 import { resourceCalled } from "../evidence/mentions.ts";
 import { quote, type Problem } from "../problem.ts";
 import { terminatingNamespace } from "../timing.ts";
@@ -149,8 +149,8 @@ function gapIn(
       : "as its manifests do";
     return { culprit, role, evidence, remedy: `Let it ${what}, ${how}.` };
   }
-  const bind = shellCommand(
-    "kubectl",
+  const bind = kubectlCommand(
+    graph,
     "create",
     "clusterrolebinding",
     `${account.name}-cleanup`,

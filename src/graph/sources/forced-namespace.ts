@@ -3,7 +3,8 @@ import { NAMESPACE } from "../../model/kinds.ts";
 import { perGraph, perKey } from "../../model/memo.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import { isCollectable, sweptFrom } from "../../model/ownership.ts";
-import { count, sample, shellCommand } from "../../model/words.ts";
+import { count, sample } from "../../model/words.ts";
+import { kubectlCommand } from "../commands.ts";
 import { lacks, remark, type Lacks, type WriteSource } from "../edges.ts";
 import type { Problem } from "../problem.ts";
 
@@ -57,7 +58,7 @@ function holdsOn(graph: Graph, { metadata: { namespace: name } }: KubeObject): L
         `the Namespace does not exist, yet it holds ${count(left.length, "object")}: ${sample(names, 2, left.length)}`,
         "whoever next creates a namespace of that name inherits them",
       ],
-      remedy: `Make the namespace again, let any finalizers be dealt with, then delete it normally: ${shellCommand("kubectl", "create", "namespace", name)}`,
+      remedy: `Make the namespace again, let any finalizers be dealt with, then delete it normally: ${kubectlCommand(graph, "create", "namespace", name)}`,
     };
   });
   return [lacks(problem)];

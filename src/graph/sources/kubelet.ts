@@ -3,9 +3,9 @@ import type { Graph } from "../../model/graph.ts";
 import { perKey } from "../../model/memo.ts";
 import { isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import { isFinished, isPod, type Pod } from "../../model/volumes.ts";
-import { duration, shellCommand } from "../../model/words.ts";
+import { duration } from "../../model/words.ts";
 import { isOutOfService, isReady, NODE, OUT_OF_SERVICE } from "../../model/workloads.ts";
-import { kubectl } from "../commands.ts";
+import { kubectl, kubectlCommand } from "../commands.ts";
 import { lacks, remark, type Hold, type Lacks, type Source } from "../edges.ts";
 import { errorsReportedOn } from "../evidence/reports.ts";
 import { confidenceOf, quote, unreadable, type Problem } from "../problem.ts";
@@ -86,7 +86,7 @@ function nodeLost(graph: Graph, node: KubeObject): Lacks {
     const ready = conditionOf(node, "Ready");
     // A kubelet that reports Ready=False is still there, and may yet stop its pods.
     const silent = ready?.status === "Unknown";
-    const taint = shellCommand("kubectl", "taint", "node", name, `${OUT_OF_SERVICE}=nodeshutdown:NoExecute`);
+    const taint = kubectlCommand(graph, "taint", "node", name, `${OUT_OF_SERVICE}=nodeshutdown:NoExecute`);
     const problem: Problem = {
       code: "NodeLost",
       culprit: refOf(node),

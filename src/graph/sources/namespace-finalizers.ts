@@ -4,8 +4,9 @@ import { describeSome, isTerminating, type KubeObject } from "../../model/object
 import { sweptFrom } from "../../model/ownership.ts";
 import { childAt } from "../../model/path.ts";
 import { isEmptiedFirst, namespaceFinalizers, SWEEP_FINALIZER } from "../../model/propagation.ts";
-import { count, shellCommand } from "../../model/words.ts";
+import { count } from "../../model/words.ts";
 import { DEPLOYMENT } from "../../model/workloads.ts";
+import { kubectlCommand } from "../commands.ts";
 import { controllerOf } from "../controllers/find.ts";
 import { controllerNeeds } from "../controllers/needs.ts";
 import { lacks, type Hold, type Lacks, type Source } from "../edges.ts";
@@ -57,8 +58,8 @@ function notSwept(graph: Graph, namespace: KubeObject): Lacks[] {
   const left = sweptFrom(graph, name);
   const terminating = isTerminating(namespace);
   if (terminating && left.length === 0 && finalizers.length + namespaceFinalizers(namespace).length > 0) return [];
-  const finalize = shellCommand(
-    "kubectl",
+  const finalize = kubectlCommand(
+    graph,
     "replace",
     "--raw",
     `/api/v1/namespaces/${name}/finalize`,

@@ -34,14 +34,14 @@ export const unfinishedUninstall: Source = {
         evidence: [
           `${describeRelease(nameOfRelease(release))} is uninstalling, and no hook or terminating object holds it up`,
         ],
-        remedy: `Unless Helm is still running, run it again: ${uninstallCommand(release)}`,
+        remedy: `Unless Helm is still running, run it again: ${uninstallCommand(graph, release)}`,
       }),
     ];
   },
 };
 
-const uninstallCommand = ({ name, record }: HelmRelease, ...more: string[]) =>
-  `${record.kind === "ConfigMap" ? "HELM_DRIVER=configmap " : ""}${shellCommand("helm", "uninstall", name, "-n", record.namespace!, ...more)}`;
+const uninstallCommand = ({ snapshot }: Graph, { name, record }: HelmRelease, ...more: string[]) =>
+  `${record.kind === "ConfigMap" ? "HELM_DRIVER=configmap " : ""}${shellCommand("helm", "uninstall", name, "-n", record.namespace!, ...more, ...(snapshot.commandFlags?.helm ?? []))}`;
 
 function unfinishedHooks(graph: Graph, release: HelmRelease): Hold[] {
   const started = hooksAt(release.hooks, "pre-delete", "post-delete")
@@ -59,7 +59,7 @@ function unfinishedHooks(graph: Graph, release: HelmRelease): Hold[] {
       evidence: [
         `${describeRelease(nameOfRelease(release))} is uninstalling, and Helm goes on only when its hooks succeed`,
       ],
-      remedy: `See what is wrong with ${kubectl(graph, "describe", hook)}, mend that, and run ${uninstallCommand(release)} again.`,
+      remedy: `See what is wrong with ${kubectl(graph, "describe", hook)}, mend that, and run ${uninstallCommand(graph, release)} again.`,
       forcing: "helm uninstall --no-hooks skips every hook, and with it whatever the hooks were to clean up or save",
     });
   });

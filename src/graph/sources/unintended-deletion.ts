@@ -59,7 +59,7 @@ function adviceOn(
   if (!volume) {
     return {
       risk: "mending the reference does not stop a deletion that has begun",
-      remedy: `Call the deletion off, which replaces the object with a live copy that has the right owner: lastrites ${shellCommand("undo", ...argumentsFor(graph, refOf(object)))}`,
+      remedy: `Call the deletion off, which replaces the object with a live copy that has the right owner: ${shellCommand("lastrites", "undo", ...argumentsFor(graph, refOf(object)), ...(graph.snapshot.commandFlags?.connection ?? []))}`,
       forcing: "an object that its owner still needs is lost",
     };
   }

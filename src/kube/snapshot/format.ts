@@ -72,7 +72,7 @@ function isProfile(value: unknown): boolean {
   }
 }
 
-const CHECKS: Record<keyof Snapshot, (value: unknown) => boolean> = {
+const CHECKS: Record<Exclude<keyof Snapshot, "commandFlags">, (value: unknown) => boolean> = {
   origin: (value) => value === "cluster" || value === "dump" || value === "manifests",
   takenAt: (value) => isText(value) && !Number.isNaN(Date.parse(value)),
   release: (value) => value === undefined || isText(value),
