@@ -36,6 +36,19 @@ test.each([
   expect(newInVerdict(verdictOn(before), verdictOn(after)).map(({ object }) => object.name)).toEqual(names);
 });
 
+test("what a hanging object takes once it is released is compared too", () => {
+  const claim = make("PersistentVolumeClaim", "shop/data", { metadata: { finalizers: ["kubernetes.io/pvc-protection"] } });
+  const volumes = [{ name: "data", persistentVolumeClaim: { claimName: "data" } }];
+  const user = make("Pod", "shop/user", { spec: { nodeName: "node", volumes } });
+  const on = (...objects) => {
+    const graph = graphOf([claim, ...objects]);
+    return { graph, report: plan(graph, [refOf(claim)]) };
+  };
+  const news = (shown, now) => newInVerdict(shown, now).map(({ object }) => object.name);
+  expect(news(on(user), on(user, owned(note, claim)))).toEqual(["note"]);
+  expect(news(on(user, owned(note, claim)), on(owned(note, claim)))).toEqual([]);
+});
+
 test("a kind that can no longer be read is a change", () => {
   expect(newInVerdict(verdictOn([secret]), verdictOn([secret], { hidden: ["Pod"] }))).toEqual([
     { reason: "Pod can no longer be read: forbidden" },
