@@ -22,11 +22,13 @@ export function volumesToRetain(graph: Graph, { dataLoss }: Pick<PlanReport, "da
 export function withRetained(snapshot: Snapshot, volumes: readonly KubeObject[]): Snapshot {
   const uids = new Set(volumes.map(({ metadata }) => metadata.uid));
   const objects = snapshot.objects.map((object) =>
-    isVolume(object) && uids.has(object.metadata.uid)
-      ? { ...object, spec: { ...object.spec, persistentVolumeReclaimPolicy: "Retain" } }
-      : object,
+    isVolume(object) && uids.has(object.metadata.uid) ? asRetained(object) : object,
   );
   return { ...snapshot, objects };
+}
+
+export function asRetained(volume: Volume): Volume {
+  return { ...volume, spec: { ...volume.spec, persistentVolumeReclaimPolicy: "Retain" } };
 }
 
 /** Sets a volume's reclaim policy to `Retain`. That destroys nothing, so it suits any version of the volume. */

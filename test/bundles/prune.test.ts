@@ -201,6 +201,34 @@ describe.concurrent("data", () => {
     ]);
     expect((await cluster.get(volume)).spec.persistentVolumeReclaimPolicy).toBe("Retain");
   });
+
+  test("a volume that the bundle ships is not retained, and one that it drops too is", async () => {
+    const { sync, get, namespace } = await setUp();
+    const data = claim("data", {}, namespace);
+    await sync([map("stay"), data]);
+    const volume = volumeFor(await get(data));
+    await sync([map("stay"), data, volume]);
+    await waitFor(async () => (await get(data)).status.phase === "Bound");
+    expect(entry(await sync([map("stay"), volume], { retainVolumes: true }), "data")).toMatchObject({
+      status: "held",
+      reason: `it would take PersistentVolume ${namespace}, which the bundle still ships`,
+    });
+    expect(await sync([map("stay")], { retainVolumes: true })).toMatchObject({
+      dataLoss: [],
+      retains: [{ name: namespace }],
+      objects: [{ status: "unchanged" }, { status: "done" }, { status: "done" }],
+    });
+  });
+
+  test("an object that carries the orphan finalizer takes nothing", async () => {
+    const { sync, get, edit, namespace } = await setUp();
+    await sync([map("stay"), map("owner")]);
+    await edit(map("owner"), { metadata: { finalizers: ["orphan"] } });
+    await cluster.apply(map("child", ownedBy(await get(map("owner")))), namespace);
+    const report = await sync([map("stay")]);
+    expect([entry(report, "owner").status, names(report.deleted)]).toEqual(["done", ["owner"]]);
+    expect(isLive(await get(map("child")))).toBe(true);
+  });
 });
 
 describe.concurrent("what is done is what was shown", () => {

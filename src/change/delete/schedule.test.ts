@@ -36,6 +36,13 @@ describe("controllers outlive their objects", () => {
     expect(preview([shop, map("a")], [shop]).waves).toEqual(["shop"]);
   });
 
+  test("an owner that carries the orphan finalizer brings no dependent forward, unless the delete overrides that", () => {
+    const owner = withMeta(outside.deployment, { finalizers: ["orphan"] });
+    const objects = [...Object.values({ ...outside, deployment: owner }), owned(queue("system/orders"), owner)];
+    expect(preview(objects, [owner], "Background").waves[0]).toBe("orders");
+    expect(preview(objects, [owner], "Carried").waves).toEqual(["queue-operator"]);
+  });
+
   test("a namespace that holds its operator", () => {
     const { waves, trouble, report } = preview([shop, queue(), ...Object.values(inside)], [shop]);
     expect({ waves, trouble }).toEqual({ waves: ["orders", "shop"], trouble: "" });

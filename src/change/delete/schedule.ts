@@ -3,26 +3,25 @@ import { refusalBy } from "../../analysis/plan/refused.ts";
 import { edgesOf } from "../../graph/index.ts";
 import { findUndeployments } from "../../analysis/plan/undeployed.ts";
 import type { Graph } from "../../model/graph.ts";
-import type { RequestedPropagation } from "../../model/marks.ts";
 import { refOf, type Ref } from "../../model/object.ts";
 import { forecast } from "./forecast.ts";
 import { order, type Wave } from "./order.ts";
 import type { DeletePlan } from "./report.ts";
-import { DeleteScope, type UsersByUid } from "./scope.ts";
+import { DeleteScope, type DeletePolicy, type UsersByUid } from "./scope.ts";
 
 /** A delete, put into waves. */
 export interface DeleteSchedule {
   scope: DeleteScope;
   waves: Wave[];
   targets: readonly Ref[];
-  cascade: RequestedPropagation;
+  cascade: DeletePolicy;
 }
 
 /** Orders what `kubectl delete` of these objects would take, so that nothing goes while something else needs it. */
 export function schedule(
   graph: Graph,
   targets: readonly Ref[],
-  cascade: RequestedPropagation,
+  cascade: DeletePolicy,
   users: UsersByUid = new Map(),
 ): DeleteSchedule {
   const named = new Set(targets.flatMap((target) => graph.find(target) ?? []));
@@ -39,7 +38,7 @@ export function describeSchedule({ scope, waves, targets, cascade }: DeleteSched
     confidence: "certain" as const,
   }));
   const left = new Set([...trouble.stuck, ...trouble.refused, ...refusals].map(({ object }) => object.uid));
-  const plain = possible.length > 1 ? plan(graph, targets, { cascade }) : undefined;
+  const plain = possible.length > 1 ? plan(graph, targets, { cascade: cascade === "Carried" ? "Unset" : cascade }) : undefined;
   const hanging = [...(plain?.stuck ?? []), ...(plain?.refused ?? [])].map(({ object }) => object);
   const report = reportOnBoth((predictions) => scope.withPredictions(predictions), targets);
   // The order keeps what a cleanup needs, so a leak that comes only from losing a need does not happen.

@@ -1,7 +1,7 @@
 import type { Hold, Needs } from "../../graph/edges.ts";
 import { distinctFinalizers, removerOf } from "../../graph/finalizers.ts";
 import { liveOwner } from "../../graph/simulator/collector.ts";
-import { simulate } from "../../graph/simulator/index.ts";
+import { simulate, type SimulationOptions } from "../../graph/simulator/index.ts";
 import { ASKED, CAUSED, SURELY_ASKED, SURELY_GONE, type Simulation } from "../../graph/simulator/state.ts";
 import { writeHolds } from "../../graph/writes.ts";
 import { append, type Graph } from "../../model/graph.ts";
@@ -17,6 +17,9 @@ import { DELETION_RULE } from "../../model/rules/spec.ts";
 /** By uid: for an object with a cleanup, the objects that use it. */
 export type UsersByUid = ReadonlyMap<string, readonly string[]>;
 
+/** The policy for the named objects. With `Carried`, each gets the one that its finalizers ask for, as in a sync. */
+export type DeletePolicy = RequestedPropagation | "Carried";
+
 /** What `kubectl delete` takes if every controller does its part. A safe order may take that, and nothing else. */
 export class DeleteScope {
   readonly graph: Graph;
@@ -30,9 +33,9 @@ export class DeleteScope {
   /** The "needs" edges of each object. The simulation takes them as met. */
   readonly needsEdges = new Map<KubeObject, Needs[]>();
   readonly users: UsersByUid;
-  readonly #cascade: RequestedPropagation;
+  readonly #cascade: DeletePolicy;
 
-  constructor(graph: Graph, targets: readonly KubeObject[], cascade: RequestedPropagation, users: UsersByUid) {
+  constructor(graph: Graph, targets: readonly KubeObject[], cascade: DeletePolicy, users: UsersByUid) {
     this.users = users;
     this.graph = graph;
     this.#cascade = cascade;
@@ -52,11 +55,12 @@ export class DeleteScope {
   /** The same delete as `state`, with more or less trust in what profiles predict. */
   withPredictions(predictions: Simulation["predictions"]): Simulation {
     if (!this.state.hasPredictions) return this.state;
-    return simulate(this.graph, [...this.named], this.#cascade, {
-      retried: true,
-      assumeEnds: endsByItself,
-      predictions,
-    });
+    return this.#simulateWith({ assumeEnds: endsByItself, predictions });
+  }
+
+  #simulateWith(options: SimulationOptions): Simulation {
+    const policyOf = (target: KubeObject) => this.policyOf(target);
+    return simulate(this.graph, [...this.named], "Unset", { ...options, retried: true, policyOf });
   }
 
   #simulate(): Simulation {
@@ -68,7 +72,7 @@ export class DeleteScope {
       return endsByItself(object, hold, isGate);
     };
     // What a controller is only predicted to take is left to that controller.
-    const state = simulate(graph, [...this.named], this.#cascade, { retried: true, assumeEnds, predictions: "unsure" });
+    const state = this.#simulateWith({ assumeEnds, predictions: "unsure" });
     for (const { object, facts } of state.outcomes.values()) {
       const hasCleanup = distinctFinalizers(graph, object).some((name) => removerOf(graph, object, name) === "other");
       if (facts & ASKED && hasCleanup) this.cleanups.add(object);
@@ -97,7 +101,8 @@ export class DeleteScope {
 
   /** The policy to put in the request. With `--cascade=unset`, the DELETE of a named object names no policy. */
   policyToSend(object: KubeObject): RequestedPropagation {
-    if (this.named.has(object) || this.refused.has(object)) return this.#cascade;
+    if (this.named.has(object) || this.refused.has(object))
+      return this.#cascade === "Carried" ? propagationFor(object) : this.#cascade;
     const swept = this.state.outcomes.get(object)?.requests.some(({ route }) => route === "namespace");
     return swept ? "Background" : propagationFor(object);
   }

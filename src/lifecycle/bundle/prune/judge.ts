@@ -4,7 +4,6 @@ import { describeSchedule, schedule, type DeleteSchedule } from "../../../change
 import { readUsers } from "../../../change/delete/users.ts";
 import { volumesToRetain, withRetained, type Verdict } from "../../../change/index.ts";
 import { Graph } from "../../../model/graph.ts";
-import { propagationFor } from "../../../model/marks.ts";
 import { groupOf, identify, type KubeObject, type Ref } from "../../../model/object.ts";
 import type { Probe } from "../../../model/snapshot.ts";
 import { isVolume } from "../../../model/volumes.ts";
@@ -39,7 +38,10 @@ export async function judgePrune(
   { probes, overdue = new Set() }: JudgeOptions,
 ): Promise<PruneVerdict> {
   const snapshot = { ...(await readForPrune(sync, items, candidates)), probes };
-  const graph = new Graph(sync.retainVolumes ? withRetained(snapshot, snapshot.objects.filter(isVolume)) : snapshot);
+  // The next sync would put the reclaim policy of a shipped volume back, and the released volume would then be destroyed.
+  const shipped = new Set(items.shipped.map(({ ref }) => identify(ref)));
+  const isRetainable = (object: KubeObject) => isVolume(object) && !shipped.has(identify(object));
+  const graph = new Graph(sync.retainVolumes ? withRetained(snapshot, snapshot.objects.filter(isRetainable)) : snapshot);
   const held = findHolds({
     sync,
     items,
@@ -67,16 +69,13 @@ export async function judgePrune(
     waves: ordered.waves.slice(0, refused.length > 0 ? -1 : undefined),
     held,
     refused: new Map(refused.map((item) => [item, reasons.get(item.live.metadata.uid) ?? "it would be refused"])),
-    retain: actual ? volumesToRetain(actual, planDeletion(actual, refs).report) : [],
+    retain: actual ? volumesToRetain(actual, planDeletion(actual, refs).report).filter(isRetainable) : [],
   };
 }
 
 /** The plan of `delete`, and also what an object that has to wait will take when its wait ends. */
 export function planDeletion(graph: Graph, targets: readonly Ref[], users?: UsersByUid) {
-  // Each object is deleted with the policy that it carries. Of those policies, Foreground takes the most.
-  const policies = targets.flatMap((target) => graph.find(target) ?? []).map(propagationFor);
-  const cascade = policies.includes("Foreground") ? "Foreground" : "Background";
-  const ordered = schedule(graph, targets, cascade, users);
+  const ordered = schedule(graph, targets, "Carried", users);
   const { waves: _waves, cured: _cured, ...described } = describeSchedule(ordered);
   const report: PlanReport = {
     ...described,

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { Executor, retainWrite, type PlannedWrite } from "../../../change/index.ts";
+import { asRetained, Executor, retainWrite, type PlannedWrite } from "../../../change/index.ts";
 import { hasStatus } from "../../../kube/errors.ts";
 import { LastritesError } from "../../../model/errors.ts";
 import { groupBy } from "../../../model/graph.ts";
@@ -108,6 +108,10 @@ class Deletions {
   async retain(volumes: readonly KubeObject[]): Promise<void> {
     const { changed, refused } = await this.#executor.take({ writes: volumes.map(retainWrite) });
     if (changed[0]) throw clusterChanged(describe(changed[0].object));
+    // A volume that is dropped too is deleted as it is now, not as it was before we retained it.
+    for (const item of volumes.flatMap((volume) => this.#items.get(uidOf(volume)) ?? [])) {
+      item.live = asRetained(item.live);
+    }
     if (!refused[0]) return;
     const problem = `could not set ${describe(refused[0].write.object)} to Retain, so its claim was not deleted`;
     throw new LastritesError("RetainFailed", `${problem}: ${refused[0].error.message}`);
