@@ -37,7 +37,9 @@ test.each([
 });
 
 test("what a hanging object takes once it is released is compared too", () => {
-  const claim = make("PersistentVolumeClaim", "shop/data", { metadata: { finalizers: ["kubernetes.io/pvc-protection"] } });
+  const claim = make("PersistentVolumeClaim", "shop/data", {
+    metadata: { finalizers: ["kubernetes.io/pvc-protection"] },
+  });
   const volumes = [{ name: "data", persistentVolumeClaim: { claimName: "data" } }];
   const user = make("Pod", "shop/user", { spec: { nodeName: "node", volumes } });
   const on = (...objects) => {

@@ -29,7 +29,9 @@ function statementsOf(report: PlanReport): Statement[] {
   const certainHangs = report.stuck.filter(({ confidence }) => confidence === "certain");
   return [
     ...report.dataLoss.map(({ object, reason }) => say(object, "dataLoss", reason)),
-    ...[...report.deleted, ...report.afterRelease].map(({ object }) => say(object, "deleted", "it was not in the plan, and would be deleted too")),
+    ...[...report.deleted, ...report.afterRelease].map(({ object }) =>
+      say(object, "deleted", "it was not in the plan, and would be deleted too"),
+    ),
     ...report.broken.map(({ object, needs }) =>
       say(object, `broken ${identify(needs)}`, `it now needs ${describe(needs)}, and would break`),
     ),

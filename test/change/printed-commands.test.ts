@@ -96,7 +96,10 @@ test("each command names the cluster that the user chose", async () => {
   const flag = `--kubeconfig=${cluster.kubeconfig}`;
   const { stdout } = await cluster.runCli(["fix", "cm/held", "-n", namespace, flag]);
   expect(stdout.match(/kubectl patch .*/g), stdout).toEqual([expect.stringContaining(flag)]);
-  await cluster.client.patch({ apiVersion: "v1", kind: "ConfigMap", ...metadata }, { merge: { metadata: { finalizers: null } } });
+  await cluster.client.patch(
+    { apiVersion: "v1", kind: "ConfigMap", ...metadata },
+    { merge: { metadata: { finalizers: null } } },
+  );
 });
 
 describe.for([

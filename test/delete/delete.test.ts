@@ -312,6 +312,12 @@ describe.concurrent("delete", () => {
       outcome: "unreclaimed",
       remaining: [refOf(stuck.volume)],
     });
+    // A second run finds the claim gone, and its volume still there.
+    expect(await report([...argumentsOf(stuck.claim), "--timeout=1s"])).toMatchObject({
+      code: 2,
+      outcome: "unreclaimed",
+      remaining: [refOf(stuck.volume)],
+    });
     expect(running.done).toBe(false);
     // As the provisioner would.
     await cluster.remove(reclaimed.volume);

@@ -1,13 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
+import { leftoversIn } from "../../graph/index.ts";
 import type { Client } from "../../kube/client.ts";
 import { scrub } from "../../kube/snapshot/shape.ts";
 import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
 import { Graph } from "../../model/graph.ts";
 import { DELETION_ANNOTATIONS } from "../../model/marks.ts";
-import { isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import type { LabelSelector } from "../../model/selector.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
-import { isClaim, losesDataOnRelease, volumeOf, type Volume } from "../../model/volumes.ts";
+import { isClaim, isVolume, losesDataOnRelease, volumeOf, type Volume } from "../../model/volumes.ts";
 import { Executor, retainWrite, withRetained, type ChangeStep, type Obstacle, type PlannedWrite } from "../index.ts";
 import type { Archiver } from "../archive/index.ts";
 import { changesIn } from "./changes.ts";
@@ -33,6 +34,8 @@ export interface DeleteRunOptions {
   selector?: LabelSelector;
   /** The volumes to set to `Retain` before anything is deleted. */
   retain: readonly KubeObject[];
+  /** The volumes that an earlier run released, and that are not reclaimed yet. */
+  released: readonly Volume[];
   archiver?: Archiver;
   /** For all waves together. 0 is no limit. */
   timeoutMs: number;
@@ -65,9 +68,15 @@ export async function runDelete(
   const timeOut = () => deadline.abort(new LastritesError("TimedOut", "timed out"));
   const timer = options.timeoutMs > 0 ? setTimeout(timeOut, options.timeoutMs) : undefined;
   const signal = AbortSignal.any([options.signal, deadline.signal]);
-  const archive = { archiver: options.archiver, graph: shown.scope.graph, roots: shown.targets, policy: shown.cascade };
+  const policy = shown.cascade === "Carried" ? undefined : shown.cascade;
+  const archive = { archiver: options.archiver, graph: shown.scope.graph, roots: shown.targets, policy };
   const executor = new Executor(client, { signal, archive });
-  const volumes = volumesReclaimedAfter(shown);
+  const sure = volumesReclaimedAfter(shown);
+  const volumes = [...new Set([...sure, ...volumesLost(shown, report)]), ...options.released];
+  const sureUids = new Set(sure.map(({ metadata }) => metadata.uid));
+  // A controller that was only expected to delete a claim may have spared it.
+  const isSettled = (volume: Volume) =>
+    isPastReclaiming(volume) || (!sureUids.has(volume.metadata.uid) && volume.status?.phase === "Bound");
   // A refusal that an earlier wave lifts says nothing of the cluster after that wave.
   const gated = new Set(shown.waves.flatMap(({ steps }) => steps.filter((step) => step.gated)).map(uidOfObject));
   const probes = shown.scope.graph.snapshot.probes.filter(({ uid }) => !gated.has(uid));
@@ -154,7 +163,7 @@ export async function runDelete(
       at++;
       waiting = undefined;
     }
-    yield { awaits: volumes, wait: { isDone: isPastReclaiming, readWhole: true, onChange: showWait(false) } };
+    yield { awaits: volumes, wait: { isDone: isSettled, readWhole: true, onChange: showWait(false) } };
   }
 
   try {
@@ -192,6 +201,19 @@ function judgedFields({ metadata }: KubeObject) {
 function volumesReclaimedAfter({ scope }: DeleteSchedule): Volume[] {
   const claims = scope.graph.snapshot.objects.filter((object) => isClaim(object) && scope.takes(object));
   return claims.flatMap((claim) => volumeOf(scope.graph, claim) ?? []).filter(losesDataOnRelease);
+}
+
+/** All volumes whose data the plan may destroy, also by a controller's cleanup or once a hang has ended. */
+function volumesLost({ scope }: DeleteSchedule, { dataLoss }: DeletePlan): Volume[] {
+  const objects = dataLoss.flatMap(({ object }) => scope.graph.find(object) ?? []);
+  return objects.filter(isVolume).filter(losesDataOnRelease);
+}
+
+/** The unreclaimed volumes of these claims, and of the claims that were in these namespaces. */
+export function volumesLeftBy(graph: Graph, deleted: readonly Ref[]): Volume[] {
+  const identities = new Set(deleted.map(identify));
+  const left = leftoversIn(graph).filter(({ of }) => of.some((ref) => identities.has(identify(ref))));
+  return left.map(({ object }) => object).filter(isVolume);
 }
 
 /** Whether a volume that still exists has been recycled, or retained since, and so awaits no provisioner. */

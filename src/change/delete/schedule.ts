@@ -38,7 +38,8 @@ export function describeSchedule({ scope, waves, targets, cascade }: DeleteSched
     confidence: "certain" as const,
   }));
   const left = new Set([...trouble.stuck, ...trouble.refused, ...refusals].map(({ object }) => object.uid));
-  const plain = possible.length > 1 ? plan(graph, targets, { cascade: cascade === "Carried" ? "Unset" : cascade }) : undefined;
+  const plain =
+    possible.length > 1 ? plan(graph, targets, { cascade: cascade === "Carried" ? "Unset" : cascade }) : undefined;
   const hanging = [...(plain?.stuck ?? []), ...(plain?.refused ?? [])].map(({ object }) => object);
   const report = reportOnBoth((predictions) => scope.withPredictions(predictions), targets);
   // The order keeps what a cleanup needs, so a leak that comes only from losing a need does not happen.

@@ -7,17 +7,19 @@ import {
   type DeleteReport,
   type DeleteResult,
 } from "../../change/delete/report.ts";
-import { runDelete, type DeleteRunOptions, type HandOver } from "../../change/delete/run.ts";
+import { runDelete, volumesLeftBy, type DeleteRunOptions, type HandOver } from "../../change/delete/run.ts";
 import { describeSchedule, schedule, type DeleteSchedule } from "../../change/delete/schedule.ts";
 import { readUsers } from "../../change/delete/users.ts";
 import { failedConditions, volumesToRetain, withRetained, type FailOn } from "../../change/index.ts";
 import { diagnose } from "../../inspect/diagnose.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { Graph } from "../../model/graph.ts";
+import { isNamespace } from "../../model/kinds.ts";
 import type { RequestedPropagation } from "../../model/marks.ts";
-import { refOf, type Ref } from "../../model/object.ts";
+import { groupKind, isTerminating, refOf, type Ref } from "../../model/object.ts";
 import { parseSelector } from "../../model/selector.ts";
 import { EMPTY_SNAPSHOT, type Snapshot } from "../../model/snapshot.ts";
+import { CLAIM, type Volume } from "../../model/volumes.ts";
 import { addArchiveFlags, archiverFor } from "../archiving.ts";
 import { addCascadeFlag, addFailOnFlag, addRetainVolumesFlag, timeoutMs } from "../flags.ts";
 import { addOutputFlag, planStream, printReport, unreadText } from "../output.ts";
@@ -25,6 +27,7 @@ import { programOf } from "../printed-commands.ts";
 import { addProfilesFlag } from "../profiles.ts";
 import { startProgress, type Progress } from "../progress.ts";
 import { deletePlanText, outcomeText, waitingText, waveText } from "../render/delete.ts";
+import { objects } from "../render/plan.ts";
 import { renderWhy } from "../render/why.ts";
 import { openSource, type Source } from "../source.ts";
 import { addTargetFlags, namesTargets } from "../targets.ts";
@@ -120,6 +123,15 @@ async function prepare(source: Source, { snapshot, targets, release }: Subject, 
   return { shown, plan, retain };
 }
 
+/** The volumes that an earlier delete of these objects released. Only a claim's or a Namespace's can be traced. */
+async function releasedEarlier(source: Source, { targets, scope }: DeleteSchedule): Promise<Volume[]> {
+  const begun = targets.filter((target) => {
+    const found = scope.graph.find(target);
+    return (isNamespace(target) || groupKind(target) === CLAIM.kind) && (!found || isTerminating(found));
+  });
+  return begun.length > 0 ? volumesLeftBy(new Graph(await source.snapshot(begun, { preview: false })), begun) : [];
+}
+
 async function remove(command: Command, source: Source, args: string[], flags: Flags): Promise<void> {
   const client = source.client!;
   const subject = await readSubject(source, args, flags);
@@ -139,22 +151,27 @@ async function remove(command: Command, source: Source, args: string[], flags: F
   if (failedOn.length > 0) return finish({ outcome: "blocked", failedOn });
   if ((isBlocked(plan) || subject.helmMayFail) && (flags.dryRun || !flags.force)) return finish({ outcome: "blocked" });
   if (flags.dryRun) return finish({ outcome: "planned" });
-  if (plan.waves.length === 0) return finish({ outcome: "deleted" });
+  const released = await releasedEarlier(source, shown);
+  if (plan.waves.length === 0 && released.length === 0) return finish({ outcome: "deleted" });
 
   const stream = planStream(flags);
   stream.write(`${[deletePlanText(plan), unreadText(plan.unread, stream)].filter(Boolean).join("\n\n")}\n\n`);
   isShown = true;
-  await confirm(`Delete from ${client.server}?`, flags, plan.dataLoss).catch(async (error: unknown) => {
-    if (flags.output !== "text") await finish({ outcome: "planned" });
-    throw error;
-  });
+  if (plan.waves.length === 0) {
+    process.stderr.write(`${printable(`Waiting for ${objects(released.map(refOf))} to be reclaimed.`)}\n`);
+  } else {
+    await confirm(`Delete from ${client.server}?`, flags, plan.dataLoss).catch(async (error: unknown) => {
+      if (flags.output !== "text") await finish({ outcome: "planned" });
+      throw error;
+    });
+  }
 
   const { waitingFor, ...result } = await carryOut(
     command,
     source,
     shown,
     plan,
-    { retain, handOver: subject.handOver },
+    { retain, released, handOver: subject.handOver },
     flags,
   );
   if (result.outcome !== "timed-out" && result.outcome !== "unreclaimed") return finish(result);
@@ -174,7 +191,7 @@ async function carryOut(
   source: Source,
   shown: DeleteSchedule,
   plan: DeletePlan,
-  options: Pick<DeleteRunOptions, "retain" | "handOver">,
+  options: Pick<DeleteRunOptions, "retain" | "released" | "handOver">,
   flags: Flags,
 ) {
   let progress: Progress | undefined;

@@ -87,7 +87,9 @@ async function sync(name: string, flags: Flags, command: Command): Promise<void>
     await assertNotSkipped(plan, skipped);
     // Standard output has one JSON document, so there the plan is shown as progress.
     const stream = isText ? process.stdout : process.stderr;
-    stream.write(`${[renderSync(plan, stream, program), unreadText(plan.unread, stream)].filter(Boolean).join("\n\n")}\n\n`);
+    stream.write(
+      `${[renderSync(plan, stream, program), unreadText(plan.unread, stream)].filter(Boolean).join("\n\n")}\n\n`,
+    );
     shown = true;
     try {
       await confirm(`Go ahead on ${client.server}?`, flags, plan.dataLoss);

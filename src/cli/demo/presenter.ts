@@ -67,7 +67,13 @@ export class Presenter {
     const child = spawn(process.execPath, [selfPath(), ...words.split(" ")], {
       stdio: ["ignore", "pipe", "pipe"],
       // Archives go with the control plane, and not into the user's own folder.
-      env: { ...process.env, KUBECONFIG: this.plane.kubeconfig, NO_COLOR: "1", FORCE_COLOR: undefined, XDG_STATE_HOME: this.plane.dir },
+      env: {
+        ...process.env,
+        KUBECONFIG: this.plane.kubeconfig,
+        NO_COLOR: "1",
+        FORCE_COLOR: undefined,
+        XDG_STATE_HOME: this.plane.dir,
+      },
     });
     let output = "";
     for (const stream of [child.stdout, child.stderr])

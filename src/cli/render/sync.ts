@@ -36,7 +36,12 @@ function noteFor({ action, status, reason, fields }: BundleEntry, dryRun: boolea
 }
 
 /** The plan, or the outcome. `afterPlan` leaves out what went just as the plan above it said. */
-export function renderSync(report: BundleReport, stream: NodeJS.WriteStream, program: string, afterPlan = false): string {
+export function renderSync(
+  report: BundleReport,
+  stream: NodeJS.WriteStream,
+  program: string,
+  afterPlan = false,
+): string {
   const { parent, dryRun, objects } = report;
   const listed = objects.filter(
     ({ status }) => !["unchanged", ...(afterPlan ? ["done", "kept"] : [])].includes(status),

@@ -41,7 +41,9 @@ export async function judgePrune(
   // The next sync would put the reclaim policy of a shipped volume back, and the released volume would then be destroyed.
   const shipped = new Set(items.shipped.map(({ ref }) => identify(ref)));
   const isRetainable = (object: KubeObject) => isVolume(object) && !shipped.has(identify(object));
-  const graph = new Graph(sync.retainVolumes ? withRetained(snapshot, snapshot.objects.filter(isRetainable)) : snapshot);
+  const graph = new Graph(
+    sync.retainVolumes ? withRetained(snapshot, snapshot.objects.filter(isRetainable)) : snapshot,
+  );
   const held = findHolds({
     sync,
     items,
