@@ -38,7 +38,7 @@ import {
 const UNDER_WAY: DeleteRequest = { route: "terminating", reason: "it is already being deleted", direct: true };
 
 /** How a simulation differs from a plain `kubectl delete`. */
-interface SimulationOptions {
+export interface SimulationOptions {
   policyOf?: (target: KubeObject) => Propagation;
   /** Whether the user's DELETE is sent again after a refusal, until it is accepted. */
   retried?: boolean;
