@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { onlyIf } from "../kube/arguments.ts";
 import type { Client, Patch } from "../kube/client.ts";
 import { guardedDelete } from "../kube/delete.ts";
 import { ApiError, hasStatus, isGone } from "../kube/errors.ts";
@@ -88,7 +89,7 @@ async function attempt(write: PlannedWrite, { client, signal, save }: WriteConte
     const { resourceVersion } = current.metadata;
     try {
       if (write.verb === "finalize") await finalize(client, current, write.finalizers);
-      else await client.patch(object, atVersion(write.patch, resourceVersion), { metadataOnly: true });
+      else await client.patch(object, onlyIf(write.patch, "resourceVersion", resourceVersion), { metadataOnly: true });
       return "done";
     } catch (error) {
       if (!hasStatus(error, 409, 422)) throw error;
@@ -105,10 +106,3 @@ async function finalize(client: Client, namespace: KubeObject, finalizers: strin
   await client.request("PUT", path, { body: { ...namespace, spec: { finalizers } } });
 }
 
-function atVersion(patch: Patch, resourceVersion: string): Patch {
-  if ("json" in patch) {
-    return { json: [{ op: "test", path: "/metadata/resourceVersion", value: resourceVersion }, ...patch.json] };
-  }
-  const { metadata, ...rest } = patch.merge as { metadata?: object };
-  return { merge: { ...rest, metadata: { ...metadata, resourceVersion } } };
-}

@@ -1,9 +1,10 @@
 import { backendOf, POLICY, VALIDATING_WEBHOOKS, type Gate } from "../model/admission.ts";
 import type { Graph } from "../model/graph.ts";
 import { isNamespace } from "../model/kinds.ts";
+import { FOREGROUND_FINALIZER, ORPHAN_FINALIZER } from "../model/marks.ts";
 import { hasFinalizer, isTerminating, type KubeObject } from "../model/object.ts";
 import { blockingDependents, isCollectable, ownersOf, sweptFrom } from "../model/ownership.ts";
-import { FOREGROUND_FINALIZER, ORPHAN_FINALIZER, updatedFinalizers } from "../model/propagation.ts";
+import { updatedFinalizers } from "../model/propagation.ts";
 import type { ProbeRequest } from "../model/snapshot.ts";
 import { collectorWrite } from "./sources/garbage-collector.ts";
 import { awaitsKubelet } from "./sources/kubelet.ts";

@@ -1,9 +1,10 @@
 // Who is to remove each finalizer of an object.
 import type { Graph } from "../model/graph.ts";
 import { knownFinalizer, soundsLikeGuard, type KnownFinalizer } from "../model/known-finalizers.ts";
+import { FOREGROUND_FINALIZER, ORPHAN_FINALIZER } from "../model/marks.ts";
 import { latestPerFinalizer } from "../model/memo.ts";
 import type { Kind, KubeObject } from "../model/object.ts";
-import { FOREGROUND_FINALIZER, ORPHAN_FINALIZER, SWEEP_FINALIZER } from "../model/propagation.ts";
+import { SWEEP_FINALIZER } from "../model/propagation.ts";
 import { profilesIn } from "./profiles/profile-set.ts";
 import { asGuarded, missingRuleOf, ruleOwning } from "./rules.ts";
 

@@ -1,10 +1,13 @@
 // What `why` needs to know about a namespace that it is asked about.
 import type { Graph } from "../model/graph.ts";
-import { isNamespace, NAMESPACE } from "../model/kinds.ts";
+import { isNamespace, namespaceRef } from "../model/kinds.ts";
 import { isTerminating, type KubeObject, type Ref } from "../model/object.ts";
 import { sweptFrom } from "../model/ownership.ts";
 
-export const namespaceRef = (name: string): Ref => ({ ...NAMESPACE, name });
+/** The Namespace that a question about everything in one namespace is about. Undefined for the whole cluster. */
+export function containerOf({ namespace }: { namespace?: string }): Ref | undefined {
+  return namespace ? namespaceRef(namespace) : undefined;
+}
 
 /** The terminating objects of one namespace, including the Namespace itself, or of the whole cluster. */
 export function terminatingIn(graph: Graph, { namespace }: { namespace?: string }): KubeObject[] {

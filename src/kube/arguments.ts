@@ -115,9 +115,9 @@ export function targetOf(target: Ref | Manifest, defaultNamespace: string): Ref 
   throw new LastritesError("InvalidObject", `expected ${forms}, but ${missing || `got ${typeof target}`}`);
 }
 
-/** Makes the patch fail unless the object still has this uid. */
-export function onlyForUid(patch: Patch, uid: string): Patch {
-  if (!("merge" in patch)) return { json: [{ op: "test", path: "/metadata/uid", value: uid }, ...patch.json] };
+/** Makes the patch fail unless the object still has this uid or resourceVersion. */
+export function onlyIf(patch: Patch, field: "uid" | "resourceVersion", value: string): Patch {
+  if (!("merge" in patch)) return { json: [{ op: "test", path: `/metadata/${field}`, value }, ...patch.json] };
   const { metadata } = patch.merge as { metadata?: object };
-  return { merge: { ...patch.merge, metadata: { ...metadata, uid } } };
+  return { merge: { ...patch.merge, metadata: { ...metadata, [field]: value } } };
 }

@@ -11,7 +11,7 @@ import {
 } from "../model/object.ts";
 import { formatSelector } from "../model/selector.ts";
 import { VERSION } from "../version.ts";
-import { checkList, checkOptions, checkPatch, kindOf, onlyForUid, targetOf } from "./arguments.ts";
+import { checkList, checkOptions, checkPatch, kindOf, onlyIf, targetOf } from "./arguments.ts";
 import type { DeleteOptions, ListOptions, Patch, ReadOptions, TypedRef, WriteOptions } from "./arguments.ts";
 import type { Connection } from "./connection.ts";
 import { Discovery } from "./discovery.ts";
@@ -178,7 +178,7 @@ export class Client {
     checkPatch(patch);
     const ref = targetOf(target, this.namespace);
     const path = objectPath(await this.discovery.resolve(ref), ref);
-    const guarded = ref.isObject && ref.uid ? onlyForUid(patch, ref.uid) : patch;
+    const guarded = ref.isObject && ref.uid ? onlyIf(patch, "uid", ref.uid) : patch;
     const [type, body] = "merge" in guarded ? ["merge", guarded.merge] : ["json", guarded.json];
     return typed(await this.#write("PATCH", path, `application/${type}-patch+json`, body, options), ref);
   }

@@ -35,6 +35,10 @@ export function isNamespace({ apiVersion, kind }: Kind): boolean {
   return kind === "Namespace" && apiVersion === "v1";
 }
 
+export function namespaceRef(name: string): Ref {
+  return { ...NAMESPACE, name };
+}
+
 /** The namespace that an object is in. For a Namespace, that is its own name. */
 export function homeNamespace(ref: Ref): string | undefined {
   return isNamespace(ref) ? ref.name : ref.namespace;

@@ -1,4 +1,6 @@
+import { FOREGROUND_FINALIZER, ORPHAN_FINALIZER } from "./marks.ts";
 import { CRD_FINALIZER, SWEEP_FINALIZER } from "./propagation.ts";
+import { CLAIM_PROTECTION, VOLUME_PROTECTION } from "./volumes.ts";
 
 /** What is known of a finalizer from its name alone. */
 export interface KnownFinalizer {
@@ -38,8 +40,8 @@ const KNOWN_FINALIZERS: readonly KnownFinalizer[] = [
   ...by(
     "the garbage collector",
     BUILTIN,
-    ["foregroundDeletion", "cascade", "the owner goes ahead of its dependents"],
-    ["orphan", "cleanup", "the dependents that were to be kept are deleted", DESTROYS],
+    [FOREGROUND_FINALIZER, "cascade", "the owner goes ahead of its dependents"],
+    [ORPHAN_FINALIZER, "cleanup", "the dependents that were to be kept are deleted", DESTROYS],
   ),
   ...by("the API server", BUILTIN, [
     CRD_FINALIZER,
@@ -49,8 +51,8 @@ const KNOWN_FINALIZERS: readonly KnownFinalizer[] = [
   ...by(
     "kube-controller-manager",
     BUILTIN,
-    ["kubernetes.io/pvc-protection", "guard", "the volume can be reclaimed while a pod writes to it", DESTROYS],
-    ["kubernetes.io/pv-protection", "guard", "its claim loses the volume, and the disk may be left behind", DESTROYS],
+    [CLAIM_PROTECTION, "guard", "the volume can be reclaimed while a pod writes to it", DESTROYS],
+    [VOLUME_PROTECTION, "guard", "its claim loses the volume, and the disk may be left behind", DESTROYS],
     ["kubernetes.io/pv-controller", "cleanup", "the disk is left behind"],
     ["kubernetes.io/vac-protection", "guard", "volumes may be left naming a class that does not exist"],
     [JOB_TRACKING, "record", "the Job, if there still is one, may miscount this pod"],

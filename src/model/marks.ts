@@ -62,10 +62,18 @@ export function orphansByDefault(kind: Kind): boolean {
   return ["Job.batch", "ReplicationController"].includes(groupKind(kind));
 }
 
+export const ORPHAN_FINALIZER = "orphan";
+export const FOREGROUND_FINALIZER = "foregroundDeletion";
+
+/** The propagation policy that an `orphan` or `foregroundDeletion` finalizer on the object stands for. */
+export function policyOfFinalizers(object: KubeObject): Propagation | undefined {
+  if (hasFinalizer(object, ORPHAN_FINALIZER)) return "Orphan";
+  return hasFinalizer(object, FOREGROUND_FINALIZER) ? "Foreground" : undefined;
+}
+
 /** The policy that the garbage collector would use: it honours a choice that the object carries in advance. */
 export function propagationFor(object: KubeObject): Propagation {
-  if (hasFinalizer(object, "orphan")) return "Orphan";
-  return hasFinalizer(object, "foregroundDeletion") ? "Foreground" : "Background";
+  return policyOfFinalizers(object) ?? "Background";
 }
 
 /** The policy that takes effect when this one is requested. */

@@ -1,4 +1,5 @@
 import type { Graph } from "./graph.ts";
+import { FOREGROUND_FINALIZER } from "./marks.ts";
 import { groupKind, hasFinalizer, isTerminating, type Kind, type KubeObject, type OwnerReference } from "./object.ts";
 import { controllingOwner } from "./workloads.ts";
 
@@ -72,7 +73,7 @@ export function ownersOf(graph: Graph, dependent: KubeObject): (Ownership & { re
 }
 
 export function isAwaitingDependents(object: KubeObject): boolean {
-  return isTerminating(object) && hasFinalizer(object, "foregroundDeletion");
+  return isTerminating(object) && hasFinalizer(object, FOREGROUND_FINALIZER);
 }
 
 /** The collector does not watch Events, so they are never collected and never block. */

@@ -1,5 +1,5 @@
 import { isCrd, isNamespace } from "./kinds.ts";
-import { orphansByDefault, type Propagation } from "./marks.ts";
+import { orphansByDefault, policyOfFinalizers, type Propagation } from "./marks.ts";
 import { hasFinalizer, isTerminating, type KubeObject } from "./object.ts";
 import { isCollectable } from "./ownership.ts";
 import { isPod } from "./volumes.ts";
@@ -10,17 +10,9 @@ interface PropagationOptions {
   orphanDependents?: boolean;
 }
 
-export const ORPHAN_FINALIZER = "orphan";
-export const FOREGROUND_FINALIZER = "foregroundDeletion";
 /** In a Namespace's `spec.finalizers`, until its contents are gone. */
 export const SWEEP_FINALIZER = "kubernetes";
 export const CRD_FINALIZER = "customresourcecleanup.apiextensions.k8s.io";
-
-/** The propagation policy that an `orphan` or `foregroundDeletion` finalizer on the object stands for. */
-function policyOfFinalizers(object: KubeObject): Propagation | undefined {
-  if (hasFinalizer(object, ORPHAN_FINALIZER)) return "Orphan";
-  return hasFinalizer(object, FOREGROUND_FINALIZER) ? "Foreground" : undefined;
-}
 
 /** A Namespace's `spec.finalizers`. A Namespace that was given without its spec is taken to have the usual one. */
 export function namespaceFinalizers(namespace: KubeObject): string[] {

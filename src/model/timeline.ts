@@ -1,6 +1,7 @@
 // What is known of one object's past. A revision is a resource version as a number: etcd gives one to each write.
+import { FOREGROUND_FINALIZER, ORPHAN_FINALIZER } from "./marks.ts";
 import { isTerminating, type KubeObject } from "./object.ts";
-import { CRD_FINALIZER, FOREGROUND_FINALIZER, ORPHAN_FINALIZER } from "./propagation.ts";
+import { CRD_FINALIZER } from "./propagation.ts";
 
 export interface Timeline {
   /** Oldest first, and never empty. The object may be older than its first version here. */

@@ -15,7 +15,7 @@ import { findStuck } from "./stuck.ts";
 import { findBroken, findLeftBehind } from "./survivors.ts";
 import { findPutBack } from "./put-back.ts";
 
-export type { Deletion, PlanCause, PlanOptions, PlanReport } from "./report.ts";
+export type { Deletion, PlanCause, PlanReport } from "./report.ts";
 
 /**
  * What `kubectl delete` of these objects would do. What is `certain` must happen, and whatever can happen is listed,

@@ -2,7 +2,7 @@
 import { isFault } from "../../graph/codes.ts";
 import { waitsFor, type Leftover } from "../../graph/edges.ts";
 import { leftoversIn, notesOn } from "../../graph/index.ts";
-import { contentsLeftIn, namespaceRef, terminatingIn } from "../../graph/namespaces.ts";
+import { containerOf, contentsLeftIn, terminatingIn } from "../../graph/namespaces.ts";
 import { deletedAt } from "../../graph/timing.ts";
 import type { Graph } from "../../model/graph.ts";
 import type { Unread } from "../../model/kinds.ts";
@@ -57,7 +57,7 @@ export function why(graph: Graph, subject: Subject = {}): WhyReport {
   return {
     ...explainAll(graph, [
       ...terminatingIn(graph, subject),
-      ...leftBy(graph, subject.namespace ? namespaceRef(subject.namespace) : undefined),
+      ...leftBy(graph, containerOf(subject)),
     ]),
     unread,
   };

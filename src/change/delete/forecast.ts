@@ -4,7 +4,7 @@ import { findStuck } from "../../analysis/plan/stuck.ts";
 import { simulate } from "../../graph/simulator/index.ts";
 import { CAUSED, ASKED_WITH } from "../../graph/simulator/state.ts";
 import { Graph } from "../../model/graph.ts";
-import { propagationFor } from "../../model/marks.ts";
+import { FOREGROUND_FINALIZER, propagationFor } from "../../model/marks.ts";
 import { isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import { IN_USE_PREFIX } from "../../model/rules/spec.ts";
 import type { Wave } from "./order.ts";
@@ -51,7 +51,7 @@ export function forecast(start: Graph, waves: readonly Wave[]): Trouble {
     const objects = graph.snapshot.objects.flatMap((object) => {
       const { uid, finalizers = [], ownerReferences, deletionTimestamp = graph.snapshot.takenAt } = object.metadata;
       if (stillTerminating.has(uid)) {
-        const waits = state.can(object, ASKED_WITH.Foreground) ? ["foregroundDeletion"] : [];
+        const waits = state.can(object, ASKED_WITH.Foreground) ? [FOREGROUND_FINALIZER] : [];
         return edited(object, { deletionTimestamp, finalizers: [...new Set([...finalizers, ...waits])] });
       }
       if (ended.has(uid)) return [];

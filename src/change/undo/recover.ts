@@ -6,6 +6,7 @@ import { definitionOf, kindDefinedBy } from "../../model/definitions.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { Graph } from "../../model/graph.ts";
 import { isCrd, isNamespace, resourceName, type ApiResource } from "../../model/kinds.ts";
+import { ORPHAN_FINALIZER } from "../../model/marks.ts";
 import {
   describe,
   groupKind,
@@ -17,7 +18,6 @@ import {
   type Ref,
 } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
-import { ORPHAN_FINALIZER } from "../../model/propagation.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { asLive, deletionOf, lastLiveState, latestOf, type Timeline } from "../../model/timeline.ts";
 import { archivedEntries, type Archive } from "../archive/index.ts";

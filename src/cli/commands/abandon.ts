@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import pLimit from "p-limit";
 import type { Client } from "../../kube/client.ts";
 import { LastritesError } from "../../model/errors.ts";
-import { resourceName, type ApiResource } from "../../model/kinds.ts";
+import { CONFIG_MAP, resourceName, type ApiResource } from "../../model/kinds.ts";
 import { MIRROR_PREFIX, parseSourceFinalizer } from "../../model/mirror.ts";
 import { groupKind, isTerminating, keyOf } from "../../model/object.ts";
 import { count } from "../../model/words.ts";
@@ -60,7 +60,7 @@ async function run(kind: string, flags: Flags, command: Command): Promise<void> 
       };
       const metadata = { namespace: client.namespace, generateName: `left-behind-in-${owner.cluster}-` };
       const record = await client.create(
-        { apiVersion: "v1", kind: "ConfigMap", metadata, data },
+        { ...CONFIG_MAP, metadata, data },
         { signal: hub.signal },
       );
       say(`Recorded in ConfigMap ${keyOf(record.metadata)}.`);

@@ -1,8 +1,7 @@
 import { definitionOf } from "../../model/definitions.ts";
 import type { Graph } from "../../model/graph.ts";
 import { keepMark } from "../../model/marks.ts";
-import { describe, keyOf, refOf, type KubeObject } from "../../model/object.ts";
-import { sample } from "../../model/words.ts";
+import { describeSome, keyOf, refOf, type KubeObject } from "../../model/object.ts";
 import { SERVICE_ACCOUNT } from "../../model/workloads.ts";
 import { foreignFinalizersIn } from "./finalized.ts";
 import type { Hazard } from "./hazard.ts";
@@ -49,7 +48,7 @@ export function* controllerInRelease(graph: Graph): Generator<Hazard> {
       object,
       related: parts.map(refOf),
       confidence,
-      message: `uninstalling Helm release ${release} will leave it stuck: that deletes ${shipped ? "it" : "its CRD"} along with ${sample(parts.map(describe))}, without which nobody removes the finalizer ${finalizer}`,
+      message: `uninstalling Helm release ${release} will leave it stuck: that deletes ${shipped ? "it" : "its CRD"} along with ${describeSome(parts)}, without which nobody removes the finalizer ${finalizer}`,
       remedy: shipped
         ? `Ship such objects in a release of their own, or delete them before you uninstall ${name}.`
         : `Annotate the CRD helm.sh/resource-policy=keep in the chart, or delete its instances before you uninstall ${name}.`,

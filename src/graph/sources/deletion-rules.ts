@@ -1,5 +1,5 @@
 import { groupBy, type Graph } from "../../model/graph.ts";
-import { isOrphaning } from "../../model/marks.ts";
+import { isOrphaning, ORPHAN_FINALIZER } from "../../model/marks.ts";
 import {
   describe,
   groupKind,
@@ -9,7 +9,6 @@ import {
   type KubeObject,
   type Ref,
 } from "../../model/object.ts";
-import { ORPHAN_FINALIZER } from "../../model/propagation.ts";
 import { isReleased } from "../../model/rules/coverage.ts";
 import { isWantedByAnother, judge, releasesAtDeadline } from "../../model/rules/judge.ts";
 import type { Rule } from "../../model/rules/rule.ts";

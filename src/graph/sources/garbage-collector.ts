@@ -1,9 +1,9 @@
 import { instancesOf } from "../../model/definitions.ts";
 import type { Graph } from "../../model/graph.ts";
 import { CRD } from "../../model/kinds.ts";
+import { FOREGROUND_FINALIZER, ORPHAN_FINALIZER } from "../../model/marks.ts";
 import { describe, describeSome, isTerminating, type KubeObject } from "../../model/object.ts";
 import { blockingDependents, isCollectable, ownersOf } from "../../model/ownership.ts";
-import { FOREGROUND_FINALIZER, ORPHAN_FINALIZER } from "../../model/propagation.ts";
 import { kubectl } from "../commands.ts";
 import { lastResort, remark, waitsFor, type Edge, type Hold, type Source } from "../edges.ts";
 import { unresolvableOwners } from "../evidence/unresolvable-owners.ts";

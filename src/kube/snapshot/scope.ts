@@ -1,16 +1,11 @@
 import { inventoryEntries } from "../../model/conventions.ts";
 import { homeNamespace, isBuiltIn, isNamespace, type ApiResource } from "../../model/kinds.ts";
-import {
-  groupKind,
-  hasFinalizer,
-  identify,
-  isTerminating,
-  refOf,
-  type KubeObject,
-  type Ref,
-} from "../../model/object.ts";
+import { JOB_TRACKING } from "../../model/known-finalizers.ts";
+import { FOREGROUND_FINALIZER, ORPHAN_FINALIZER, policyOfFinalizers } from "../../model/marks.ts";
+import { groupKind, identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { parsePath, valuesAt } from "../../model/path.ts";
 import { SWEEP_FINALIZER } from "../../model/propagation.ts";
+import { CLAIM_PROTECTION } from "../../model/volumes.ts";
 import { FIELDS } from "./fields.ts";
 import type { RuleNeeds } from "./rule-fields.ts";
 
@@ -35,10 +30,10 @@ const BACKEND_PATHS: Record<string, string> = {
 };
 /** The control plane removes these finalizers, so there is no controller to look for. */
 const BUILT_IN = new Set([
-  "foregroundDeletion",
-  "orphan",
-  "kubernetes.io/pvc-protection",
-  "batch.kubernetes.io/job-tracking",
+  FOREGROUND_FINALIZER,
+  ORPHAN_FINALIZER,
+  CLAIM_PROTECTION,
+  JOB_TRACKING,
 ]);
 
 export function namespacesOf(focus: readonly Ref[]): Set<string> {
@@ -108,7 +103,7 @@ export function scopeOf(
 }
 
 function awaitsCollector(object: KubeObject): boolean {
-  return hasFinalizer(object, "foregroundDeletion") || hasFinalizer(object, "orphan");
+  return policyOfFinalizers(object) !== undefined;
 }
 
 function isScaledDown(object: KubeObject): boolean {

@@ -1,4 +1,4 @@
-import { isBuiltIn, isNamespace, type ApiResource } from "../../model/kinds.ts";
+import { isBuiltIn, isNamespace, namespaceRef, type ApiResource } from "../../model/kinds.ts";
 import { groupKind, groupOf, identify, isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
 import type { DeletionProfile } from "../../model/profile/spec.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
@@ -172,7 +172,7 @@ function fallbackNamespaces(client: Client, focus: readonly Ref[] | undefined, s
 
 /** The focus and its Namespaces, where they could not be listed: a user may still have the right to get them. */
 function unlisted(focus: readonly Ref[] = [], kinds: ReadonlyMap<string, ApiResource>, scan: ClusterScan): Ref[] {
-  const homes = [...namespacesOf(focus)].map((name): Ref => ({ apiVersion: "v1", kind: "Namespace", name }));
+  const homes = [...namespacesOf(focus)].map(namespaceRef);
   return [...focus.filter((ref) => !isNamespace(ref)), ...homes].filter((ref) => {
     const resource = kinds.get(groupKind(ref));
     return resource && !scan.hasListed(resource, ref.namespace);

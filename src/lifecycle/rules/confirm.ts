@@ -1,14 +1,14 @@
 // The consistent reads behind a verdict. The cache may say "hold". Only these may say "release" or "delete".
 import { isDeepStrictEqual } from "node:util";
 import type { Client } from "../../kube/client.ts";
-import { NAMESPACE } from "../../model/kinds.ts";
+import { NAMESPACE, namespaceRef } from "../../model/kinds.ts";
 import { groupKind, isTerminating, keyOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { valuesAt } from "../../model/path.ts";
 import { mayMatch, termOf } from "../../model/rules/clause.ts";
 import { dependentsOf, entryQueries } from "../../model/rules/dependents.ts";
 import { awaitedRefs } from "../../model/rules/judge.ts";
 import type { DependentEntry, Rule, ScopedKind } from "../../model/rules/rule.ts";
-import { entryTerms, namespaceRef, Unknown, viewOfLists, type View } from "../../model/rules/view.ts";
+import { entryTerms, Unknown, viewOfLists, type View } from "../../model/rules/view.ts";
 import { listPlaces, type ListRequest, type Place } from "./list.ts";
 import { entryReads, readsNamespaces, sharesDependents, targetReads, TERM_LIMIT } from "./reads.ts";
 

@@ -1,12 +1,12 @@
 // Which objects a rule covers, and which of their finalizers it may remove.
-import { isNamespace } from "../kinds.ts";
+import { isNamespace, namespaceRef } from "../kinds.ts";
 import { FIELD_MANAGER, RELEASE } from "../marks.ts";
 import { finalizerManagers, hasFinalizer, isTerminating, type KubeObject } from "../object.ts";
 import { isEmptySelector, selects } from "../selector.ts";
 import { parseWhenUnless, type FieldTest } from "./condition.ts";
 import { isUsableFinalizer, type Rule } from "./rule.ts";
 import type { TargetScope } from "./spec.ts";
-import { anyOf, attempt, namespaceRef, Unknown, type View } from "./view.ts";
+import { anyOf, attempt, Unknown, type View } from "./view.ts";
 
 const conditions = new WeakMap<TargetScope, FieldTest | Unknown>();
 

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { POLICY, POLICY_BINDING } from "../admission.ts";
 import type { ApiResource } from "../kinds.ts";
-import { ORPHAN, orphansByDefault, RELEASE, type Propagation } from "../marks.ts";
+import { FOREGROUND_FINALIZER, ORPHAN, ORPHAN_FINALIZER, orphansByDefault, RELEASE, type Propagation } from "../marks.ts";
 import { groupKind, groupOf, hasFinalizer, isTerminating, type KubeObject, type OwnerReference } from "../object.ts";
 import { childAt, elementsOf } from "../path.ts";
 import { isReleased } from "./coverage.ts";
@@ -42,8 +42,8 @@ export function refusal(rule: Rule, target: KubeObject, propagation: Propagation
   // The operator leaves the policy and the marks of an invalid rule as they were.
   if ((rule.refuses || rule.problem) && hasFinalizer(target, rule.mark) && !isTerminating(target))
     return inUseMessage(rule);
-  const byDefault = orphansByDefault(target) && !hasFinalizer(target, "foregroundDeletion");
-  const orphans = propagation ? propagation === "Orphan" : byDefault || hasFinalizer(target, "orphan");
+  const byDefault = orphansByDefault(target) && !hasFinalizer(target, FOREGROUND_FINALIZER);
+  const orphans = propagation ? propagation === "Orphan" : byDefault || hasFinalizer(target, ORPHAN_FINALIZER);
   const unmarked = target.metadata.annotations?.[ORPHAN] !== "true";
   return rule.cascades && orphans && unmarked && hasFinalizer(target, rule.finalizer) ? orphanMessage(rule) : undefined;
 }
@@ -56,7 +56,7 @@ export function policyOf(rule: Rule, resource: ApiResource, owner?: OwnerReferen
   const quote = (text: string) => JSON.stringify(text);
   const has = (finalizer: string) => `${quote(finalizer)} in oldObject.metadata.?finalizers.orValue([])`;
   const annotation = (key: string) => `oldObject.metadata.?annotations[?${quote(key)}].orValue("")`;
-  const unset = orphansByDefault(resource) ? `!(${has("foregroundDeletion")})` : has("orphan");
+  const unset = orphansByDefault(resource) ? `!(${has(FOREGROUND_FINALIZER)})` : has(ORPHAN_FINALIZER);
   const orphans =
     'has(request.options.propagationPolicy) ? request.options.propagationPolicy == "Orphan" : ' +
     `has(request.options.orphanDependents) ? request.options.orphanDependents : ${unset}`;

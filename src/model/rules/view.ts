@@ -2,7 +2,6 @@
 // so that each side finds the other without a scan.
 import { messageOf } from "../errors.ts";
 import { append } from "../graph.ts";
-import { NAMESPACE } from "../kinds.ts";
 import { groupKind, keyOf, type Kind, type KubeObject, type Ref } from "../object.ts";
 import { selects } from "../selector.ts";
 import { queriesOf, termOf, termsOfDependent } from "./clause.ts";
@@ -75,10 +74,6 @@ export function targetTerms(rule: Rule, target: KubeObject, limit?: number): str
   const clauses = rule.entries.flatMap((entry) => entry.clauses);
   const terms = attempt(() => clauses.flatMap((clause) => queriesOf(clause, target, limit).map(termOf)));
   return terms instanceof Unknown ? [ANY_TERM] : [...new Set(terms)];
-}
-
-export function namespaceRef(name: string): Ref {
-  return { ...NAMESPACE, name };
 }
 
 interface Lists {

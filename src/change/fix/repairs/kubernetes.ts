@@ -2,6 +2,7 @@ import { terminatingNamespace } from "../../../graph/timing.ts";
 import { conditionsOf } from "../../../model/conditions.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { isNamespace } from "../../../model/kinds.ts";
+import { FOREGROUND_FINALIZER, ORPHAN_FINALIZER } from "../../../model/marks.ts";
 import { isTerminating, type KubeObject } from "../../../model/object.ts";
 import { isCollectable, ownersOf } from "../../../model/ownership.ts";
 import { mayHoldData, irreplaceableTakenWith } from "../data.ts";
@@ -48,12 +49,12 @@ export const actForKubernetes: Repair = (graph, { object, finalizer }) => {
       },
     ];
   }
-  if ((finalizer === "foregroundDeletion" || finalizer === "orphan") && graph.snapshot.unread.length === 0) {
+  if ((finalizer === FOREGROUND_FINALIZER || finalizer === ORPHAN_FINALIZER) && graph.snapshot.unread.length === 0) {
     const dependents = graph.dependents(object.metadata.uid).filter(isCollectable);
     const cost = "no dependent is left by then, but one that is being made just now would be missed";
     const finish = removeFinalizer(object, finalizer, cost);
     if (dependents.length === 0) return [finish];
-    if (finalizer === "orphan")
+    if (finalizer === ORPHAN_FINALIZER)
       return [...dependents.map((dependent) => dropOwnerReference(dependent, object)), finish];
   }
   return ["only Kubernetes can take the next step, and no harmless change hurries it"];
