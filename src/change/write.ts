@@ -105,4 +105,3 @@ async function finalize(client: Client, namespace: KubeObject, finalizers: strin
   const path = `${objectPath(await client.discovery.resolve(namespace), namespace.metadata)}/finalize`;
   await client.request("PUT", path, { body: { ...namespace, spec: { finalizers } } });
 }
-

@@ -2,7 +2,7 @@ import type { Client } from "../kube/client.ts";
 import { Graph } from "../model/graph.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { why, type Subject, type WhyReport } from "../analysis/why/index.ts";
-import { probesFor } from "../analysis/why/probes.ts";
+import { probesForWhy } from "../analysis/why/probes.ts";
 
 interface DiagnoseOptions {
   /** Whether to send dry runs. Default: true. */
@@ -22,7 +22,7 @@ export async function diagnose(
   { probe: probes = true, logs = false }: DiagnoseOptions = {},
 ): Promise<{ graph: Graph; report: WhyReport }> {
   let graph = new Graph(snapshot);
-  const requests = client && probes ? probesFor(graph, subject) : [];
+  const requests = client && probes ? probesForWhy(graph, subject) : [];
   if (client && requests.length > 0) {
     const { probe } = await import("../kube/snapshot/probe.ts");
     graph = new Graph({ ...snapshot, probes: await probe(client, requests) });

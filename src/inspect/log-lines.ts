@@ -34,7 +34,7 @@ export function linesNaming(logs: readonly string[], objects: readonly KubeObjec
       const latest = lines
         .reverse()
         .sort((a, b) => b.time - a.time)
-        .map(({ line }) => messageOf(line));
+        .map(({ line }) => messageOfLine(line));
       const telling = latest.filter((line) =>
         [ABOUT_FAILURE, ABOUT_OBSTACLE, ABOUT_WAITING].some((words) => words.test(line)),
       );
@@ -56,7 +56,7 @@ function isAbout(
 }
 
 /** Of a line in JSON, only the message and the error: the other fields can hold whole objects. */
-function messageOf(line: string): string {
+function messageOfLine(line: string): string {
   let entry: unknown;
   try {
     entry = JSON.parse(line);

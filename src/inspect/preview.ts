@@ -1,5 +1,5 @@
 import { plan } from "../analysis/plan/index.ts";
-import { MAX_PROBES, probesFor } from "../analysis/plan/probes.ts";
+import { MAX_PROBES, probesForPlan } from "../analysis/plan/probes.ts";
 import type { PlanOptions, PlanReport } from "../analysis/plan/report.ts";
 import { LastritesError } from "../model/errors.ts";
 import { Graph } from "../model/graph.ts";
@@ -31,7 +31,7 @@ export async function previewDelete(
     throw new LastritesError("NotFound", `${describeSome(missing)} not found`);
   }
   if (!probe || !reader.client) return report;
-  return withProbes(reader.client, graph, probesFor(graph, targets, report, cascade), (probed) =>
+  return withProbes(reader.client, graph, probesForPlan(graph, targets, report, cascade), (probed) =>
     plan(probed, targets, { cascade }),
   );
 }
@@ -45,7 +45,7 @@ export async function previewUninstall(
   const graph = new Graph({ ...(await reader.snapshot(focusOf(release))), probes: [] });
   const report = planUninstall(graph, release, cascade);
   if (!probe || !reader.client) return report;
-  const requests = probesFor(graph, report.release.deletes, report, cascade);
+  const requests = probesForPlan(graph, report.release.deletes, report, cascade);
   return withProbes(reader.client, graph, requests, (probed) => planUninstall(probed, release, cascade));
 }
 

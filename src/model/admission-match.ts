@@ -118,7 +118,7 @@ function equivalentVersions(graph: Graph, kind: Kind): string[] {
   return served.map(({ apiVersion }) => apiVersion);
 }
 
-export function matches(match: Match, request: AdmissionRequest): boolean {
+export function matchesRequest(match: Match, request: AdmissionRequest): boolean {
   const apiVersions = [request.apiVersion, ...(match.matchPolicy === "Exact" ? [] : request.equivalents)];
   const applies = (rule: ResourceRule) =>
     ruleMatches(rule, request) && apiVersions.some((apiVersion) => listsVersion(rule, apiVersion));

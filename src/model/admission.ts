@@ -1,4 +1,4 @@
-import { matches, mayMatchResource, requestsFor, usualSender } from "./admission-match.ts";
+import { matchesRequest, mayMatchResource, requestsFor, usualSender } from "./admission-match.ts";
 import type { Match, Operation, ResourceRule, Sender } from "./admission-match.ts";
 import { append, type Graph } from "./graph.ts";
 import { perGraph, perKey } from "./memo.ts";
@@ -102,7 +102,7 @@ export function gatesFor(
   const candidates = gatesByKind(graph, groupKind(object), () => gatesIn(graph).filter(mayCheck(graph, object)));
   if (candidates.length === 0) return [];
   const requests = requestsFor(graph, object, operation, sender);
-  return candidates.filter((gate) => requests.some((request) => gate.matches.every((m) => matches(m, request))));
+  return candidates.filter((gate) => requests.some((request) => gate.matches.every((m) => matchesRequest(m, request))));
 }
 
 /** So that a broken gate can always be removed, no webhook is asked about any gate, and no policy about a policy. */

@@ -97,17 +97,20 @@ export function pluralOf(graph: Graph, kind: Kind): string {
   return graph.resource(kind)?.plural ?? guessPlural(kind.kind);
 }
 
-const covers = (list: string[] | undefined, value: string) => list?.includes(value) || list?.includes("*") || false;
+const includesOrWildcard = (list: string[] | undefined, value: string) =>
+  list?.includes(value) || list?.includes("*") || false;
 
 /** The rules of a role that apply to a kind, or to one of the kind's subresources. */
 export function rulesOn(graph: Graph, role: Role, kind: Kind, subresource?: string): PolicyRule[] {
   const resource = pluralOf(graph, kind) + (subresource ? `/${subresource}` : "");
   const group = groupOf(kind.apiVersion);
-  return rulesOf(graph, role).filter((rule) => covers(rule.apiGroups, group) && covers(rule.resources, resource));
+  return rulesOf(graph, role).filter(
+    (rule) => includesOrWildcard(rule.apiGroups, group) && includesOrWildcard(rule.resources, resource),
+  );
 }
 
 export function hasVerb(rule: PolicyRule, ...verbs: string[]): boolean {
-  return verbs.some((verb) => covers(rule.verbs, verb));
+  return verbs.some((verb) => includesOrWildcard(rule.verbs, verb));
 }
 
 /** The bindings that apply to an account in a namespace, or outside all namespaces. */

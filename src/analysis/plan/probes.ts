@@ -9,7 +9,7 @@ import type { PlanReport } from "./report.ts";
 export const MAX_PROBES = 500;
 
 /** The dry runs that could change this plan: for what is named, and for whatever a webhook or policy checks. */
-export function probesFor(
+export function probesForPlan(
   graph: Graph,
   targets: readonly Ref[],
   report: PlanReport,

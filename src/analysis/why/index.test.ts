@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { condition, deleted, dyingNamespace, graphOf, held, make, owned } from "../../../test/support/cases-offline.ts";
 import { refOf } from "../../model/object.ts";
 import { causesOf, why } from "./index.ts";
-import { probesFor } from "./probes.ts";
+import { probesForWhy } from "./probes.ts";
 
 const foreground = (i) => deleted(held(make("ConfigMap", `a/c${i}`), "foregroundDeletion"));
 const stuck = (name) => deleted(held(make("example.com/v1 Kiln", `a/${name}`), "example.com/cool", "kiln-operator"));
@@ -77,7 +77,7 @@ test("dry runs are few, and only for what is being deleted", () => {
   const bystander = held(make("Secret", "b/live"), "example.com/x");
   const contents = [gate, bystander, make("Secret", "a/unswept"), ...range(500).map((i) => stuck(`k${i}`))];
   const probed = (namespace, ...more) =>
-    probesFor(graphOf([namespace, ...contents]), [namespace, ...more].map(refOf)).map(
+    probesForWhy(graphOf([namespace, ...contents]), [namespace, ...more].map(refOf)).map(
       ({ operation, object }) => `${operation} ${object.metadata.name}`,
     );
   const updates = ["update k0", "update k1", "update k10"];

@@ -55,10 +55,7 @@ export function why(graph: Graph, subject: Subject = {}): WhyReport {
   const { unread } = graph.snapshot;
   if ("length" in subject) return { targets: subject.map((ref) => explainRef(graph, ref)), unread };
   return {
-    ...explainAll(graph, [
-      ...terminatingIn(graph, subject),
-      ...leftBy(graph, containerOf(subject)),
-    ]),
+    ...explainAll(graph, [...terminatingIn(graph, subject), ...leftBy(graph, containerOf(subject))]),
     unread,
   };
 }

@@ -14,7 +14,7 @@ const MAX_PROBES = 40;
  * The dry runs that could confirm or change a cause. A dry run calls webhooks, so it only repeats a write that is
  * already due: to a terminating object, or to an object that Kubernetes is trying to delete.
  */
-export function probesFor(graph: Graph, subject: Subject = {}): ProbeRequest[] {
+export function probesForWhy(graph: Graph, subject: Subject = {}): ProbeRequest[] {
   const find = (ref: Ref) => graph.find(ref) ?? terminatingInside(graph, ref);
   const reached = new Set("length" in subject ? subject.flatMap(find) : terminatingIn(graph, subject));
   const followed: FollowedLists = new Set();

@@ -59,10 +59,7 @@ async function run(kind: string, flags: Flags, command: Command): Promise<void> 
         sources: names.join("\n"),
       };
       const metadata = { namespace: client.namespace, generateName: `left-behind-in-${owner.cluster}-` };
-      const record = await client.create(
-        { ...CONFIG_MAP, metadata, data },
-        { signal: hub.signal },
-      );
+      const record = await client.create({ ...CONFIG_MAP, metadata, data }, { signal: hub.signal });
       say(`Recorded in ConfigMap ${keyOf(record.metadata)}.`);
     }
     await pLimit(16).map(sources, (source) => hub.editFinalizers(source, { remove: [finalizer] }));

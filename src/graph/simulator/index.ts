@@ -149,7 +149,7 @@ function findPossible(state: Simulation, outcome: Outcome): void {
     state.history.push(outcome);
     state.add(outcome, GONE);
   }
-  if (!(outcome.facts & CAUSED)) findRelease(state, outcome);
+  if (!(outcome.facts & CAUSED)) findUnblockedDeletion(state, outcome);
 }
 
 const policyFact = (object: KubeObject, propagationPolicy: Propagation) =>
@@ -225,7 +225,7 @@ function followEdges(state: Simulation, outcome: Outcome): void {
 }
 
 /** Marks a deletion that is already under way as `CAUSED` if only the planned delete lets it continue. */
-function findRelease(state: Simulation, outcome: Outcome): void {
+function findUnblockedDeletion(state: Simulation, outcome: Outcome): void {
   const { object, holds } = outcome;
   const ended = isTerminating(object)
     ? holds.filter((hold) => state.ended.may.has(hold))

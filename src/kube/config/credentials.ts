@@ -2,13 +2,13 @@ import { LastritesError } from "../../model/errors.ts";
 import type { Credentials } from "../connection.ts";
 import { execSource } from "./exec.ts";
 import { readText, showPath } from "./files.ts";
-import { invalidKubeconfig, USER_FILES, type Cluster, type Environment, type User } from "./kubeconfig.ts";
+import { invalidKubeconfig, USER_FILES, type KubeconfigCluster, type Environment, type User } from "./kubeconfig.ts";
 import { bearer, REREAD_MS, type CredentialSource } from "./renewable.ts";
 
 /** The source of the credentials of `user`. As in kubectl, a token, password or certificate wins over an exec plugin. */
 export function credentialSource(
   user: User,
-  cluster: Cluster,
+  cluster: KubeconfigCluster,
   ca: string | undefined,
   env: Environment,
 ): CredentialSource {

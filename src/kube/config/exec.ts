@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { isatty } from "node:tty";
 import { parse } from "yaml";
 import { LastritesError } from "../../model/errors.ts";
-import { invalidKubeconfig, type Cluster, type Environment, type Exec } from "./kubeconfig.ts";
+import { invalidKubeconfig, type KubeconfigCluster, type Environment, type Exec } from "./kubeconfig.ts";
 import { bearer, renewable, type CredentialSource, type IssuedCredentials } from "./renewable.ts";
 
 const V1 = "client.authentication.k8s.io/v1";
@@ -18,7 +18,12 @@ interface ExecCredential {
 }
 
 /** Credentials from a plugin such as `aws eks get-token`, which runs when they are first needed. */
-export function execSource(exec: Exec, cluster: Cluster, ca: string | undefined, env: Environment): CredentialSource {
+export function execSource(
+  exec: Exec,
+  cluster: KubeconfigCluster,
+  ca: string | undefined,
+  env: Environment,
+): CredentialSource {
   const { command, apiVersion } = exec;
   const invalid = (problem: string) => invalidKubeconfig(`the user's exec plugin ${problem}`);
   if (!command) throw invalid("has no command");
@@ -46,7 +51,7 @@ function failed(command: string, problem: string): LastritesError {
   return new LastritesError("CredentialPluginFailed", `the credential plugin ${command} ${problem}`);
 }
 
-function clusterInfo(cluster: Cluster, ca: string | undefined) {
+function clusterInfo(cluster: KubeconfigCluster, ca: string | undefined) {
   return {
     server: cluster.server,
     "tls-server-name": cluster["tls-server-name"],

@@ -3,7 +3,7 @@ import { LastritesError } from "../../model/errors.ts";
 /** A kubeconfig's entries, under the names that the file uses. An empty value is left out, since kubectl treats it as absent. */
 export interface Kubeconfig {
   currentContext: string | undefined;
-  clusters: Map<string, Cluster>;
+  clusters: Map<string, KubeconfigCluster>;
   users: Map<string, User>;
   contexts: Map<string, Context>;
 }
@@ -69,7 +69,7 @@ export const FILE = {
   contexts: [{ name: "text", context: CONTEXT }],
 } as const;
 
-export type Cluster = ValueOf<typeof CLUSTER>;
+export type KubeconfigCluster = ValueOf<typeof CLUSTER>;
 export type User = ValueOf<typeof USER>;
 export type Exec = ValueOf<typeof EXEC>;
 type Context = ValueOf<typeof CONTEXT>;

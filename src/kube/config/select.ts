@@ -1,8 +1,14 @@
 import { sample } from "../../model/words.ts";
-import { invalidKubeconfig, type Cluster, type ConnectionOverrides, type Kubeconfig, type User } from "./kubeconfig.ts";
+import {
+  invalidKubeconfig,
+  type KubeconfigCluster,
+  type ConnectionOverrides,
+  type Kubeconfig,
+  type User,
+} from "./kubeconfig.ts";
 
 export interface SelectedContext {
-  cluster: Cluster;
+  cluster: KubeconfigCluster;
   user: User;
   namespace: string | undefined;
 }
@@ -34,7 +40,7 @@ function named<T>(what: string, entries: Map<string, T>, name: string | undefine
   throw invalidKubeconfig(message);
 }
 
-export function overrideCluster(cluster: Cluster, flags: ConnectionOverrides): Cluster {
+export function overrideCluster(cluster: KubeconfigCluster, flags: ConnectionOverrides): KubeconfigCluster {
   const result = { ...cluster };
   if (flags.server) result.server = flags.server;
   if (flags.disableCompression) result["disable-compression"] = true;

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { refOf } from "../../model/object.ts";
 import { assumedResource, builtInResources } from "./built-in.ts";
 import { ruleNeeds } from "./rule-fields.ts";
-import { scopeOf } from "./scope.ts";
+import { snapshotScopeOf } from "./scope.ts";
 
 const SPACE = { apiVersion: "example.com/v1", kind: "Space" };
 const resources = [
@@ -35,7 +35,7 @@ const deployment = (replicas) => object("Deployment", { namespace: "ops" }, { sp
 const ownerReferences = [{ apiVersion: "scheduling.k8s.io/v1", kind: "PriorityClass" }];
 
 test("a live namespace is only a place, when no deletion of it is previewed", () => {
-  const wants = scopeOf([refOf(shop())], resources, [shop(), binding], ruleNeeds([]), false);
+  const wants = snapshotScopeOf([refOf(shop())], resources, [shop(), binding], ruleNeeds([]), false);
   expect(wants.filter(({ resource }) => resource.kind === "Space").map(({ namespace }) => namespace)).toEqual(["shop"]);
 });
 
@@ -59,7 +59,7 @@ test.each([
   ["a rule that waits", [local(), rule("Wait")], { Space: "*", Pod: "shop" }],
   ["a rule that cascades", [local(), rule("Cascade")], { Space: "*", Pod: "*" }],
 ])("where to read for %s", (_, seen, expected) => {
-  const wants = scopeOf(
+  const wants = snapshotScopeOf(
     [refOf(seen[0])],
     resources,
     seen,

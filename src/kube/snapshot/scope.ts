@@ -29,12 +29,7 @@ const BACKEND_PATHS: Record<string, string> = {
   ValidatingWebhookConfiguration: ".webhooks[*].clientConfig.service.namespace",
 };
 /** The control plane removes these finalizers, so there is no controller to look for. */
-const BUILT_IN = new Set([
-  FOREGROUND_FINALIZER,
-  ORPHAN_FINALIZER,
-  CLAIM_PROTECTION,
-  JOB_TRACKING,
-]);
+const BUILT_IN = new Set([FOREGROUND_FINALIZER, ORPHAN_FINALIZER, CLAIM_PROTECTION, JOB_TRACKING]);
 
 export function namespacesOf(focus: readonly Ref[]): Set<string> {
   return new Set(focus.flatMap((ref) => homeNamespace(ref) ?? []));
@@ -44,7 +39,7 @@ export function namespacesOf(focus: readonly Ref[]): Set<string> {
  * The lists that can matter to the focus, given the objects read so far. The caller reads them and asks again, until
  * no list is new. Without a focus, the whole cluster matters.
  */
-export function scopeOf(
+export function snapshotScopeOf(
   focus: readonly Ref[] | undefined,
   resources: readonly ApiResource[],
   seen: readonly KubeObject[],

@@ -10,7 +10,7 @@ import { ProfileNeeds } from "./profile-needs.ts";
 import { awaitsUsers } from "./redact.ts";
 import { ruleNeeds } from "./rule-fields.ts";
 import { ClusterScan } from "./scan.ts";
-import { namespacesOf, scopeOf, type WantedList } from "./scope.ts";
+import { namespacesOf, snapshotScopeOf, type WantedList } from "./scope.ts";
 import { withHelmReleases } from "../helm/snapshot.ts";
 
 export interface SnapshotProgress {
@@ -95,7 +95,13 @@ async function read(
   let partial = false;
   for (let seen: KubeObject[] = []; ; seen = scan.objects()) {
     const homes = fallbackNamespaces(client, focus, seen);
-    const scope = scopeOf(scan.profiles.spreads ? undefined : focus, [...kinds.values()], seen, scan.needs, preview);
+    const scope = snapshotScopeOf(
+      scan.profiles.spreads ? undefined : focus,
+      [...kinds.values()],
+      seen,
+      scan.needs,
+      preview,
+    );
     partial = scope.filter(({ namespace }) => !namespace).length < kinds.size;
     const wants = distinct([...scope, ...scan.profiles.wanted.filter(({ resource }) => isStored(resource))])
       .flatMap(({ resource, namespace }): WantedList[] =>

@@ -73,7 +73,7 @@ const CHECK = options<BundleOptions>(
 );
 
 /** A mistyped option, such as `dryrun` or a limit that is not a number, must not let a deletion through. */
-export function checkOptions(given: BundleOptions): void {
+export function checkBundleOptions(given: BundleOptions): void {
   checkArgument("syncBundle", given, CHECK);
   if (given.adoptSelector === undefined && (given.adoptKinds ?? given.adoptNamespaces)) {
     const problem = "the kinds and namespaces to adopt from only confine a selector: pass --adopt-selector too";

@@ -11,7 +11,7 @@ import { applyAll } from "./apply.ts";
 import { bundleOf, idOf, memberScopeOf, parentOf, mergeMemberScopes } from "./applyset.ts";
 import { isAsJudged } from "./compare.ts";
 import type { BundleItems, SyncContext } from "./context.ts";
-import { checkOptions, type BundleOptions } from "./options.ts";
+import { checkBundleOptions, type BundleOptions } from "./options.ts";
 import { planBundle, type BundlePlan } from "./plan.ts";
 import { BundleRecord } from "./record.ts";
 import { BundleError, clusterChanged, type BundleReport } from "./report.ts";
@@ -29,7 +29,7 @@ import { resolveManifests, survey, type Survey } from "./survey.ts";
  * `BundleError`.
  */
 export async function syncBundle(client: Client, options: BundleOptions): Promise<BundleReport> {
-  checkOptions(options);
+  checkBundleOptions(options);
   const { name, manifests, namespace = client.namespace, signal } = options;
   const parent = parentOf(name, namespace);
   if (manifests.length === 0 && !options.allowEmpty) {

@@ -47,7 +47,7 @@ export class ChildKindWatch {
     const collection = { namespace, selector: { matchLabels } };
     this.index = new OwnerIndex(informers, kind, collection, {
       reads: READS,
-      ownersOf,
+      ownersOf: ownerUidsByLabel,
       onChange: (before, after, initial) => this.#onChange(before, after, initial),
       onState: () => this.#onState(),
     });
@@ -68,7 +68,7 @@ export class ChildKindWatch {
 
   /** The same objects from a consistent read. Owners that ask together share one request. */
   async read(uid: string): Promise<KubeObject[]> {
-    return (await this.#reads.ask(uid)).filter((object) => ownersOf(object).includes(uid));
+    return (await this.#reads.ask(uid)).filter((object) => ownerUidsByLabel(object).includes(uid));
   }
 
   /**
@@ -109,7 +109,7 @@ export class ChildKindWatch {
     if (version && isOlder(this.#newestVersion, version)) this.#newestVersion = version;
     if (initial) return;
     const key = keyOf((after ?? before)!.metadata);
-    for (const uid of new Set([before, after].flatMap((side) => (side ? ownersOf(side) : [])))) {
+    for (const uid of new Set([before, after].flatMap((side) => (side ? ownerUidsByLabel(side) : [])))) {
       const written = this.#pendingWrites.get(uid);
       const ourWrite = written?.get(key);
       const predatesOurWrite = ourWrite && isOlder(this.#newestVersion, ourWrite.metadata.resourceVersion);
@@ -132,7 +132,7 @@ export class ChildKindWatch {
   }
 }
 
-function ownersOf({ metadata: { labels } }: KubeObject): string[] {
+function ownerUidsByLabel({ metadata: { labels } }: KubeObject): string[] {
   const uid = labels?.[OWNER_UID];
   return uid ? [uid] : [];
 }

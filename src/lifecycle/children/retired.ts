@@ -62,10 +62,10 @@ export class RetiredChildWatcher {
       const collection = { namespace: namespace === "*" ? undefined : namespace, selector };
       const cache = new OwnerIndex(this.#runtime.home.informers, { apiVersion, kind }, collection, {
         reads: [],
-        ownersOf,
+        ownersOf: ownerUidsOfUnlabelled,
         onChange: (before, after, initial) => {
           if (after && this.#mayNeedRepair(after)) this.#queue.add(`${position} ${kind} ${keyOf(after.metadata)}`);
-          if (!initial) for (const uid of ownersOf((after ?? before)!)) this.#options.wake(uid);
+          if (!initial) for (const uid of ownerUidsOfUnlabelled((after ?? before)!)) this.#options.wake(uid);
         },
       });
       return { kind: { apiVersion, kind }, cache };
@@ -182,6 +182,6 @@ export class RetiredChildWatcher {
   }
 }
 
-function ownersOf({ metadata: { labels, ownerReferences = [] } }: KubeObject): string[] {
+function ownerUidsOfUnlabelled({ metadata: { labels, ownerReferences = [] } }: KubeObject): string[] {
   return labels?.[CONTROLLER] === undefined ? ownerReferences.map(({ uid }) => uid) : [];
 }

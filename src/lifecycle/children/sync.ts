@@ -10,7 +10,7 @@ import { isFarKind, type ChildKind } from "./child-kinds.ts";
 import { deleteChild, isNamespaceOfAny } from "./delete.ts";
 import { isChild } from "./marks.ts";
 import type { ChildrenPass } from "./pass.ts";
-import { nameOf, wantedChild, type WantedChild } from "./wanted.ts";
+import { childRefOf, wantedChild, type WantedChild } from "./wanted.ts";
 
 /** Objects to write. `false`, `null` and `undefined` are skipped, so that `spec.hpa && hpaFor(owner)` works. */
 export type ChildList = readonly (Manifest | false | null | undefined)[];
@@ -100,7 +100,7 @@ export async function sync(
       inOrder.push(undefined);
       continue;
     }
-    const named = nameOf(object);
+    const named = childRefOf(object);
     await collectFailure(named, async () => {
       const child = wantedChild(pass, object, (await client.discovery.resolve(named)).namespaced, crd);
       checkWanted(pass, child, wanted);

@@ -24,7 +24,7 @@ export interface WantedChild {
 
 const invalid = (message: string) => new LastritesError("InvalidChild", message);
 
-export function nameOf(given: Manifest): ChildRef {
+export function childRefOf(given: Manifest): ChildRef {
   if (given instanceof Promise || Array.isArray(given)) {
     throw invalid(
       `a child must be an object, not ${Array.isArray(given) ? "a list: spread it" : "a promise: await it"}`,
@@ -54,7 +54,7 @@ export function isInvalidReference(
 /** `crd` is the name of the owner's CRD. */
 export function wantedChild(managed: ManagedOwner, given: Manifest, namespaced: boolean, crd: string): WantedChild {
   const { owner } = managed;
-  const named = nameOf(given);
+  const named = childRefOf(given);
   const namespace = namespaced ? given.metadata?.namespace || owner.metadata.namespace : undefined;
   const ref = { ...named, namespace };
   if (namespaced && !namespace) throw invalid(`${describe(ref)} needs a namespace, since its owner has none`);

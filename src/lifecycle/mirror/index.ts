@@ -21,7 +21,7 @@ import type { Mirroring, MirroringStatus, MirrorOptions, MirrorStore, MirrorWith
 import { configMapStore, OpenRecord } from "./record.ts";
 import { Session } from "./session.ts";
 import { mirrorProblemOf, StatusTracker } from "./status-tracker.ts";
-import { servedKinds } from "./versions.ts";
+import { sessionVersions } from "./versions.ts";
 
 const MAX_BACKOFF_MS = 8000;
 const RESTART = new LastritesError("Restarting", "the mirror is starting afresh");
@@ -171,7 +171,7 @@ class RunningMirror implements Mirroring {
     const { name } = this.#options;
     const member = this.#runtime.home.client;
     const recordedKinds = record.value.companionKinds;
-    const lookUpKinds = () => servedKinds(hub.client, member, this.#options, recordedKinds);
+    const lookUpKinds = () => sessionVersions(hub.client, member, this.#options, recordedKinds);
     const kinds = await lookUpKinds();
     const config = configOf(this.#options, kinds);
     // The original would conflict with its own copy, and a user might delete the original to settle that.

@@ -18,7 +18,7 @@ export interface SessionVersions {
   copyingPaused: MirrorProblem | undefined;
 }
 
-export async function servedKinds(
+export async function sessionVersions(
   hub: Client,
   member: Client,
   options: MirrorOptions,

@@ -1,7 +1,14 @@
 import { createHash } from "node:crypto";
 import { POLICY, POLICY_BINDING } from "../admission.ts";
 import type { ApiResource } from "../kinds.ts";
-import { FOREGROUND_FINALIZER, ORPHAN, ORPHAN_FINALIZER, orphansByDefault, RELEASE, type Propagation } from "../marks.ts";
+import {
+  FOREGROUND_FINALIZER,
+  ORPHAN,
+  ORPHAN_FINALIZER,
+  orphansByDefault,
+  RELEASE,
+  type Propagation,
+} from "../marks.ts";
 import { groupKind, groupOf, hasFinalizer, isTerminating, type KubeObject, type OwnerReference } from "../object.ts";
 import { childAt, elementsOf } from "../path.ts";
 import { isReleased } from "./coverage.ts";

@@ -7,7 +7,7 @@ import { isTerminating, type KubeObject } from "../../../model/object.ts";
 import { isCollectable, ownersOf } from "../../../model/ownership.ts";
 import { mayHoldData, irreplaceableTakenWith } from "../data.ts";
 import { edit, remove, swap, touch, type Repair, type RepairStep } from "../step.ts";
-import { removeFinalizer } from "./skip.ts";
+import { finalizerRemovalStep } from "./skip.ts";
 
 export function wakeNamespace(graph: Graph, namespace: KubeObject): RepairStep {
   return {
@@ -52,7 +52,7 @@ export const actForKubernetes: Repair = (graph, { object, finalizer }) => {
   if ((finalizer === FOREGROUND_FINALIZER || finalizer === ORPHAN_FINALIZER) && graph.snapshot.unread.length === 0) {
     const dependents = graph.dependents(object.metadata.uid).filter(isCollectable);
     const cost = "no dependent is left by then, but one that is being made just now would be missed";
-    const finish = removeFinalizer(object, finalizer, cost);
+    const finish = finalizerRemovalStep(object, finalizer, cost);
     if (dependents.length === 0) return [finish];
     if (finalizer === ORPHAN_FINALIZER)
       return [...dependents.map((dependent) => dropOwnerReference(dependent, object)), finish];

@@ -24,7 +24,7 @@ const SKIPPABLE: CauseCode[] = [
   "DependencyMissing",
 ];
 
-export function removeFinalizer(object: KubeObject, finalizer: string, cost: string, force = true): RepairStep {
+export function finalizerRemovalStep(object: KubeObject, finalizer: string, cost: string, force = true): RepairStep {
   const summary = `Remove the finalizer ${finalizer}`;
   return { action: "RemoveFinalizer", summary, cost, force, finalizer, changes: [release(object, finalizer)] };
 }
@@ -49,7 +49,9 @@ export const skipCleanup: Repair = (graph, finding) => {
   const cost = verdictOn(graph, object, finalizer)
     ? "its rule finds nothing left to wait for, but a dependent that is being made just now would be missed"
     : (finding.forcing ?? costOfForcing(graph, object, finalizer));
-  return [{ ...removeFinalizer(object, finalizer, cost), better: way ? `${finding.remedy} ${way}` : finding.remedy }];
+  return [
+    { ...finalizerRemovalStep(object, finalizer, cost), better: way ? `${finding.remedy} ${way}` : finding.remedy },
+  ];
 };
 
 /** Why this finalizer may still be protecting something. */
@@ -87,5 +89,5 @@ export function reasonToKeep(graph: Graph, object: KubeObject, finalizer: string
 }
 
 export const releaseFromJob: Repair = (_, { object, finalizer = "" }) => [
-  removeFinalizer(object, finalizer, "nothing: it only lets a Job count its pods, and the Job is gone", false),
+  finalizerRemovalStep(object, finalizer, "nothing: it only lets a Job count its pods, and the Job is gone", false),
 ];

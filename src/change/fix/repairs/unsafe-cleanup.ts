@@ -6,11 +6,12 @@ import type { Graph } from "../../../model/graph.ts";
 import { perKey } from "../../../model/memo.ts";
 import { describe, groupKind, hasFinalizer, type KubeObject } from "../../../model/object.ts";
 import type { Repair, RepairStep } from "../step.ts";
-import { reasonToKeep, removeFinalizer } from "./skip.ts";
+import { reasonToKeep, finalizerRemovalStep } from "./skip.ts";
 
 /** Removes the finalizer before its controller can run again. */
 export const keepWhatIsAlive: Repair = (graph, { object, finalizer = "" }) => [
-  reasonToKeep(graph, object, finalizer) ?? removeFinalizer(object, finalizer, costOfForcing(graph, object, finalizer)),
+  reasonToKeep(graph, object, finalizer) ??
+    finalizerRemovalStep(object, finalizer, costOfForcing(graph, object, finalizer)),
 ];
 
 const RUNS_CLEANUP: RepairStep["action"][] = ["StartController", "WakeController", "LendRole", "Unpause"];

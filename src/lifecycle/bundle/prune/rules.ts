@@ -73,7 +73,7 @@ export async function awaitShippedRules(sync: SyncContext, { shipped, dropped }:
     const unguarded = dropped
       .filter(({ entry, live }) => entry.action === "delete" && isTargetOf(rule, live))
       .filter(({ live }) => isNewCascade || !hasFinalizer(live, finalizerOf(ref.name, rule.spec)));
-    while (unguarded.length > 0 && !isReady(await client.get(ref, { signal }))) {
+    while (unguarded.length > 0 && !isRuleReady(await client.get(ref, { signal }))) {
       if (Date.now() >= deadline) {
         const reason = `DeletionRule ${ref.name} is to guard it, and is not ready: is the operator running?`;
         for (const { entry } of unguarded) Object.assign(entry, { status: "held", rule: ref.name, reason });
@@ -90,7 +90,7 @@ function isTargetOf({ spec }: StoredRule, object: KubeObject): boolean {
   return groupKind(object) === groupKind(spec.target) && names.includes(name) && selects(selector, labels);
 }
 
-function isReady(rule: (KubeObject & Pick<DeletionRule, "status">) | undefined): boolean {
+function isRuleReady(rule: (KubeObject & Pick<DeletionRule, "status">) | undefined): boolean {
   if (!rule?.status || rule.status.observedGeneration !== rule.metadata.generation) return false;
   return conditionOf(rule, "Ready")?.status === "True";
 }
