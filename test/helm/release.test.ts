@@ -6,11 +6,11 @@ import rbac from "../../examples/monitoring-agent/rbac.yaml";
 import { Kubelet } from "../../src/cli/demo/kubelet.ts";
 import { monitoringIn, RUN_OPERATOR } from "../../src/cli/demo/monitoring.ts";
 import { CONTAINERS, kit, object, RBAC } from "../support/cases-kit.ts";
-import { asYaml, definition, helm, startHelm, writeChart } from "../support/helm.ts";
+import { asYaml, definition, helm, writeChart } from "../support/helm.ts";
 import { cliPath, scratch, useCluster, waitFor } from "../support/index.ts";
 
 const cluster = useCluster();
-const { patch, storage, namespace: place } = kit(cluster);
+const { patch, marked, operated, storage, namespace: place } = kit(cluster);
 const SECRET_VALUE = "hunter2-hunter2";
 const KEEP = { annotations: { "helm.sh/resource-policy": "keep" } };
 const map = (name, metadata = {}) => object("v1", "ConfigMap", { name, ...metadata });
@@ -76,7 +76,8 @@ describe.concurrent("a Helm release", () => {
     const hanging = await install(blue);
     await helm(cluster, ["uninstall", "agents", "-n", blue]);
     await waitFor(async () => !(await exists(`pods -n ${blue} -l node=stand-in`)));
-    // The operator's Lease shows it as running for a few seconds more.
+    // The operator's Lease would show it as running for another minute.
+    await cluster.kubectl(["delete", "leases", "--all", "-n", blue]);
     await expect
       .poll(() => json(`why --release agents -n ${blue}`), { interval: 4000 })
       .toMatchObject({ code: 2, targets: [{ object: { kind: "Agent" }, state: "terminating", stuck: true }] });
@@ -126,13 +127,40 @@ describe.concurrent("a Helm release", () => {
       { spec: { template } },
     );
     await helm(cluster, ["install", "web", writeChart([map("a"), job]), "-n", namespace]);
-    const running = startHelm(cluster, ["uninstall", "web", "-n", namespace]);
+    const running = await cluster.spawnCli(["delete", "--release", "web", "-n", namespace, "--yes"], {
+      env: withHelm(),
+    });
     await waitFor(() => exists(`job/backup -n ${namespace}`));
-    await running.kill("SIGKILL");
+    expect(await running.kill("SIGINT")).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining("Helm was started"),
+    });
     expect(await json(`why --release web -n ${namespace}`)).toMatchObject({
       code: 2,
       targets: [{ causes: [{ code: "UninstallUnfinished", culprit: { kind: "Job", name: "backup" } }] }],
     });
+  });
+
+  test("that is upgraded while the first wave waits is not uninstalled", async ({ expect }) => {
+    const { instance, deployment } = await operated("Oven", { inside: true });
+    const { namespace } = instance.metadata;
+    const members = [instance, deployment].map(({ apiVersion, kind, metadata: { name }, spec }) =>
+      object(apiVersion, kind, { name }, { spec }),
+    );
+    const deploy = (verb, objects) =>
+      helm(cluster, [verb, "web", writeChart(objects), "-n", namespace, "--take-ownership", "--force-conflicts"]);
+    await deploy("install", members);
+    const running = await cluster.spawnCli(["delete", "--release", "web", "-n", namespace, "--yes"], {
+      env: withHelm(),
+    });
+    await marked(instance);
+    await deploy("upgrade", [members[1], map("new")]);
+    await patch(instance, { metadata: { finalizers: null } });
+    expect(await running.exited).toMatchObject({
+      code: 2,
+      stdout: expect.stringContaining("the release has a new revision"),
+    });
+    expect(await exists(`cm/new -n ${namespace}`)).toBe(true);
   });
 
   test("whose CRD has gone is refused, as Helm with no discovery cache then fails", async ({ expect }) => {

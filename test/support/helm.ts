@@ -25,7 +25,7 @@ export function writeChart(templates: any[], crds: any[] = []): string {
   return folder;
 }
 
-export function startHelm({ bin, kubeconfig }, words: string[], env = {}) {
+function startHelm({ bin, kubeconfig }, words: string[], env = {}) {
   const quick = ["install", "upgrade"].includes(words[0]!) ? ["--disable-openapi-validation"] : [];
   return spawnProgram(join(bin, "helm"), [...words, ...quick], { kubeconfig, env: { HOME: scratch().dir, ...env } });
 }

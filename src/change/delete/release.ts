@@ -56,9 +56,14 @@ export function describeHandOver(shown: DeleteSchedule, release: HelmRelease, po
     ...shown,
     waves: refused.size > 0 ? [...accepted, { steps: [], awaits: [] }] : accepted,
   });
-  const report = planUninstall(graph, release, policy, (targets) =>
-    targets.length === shown.targets.length ? sure : describeSchedule(schedule(graph, targets, policy, users)),
-  );
+  const report = planUninstall(graph, release, policy, (targets) => {
+    if (targets.length === shown.targets.length) return sure;
+    // What Helm only may delete is in no wave of ours, so it can hang as it would under Helm alone.
+    const taken = new Set(sure.deleted.map(({ object }) => object.uid));
+    const most = describeSchedule(schedule(graph, targets, policy, users));
+    const hanging = plan(graph, targets, { cascade: policy }).stuck.filter(({ object }) => !taken.has(object.uid));
+    return { ...most, stuck: [...most.stuck.filter(({ object }) => taken.has(object.uid)), ...hanging] };
+  });
   const isEarly = shown.waves.length > 1;
   const alone = isEarly ? plan(graph, shown.targets, { cascade: policy }) : undefined;
   const left = new Set([...report.stuck, ...report.refused].map(({ object }) => object.uid));
