@@ -25,7 +25,7 @@ export interface ChangeStep {
   isRollback?: boolean;
 }
 
-export interface StepResult {
+interface StepResult {
   /** Whether every write was made or was needless, and all that was awaited is gone. */
   complete: boolean;
   /** Not made, because the object is no longer what was judged. */
@@ -36,7 +36,7 @@ export interface StepResult {
   left: KubeObject[];
 }
 
-export interface ExecutorOptions {
+interface ExecutorOptions {
   signal?: AbortSignal;
   journal?: Journal;
   /** What the steps delete or let go. That is archived before the first write, and any other object before its delete. */

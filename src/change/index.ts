@@ -3,5 +3,5 @@
 export { Executor, type ChangeStep } from "./executor.ts";
 export { failedConditions, type FailOn } from "./fail-on.ts";
 export { asRetained, retainWrite, volumesToRetain, withRetained } from "./retain.ts";
-export { newInVerdict, type Obstacle, type Verdict } from "./verdict.ts";
+export { newInVerdict, type Obstacle, type PlanVerdict } from "./verdict.ts";
 export type { PlannedWrite } from "./write.ts";

@@ -5,7 +5,7 @@ import { describe, groupKind, identify, isTerminating, type Ref } from "../model
 import { controllingOwner } from "../model/workloads.ts";
 
 /** A plan, and the cluster on which it was made. */
-export interface Verdict {
+export interface PlanVerdict {
   graph: Graph;
   report: PlanReport;
 }
@@ -51,7 +51,7 @@ function statementsOf(report: PlanReport): Statement[] {
  * All that the plan says now and did not say when it was shown, with one reason for each object. A plan that has only
  * shrunk gives nothing. Neither does routine turnover, such as a pod that replaces another of the same Deployment.
  */
-export function newInVerdict(shown: Verdict, now: Verdict): Obstacle[] {
+export function newInVerdict(shown: PlanVerdict, now: PlanVerdict): Obstacle[] {
   /** The object, and each controlling owner above it. */
   const controllersOf = (graph: Graph, ref: Ref) => {
     const chain = new Set([graph.find(ref)]);

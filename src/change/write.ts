@@ -30,7 +30,7 @@ export type PlannedWrite = {
 );
 
 /** `needless`: the object is gone, or a delete found it terminating. `changed`: it is not what was judged. */
-export type WriteOutcome = "done" | "needless" | "changed";
+type WriteOutcome = "done" | "needless" | "changed";
 
 interface WriteContext {
   client: Client;

@@ -20,7 +20,7 @@ import { describe, groupKind, type Ref } from "../model/object.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { sample } from "../model/words.ts";
 import { requireRelease, type ReleaseFlags } from "./release.ts";
-import { note, type Source } from "./source.ts";
+import { note, type ObjectSource } from "./source.ts";
 import { usage } from "./targets/spelling.ts";
 
 export interface AfterFlags extends ReleaseFlags {
@@ -34,7 +34,11 @@ type Found = { snapshot: Snapshot; subject: ChangeSubject };
 const SUBJECTS =
   "one Flux Kustomization or HelmRelease, one Argo CD Application, --release NAME, --bundle NAME or -f OLD";
 
-export async function previewAfter(source: Source, args: readonly string[], flags: AfterFlags): Promise<ChangeReport> {
+export async function previewAfter(
+  source: ObjectSource,
+  args: readonly string[],
+  flags: AfterFlags,
+): Promise<ChangeReport> {
   const given = [args.length > 0, flags.filename, flags.release, flags.bundle].filter(Boolean);
   if (given.length !== 1) throw usage(`--after needs one subject: ${SUBJECTS}`);
   if (flags.selector !== undefined || flags.all)
@@ -58,7 +62,7 @@ async function readNewManifests({ after, recursive }: AfterFlags): Promise<Loade
   return loaded;
 }
 
-async function findSubject(source: Source, args: readonly string[], flags: AfterFlags): Promise<Found> {
+async function findSubject(source: ObjectSource, args: readonly string[], flags: AfterFlags): Promise<Found> {
   if (flags.release) return ofRelease(source, await requireRelease(source, flags.release));
   if (flags.bundle) return ofBundle(source, parentOf(flags.bundle, source.namespace));
   const refs = await source.resolve(args, flags);
@@ -73,12 +77,12 @@ async function findSubject(source: Source, args: readonly string[], flags: After
   return ofDeployer(source, ref);
 }
 
-async function ofRelease(source: Source, release: HelmRelease): Promise<Found> {
+async function ofRelease(source: ObjectSource, release: HelmRelease): Promise<Found> {
   return { snapshot: await source.snapshot(focusOf(release)), subject: releaseSubject(release) };
 }
 
 /** An object's own marks can name a deployer in another namespace, whose rules then count. */
-async function ofFiles(source: Source, old: Ref[]): Promise<Found> {
+async function ofFiles(source: ObjectSource, old: Ref[]): Promise<Found> {
   const near = await source.snapshot(old);
   const graph = new Graph(near);
   const deployers = old.flatMap((ref) => graph.find(ref) ?? []).flatMap((one) => deployerOf(graph, one)?.ref ?? []);
@@ -87,7 +91,7 @@ async function ofFiles(source: Source, old: Ref[]): Promise<Found> {
   return { snapshot, subject: filesSubject(old, source.namespace) };
 }
 
-async function ofDeployer(source: Source, ref: Ref): Promise<Found> {
+async function ofDeployer(source: ObjectSource, ref: Ref): Promise<Found> {
   const snapshot = await source.snapshot([ref]);
   const graph = new Graph(snapshot);
   const deployer = graph.find(ref);
@@ -103,7 +107,7 @@ async function ofDeployer(source: Source, ref: Ref): Promise<Found> {
 }
 
 /** A bundle's members can be of any kind and in any namespace, so the whole cluster is read. */
-async function ofBundle(source: Source, parent: Parent): Promise<Found> {
+async function ofBundle(source: ObjectSource, parent: Parent): Promise<Found> {
   const snapshot = await source.snapshot();
   const graph = new Graph(snapshot);
   const has = labelledAsPartOf(graph, parent);

@@ -5,7 +5,7 @@ import { describeRelease, type HelmRelease } from "../model/helm.ts";
 import type { Propagation, RequestedPropagation } from "../model/marks.ts";
 import { didYouMean, nearest } from "../model/nearest.ts";
 import { sample } from "../model/words.ts";
-import type { Source } from "./source.ts";
+import type { ObjectSource } from "./source.ts";
 import { namesTargets, type TargetFlags } from "./targets.ts";
 import { usage } from "./targets/spelling.ts";
 
@@ -25,7 +25,11 @@ export function checkReleaseFlag(args: readonly string[], flags: ReleaseFlags): 
     throw usage("--release names all that is meant: pass no objects, -f, -l, --all or -A with it");
 }
 
-export async function requireRelease(source: Source, name: string, namespace = source.namespace): Promise<HelmRelease> {
+export async function requireRelease(
+  source: ObjectSource,
+  name: string,
+  namespace = source.namespace,
+): Promise<HelmRelease> {
   const { release, names } = await source.release({ namespace, name });
   if (release) return release;
   const hint =

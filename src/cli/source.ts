@@ -19,7 +19,7 @@ import { LastritesError } from "../model/errors.ts";
 import { describeRelease, findRelease, releaseRecordedBy, type HelmRelease, type ReleaseName } from "../model/helm.ts";
 
 /** What an inspecting command looks at: a cluster, or what `--from` names. */
-export interface Source extends SnapshotReader {
+export interface ObjectSource extends SnapshotReader {
   /** From `-n`, or else the context's, or else `default`. */
   namespace: string;
   /**
@@ -40,15 +40,15 @@ export function addSourceFlags(command: Command): Command {
   return addProfilesFlag(addRecursiveFlag(command.option("--from <path>", description, repeated)));
 }
 
-export async function openSource(command: Command): Promise<Source> {
+export async function openSource(command: Command): Promise<ObjectSource> {
   const source = await openFilesOrCluster(command);
   const commandFlags = flagsToRepeat(command);
   return { ...source, snapshot: async (focus, more) => ({ ...(await source.snapshot(focus, more)), commandFlags }) };
 }
 
-async function openFilesOrCluster(command: Command): Promise<Source> {
+async function openFilesOrCluster(command: Command): Promise<ObjectSource> {
   const flags = command.optsWithGlobals<SourceFlags>();
-  const resolver = (lookup: () => Lookup | Promise<Lookup>): Source["resolve"] => {
+  const resolver = (lookup: () => Lookup | Promise<Lookup>): ObjectSource["resolve"] => {
     return async (args, given) => resolveTargets(await lookup(), args, { ...flags, ...given }, note);
   };
   const profiles = await userProfiles(command);
@@ -67,13 +67,13 @@ async function openFilesOrCluster(command: Command): Promise<Source> {
     rules: overlay?.rules,
     ...(overlay && { allReleases: Boolean(flags.release ?? flags.after) }),
   };
-  async function fixed(snapshot: Snapshot, namespace: string): Promise<Source> {
+  async function fixed(snapshot: Snapshot, namespace: string): Promise<ObjectSource> {
     noteBroken(snapshot);
     const { reusedFor } = await import("../kube/snapshot/load.ts");
     const saved = Boolean(flags.from) && snapshot.origin === "cluster";
     const laid = overlay?.layOver(snapshot, { namespace, saved }) ?? snapshot;
     const resolve = resolver(() => snapshotLookup(laid, namespace));
-    const release: Source["release"] = async (wanted) => releaseIn(laid, wanted);
+    const release: ObjectSource["release"] = async (wanted) => releaseIn(laid, wanted);
     return { namespace, resolve, release, snapshot: async (focus) => reusedFor(laid, focus), close: async () => {} };
   }
 

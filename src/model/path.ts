@@ -5,7 +5,7 @@ import { isRecord } from "./object.ts";
 export const EACH = -1;
 
 /** A field's name, a list index, or `EACH`. */
-export type PathStep = string | number;
+type PathStep = string | number;
 export type Path = readonly PathStep[];
 
 const MAX_STEPS = 32;

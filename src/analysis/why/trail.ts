@@ -20,7 +20,7 @@ export interface Diagnosis extends CauseDetails, Omit<Cause, "code" | "chain"> {
   via?: Ref[];
 }
 
-/** The trail goes on at `on`, which is itself terminating. */
+/** A wait for the object `on`, which is itself terminating. The walk continues at that object. */
 export interface TrailWait {
   on: KubeObject;
   edge: WaitsFor;
@@ -44,7 +44,7 @@ export function holdsNow(graph: Graph, object: KubeObject): Hold[] {
   return edgesOf(graph, object).filter(isHold).filter(isInEffect(object));
 }
 
-/** What keeps one object from going: for each finalizer what holds it, or else the first of its last resorts. */
+/** What keeps one object from going: the problems and waits of each finalizer, or else its first `lastResort` hold. */
 export function stepsFrom(graph: Graph, object: KubeObject, followed: FollowedLists = new Set()): TrailStep[] {
   const holds = holdsNow(graph, object);
   const stepsOf = (some: Hold[]) => some.flatMap((hold) => follow(graph, object, hold, followed));
@@ -77,7 +77,7 @@ function follow(graph: Graph, object: KubeObject, hold: Hold, followed: Followed
   return blockers.flatMap((blocker): TrailStep[] => {
     if (isTerminating(blocker) && hold.until !== "disowned") return [{ on: blocker, edge: hold }];
     if (!stalled) return hold.explain && hold.until !== "taken" ? diagnose(hold.explain(blocker), blocker) : [];
-    // The problem is the blocker's, and what can be forced is the finalizer that waits for the blocker.
+    // The problem lies with the blocker, but the cost of forcing is that of the finalizer that waits for the blocker.
     return stalled(blocker)
       .flatMap((inner) => follow(graph, blocker, inner, followed))
       .map((step) =>

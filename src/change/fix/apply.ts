@@ -13,7 +13,7 @@ import { rightsForStep } from "./rights.ts";
 import { RepairRunner, type RunnerOptions } from "./runner.ts";
 import { keyOfChange, type PlannedStep } from "./step.ts";
 
-export interface ApplyOptions extends RunnerOptions {
+interface ApplyOptions extends RunnerOptions {
   client: Client;
   journal: Journal;
   archiver?: Archiver;

@@ -29,7 +29,7 @@ import { startProgress, type Progress } from "../progress.ts";
 import { deletePlanText, outcomeText, waitingText, waveText } from "../render/delete.ts";
 import { objects } from "../render/plan.ts";
 import { renderWhy } from "../render/why.ts";
-import { openSource, type Source } from "../source.ts";
+import { openSource, type ObjectSource } from "../source.ts";
 import { addTargetFlags, namesTargets } from "../targets.ts";
 import { canAsk, confirm, EXIT, exitCode, interruption, printable } from "../terminal.ts";
 import { describeHandOver, withHandOver } from "../../change/delete/release.ts";
@@ -86,7 +86,7 @@ interface Subject {
   helmMayFail?: boolean;
 }
 
-async function readSubject(source: Source, args: string[], flags: Flags): Promise<Subject> {
+async function readSubject(source: ObjectSource, args: string[], flags: Flags): Promise<Subject> {
   if (!flags.release) {
     const targets = await source.resolve(args, flags);
     return { targets, snapshot: targets.some(({ uid }) => uid) ? await source.snapshot(targets) : EMPTY_SNAPSHOT };
@@ -104,7 +104,7 @@ async function readSubject(source: Source, args: string[], flags: Flags): Promis
 }
 
 /** Makes the plan that is shown. */
-async function prepare(source: Source, { snapshot, targets, release }: Subject, flags: Flags) {
+async function prepare(source: ObjectSource, { snapshot, targets, release }: Subject, flags: Flags) {
   const client = source.client!;
   let shown = schedule(new Graph(snapshot), targets, flags.cascade);
   const retain = flags.retainVolumes ? volumesToRetain(shown.scope.graph, describeSchedule(shown)) : [];
@@ -124,7 +124,7 @@ async function prepare(source: Source, { snapshot, targets, release }: Subject, 
 }
 
 /** The volumes that an earlier delete of these objects released. Only a claim's or a Namespace's can be traced. */
-async function releasedEarlier(source: Source, { targets, scope }: DeleteSchedule): Promise<Volume[]> {
+async function releasedEarlier(source: ObjectSource, { targets, scope }: DeleteSchedule): Promise<Volume[]> {
   const begun = targets.filter((target) => {
     const found = scope.graph.find(target);
     return (isNamespace(target) || groupKind(target) === CLAIM.kind) && (!found || isTerminating(found));
@@ -132,7 +132,7 @@ async function releasedEarlier(source: Source, { targets, scope }: DeleteSchedul
   return begun.length > 0 ? volumesLeftBy(new Graph(await source.snapshot(begun, { preview: false })), begun) : [];
 }
 
-async function remove(command: Command, source: Source, args: string[], flags: Flags): Promise<void> {
+async function remove(command: Command, source: ObjectSource, args: string[], flags: Flags): Promise<void> {
   const client = source.client!;
   const subject = await readSubject(source, args, flags);
   const { shown, plan, retain } = await prepare(source, subject, flags);
@@ -188,7 +188,7 @@ async function remove(command: Command, source: Source, args: string[], flags: F
 
 async function carryOut(
   command: Command,
-  source: Source,
+  source: ObjectSource,
   shown: DeleteSchedule,
   plan: DeletePlan,
   options: Pick<DeleteRunOptions, "retain" | "released" | "handOver">,

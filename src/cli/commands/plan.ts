@@ -8,7 +8,7 @@ import { addCascadeFlag, addFailOnFlag, repeated } from "../flags.ts";
 import { addOutputFlag, printReport } from "../output.ts";
 import { failedOnText } from "../render/gates.ts";
 import { planOutline, planPicture, planText } from "../render/plan.ts";
-import { addSourceFlags, openSource, type Source } from "../source.ts";
+import { addSourceFlags, openSource, type ObjectSource } from "../source.ts";
 import { addTargetFlags, namesTargets } from "../targets.ts";
 import { exitCode } from "../terminal.ts";
 import { addReleaseFlag, checkReleaseFlag, helmPolicy, requireRelease, type ReleaseFlags } from "../release.ts";
@@ -73,7 +73,7 @@ function checkFlags(command: Command, args: readonly string[], flags: Flags): vo
 }
 
 async function preview(
-  source: Source,
+  source: ObjectSource,
   args: string[],
   flags: Flags,
 ): Promise<PlanReport & Partial<Pick<ChangeReport, "change" | "release">>> {

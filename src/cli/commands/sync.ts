@@ -9,7 +9,7 @@ import { addFailOnFlag, addRetainVolumesFlag, repeated, timeoutMs } from "../fla
 import { addOutputFlag, printReport, unreadText } from "../output.ts";
 import { addProfilesFlag, profilePaths } from "../profiles.ts";
 import { programOf } from "../printed-commands.ts";
-import { isUnfinished, renderSync } from "../render/sync.ts";
+import { isSyncUnfinished, renderSync } from "../render/sync.ts";
 import { addRecursiveFlag } from "../targets.ts";
 import { canAsk, confirm, EXIT, exitCode, interruption, paint, printable } from "../terminal.ts";
 
@@ -121,7 +121,7 @@ async function sync(name: string, flags: Flags, command: Command): Promise<void>
       signal: interruption(),
     });
     await print(report);
-    process.exitCode = exitCode(report.objects.some(isUnfinished), report.unread);
+    process.exitCode = exitCode(report.objects.some(isSyncUnfinished), report.unread);
   } catch (error) {
     if (!(error instanceof BundleError)) throw error;
     await print(error.report);

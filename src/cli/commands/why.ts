@@ -4,7 +4,7 @@ import { NAMESPACE } from "../../model/kinds.ts";
 import { addOutputFlag, printReport } from "../output.ts";
 import { programOf } from "../printed-commands.ts";
 import { pictureOfWhy, renderWhy } from "../render/why.ts";
-import { addSourceFlags, openSource, type Source } from "../source.ts";
+import { addSourceFlags, openSource, type ObjectSource } from "../source.ts";
 import { addTargetFlags, namesTargets } from "../targets.ts";
 import { exitCode, printable } from "../terminal.ts";
 import { remainsOfRelease, withRelease } from "../../inspect/release.ts";
@@ -54,7 +54,7 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
 }
 
 /** `nothing` is what to say if there is no object to explain. */
-async function askOfObjects(source: Source, args: string[], flags: ReleaseFlags) {
+async function askOfObjects(source: ObjectSource, args: string[], flags: ReleaseFlags) {
   const named = namesTargets(args, flags);
   const refs = await source.resolve(args, flags);
   const namespace = named || flags.allNamespaces ? undefined : flags.namespace;
@@ -66,7 +66,7 @@ async function askOfObjects(source: Source, args: string[], flags: ReleaseFlags)
 }
 
 /** Once the record is purged, only the marks on objects lead to them, so the whole cluster is read. */
-async function askOfRelease(source: Source, name: string) {
+async function askOfRelease(source: ObjectSource, name: string) {
   const wanted = { namespace: source.namespace, name };
   // Without the right to read the record, the marks still tell much, and the report lists Secrets as unread.
   const { release, names } = await source.release(wanted).catch((error: unknown) => {

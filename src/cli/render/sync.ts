@@ -19,7 +19,7 @@ const STYLES: Record<BundleEntry["action"], Style> = {
 };
 
 /** Whether the user has to come back to this object. */
-export function isUnfinished({ status }: BundleEntry): boolean {
+export function isSyncUnfinished({ status }: BundleEntry): boolean {
   return ["held", "waiting", "refused", "conflict", "failed"].includes(status);
 }
 
@@ -48,7 +48,11 @@ export function renderSync(
   );
   const width = listed.reduce((most, { object }) => Math.min(60, Math.max(most, describe(object).length)), 0);
   const lines = listed.map((entry) => {
-    const word = paint(isUnfinished(entry) ? "yellow" : STYLES[entry.action], wordFor(entry, dryRun).padEnd(8), stream);
+    const word = paint(
+      isSyncUnfinished(entry) ? "yellow" : STYLES[entry.action],
+      wordFor(entry, dryRun).padEnd(8),
+      stream,
+    );
     return `  ${word}  ${printable(`${describe(entry.object).padEnd(width)}  ${noteFor(entry, dryRun)}`.trimEnd())}`;
   });
 

@@ -211,8 +211,7 @@ export function pictureOfWhy({ targets }: WhyReport): Picture {
       for (const ref of chain.slice(1, end + 1)) picture.nodes.push({ ref, state: "waiting" });
       for (const ref of held.slice(1)) {
         picture.nodes.push({ ref, state: "waiting" });
-        // The report has a chain only for the first held object, so the other objects are linked directly to the
-        // target.
+        // Only the first held object has a chain in the report, so the rest are linked directly to the target.
         link(object, ref);
         if (otherCulprits.length === 0) link(ref, chain[end + 1], finalizer);
       }

@@ -1,3 +1,4 @@
+import { isSameProduct } from "../../model/conventions.ts";
 import type { Graph } from "../../model/graph.ts";
 import { groupKind, hasFinalizer, refOf } from "../../model/object.ts";
 import { ownersOf } from "../../model/ownership.ts";
@@ -14,7 +15,7 @@ const KINDS_WITHOUT_CLEANUP = new Set(
    NetworkPolicy.networking.k8s.io`.split(/\s+/),
 );
 
-const domainOf = (name: string) => name.split("/")[0]!.split(".").slice(-2).join(".");
+const domainOf = (name: string) => name.split("/")[0]!;
 
 /** An operator has put its finalizer on children that the collector would remove by itself. */
 export function* needlessFinalizer(graph: Graph): Generator<Hazard> {
@@ -32,8 +33,9 @@ export function* needlessFinalizer(graph: Graph): Generator<Hazard> {
     )[0];
     if (!owner) continue;
     // A third party's finalizer, such as a replicator's, does work that the collector would not.
-    const ownersOwn = hasFinalizer(owner, finalizer) || domainOf(finalizer) === domainOf(owner.apiVersion);
-    if (!ownersOwn && (controller.state === "running" || controller.state === "outside")) continue;
+    const isFromOwnersOperator =
+      hasFinalizer(owner, finalizer) || isSameProduct(domainOf(finalizer), domainOf(owner.apiVersion));
+    if (!isFromOwnersOperator && (controller.state === "running" || controller.state === "outside")) continue;
     yield {
       code: "NeedlessFinalizer",
       object,

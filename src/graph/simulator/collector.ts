@@ -31,7 +31,7 @@ export function mayBeUnblocked(state: Simulation, object: KubeObject): boolean {
 }
 
 /** How the collector may come to delete an object. */
-export interface PossibleCollection {
+interface PossibleCollection {
   /** The collector may delete the object while an owner is in foreground deletion. */
   foreground: boolean;
   /** The collector may delete the object when no owner is waiting, with the policy that the object carries. */

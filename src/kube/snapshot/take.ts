@@ -13,7 +13,7 @@ import { ClusterScan } from "./scan.ts";
 import { namespacesOf, snapshotScopeOf, type WantedList } from "./scope.ts";
 import { withHelmReleases } from "../helm/snapshot.ts";
 
-export interface SnapshotProgress {
+interface SnapshotProgress {
   /** Lists finished, of those known to be needed so far. */
   done: number;
   total: number;

@@ -2,7 +2,7 @@ import type { PlanReport } from "../../../analysis/plan/index.ts";
 import type { UsersByUid } from "../../../change/delete/scope.ts";
 import { describeSchedule, schedule, type DeleteSchedule } from "../../../change/delete/schedule.ts";
 import { readUsers } from "../../../change/delete/users.ts";
-import { volumesToRetain, withRetained, type Verdict } from "../../../change/index.ts";
+import { volumesToRetain, withRetained, type PlanVerdict } from "../../../change/index.ts";
 import { Graph } from "../../../model/graph.ts";
 import { groupOf, identify, type KubeObject, type Ref } from "../../../model/object.ts";
 import type { Probe } from "../../../model/snapshot.ts";
@@ -13,7 +13,7 @@ import { findHolds } from "./holds.ts";
 import { readForPrune } from "./read.ts";
 
 /** What deleting the dropped objects that need not be held would do, and in which order. */
-export interface PruneVerdict extends Verdict {
+export interface PruneVerdict extends PlanVerdict {
   waves: DeleteSchedule["waves"];
   /** The dropped objects that must stay, each with the reason. */
   held: Map<DroppedItem, string>;
@@ -23,7 +23,7 @@ export interface PruneVerdict extends Verdict {
   retain: KubeObject[];
 }
 
-export interface JudgeOptions {
+interface JudgeOptions {
   /** The dry runs that the server accepted. */
   probes: Probe[];
   /** The uids of the objects that this sync has waited for in vain. */
