@@ -236,6 +236,23 @@ describe.concurrent("when a version is retired", () => {
     expect((await s.inspect("plan", app)).refused).toHaveLength(1);
   });
 
+  test("Cascade holds while its unless may read the wrong fields", async (context) => {
+    const s = await scene(context);
+    const app = await s.app();
+    const cascade = (kind, path) => ({ ...s.byLabel("Cascade"), ...kind, unless: { fields: { [path]: "true" } } });
+    await s.enforce({ dependents: [cascade(s.Thing, ".spec.retain")] });
+    await editVersion(cluster, s.Thing, { name: "v2" });
+    const spec = { policy: { retain: true } };
+    const thing = await waitFor(() => s.make(inV2(s.Thing), "t", { labels: { app: "a" }, spec }));
+    await s.poll(async () => (await s.stored()).status.warnings).toHaveLength(1);
+    await cluster.remove(app);
+    await s.held(app, "version of Thing is no longer served");
+    expect(JSON.stringify(await s.why(app))).toContain("version of Thing is no longer served");
+    await s.rule({ dependents: [cascade(inV2(s.Thing), ".spec.policy.retain")] });
+    await cluster.gone(app);
+    expect(await s.live(thing)).toBe(true);
+  });
+
   test("the rule follows its targets, and can be deleted", async (context) => {
     const s = await scene(context);
     const app = await s.app();

@@ -296,6 +296,7 @@ class Enforcer implements Enforcement {
       withdrawing,
       covered: !store && recorded.length === 0 && withdrawing ? [definition.target] : recorded,
       servedKinds: this.#scopes.servedKinds.filter((kind) => !served.unreadable.includes(kind)),
+      convertedKinds: served.converted,
     };
     const rule = compileRule(source, (kind) => served.namespaced.get(groupKind(kind)));
     if (old) old.outdated = true;

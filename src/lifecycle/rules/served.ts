@@ -12,6 +12,8 @@ export interface ServedKinds {
   /** Kinds of `Refuse` entries that are not served and may still have objects, so that targets must stay marked. */
   unreadable: string[];
   allServed: boolean;
+  /** The kinds whose version was replaced. */
+  converted: string[];
   /** One for each version that was replaced. */
   warnings: string[];
 }
@@ -28,10 +30,12 @@ export async function servedKindsOf(
 
   const namespaced = new Map<string, boolean>();
   const warnings = new Set<string>();
+  const converted: string[] = [];
   function follow<K extends Kind>(kind: K): K {
     const [resource] = versions[kinds.indexOf(kind)]!;
     if (resource) namespaced.set(groupKind(kind), resource.namespaced);
     if (!resource || resource.apiVersion === kind.apiVersion) return kind;
+    converted.push(groupKind(kind));
     warnings.add(
       `${kind.apiVersion} is not served, so ${kind.kind} is read in ${resource.apiVersion}. ` +
         "Check that the rule's paths exist in that version, and write that version in the rule",
@@ -51,5 +55,5 @@ export async function servedKindsOf(
     if (!(await isTypedKindGone(client, kind, signal).catch(() => false))) unreadable.push(groupKind(kind));
   }
   const allServed = kinds.every((kind) => namespaced.has(groupKind(kind)));
-  return { definition, namespaced, unreadable, allServed, warnings: [...warnings] };
+  return { definition, namespaced, unreadable, allServed, converted, warnings: [...warnings] };
 }

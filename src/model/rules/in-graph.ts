@@ -34,6 +34,10 @@ function compileInGraph(object: StoredRule, graph: Graph): Rule {
   // Files do not list the kinds that a cluster serves, so a kind that they lack is no sign of a misspelling.
   if (graph.snapshot.origin !== "cluster")
     source.servedKinds = [...source.servedKinds, ...otherKinds({ ...object.spec, awaitDeletionOf: [] })];
+  else {
+    const kinds = [object.spec.target, ...(object.spec.dependents ?? [])];
+    source.convertedKinds = kinds.filter((kind) => graph.resource(kind) && !graph.serves(kind)).map(groupKind);
+  }
   return compileRule(source, (kind) => graph.resource(kind)?.namespaced);
 }
 

@@ -372,3 +372,21 @@ describe("a live object", () => {
     expect(guard(rule, object("App", name, metadata), view)).toMatchObject({ add, remove });
   });
 });
+
+test.each([
+  ["the dependent's unless", "Thing", {}, { ".spec.retain": "true" }, "Unknown"],
+  ["the target's unless", "App", { unless: { fields: { ".spec.retain": "true" } } }, undefined, "Unknown"],
+  ["an unless on metadata", "Thing", {}, { ".metadata.name": "other" }, "DeletingDependents"],
+  ["another kind's unless", "App", {}, { ".spec.retain": "true" }, "DeletingDependents"],
+  ["no condition", "Thing", {}, undefined, "DeletingDependents"],
+])("Cascade, where a kind is read in another version: %s", (_, converted, scope, fields, reason) => {
+  const entry = {
+    ...kind("Thing"),
+    match: { labels: { app: "$(name)" } },
+    onDelete: "Cascade",
+    unless: fields && { fields },
+  };
+  const spec = { target: { ...kind("App"), ...scope }, dependents: [entry] };
+  const moved = thing({ labels: { app: "a" } }, { policy: { retain: true } });
+  expect(verdict(spec, app(), [moved], { convertedKinds: [converted] })).toMatchObject({ reason });
+});

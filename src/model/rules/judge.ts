@@ -7,13 +7,15 @@ import {
   groupKind,
   hasFinalizer,
   isTerminating,
+  type Kind,
   type KubeObject,
   type Ref,
 } from "../object.ts";
 import { render } from "../template.ts";
 import { count, sample } from "../words.ts";
 import { matches, mayMatch } from "./clause.ts";
-import { covers, isReleased } from "./coverage.ts";
+import type { FieldTest } from "./condition.ts";
+import { conditionOfScope, covers, isReleased } from "./coverage.ts";
 import { dueTime, formatTime } from "./deadline.ts";
 import { cascadeMatches, dependentsOf, entryQueries, shareAmongTargets } from "./dependents.ts";
 import { hold, notInForce, unknown, type RuleHold } from "./hold.ts";
@@ -160,6 +162,8 @@ function judgeCascade(judgement: Judgement, entry: DependentEntry, target: KubeO
   const doomed = blockers.filter((dependent) => !isTerminating(dependent));
   if (doomed.length === 0) return hold("DependentsRemain", `waits for ${named(blockers)}`, blockers);
   if (gap instanceof Unknown) return unknown(gap, blockers);
+  const doubt = doubtOfConditions(rule, entry);
+  if (doubt) return unknown(doubt, blockers);
   if (gap) {
     // The annotation lets the later entries delete too, so the person who decides is told of their dependents.
     const later = cascadeMatches(rule.entries.slice(rule.entries.indexOf(entry) + 1), target, view);
@@ -168,6 +172,20 @@ function judgeCascade(judgement: Judgement, entry: DependentEntry, target: KubeO
   if (rule.spec.suspend)
     return hold("Suspended", `waits for ${named(blockers)}; the rule is suspended and deletes nothing`, blockers);
   return { ...hold("DeletingDependents", `waits for the deletion of ${named(blockers)}`, blockers), doomed };
+}
+
+/** In another version a field may have moved, and an `unless` that finds no field spares nothing. Metadata never moves. */
+function doubtOfConditions(rule: Rule, entry: DependentEntry): Unknown | undefined {
+  const isDoubtful = (kind: Kind, condition: FieldTest | Unknown) =>
+    rule.convertedKinds.includes(groupKind(kind)) &&
+    (condition instanceof Unknown || condition.paths.some(([root]) => root !== "metadata"));
+  const doubtful = isDoubtful(entry, entry.condition)
+    ? entry
+    : isDoubtful(rule.target, conditionOfScope(rule.spec.target)) && rule.target;
+  if (!doubtful) return undefined;
+  return new Unknown(
+    `the rule's version of ${doubtful.kind} is no longer served, so its when and unless may read the wrong fields: write a served version in the rule`,
+  );
 }
 
 /** Whether another target of the rule matches this dependent too, and still needs it. */

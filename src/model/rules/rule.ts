@@ -61,6 +61,8 @@ export interface RuleSource {
   covered?: readonly TargetScope[];
   /** Kinds that the cluster has served. A kind that was never served may be misspelt, so its absence proves nothing. */
   servedKinds?: readonly string[];
+  /** Kinds that are read in another version, since the cluster no longer serves the one that the rule names. */
+  convertedKinds?: readonly string[];
 }
 
 /** A rule, parsed and checked. */
@@ -86,7 +88,7 @@ type ScopeOf = (kind: Kind) => boolean | undefined;
 
 /** Never throws: what is wrong with a rule is its `problem`. */
 export function compileRule(
-  { name, spec, withdrawing = false, covered = [], servedKinds = [] }: RuleSource,
+  { name, spec, withdrawing = false, covered = [], servedKinds = [], convertedKinds = [] }: RuleSource,
   scopeOf: ScopeOf,
 ): Rule {
   const scoped = ({ apiVersion, kind }: Kind) => ({ apiVersion, kind, namespaced: scopeOf({ apiVersion, kind }) });
@@ -97,6 +99,7 @@ export function compileRule(
     withdrawing,
     covered,
     servedKinds,
+    convertedKinds,
     target,
     finalizer: finalizerOf(name, spec),
     mark: `${IN_USE_PREFIX}${name}`,

@@ -27,6 +27,7 @@ export function sourceOf(object: StoredRule): Required<RuleSource> {
     withdrawing: isTerminating(object),
     covered: status?.covered ?? [],
     servedKinds: status?.servedKinds ?? inferred,
+    convertedKinds: [],
   };
 }
 
