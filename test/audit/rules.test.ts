@@ -68,6 +68,7 @@ test("suggested rules become Ready, end their findings, and do what they promise
     "RightsInNamespace Crane",
     "CredentialsInNamespace Silo",
     "ControllerInRelease Mill",
+    "CRDInRelease CustomResourceDefinition",
     "CRDTakesData CustomResourceDefinition",
   ]);
 

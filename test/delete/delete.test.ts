@@ -364,9 +364,8 @@ describe.concurrent("delete", () => {
     await patch(definition, { metadata: { annotations: { "helm.sh/resource-policy": "keep" } } });
     async function follow(page, manifests) {
       const blocks = readFileSync(`docs/${page}.md`, "utf8").match(/(?<=```sh\n)[^`]*--fail-on[^`]*/g);
-      // Helm's part is only to print the manifests.
-      const script = `helm() { cat "${manifests}"; }; kubectl() { shift; "${process.execPath}" "${await cliPath()}" "$@"; }
-        ${blocks[0].replaceAll("-n shop", `-n ${namespace}`).replace("old/", manifests)}`;
+      const script = `kubectl() { shift; "${process.execPath}" "${await cliPath()}" "$@"; }
+        ${blocks[0].replace("old/", manifests)}`;
       const cwd = mkdtempSync(`${scratch().dir}/recipe`);
       return (await spawnProgram("sh", ["-c", script], { kubeconfig, cwd }).exited).code;
     }

@@ -17,13 +17,16 @@ export const pause = {
       : kubectl(graph, "annotate", object, `${annotation}-`);
     const reason = `${evidence}, so its controller may let it go without the cleanup`;
     return [
-      lacks({
-        code: "ControllerPaused",
-        confidence: "likely",
-        summary: "its controller has been told to leave it alone",
-        evidence: [evidence],
-        remedy: `We do not know what its cleanup destroys. If the cleanup should run: ${resume}`,
-      }),
+      lacks(
+        {
+          code: "ControllerPaused",
+          confidence: "likely",
+          summary: "its controller has been told to leave it alone",
+          evidence: [evidence],
+          remedy: `We do not know what its cleanup destroys. If the cleanup should run: ${resume}`,
+        },
+        { hazard: "ControllerPaused" },
+      ),
       { type: "leaves", list: "leaked", object, reason, likely: true },
     ];
   },
