@@ -48,7 +48,7 @@ async function removeAndWait(object, ...alsoGone) {
 
 describe.concurrent("a deletion that has finished", () => {
   test("a namespace comes back working, without what was deleted before", async ({ expect }) => {
-    const namespace = await cluster.namespace("shop", { team: "shop" });
+    const namespace = await cluster.namespace("restored-shop", { team: "shop" });
     const user = userOf(cluster);
     const { claim, volume } = await boundClaim(cluster, namespace);
     const job = {
@@ -150,24 +150,6 @@ describe.concurrent("a deletion that has finished", () => {
     expect(names(result.restored)).toEqual(["ConfigMap/root", "ConfigMap/taken"]);
     expect((await now(root)).metadata.finalizers).toEqual([HOLD]);
     expect(result.notes.join()).toContain("A cleanup may have run");
-  });
-
-  test("a deleted CRD comes back first, and then its instances and their dependents", async ({ expect }) => {
-    const namespace = await cluster.namespace();
-    const user = userOf(cluster);
-    const topic = await cluster.apply({ ...Doomed, metadata: { name: "news" }, spec: { partitions: 4 } }, namespace);
-    await setStatus(topic, { ready: true });
-    const child = await cluster.apply(core("ConfigMap", "child", {}, ownedBy(topic)), namespace);
-    const before = comparable([await now(topic), child]);
-    const name = `topics.${Doomed.apiVersion.split("/")[0]}`;
-    await removeAndWait({ ...CRD, name });
-    await cluster.remove(child);
-
-    const planned = await user.undo(`crd/${name} --dry-run`);
-    expect(names(planned.restored)).toEqual([`CustomResourceDefinition/${name}`]);
-    expect(await readFile(planned.archive, "utf8")).toContain('"name":"child"');
-    expect(await user.undo(`crd/${name} --yes`)).toMatchObject({ code: 0, lost: [], archive: planned.archive });
-    expect(comparable([await now(topic), await now(child)])).toEqual(before);
   });
 
   test("a reclaimed volume is lost, and its workload starts only with --force", async ({ expect }) => {
@@ -418,23 +400,6 @@ describe.concurrent("calling off", () => {
     expect(await userOf(cluster).undo(`ns/${namespace} --yes`)).toMatchObject({ code: 0, lost: [] });
     expect(comparable(await Promise.all(all.map(now)))).toEqual(comparable(all));
   });
-
-  test("a CRD that waits for an instance is replaced with that instance", async ({ expect }) => {
-    const namespace = await cluster.namespace();
-    const Bucket = await cluster.defineCrd({ kind: "Bucket" });
-    const buckets = await cluster.apply(
-      [
-        { ...Bucket, metadata: { name: "held", finalizers: [HOLD] } },
-        { ...Bucket, metadata: { name: "free" } },
-      ],
-      namespace,
-    );
-    const name = `buckets.${Bucket.apiVersion.split("/")[0]}`;
-    await cluster.remove({ ...CRD, name });
-    await cluster.gone(buckets[1]);
-    expect(await userOf(cluster).undo(`crd/${name} --yes`)).toMatchObject({ code: 0, lost: [] });
-    expect(comparable(await Promise.all(buckets.map(now)))).toEqual(comparable(buckets));
-  });
 });
 
 describe.concurrent("the other commands", () => {
@@ -531,6 +496,44 @@ describe.concurrent("the other commands", () => {
       data: { password: "ZXhhbXBsZQ==" },
       metadata: { ownerReferences: [{ uid: settings.metadata.uid }] },
     });
+  });
+});
+
+// While a CRD is gone, every other undo reports that its instances cannot be read, so these tests run alone.
+describe("CRDs", () => {
+  test("a deleted CRD comes back first, and then its instances and their dependents", async ({ expect }) => {
+    const namespace = await cluster.namespace();
+    const user = userOf(cluster);
+    const topic = await cluster.apply({ ...Doomed, metadata: { name: "news" }, spec: { partitions: 4 } }, namespace);
+    await setStatus(topic, { ready: true });
+    const child = await cluster.apply(core("ConfigMap", "child", {}, ownedBy(topic)), namespace);
+    const before = comparable([await now(topic), child]);
+    const name = `topics.${Doomed.apiVersion.split("/")[0]}`;
+    await removeAndWait({ ...CRD, name });
+    await cluster.remove(child);
+
+    const planned = await user.undo(`crd/${name} --dry-run`);
+    expect(names(planned.restored)).toEqual([`CustomResourceDefinition/${name}`]);
+    expect(await readFile(planned.archive, "utf8")).toContain('"name":"child"');
+    expect(await user.undo(`crd/${name} --yes`)).toMatchObject({ code: 0, lost: [], archive: planned.archive });
+    expect(comparable([await now(topic), await now(child)])).toEqual(before);
+  });
+
+  test("a CRD that waits for an instance is replaced with that instance", async ({ expect }) => {
+    const namespace = await cluster.namespace();
+    const Bucket = await cluster.defineCrd({ kind: "Bucket" });
+    const buckets = await cluster.apply(
+      [
+        { ...Bucket, metadata: { name: "held", finalizers: [HOLD] } },
+        { ...Bucket, metadata: { name: "free" } },
+      ],
+      namespace,
+    );
+    const name = `buckets.${Bucket.apiVersion.split("/")[0]}`;
+    await cluster.remove({ ...CRD, name });
+    await cluster.gone(buckets[1]);
+    expect(await userOf(cluster).undo(`crd/${name} --yes`)).toMatchObject({ code: 0, lost: [] });
+    expect(comparable(await Promise.all(buckets.map(now)))).toEqual(comparable(buckets));
   });
 });
 

@@ -2,7 +2,7 @@
 import type { Client } from "../../kube/client.ts";
 import { History } from "../../kube/history/index.ts";
 import type { Unread } from "../../model/kinds.ts";
-import { refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { refOf, type Kind, type KubeObject, type Ref } from "../../model/object.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { deletionOf, latestOf, lastLiveState, type Timeline } from "../../model/timeline.ts";
@@ -27,6 +27,8 @@ export interface RecentDeletion {
 export interface RecentOptions {
   namespace: string;
   isConfined: boolean;
+  /** Default: every kind. */
+  kinds?: readonly Kind[];
   /** The user's DeletionProfiles. */
   profiles: Snapshot["profiles"];
 }

@@ -1,10 +1,10 @@
 // What `why` says of an object that is gone: when it went, and what took it.
 import type { WhyTarget } from "../../analysis/why/index.ts";
-import { recentDeletions } from "../../change/undo/recent.ts";
+import { recentDeletions, type RecentOptions } from "../../change/undo/recent.ts";
 import type { Client } from "../../kube/client.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { isNamespace } from "../../model/kinds.ts";
-import { describe, identify } from "../../model/object.ts";
+import { describe, identify, type Ref } from "../../model/object.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { undoCommandFor, whenText } from "../render/undo.ts";
 
@@ -24,17 +24,18 @@ export async function withDeletions(
     profiles: snapshot.profiles,
   };
   // The answer that the object is gone stands without its history.
-  const recent = await recentDeletions(client, options).catch((error: unknown) =>
+  const recent = await deletionsOf(client, gone, options).catch((error: unknown) =>
     error instanceof LastritesError ? undefined : Promise.reject(error),
   );
   if (!recent) return targets;
   return targets.map((target) => {
     if (target.state !== "gone") return target;
-    const isTarget = (ref: WhyTarget["object"]) => identify(ref) === identify(target.object);
+    const isTarget = (ref: Ref) => identify(ref) === identify(target.object);
     const deletion = recent.deletions.find(
       ({ root, took }) => isTarget(root) || took.some(({ object }) => isTarget(object)),
     );
     const noted = (...notes: string[]) => ({ ...target, notes: [...(target.notes ?? []), ...notes] });
+    if (!deletion && recent.unread.length > 0) return target;
     if (!deletion) return noted("History shows no deletion of it: it never existed, or it went too long ago.");
     const { root, took, deletedAt, isEstimate, isRoutine, state } = deletion;
     const via = took.find(({ object }) => isTarget(object))?.via;
@@ -46,4 +47,12 @@ export async function withDeletions(
       isRoutine || state === "undone" ? [] : [`To bring it back: ${undoCommandFor(program, snapshot.resources, root)}`];
     return { ...noted(cause, ...offer), deletion: { root, deletedAt, isEstimate } };
   });
+}
+
+/** The history of every kind is read only if that of the objects' own kinds shows that one of them was deleted. */
+async function deletionsOf(client: Client, refs: readonly Ref[], options: RecentOptions) {
+  const own = await recentDeletions(client, { ...options, kinds: refs });
+  const wanted = new Set(refs.map(identify));
+  const deleted = own.deletions.flatMap(({ root, took }) => [root, ...took.map(({ object }) => object)]);
+  return deleted.some((ref) => wanted.has(identify(ref))) ? recentDeletions(client, options) : own;
 }
