@@ -79,7 +79,7 @@ test("suggested rules become Ready, end their findings, and do what they promise
 
   const marked = (target: any) =>
     waitFor(async () => (await cluster.get(target)).metadata.finalizers?.join().includes("-outlives-"));
-  for (const target of [inside.target, data.definition, account]) {
+  for (const target of [inside.target, data.definition, definition, account]) {
     await expect
       .poll(() => cluster.kubectl(["delete", ...argumentsOf(target), "--dry-run=server"]).catch(String))
       .toMatch(/in use: DeletionRule \S+-outlives-/);
@@ -91,7 +91,7 @@ test("suggested rules become Ready, end their findings, and do what they promise
     rights.trigger(),
     credentials.trigger(),
     leak.trigger(),
-    ...shipped.map((part) => cluster.remove(part)),
+    ...[deployment, binding, role, release.instance].map((part) => cluster.remove(part)),
   ]);
   await cluster.gone(leak.target);
   for (const part of waiting) expect((await cluster.get(part)).metadata.deletionTimestamp).toBeDefined();
