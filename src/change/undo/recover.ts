@@ -81,7 +81,8 @@ export async function recover(
     return isOriginal && (timelines.get(definition.metadata.uid)?.createdAt ?? 0) > revision;
   };
   const missing = gaps.filter((kind) => !hadNoInstances(kind)).map(resourceName);
-  if (!timeline) missing.unshift(`the start of the deletion of ${describe(root)}`);
+  if (!timeline || lacksStart(timeline, history.timeNotAfter(revision)))
+    missing.unshift(`the start of the deletion of ${describe(root)}`);
   if (timeline && gaps.length === 0 && hidesOrphans(timeline, await history.oldestRevision())) {
     unread.push({
       resource: `the dependents that ${describe(root)} orphaned`,
@@ -112,6 +113,14 @@ export async function recover(
 function resourceNameIn(graph: Graph, ref: Ref): string | undefined {
   const resource = graph.resource(ref);
   return resource && resourceName(resource);
+}
+
+/** A write that comes this long after the deletionTimestamp is not the DELETE itself. */
+const DELETE_MS = 10_000;
+
+/** Whether the first write on record is a later change to an object that was terminating already. */
+function lacksStart(timeline: Timeline, timeOfFirstWrite = 0): boolean {
+  return isTerminating(timeline.versions[0]!.object) && timeOfFirstWrite > timeOfDeletion(timeline)! + DELETE_MS;
 }
 
 /** A replay shows an orphan only after its reference was removed. The reference is in a list from before the delete. */
