@@ -158,6 +158,13 @@ describe("a change", () => {
     );
   });
 
+  test("does not take a hook's manifest for a live object", () => {
+    const keptHook = annotated(map("c"), { ...KEEP, "helm.sh/hook": "pre-install" });
+    const migration = annotated(make("Job", "shop/migrate"), { "helm.sh/hook": "pre-upgrade" });
+    const report = change([claim, keptHook, migration, web()]);
+    expect([report.deleted, report.kept].map(names)).toEqual([["c"], []]);
+  });
+
   test("that turns an object into a hook deletes it", () => {
     const report = change([annotated(claim, { "helm.sh/hook": "pre-install" }), map("c"), web(mounts)]);
     expect(report.change.dropped.map(({ name }) => name)).toEqual(["data"]);

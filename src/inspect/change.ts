@@ -40,6 +40,8 @@ export interface ChangeSubject {
   /** It may have more, of kinds that could not be read. */
   mayHaveMore?: boolean;
   rename?(ref: Ref): Ref;
+  /** Whether it applies this manifest over the live object. Default: it does. */
+  applies?(shipped: Shipped): boolean;
   /** `graph` has the new manifests applied. */
   prune(
     graph: Graph,
@@ -65,6 +67,7 @@ export function releaseSubject(release: HelmRelease): ChangeSubject {
     description: describeRelease(nameOfRelease(release)),
     namespace: release.namespace,
     has: release.lastDeployed ?? release.members,
+    applies: ({ ref, manifest }) => !hookDeclaredBy(ref, manifest.metadata.annotations),
     prune(graph, shipped) {
       const hooks = shipped.flatMap(({ ref, manifest }) => hookDeclaredBy(ref, manifest.metadata.annotations) ?? []);
       const run = upgradeOf(graph, release, refsOf(shipped), hooks);
@@ -101,7 +104,8 @@ export function previewChange(
   saved: boolean,
 ): ChangeReport {
   const placed = placeAll(snapshot, subject, loaded);
-  const graph = new Graph(withApplied({ ...snapshot, probes: [] }, placed, saved));
+  const applied = placed.filter((one) => subject.applies?.(one) ?? true);
+  const graph = new Graph(withApplied({ ...snapshot, probes: [] }, applied, saved));
   const { run, planFor, release } = subject.prune(graph, placed);
   const report = planToolRun(graph, run, planFor);
 
