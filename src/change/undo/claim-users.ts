@@ -1,4 +1,4 @@
-import { identify, type KubeObject } from "../../model/object.ts";
+import { controllerReference, identify, type KubeObject } from "../../model/object.ts";
 import { parsePath, valuesAt } from "../../model/path.ts";
 import { namedBy } from "../../model/references.ts";
 import type { Claim } from "../../model/volumes.ts";
@@ -27,7 +27,7 @@ export function usersOfClaims(objects: readonly KubeObject[], claims: ReadonlySe
   const byUid = new Map(objects.map((object) => [object.metadata.uid, object]));
   // A map's iterator also visits what is added on the way.
   for (const [user, claim] of users) {
-    const controller = byUid.get(user.metadata.ownerReferences?.find((reference) => reference.controller)?.uid ?? "");
+    const controller = byUid.get(controllerReference(user)?.uid ?? "");
     if (controller && !users.has(controller)) users.set(controller, claim);
   }
   return users;

@@ -2,9 +2,11 @@
 import { controllerOf } from "../../graph/controllers/find.ts";
 import { isGuard, removerOf } from "../../graph/finalizers.ts";
 import { RECLAIM_FINALIZERS } from "../../graph/sources/volume-reclaim.ts";
+import { kindDefinedBy } from "../../model/definitions.ts";
 import { groupBy, type Graph } from "../../model/graph.ts";
 import { isCrd, NAMESPACE } from "../../model/kinds.ts";
 import {
+  controllerReference,
   describe,
   describeSome,
   groupKind,
@@ -14,16 +16,15 @@ import {
   type KubeObject,
   type Ref,
 } from "../../model/object.ts";
-import { kindDefinedBy } from "../../model/definitions.ts";
 import { isPod, isVolume, losesDataOnRelease, type Claim, type Volume } from "../../model/volumes.ts";
 import { DEPLOYMENT } from "../../model/workloads.ts";
 import type { Archive, ArchiveEntry } from "../archive/index.ts";
 import { usersOfClaims } from "./claim-users.ts";
 import { isBlankDefault, restoringOf, type Body } from "./kinds.ts";
 import { isUnfinished, originalsOf, standsFor } from "./mark.ts";
+import { isVolumeLost, planVolumes, unsettledVolumes, volumesAtRisk } from "./plan-volumes.ts";
 import type { Present } from "./present.ts";
 import { Ties } from "./ties.ts";
-import { isVolumeLost, planVolumes, unsettledVolumes, volumesAtRisk } from "./plan-volumes.ts";
 
 export interface Remark {
   object: Ref;
@@ -74,8 +75,7 @@ export function planUndo(archive: Archive, present: Present, graph: Graph, force
   const archived = new Map(taken.map((object) => [identify(object), object]));
   const byUid = new Map(taken.map((object) => [object.metadata.uid, object]));
   const definedKinds = new Set(taken.filter(isCrd).map((definition) => groupKind(kindDefinedBy(definition))));
-  const controllerIn = ({ metadata }: KubeObject) => metadata.ownerReferences?.find(({ controller }) => controller);
-  const byController = groupBy(taken, (object) => controllerIn(object)?.uid);
+  const byController = groupBy(taken, (object) => controllerReference(object)?.uid);
   const skip = (object: KubeObject, reason: string) => void plan.skipped.push({ object: refOf(object), reason });
   const lose = (object: KubeObject, reason: string) => void plan.lost.push({ object: refOf(object), reason });
   const postpone = (object: KubeObject, reason: string) => {
@@ -87,7 +87,7 @@ export function planUndo(archive: Archive, present: Present, graph: Graph, force
   const heldBack = force ? new Map<KubeObject, Claim>() : usersOfClaims(taken, withoutData);
 
   function whyNotMadeAgain(object: KubeObject): string | false | undefined {
-    const reference = controllerIn(object);
+    const reference = controllerReference(object);
     const { namespace } = object.metadata;
     return restoringOf(object).skip?.(object as Body, {
       controller: reference && (byUid.get(reference.uid) ?? ties.ownerFor(object, reference)),

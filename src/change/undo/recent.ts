@@ -2,10 +2,10 @@
 import type { Client } from "../../kube/client.ts";
 import { History } from "../../kube/history/index.ts";
 import type { Unread } from "../../model/kinds.ts";
-import { refOf, type Kind, type KubeObject, type Ref } from "../../model/object.ts";
+import { controllerReference, refOf, type Kind, type KubeObject, type Ref } from "../../model/object.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
-import { deletionOf, latestOf, lastLiveState, type Timeline } from "../../model/timeline.ts";
+import { deletionOf, lastLiveState, latestOf, type Timeline } from "../../model/timeline.ts";
 import { restoringOf, type Body } from "./kinds.ts";
 import { originalsOf } from "./mark.ts";
 import { graphOf, takenByDeletion, timeOfDeletion } from "./past.ts";
@@ -103,7 +103,7 @@ export async function recentDeletions(
 }
 
 function isRoutine(object: KubeObject, graph: ReturnType<typeof graphOf>): boolean {
-  const reference = object.metadata.ownerReferences?.find(({ controller }) => controller);
+  const reference = controllerReference(object);
   const controller =
     reference && (graph.byUid(reference.uid) ?? { ...reference, metadata: { ...reference, resourceVersion: "" } });
   return Boolean(restoringOf(object).skip?.(object as Body, { controller, siblings: [], find: () => undefined }));

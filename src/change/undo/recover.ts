@@ -1,11 +1,11 @@
 // From the cluster's history to an archive.
+import { deletedAt } from "../../graph/timing.ts";
 import type { Client } from "../../kube/client.ts";
 import { History, readObjects } from "../../kube/history/index.ts";
-import { deletedAt } from "../../graph/timing.ts";
 import { definitionOf, kindDefinedBy } from "../../model/definitions.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { Graph } from "../../model/graph.ts";
-import { isCrd, isNamespace, resourceName, type ApiResource } from "../../model/kinds.ts";
+import { homeNamespace, isCrd, resourceName, type ApiResource } from "../../model/kinds.ts";
 import { ORPHAN_FINALIZER } from "../../model/marks.ts";
 import {
   describe,
@@ -25,7 +25,7 @@ import { graphOf, objectsBefore, takenByDeletion, timeOfDeletion } from "./past.
 
 const NO_LONGER_KEPT = "history no longer reaches back to this deletion, so objects that it took may be missing";
 
-const homeOf = (client: Client, ref: Ref) => (isNamespace(ref) ? ref.name : (ref.namespace ?? client.namespace));
+const homeOf = (client: Client, ref: Ref) => homeNamespace(ref) ?? client.namespace;
 
 /** All that the last deletion of an object of this name took. Undefined if no such deletion is on record. */
 export async function recover(

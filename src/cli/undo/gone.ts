@@ -3,7 +3,7 @@ import type { WhyTarget } from "../../analysis/why/index.ts";
 import { recentDeletions, type RecentOptions } from "../../change/undo/recent.ts";
 import type { Client } from "../../kube/client.ts";
 import { LastritesError } from "../../model/errors.ts";
-import { isNamespace } from "../../model/kinds.ts";
+import { homeNamespace } from "../../model/kinds.ts";
 import { describe, identify, type Ref } from "../../model/object.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { undoCommandFor, whenText } from "../render/undo.ts";
@@ -16,7 +16,7 @@ export async function withDeletions(
   program: string,
 ): Promise<WhyTarget[]> {
   const gone = targets.filter(({ state }) => state === "gone").map(({ object }) => object);
-  const homes = new Set(gone.map((ref) => (isNamespace(ref) ? ref.name : ref.namespace)));
+  const homes = new Set(gone.map(homeNamespace));
   const [home] = homes;
   const options = {
     namespace: home ?? client.namespace,

@@ -1,5 +1,5 @@
 import { recentDeletions, type RecentDeletion } from "../../change/undo/index.ts";
-import { isNamespace } from "../../model/kinds.ts";
+import { homeNamespace } from "../../model/kinds.ts";
 import type { Ref } from "../../model/object.ts";
 import type { UndoContext } from "./find.ts";
 
@@ -23,7 +23,7 @@ export async function listDeletions({ client, cluster, folder, profiles }: UndoC
       byUid.set(root.uid, { archive: { path, savedBy, objects: count }, ...deletion });
     }
   }
-  const isHere = (ref: Ref) => (isNamespace(ref) ? ref.name : ref.namespace) === namespace;
+  const isHere = (ref: Ref) => homeNamespace(ref) === namespace;
   const deletions = [...byUid.values()].filter(
     ({ root, took }) => !namespace || isHere(root) || took.some(({ object }) => isHere(object)),
   );

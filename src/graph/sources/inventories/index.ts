@@ -48,16 +48,6 @@ function whyNoTeardown(graph: Graph, deployer: KubeObject): string | undefined {
   return skipped && `skips its cleanup, since ${skipped}`;
 }
 
-/** Why a prune by this deployer, or its deletion, leaves this object of its inventory. Undefined if the object goes. */
-export function whySpared(
-  graph: Graph,
-  deployer: KubeObject,
-  object: KubeObject,
-  removal: Removal,
-): string | undefined {
-  return whyAllSpared(graph, deployer, removal) ?? deployerKindOf(deployer)?.spares(graph, deployer, object, removal);
-}
-
 /**
  * The deployer that would put this object back if it were deleted, going by the object's own marks. The `ref` has no
  * uid if the deployer is not in the snapshot. Undefined too if the snapshot shows that the deployer is gone.

@@ -19,7 +19,7 @@ import {
 import { plan } from "../../../analysis/plan/index.ts";
 import { causesOf } from "../../../analysis/why/index.ts";
 import { refOf } from "../../../model/object.ts";
-import { deployerOf, inventoryOf, whySpared } from "./index.ts";
+import { deployerKindOf, deployerOf, inventoryOf, whyAllSpared } from "./index.ts";
 
 const map = (name) => make("ConfigMap", `shop/${name}`);
 const options = (object, value) => annotated(object, { "argocd.argoproj.io/sync-options": value });
@@ -149,7 +149,12 @@ describe("an Argo CD Application", () => {
 
   test("a prune spares other objects than a delete does", () => {
     const syncing = (prune) => ({ spec: { syncPolicy: { automated: { prune } } } });
-    const spared = (objects) => whySpared(cluster(objects), objects[0], objects[1], "prune");
+    const spared = ([deployer, object, ...rest]) => {
+      const graph = cluster([deployer, object, ...rest]);
+      return (
+        whyAllSpared(graph, deployer, "prune") ?? deployerKindOf(deployer)!.spares(graph, deployer, object, "prune")
+      );
+    };
     expect(spared(listing(options(own, "Prune=false"), syncing(true)))).toContain("Prune=false");
     expect(spared(listing(options(own, "Delete=false"), syncing(true)))).toBeUndefined();
     expect(spared(listing(own, syncing(false)))).toContain("only when somebody syncs");
