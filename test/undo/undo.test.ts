@@ -1,6 +1,7 @@
 import { readdir, readFile, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { beforeAll, describe, test } from "vitest";
+import { hasStatus } from "../../src/kube/errors.ts";
 import { isChild } from "../../src/lifecycle/children/marks.ts";
 import { APPLIED, childIdentity, CONTROLLER } from "../../src/model/child-marks.ts";
 import { CRD } from "../../src/model/kinds.ts";
@@ -571,6 +572,30 @@ describe("when history is short", () => {
     await expect
       .poll(async () => (await userOf(cluster).undo(`cm/forgotten -n ${namespace} --dry-run`)).outcome)
       .toBe("not-on-record");
+  });
+
+  test("a compaction while undo reads a kind leaves that kind to the watch cache", async ({ expect }) => {
+    const namespace = await cluster.namespace();
+    const root = await cluster.apply(core("ConfigMap", "root"), namespace);
+    const [child, unrelated] = await cluster.apply(
+      [core("Secret", "child", {}, ownedBy(root)), core("Secret", "unrelated")],
+      namespace,
+    );
+    await removeAndWait(root, child);
+    const proxy = await cluster.proxy();
+    const pastSecrets = ({ resource, query }) => resource === "secrets" && query.get("resourceVersionMatch") === "Exact";
+    // A Secret that goes after the replay makes undo read that Secret at the past revision.
+    proxy.before(pastSecrets, () => removeAndWait(unrelated), { times: 1 });
+    const readsUnrelated = (request) => pastSecrets(request) && request.query.get("fieldSelector")?.endsWith("=unrelated");
+    proxy.before(readsUnrelated, async ({ path, query }) => {
+      await cluster.compact();
+      await expect
+        .poll(() => cluster.client.request("GET", path, { query: Object.fromEntries(query) }).catch((error) => hasStatus(error, 410)))
+        .toBe(true);
+    });
+    const result = await userOf(cluster, { kubeconfig: proxy.kubeconfig }).undo(`cm/root -n ${namespace} --yes`);
+    expect(proxy.requests(readsUnrelated).map(({ status }) => status)).toEqual([410]);
+    expect([result.code, result.unread, names(result.restored)]).toEqual([0, [], ["ConfigMap/root", "Secret/child"]]);
   });
 
   test("a deletion that began before both records is called off, and the gap is reported", async ({ expect }) => {

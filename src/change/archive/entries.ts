@@ -50,7 +50,7 @@ export async function archivedEntries(
   const unread: Archive["unread"] = [];
   for (const [object, { source, destroys }] of taken) {
     const whole = wholeCopy(object);
-    const reason = unreadable.get(identify(object));
+    const reason = unreadable.get(identify(object))?.message;
     if (withoutValues(object)) entries.push({ object: asLive(object), via: source?.metadata.uid, withoutValues: true });
     else if (whole)
       entries.push({ object: whole, via: source?.metadata.uid, ...(destroys.length > 0 && { destroys }) });

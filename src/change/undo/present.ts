@@ -48,7 +48,7 @@ export async function readPresent(client: Client, { entries }: Archive): Promise
   const { found, unreadable } = await readObjects(client, refs);
   return {
     find: (ref) => found.get(identify(ref)),
-    whyUnreadable: (ref) => unreadable.get(identify(ref)),
+    whyUnreadable: (ref) => unreadable.get(identify(ref))?.message,
     ownerRef,
     serves: (object) => namespaced.has(groupKind(object)),
   };

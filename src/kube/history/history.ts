@@ -207,7 +207,8 @@ export class History {
     });
     if (changed.length === 0) return true;
     const { found, unreadable } = await readObjects(this.#client, metadataOnly ? [] : changed.map(refOf), revision);
-    for (const reason of unreadable.values()) throw new LastritesError("HistoryUnread", reason);
+    // The revision may have been compacted since it was listed. The caller tells that by the error's status.
+    for (const error of unreadable.values()) throw error;
     const newest = await versionOf(this.#client, { resource, namespace });
     for (const object of metadataOnly ? changed : found.values()) {
       const { uid } = object.metadata;

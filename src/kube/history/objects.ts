@@ -1,4 +1,4 @@
-import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
+import { hasCode, LastritesError } from "../../model/errors.ts";
 import { groupBy } from "../../model/graph.ts";
 import { groupKind, identify, type KubeObject, type Ref } from "../../model/object.ts";
 import type { Client } from "../client.ts";
@@ -10,12 +10,12 @@ import { named } from "../url.ts";
 const MAX_SINGLE_READS = 8;
 
 /**
- * Reads whole objects by name, now or at a past revision. Both results are by `identify`: `unreadable` has the reason
+ * Reads whole objects by name, now or at a past revision. Both results are by `identify`: `unreadable` has the error
  * for each object of which it is not known whether it exists. A kind that is not served has no objects.
  */
 export async function readObjects(client: Client, refs: readonly Ref[], revision?: number) {
   const found = new Map<string, KubeObject>();
-  const unreadable = new Map<string, string>();
+  const unreadable = new Map<string, LastritesError>();
 
   async function readGroup(group: Ref[]): Promise<KubeObject[]> {
     const [resource] = await client.discovery.servedVersions(group[0]!);
@@ -39,7 +39,7 @@ export async function readObjects(client: Client, refs: readonly Ref[], revision
     } catch (error) {
       if (hasCode(error, "KindNotServed") || hasStatus(error, 404)) return;
       if (!(error instanceof LastritesError) || hasCode(error, "Unreachable", "Unauthorized")) throw error;
-      for (const ref of group) unreadable.set(identify(ref), messageOf(error));
+      for (const ref of group) unreadable.set(identify(ref), error);
     }
   });
   await Promise.all(reads);
