@@ -120,6 +120,17 @@ describe.concurrent("as users run them", () => {
       expect([await cluster.get(entry), await cluster.get(listed)]).toEqual([undefined, undefined]);
     });
 
+    test("inspect.ts", async ({ expect }) => {
+      ran.push("inspect.ts");
+      await cluster.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: "shop" } });
+      const metadata = { name: "held", finalizers: ["example.com/hold"] };
+      await cluster.remove(await cluster.apply({ apiVersion: "v1", kind: "ConfigMap", metadata }, "shop"));
+      fs.writeFileSync(join(project, "snapshot.json"), (await cluster.runCli(["snapshot"])).stdout);
+      const running = start(["inspect.js"]);
+      expect(await running.exited).toMatchObject({ code: 0, stderr: "" });
+      expect(running.output).toContain("name: 'held'");
+    });
+
     test("has no other code", ({ expect }) => {
       expect([...guideFiles().keys()].filter((name) => name.endsWith(".ts"))).toEqual(ran);
     });

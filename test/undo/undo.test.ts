@@ -583,14 +583,20 @@ describe("when history is short", () => {
     );
     await removeAndWait(root, child);
     const proxy = await cluster.proxy();
-    const pastSecrets = ({ resource, query }) => resource === "secrets" && query.get("resourceVersionMatch") === "Exact";
+    const pastSecrets = ({ resource, query }) =>
+      resource === "secrets" && query.get("resourceVersionMatch") === "Exact";
     // A Secret that goes after the replay makes undo read that Secret at the past revision.
     proxy.before(pastSecrets, () => removeAndWait(unrelated), { times: 1 });
-    const readsUnrelated = (request) => pastSecrets(request) && request.query.get("fieldSelector")?.endsWith("=unrelated");
+    const readsUnrelated = (request) =>
+      pastSecrets(request) && request.query.get("fieldSelector")?.endsWith("=unrelated");
     proxy.before(readsUnrelated, async ({ path, query }) => {
       await cluster.compact();
       await expect
-        .poll(() => cluster.client.request("GET", path, { query: Object.fromEntries(query) }).catch((error) => hasStatus(error, 410)))
+        .poll(() =>
+          cluster.client
+            .request("GET", path, { query: Object.fromEntries(query) })
+            .catch((error) => hasStatus(error, 410)),
+        )
         .toBe(true);
     });
     const result = await userOf(cluster, { kubeconfig: proxy.kubeconfig }).undo(`cm/root -n ${namespace} --yes`);
