@@ -7,7 +7,8 @@ import "./scripts/catalog.mjs";
 const source = (path: string) => fileURLToPath(new URL(`src/${path}`, import.meta.url));
 
 /** With no timings from an earlier run, vitest starts large files first. These are small and slow, and would end last. */
-const SLOW_FILE = /\/test\/(chaos|mirror\/mirror|differential\/\w+|argo-cd\/\w+)\.test\.ts$/;
+const SLOW_FILE =
+  /\/test\/(chaos|mirror\/mirror|undo\/trials|library\/why|(.*\/)?(differential|argo-cd)\/.*)\.test\.ts$/;
 
 class SlowFilesFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]) {

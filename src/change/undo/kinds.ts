@@ -71,8 +71,8 @@ const CHECK: Restoring = { order: ORDER.checks };
 const KINDS: Record<string, Restoring> = {
   "CustomResourceDefinition.apiextensions.k8s.io": { order: ORDER.container, keepsStatus: no },
   Namespace: { order: ORDER.container, keepsStatus: no },
-  ConfigMap: { skip: (object) => isAutoCreated(refOf(object)) && "Kubernetes makes it in every namespace" },
-  ServiceAccount: { skip: (object) => isBlankDefault(object) && "Kubernetes makes it in every namespace" },
+  ConfigMap: { skip: (object) => isAutoCreated(refOf(object)) && "made by Kubernetes in every namespace" },
+  ServiceAccount: { skip: (object) => isBlankDefault(object) && "made by Kubernetes in every namespace" },
   // Kubernetes deletes a token whose ServiceAccount it does not find, so Secrets come after ServiceAccounts.
   Secret: {
     order: ORDER.bindings,
