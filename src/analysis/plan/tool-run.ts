@@ -1,16 +1,9 @@
 import { objectsThat, type ToolRun } from "../../graph/tool-run.ts";
 import type { Graph } from "../../model/graph.ts";
 import { describeSome, refOf, type Ref } from "../../model/object.ts";
-import { withDoubts } from "./doubts.ts";
+import { asLikelyHang, eitherOf } from "./doubts.ts";
 import { plan } from "./index.ts";
-import type { PlanEntry, PlanReport } from "./report.ts";
-
-const uidsOf = (entries: readonly PlanEntry[]) => new Set(entries.map(({ object }) => object.uid));
-const doubted = <T extends PlanEntry>(entry: T): T => ({ ...entry, confidence: "likely" });
-const doubtedHang = (hang: PlanReport["stuck"][number]) => ({
-  ...doubted(hang),
-  causes: hang.causes.map((cause) => ({ ...cause, confidence: "likely" as const })),
-});
+import type { PlanReport } from "./report.ts";
 
 /**
  * What an uninstall, an upgrade or a prune would do. `planFor` is for a tool that does not send its DELETEs one after
@@ -52,29 +45,8 @@ export function planToolRun(
         ? entry
         : { ...entry, reason: reasons.get(entry.object.uid) ?? entry.reason },
     ),
-    stuck: run.runsCode ? report.stuck.map(doubtedHang) : report.stuck,
+    stuck: run.runsCode ? report.stuck.map(asLikelyHang) : report.stuck,
     kept: [...kept, ...report.kept.filter(({ object }) => !reasons.has(object.uid))],
     notes: [...run.notes, ...unseen, ...report.notes],
-  };
-}
-
-/** What can happen if the tool deletes the `most` that it may, or the `least`. */
-function eitherOf(most: PlanReport, least: PlanReport): PlanReport {
-  const report = withDoubts(most, least);
-  const onlyInLeast = <T extends PlanEntry>(entries: T[], others: T[]) => {
-    const listed = uidsOf(entries);
-    return others.filter(({ object }) => !listed.has(object.uid));
-  };
-  const inBoth = <T extends PlanEntry>(entries: T[], others: T[]) => {
-    const certain = uidsOf(others.filter(({ confidence }) => confidence === "certain"));
-    return entries.map((entry) => (certain.has(entry.object.uid) ? entry : doubted(entry)));
-  };
-  return {
-    ...report,
-    stuck: [...report.stuck, ...onlyInLeast(report.stuck, least.stuck).map(doubtedHang)],
-    refused: [...report.refused, ...onlyInLeast(report.refused, least.refused).map(doubted)],
-    broken: [...report.broken, ...onlyInLeast(report.broken, least.broken).map(doubted)],
-    kept: inBoth(most.kept, least.kept),
-    leaked: inBoth(most.leaked, least.leaked),
   };
 }
