@@ -1,4 +1,4 @@
-// npm run bench [-- NAME…]. docs/performance.md has the method and the latest figures.
+// npm run bench [-- NAME…]. docs/operate/performance.md has the method and the latest figures.
 import { availableParallelism, cpus } from "node:os";
 
 const ALL = ["release", "bulk", "footprint", "windows", "mirror", "why", "analyses", "manifests", "undo"];

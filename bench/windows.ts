@@ -1,4 +1,4 @@
-// The three short periods in which a rule cannot protect a target, timed with a healthy operator. See docs/limits.md.
+// The three short periods in which a rule cannot protect a target, timed with a healthy operator. See docs/operate/limits.md.
 import { EventEmitter, once } from "node:events";
 import type { Kind, KubeObject } from "../src/model/object.ts";
 import type { Cluster } from "../test/support/cluster.ts";

@@ -1,4 +1,4 @@
-// npm run chaos [-- FLAGS]. docs/chaos.md says what it does and checks.
+// npm run chaos [-- FLAGS]. docs/operate/chaos.md says what it does and checks.
 import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";

@@ -1,4 +1,4 @@
-// What docs/rules.md and docs/mirrors.md promise, for the forms of rule and mirror that a run uses.
+// What docs/reference/rules.md and docs/reference/mirrors.md promise, for the forms of rule and mirror that a run uses.
 import type { Version } from "../history.ts";
 import { pluralOf, type Timeline } from "./timeline.ts";
 

@@ -1,4 +1,4 @@
-// The toolchain host operator, as docs/move-over.md moves it over. Part of prune.test.ts, whose operator it uses.
+// The toolchain host operator, as docs/operate/move-over.md moves it over. Part of prune.test.ts, whose operator it uses.
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { conditionOf } from "../../src/model/conditions.ts";
@@ -60,7 +60,7 @@ export function testToolchainMoveOver(cluster: Cluster): void {
     const before = await stored();
 
     const yaml = read("examples/move-over/toolchain.yaml");
-    const manual = read("docs/move-over.md");
+    const manual = read("docs/operate/move-over.md");
     expect(manual).toContain(yaml);
     const [rule] = await cluster.apply(yaml);
     await waitFor(async () => conditionOf(await cluster.get(rule), "Ready")?.status === "True");

@@ -363,7 +363,7 @@ describe.concurrent("delete", () => {
     const definition = await cluster.get({ ...CRD, name: `databases.${Database.apiVersion.split("/")[0]}` });
     await patch(definition, { metadata: { annotations: { "helm.sh/resource-policy": "keep" } } });
     async function follow(page, manifests) {
-      const blocks = readFileSync(`docs/${page}.md`, "utf8").match(/(?<=```sh\n)[^`]*--fail-on[^`]*/g);
+      const blocks = readFileSync(`docs/reference/${page}.md`, "utf8").match(/(?<=```sh\n)[^`]*--fail-on[^`]*/g);
       const script = `kubectl() { shift; "${process.execPath}" "${await cliPath()}" "$@"; }
         ${blocks[0].replace("old/", manifests)}`;
       const cwd = mkdtempSync(`${scratch().dir}/recipe`);

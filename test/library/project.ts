@@ -13,7 +13,7 @@ const tsc = (cwd: string, ...args: string[]) =>
 
 /** Each block of the guide that is not shell, by the name in its first line. */
 export function guideFiles(): Map<string, string> {
-  const blocks = [...fs.readFileSync("docs/library.md", "utf8").matchAll(/^```(\w+)\n([^]*?)^```$/gm)];
+  const blocks = [...fs.readFileSync("docs/reference/library.md", "utf8").matchAll(/^```(\w+)\n([^]*?)^```$/gm)];
   return new Map(
     blocks
       .filter(([, language]) => language !== "sh")

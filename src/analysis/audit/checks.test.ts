@@ -525,7 +525,7 @@ const graphFor = (scene: Scene, ...more: any[]) =>
   Array.isArray(scene) ? graphOf([...scene, ...more]) : graphOf([...scene.objects, ...more], scene.options);
 const codesIn = (scene: Scene, ...more: any[]) =>
   audit(graphFor(scene, ...more)).report.findings.map(({ code }) => code);
-const manual = readFileSync(new URL("../../../docs/audit.md", import.meta.url), "utf8");
+const manual = readFileSync(new URL("../../../docs/reference/audit.md", import.meta.url), "utf8");
 
 describe.each(FINDING_CODES)("%s", (code) => {
   test.each(Object.entries(SCENES[code].found))("is found: %s", (_, scene) => {

@@ -21,7 +21,7 @@ test.each(STUCK)("%s", (_, objects, expected, options = {}) => {
 });
 
 test("every code has a case, and a row in the manual", async () => {
-  const manual = await readFile("docs/why.md", "utf8");
+  const manual = await readFile("docs/reference/why.md", "utf8");
   expect(new Set(STUCK.flatMap(([, , expected]) => expected.map((line) => line.split(" ")[0])))).toEqual(
     new Set(CAUSE_CODES),
   );

@@ -1,4 +1,4 @@
-// The archive format, which docs/undo.md describes. Every later release has to open version 1: see version-1.fixture.
+// The archive format, which docs/reference/undo.md describes. Every later release has to open version 1: see version-1.fixture.
 import { createReadStream } from "node:fs";
 import { createInterface } from "node:readline";
 import * as z from "zod";

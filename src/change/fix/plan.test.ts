@@ -287,6 +287,6 @@ describe("a rebinding that an earlier run began", () => {
 });
 
 test("the manual has every action and every cause", async () => {
-  const manual = await readFile("docs/fix.md", "utf8");
+  const manual = await readFile("docs/reference/fix.md", "utf8");
   expect([...ACTIONS, ...CAUSE_CODES].filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
 });

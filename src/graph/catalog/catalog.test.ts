@@ -39,7 +39,7 @@ test("the table in the docs says what the catalog does", async () => {
   });
   const head =
     "| Project | Kinds | Checked | Source | Profiles with unconfirmed parts |\n| --- | --- | --- | --- | --- |\n";
-  const page = fileURLToPath(new URL("../../../docs/profiles.md", import.meta.url));
+  const page = fileURLToPath(new URL("../../../docs/reference/profiles.md", import.meta.url));
   const text = readFileSync(page, "utf8").replace(
     /(?<=<!-- catalog -->\n)[^]*(?=<!-- \/catalog -->)/,
     `\n${head}${rows.join("")}\n`,

@@ -1,5 +1,5 @@
 // The profiles that we ship: one YAML file for each project, in the format that users write. scripts/catalog.mjs turns
-// the files into `compiled.ts`. To add a project, see docs/profiles.md.
+// the files into `compiled.ts`. To add a project, see docs/reference/profiles.md.
 import type { DeletionProfile } from "../../model/profile/index.ts";
 import { COMPILED } from "./compiled.ts";
 

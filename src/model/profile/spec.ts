@@ -7,7 +7,7 @@ export const DELETION_PROFILE = { apiVersion: "lastrites.dev/v1alpha1", kind: "D
 /** On a CRD: the `spec` of a profile for that CRD's kind as JSON, or a list of them. */
 export const PROFILE_ANNOTATION = "lastrites.dev/profile";
 
-/** What someone else's controller does when one of its objects is deleted. docs/profiles.md describes each field. */
+/** What someone else's controller does when one of its objects is deleted. docs/reference/profiles.md describes each field. */
 export interface DeletionProfile {
   apiVersion: string;
   kind: string;
