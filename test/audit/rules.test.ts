@@ -1,10 +1,10 @@
 import { fileURLToPath } from "node:url";
-import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { DELETION_RULE } from "../../src/model/rules/spec.ts";
 import { CASES } from "../support/cases.ts";
 import { argumentsOf, kit, ownerReference } from "../support/cases-kit.ts";
-import { spawnProgram, useCluster, waitFor } from "../support/index.ts";
+import { helm } from "../support/helm.ts";
+import { useCluster, waitFor } from "../support/index.ts";
 
 const cluster = useCluster();
 const example = (path: string) => fileURLToPath(new URL(`../../examples/rules/${path}`, import.meta.url));
@@ -34,14 +34,7 @@ test("a cluster with the operator and the examples has no findings", async () =>
   const apply = (...files: string[]) => cluster.kubectl(["apply", ...files.flatMap((file) => ["-f", example(file)])]);
   await apply(...[...folders, "refuse"].map((folder) => `${folder}/crds.yaml`));
   await waitFor(() => apply("refuse", ...folders));
-  const helm = spawnProgram(join(cluster.bin, "helm"), [
-    "install",
-    "queues",
-    example("uninstall-order"),
-    "--kubeconfig",
-    cluster.kubeconfig,
-  ]);
-  expect(await helm.exited).toMatchObject({ code: 0 });
+  await helm(cluster, ["install", "queues", example("uninstall-order")]);
   await rulesReady();
   expect(await audit()).toEqual({ code: 0, found: [] });
 });

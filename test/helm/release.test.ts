@@ -6,7 +6,7 @@ import rbac from "../../examples/monitoring-agent/rbac.yaml";
 import { Kubelet } from "../../src/cli/demo/kubelet.ts";
 import { monitoringIn, RUN_OPERATOR } from "../../src/cli/demo/monitoring.ts";
 import { CONTAINERS, kit, object, RBAC } from "../support/cases-kit.ts";
-import { asYaml, definition, helm, writeChart } from "../support/helm.ts";
+import { asYaml, definition, helm, helmHome, writeChart } from "../support/helm.ts";
 import { cliPath, scratch, useCluster, waitFor } from "../support/index.ts";
 
 const cluster = useCluster();
@@ -15,7 +15,7 @@ const SECRET_VALUE = "hunter2-hunter2";
 const KEEP = { annotations: { "helm.sh/resource-policy": "keep" } };
 const map = (name, metadata = {}) => object("v1", "ConfigMap", { name, ...metadata });
 const names = (entries) => entries.map((entry) => (entry.object ?? entry).name).sort();
-const withHelm = () => ({ PATH: `${cluster.bin}:${process.env.PATH}`, HOME: scratch().dir });
+const withHelm = () => ({ PATH: `${cluster.bin}:${process.env.PATH}`, ...helmHome() });
 const cli = (words, options = {}) => cluster.runCli(words.split(" "), { env: withHelm(), ...options });
 async function json(words, options = {}) {
   const { code, stdout, stderr } = await cli(`${words} -o json`, options);
@@ -179,9 +179,7 @@ describe.concurrent("a Helm release", () => {
     );
     const report = await json(`delete --release web -n ${namespace} --yes`);
     expect(report).toMatchObject({ code: 2, outcome: "blocked", refused: [{ confidence: "likely" }] });
-    await expect(
-      helm(cluster, ["uninstall", "web", "-n", namespace], { KUBECACHEDIR: `${scratch().dir}/fresh` }),
-    ).rejects.toThrow("failed to delete release");
+    await expect(helm(cluster, ["uninstall", "web", "-n", namespace])).rejects.toThrow("failed to delete release");
     expect(await exists(`cm/a -n ${namespace}`)).toBe(true);
   });
 });

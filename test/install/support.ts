@@ -3,7 +3,8 @@ import { expect } from "vitest";
 import { parseAllDocuments } from "yaml";
 import { POLICY, POLICY_BINDING } from "../../src/model/admission.ts";
 import { DELETION_RULE } from "../../src/model/rules/spec.ts";
-import { scratch, spawnProgram, waitFor } from "../support/index.ts";
+import { helmHome } from "../support/helm.ts";
+import { spawnProgram, waitFor } from "../support/index.ts";
 
 export const root = (...path) => join(import.meta.dirname, "../..", ...path);
 export const CHART = root("charts/lastrites");
@@ -15,7 +16,7 @@ export const LEASE = { apiVersion: "coordination.k8s.io/v1", kind: "Lease" };
 export const documents = (yaml) => parseAllDocuments(yaml).flatMap((document) => document.toJS() ?? []);
 
 export function helm({ bin, kubeconfig }, ...words) {
-  return spawnProgram(join(bin, "helm"), words, { kubeconfig, env: { HOME: scratch().dir } });
+  return spawnProgram(join(bin, "helm"), words, { kubeconfig, env: helmHome() });
 }
 
 /** The standard output of a program that must succeed. */

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
-import { spawnProgram, useCluster, waitFor } from "../support/index.ts";
+import { helm } from "../support/helm.ts";
+import { useCluster, waitFor } from "../support/index.ts";
 
 const cluster = useCluster();
 const example = (path) => join(import.meta.dirname, "../../examples/rules", path);
@@ -131,18 +132,11 @@ describe.concurrent("examples/rules", () => {
 
   test("uninstall order: Helm keeps an operator's Deployment and RBAC until its objects are gone", async () => {
     const namespace = await cluster.namespace();
-    const helm = async (...words) => {
-      const { exited } = spawnProgram(join(cluster.bin, "helm"), [...words, "-n", namespace], {
-        kubeconfig: cluster.kubeconfig,
-        env: { HOME: cluster.dir },
-      });
-      expect(await exited).toMatchObject({ code: 0 });
-    };
-    await helm("install", "queues", example("uninstall-order"));
+    await helm(cluster, ["install", "queues", example("uninstall-order"), "-n", namespace]);
     const kinds = ["deployment", "role", "rolebinding"];
     const rules = kinds.map((kind) => `${namespace}.queue-operator.${kind}`);
     await Promise.all(rules.map(isReady));
-    await helm("uninstall", "queues");
+    await helm(cluster, ["uninstall", "queues", "-n", namespace]);
     await Promise.all(rules.map((rule) => holds(rule, `waits for Queue ${namespace}/orders`)));
 
     // The operator's last request, with its own rights, while its Pod is still there.

@@ -1,11 +1,12 @@
 // Charts and releases for tests: real ones through the real Helm, and hand-built records.
-import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { make } from "./cases-offline.ts";
 import { scratch, spawnProgram } from "./cli.ts";
 import { annotated, labelled } from "./deployers.ts";
 import { refOf } from "../../src/model/object.ts";
+import { waitFor } from "../../src/testing/index.ts";
 
 export const asYaml = (objects: any[]) =>
   objects.map((object) => `---\n${typeof object === "string" ? object : JSON.stringify(object)}\n`).join("");
@@ -25,14 +26,28 @@ export function writeChart(templates: any[], crds: any[] = []): string {
   return folder;
 }
 
-function startHelm({ bin, kubeconfig }, words: string[], env = {}) {
-  const quick = ["install", "upgrade"].includes(words[0]!) ? ["--disable-openapi-validation"] : [];
-  return spawnProgram(join(bin, "helm"), [...words, ...quick], { kubeconfig, env: { HOME: scratch().dir, ...env } });
+/** A home folder for one run of Helm. Runs that share a discovery cache overwrite each other's with older answers. */
+export const helmHome = () => ({ HOME: mkdtempSync(join(scratch().dir, "helm-")) });
+
+/** Helm reads discovery once, as soon as a chart's CRDs are established, and discovery may not list their kinds by then. */
+async function serveDefinitions(cluster, chart: string) {
+  const folder = join(chart, "crds");
+  const files = existsSync(folder) ? readdirSync(folder) : [];
+  const definitions = await cluster.apply(asYaml(files.map((file) => readFileSync(join(folder, file), "utf8"))));
+  for (const { spec } of definitions) {
+    await waitFor(() =>
+      cluster.client.list({ apiVersion: `${spec.group}/${spec.versions[0].name}`, kind: spec.names.kind }),
+    );
+  }
 }
 
 /** The standard output of a `helm` that must succeed. */
 export async function helm(cluster, words: string[], env = {}): Promise<string> {
-  const { code, stdout, stderr } = await startHelm(cluster, words, env).exited;
+  const [verb, , chart] = words;
+  if (verb === "install") await serveDefinitions(cluster, chart!);
+  const quick = verb === "install" || verb === "upgrade" ? ["--disable-openapi-validation"] : [];
+  const options = { kubeconfig: cluster.kubeconfig, env: { ...helmHome(), ...env } };
+  const { code, stdout, stderr } = await spawnProgram(join(cluster.bin, "helm"), [...words, ...quick], options).exited;
   if (code !== 0) throw new Error(`helm ${words.join(" ")}: ${stderr}`);
   return stdout;
 }
