@@ -19,7 +19,10 @@ const COMMANDS: Record<string, [load: () => Promise<CommandModule>, summary: str
   abandon: [() => import("./commands/abandon.ts"), "On a hub, give up on a member of a Mirror that is gone for good"],
   snapshot: [() => import("./commands/snapshot.ts"), "Save what why, plan and audit need, without secrets"],
   catalog: [() => import("./commands/catalog.ts"), "Print what is known of operators' finalizers, as profiles"],
-  operator: [() => import("./commands/operator.ts"), "Run the operator, which enforces DeletionRules and Mirrors"],
+  operator: [
+    () => import("./commands/operator.ts"),
+    "Run the operator, which enforces DeletionRules, Mirrors and Protections",
+  ],
   install: [() => import("./commands/install.ts"), "Install the operator, or its custom resource definitions alone"],
   uninstall: [() => import("./commands/uninstall.ts"), "Remove the operator and every finalizer of ours"],
   rbac: [() => import("./commands/rbac.ts"), "Print the role that the operator needs for some rules"],

@@ -25,8 +25,16 @@ export const AGGREGATE = { "lastrites.dev/aggregate-to-operator": "true" };
 
 /** The operator's rights before there is any rule. Rights over users' objects come with each rule, from `rbac`. */
 const BASE_RIGHTS: PolicyRule[] = [
-  { apiGroups: ["lastrites.dev"], resources: ["deletionrules", "mirrors"], verbs: ["get", "list", "watch", "patch"] },
-  { apiGroups: ["lastrites.dev"], resources: ["deletionrules/status", "mirrors/status"], verbs: ["patch"] },
+  {
+    apiGroups: ["lastrites.dev"],
+    resources: ["deletionrules", "mirrors", "protections"],
+    verbs: ["get", "list", "watch", "patch"],
+  },
+  {
+    apiGroups: ["lastrites.dev"],
+    resources: ["deletionrules/status", "mirrors/status", "protections/status"],
+    verbs: ["patch"],
+  },
   { apiGroups: [""], resources: ["events"], verbs: ["create"] },
   { apiGroups: ["apiextensions.k8s.io"], resources: ["customresourcedefinitions"], verbs: ["get", "list"] },
   {

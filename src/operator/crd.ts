@@ -122,6 +122,19 @@ export const fieldCondition = z.object({
     ),
 });
 
+export const whenUnless = {
+  when: fieldCondition.optional().describe("Only objects whose own fields have these values."),
+  unless: fieldCondition.optional().describe("No objects whose own fields have these values."),
+};
+
+/** The fields that narrow the target of a DeletionRule or a Protection. */
+export const targetScope = {
+  selector: labelSelector.optional().describe("Only objects with these labels."),
+  namespaceSelector: labelSelector.optional().describe("Only objects in namespaces with these labels."),
+  names: z.array(z.string().min(1).max(253)).min(1).max(1000).optional().describe("Only objects with these names."),
+  ...whenUnless,
+};
+
 /** CEL, for the name of a finalizer that a user hands over to us. */
 export const NOT_RESERVED: [rule: string, message: string] = [
   `!self.matches('${RESERVED_FINALIZER.source.replace("\\/", "/")}')`,

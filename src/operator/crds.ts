@@ -1,6 +1,7 @@
 import { mirrorCrd } from "./mirror/crd.ts";
+import { protectionCrd } from "./protection/crd.ts";
 import { deletionRuleCrd } from "./rule/crd.ts";
 
 export function customResourceDefinitions() {
-  return [deletionRuleCrd(), mirrorCrd()];
+  return [deletionRuleCrd(), mirrorCrd(), protectionCrd()];
 }

@@ -1,13 +1,14 @@
-// The operator: one controller for DeletionRules and one for Mirrors, over the patterns in `lifecycle/`.
+// The operator: one controller each for DeletionRules, Mirrors and Protections, over the patterns in `lifecycle/`.
 import type { ManagerOptions } from "../lifecycle/manager-options.ts";
 import { Manager } from "../lifecycle/manager.ts";
 import type { RuleStatus } from "../lifecycle/rules/enforcement.ts";
 import type { LabelSelector } from "../model/selector.ts";
 import { controlMirrors } from "./mirror/controller.ts";
+import { controlProtections } from "./protection/controller.ts";
 import { controlRules } from "./rule/controller.ts";
 
 interface OperatorOptions extends Omit<ManagerOptions, "name"> {
-  /** The DeletionRules and Mirrors that this operator takes. Default: all. */
+  /** The DeletionRules, Mirrors and Protections that this operator takes. Default: all. */
   selector?: LabelSelector;
 }
 
@@ -20,5 +21,6 @@ export interface Operator {
 export function createOperator({ selector, ...options }: OperatorOptions): Operator {
   const manager = new Manager({ name: "lastrites", ...options });
   controlMirrors(manager, { selector });
+  controlProtections(manager, { selector });
   return { manager, rules: controlRules(manager, { selector }) };
 }

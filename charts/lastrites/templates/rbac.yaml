@@ -13,8 +13,8 @@ metadata:
   labels: {{- include "lastrites.labels" . | nindent 4 }}
     lastrites.dev/aggregate-to-operator: "true"
 rules:
-  - {apiGroups: [lastrites.dev], resources: [deletionrules, mirrors], verbs: [get, list, watch, patch]}
-  - {apiGroups: [lastrites.dev], resources: [deletionrules/status, mirrors/status], verbs: [patch]}
+  - {apiGroups: [lastrites.dev], resources: [deletionrules, mirrors, protections], verbs: [get, list, watch, patch]}
+  - {apiGroups: [lastrites.dev], resources: [deletionrules/status, mirrors/status, protections/status], verbs: [patch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list]}
   - apiGroups: [admissionregistration.k8s.io]

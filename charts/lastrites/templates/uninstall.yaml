@@ -18,7 +18,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {{- include "lastrites.hook" 0 | nindent 2 }}
 rules:
-  - {apiGroups: [lastrites.dev], resources: [deletionrules, mirrors], verbs: [delete]}
+  - {apiGroups: [lastrites.dev], resources: [deletionrules, mirrors, protections], verbs: [delete]}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     verbs: [delete]

@@ -25,7 +25,11 @@ interface Flags {
 
 export function define(command: Command): void {
   command
-    .option("-l, --selector <selector>", "take only the DeletionRules and Mirrors with these labels", afterEquals)
+    .option(
+      "-l, --selector <selector>",
+      "take only the DeletionRules, Mirrors and Protections with these labels",
+      afterEquals,
+    )
     .option("--no-leader-election", "do not wait for the Lease: only for a single copy")
     .option(
       "--lease-name <name>",

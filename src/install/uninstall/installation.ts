@@ -28,7 +28,7 @@ const labelled = (isOurs: (object: KubeObject) => boolean) => ({
 
 /** The kinds of an installation, in the order of deletion. Names are checked too, because users copy labels. */
 const INSTALLED_KINDS: ({ kind: Kind } & Partial<ReturnType<typeof labelled>>)[] = [
-  { kind: CRD, isOurs: named(/^(deletionrules|mirrors)\.lastrites\.dev$/) },
+  { kind: CRD, isOurs: named(/^(deletionrules|mirrors|protections)\.lastrites\.dev$/) },
   { kind: DEPLOYMENT, ...labelled(hasShardName) },
   { kind: { apiVersion: "policy/v1", kind: "PodDisruptionBudget" }, ...labelled(hasShardName) },
   {

@@ -3,7 +3,6 @@ import { groupKind, groupOf, keyOf, type Kind, type KubeObject } from "../../mod
 import { childAt, elementsOf, textOf } from "../../model/path.ts";
 import type { DeletionProfile } from "../../model/profile/spec.ts";
 import { SWEEP_FINALIZER } from "../../model/propagation.ts";
-import { isDeletionRule } from "../../model/rules/stored.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { faultAt } from "../manifests/document.ts";
 import type { LoadedManifest } from "../manifests/read.ts";
@@ -12,7 +11,7 @@ import { FIELDS } from "./fields.ts";
 import { fieldProblem, kindProblem, metadataProblem } from "./problems.ts";
 import { ProfileNeeds } from "./profile-needs.ts";
 import { awaitsUsers, redact } from "./redact.ts";
-import { ruleNeeds } from "./rule-fields.ts";
+import { declaresFields, ruleNeeds } from "./rule-fields.ts";
 
 interface FilesContext {
   namespace: string;
@@ -42,7 +41,7 @@ function redactedSnapshot(loaded: readonly LoadedManifest[], context: FilesConte
   const origin = all.some(({ metadata }) => metadata.uid) ? "dump" : "manifests";
   const resources = resourcesOf(all, origin, context.resources ?? builtInResources());
   const namespaced = new Map(resources.map((resource) => [groupKind(resource), resource.namespaced]));
-  const needs = ruleNeeds([...all.filter(isDeletionRule), ...(context.rules ?? [])]);
+  const needs = ruleNeeds([...all.filter(declaresFields), ...(context.rules ?? [])]);
   const guarded = all.filter((object) => !metadataProblem(object) && awaitsUsers(object));
   const users = new Set(guarded.map(({ apiVersion }) => groupOf(apiVersion)));
   const objects = new Map<string, KubeObject>();

@@ -187,6 +187,7 @@ const COMMON_FIELDS: Readonly<Record<string, Fields>> = {
   },
   "DeletionRule.lastrites.dev": whole("spec status"),
   "Mirror.lastrites.dev": whole("spec status"),
+  "Protection.lastrites.dev": whole("spec status"),
 };
 
 /** The kinds that are read in full, by group and kind, and what is kept of them. Of all others, only metadata. */

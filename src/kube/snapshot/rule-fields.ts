@@ -1,11 +1,13 @@
 import { LastritesError } from "../../model/errors.ts";
 import type { Unread } from "../../model/kinds.ts";
-import { groupKind, isRecord, type KubeObject } from "../../model/object.ts";
+import { groupKind, isRecord, type Kind, type KubeObject } from "../../model/object.ts";
 import { childAt, elementsOf, parsePath, valuesAt, type Path } from "../../model/path.ts";
+import { isProtection } from "../../model/protection/spec.ts";
+import { isDeletionRule } from "../../model/rules/stored.ts";
 import { parseTemplate, placeholdersOf } from "../../model/template.ts";
 import { shapeOf, mergeShapes, type Shape } from "./shape.ts";
 
-/** What a cluster's DeletionRules need a snapshot to have. Kinds are given by group and kind. */
+/** What a cluster's DeletionRules and Protections need a snapshot to have. Kinds are given by group and kind. */
 export interface RuleNeeds {
   fields: Map<string, Shape>;
   rules: { target: string; others: string[]; cascades: boolean }[];
@@ -24,13 +26,18 @@ export function isPrivate(kind: string, path: Path): boolean {
   return PRIVATE.test(String(path.at(-1)));
 }
 
-/** Reads rules loosely: one that is invalid is for `audit` to report, and must not stop a scan. */
+/** Whether the object is a DeletionRule or a Protection, which say what else a snapshot must keep. */
+export function declaresFields(object: Kind): boolean {
+  return isDeletionRule(object) || isProtection(object);
+}
+
+/** Reads rules and Protections loosely: one that is invalid is for `audit` to report, and must not stop a scan. */
 export function ruleNeeds(rules: readonly KubeObject[]): RuleNeeds {
   const needs: RuleNeeds = { fields: new Map(), rules: [], withheld: [] };
   for (const rule of rules) {
     const read = (kind: string, source: string, path: Path) => {
       if (isPrivate(kind, path)) {
-        const reason = `DeletionRule ${rule.metadata.name} reads this field, which can hold a secret and is never kept`;
+        const reason = `${rule.kind} ${rule.metadata.name} reads this field, which can hold a secret and is never kept`;
         needs.withheld.push({ resource: `${kind} ${source}`, reason });
       } else if (path[0] !== "metadata" || path[1] === "annotations" || path[1] === "generateName") {
         needs.fields.set(kind, mergeShapes(needs.fields.get(kind), shapeOf(path)));
@@ -39,7 +46,7 @@ export function ruleNeeds(rules: readonly KubeObject[]): RuleNeeds {
     const spec = childAt(rule, "spec");
     const target = kindIn(childAt(spec, "target"));
     const dependents = elementsOf(childAt(spec, "dependents"));
-    for (const text of textsIn(spec)) {
+    for (const text of isProtection(rule) ? [] : textsIn(spec)) {
       for (const { source, path } of placeholdersOf(ifValid(parseTemplate, text))) read(target, source, path);
     }
     const readFields = (kind: string, ...tests: unknown[]) => {
@@ -55,6 +62,7 @@ export function ruleNeeds(rules: readonly KubeObject[]): RuleNeeds {
       const matches = [childAt(dependent, "match"), ...elementsOf(childAt(dependent, "matchAny"))];
       readFields(kindIn(dependent), ...matches, ...conditionsIn(dependent));
     }
+    if (isProtection(rule)) continue;
     needs.rules.push({
       target,
       others: [...dependents, ...elementsOf(childAt(spec, "awaitDeletionOf"))].map(kindIn),

@@ -1,6 +1,7 @@
 import { isBuiltIn, isNamespace, namespaceRef, type ApiResource } from "../../model/kinds.ts";
 import { groupKind, groupOf, identify, isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
 import type { DeletionProfile } from "../../model/profile/spec.ts";
+import { PROTECTION } from "../../model/protection/spec.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import type { Client } from "../client.ts";
@@ -81,9 +82,10 @@ async function read(
 
   const release = limited(() => releaseOf(client, signal));
 
-  // Rules come first, since they say which fields to keep of everything else.
-  const rules = kinds.get(groupKind(DELETION_RULE));
-  scan.needs = ruleNeeds([...(rules ? await list({ resource: rules }) : []), ...extraRules]);
+  // Rules and Protections come first, since they say which fields to keep of everything else.
+  const declaring = [DELETION_RULE, PROTECTION].flatMap((kind) => kinds.get(groupKind(kind)) ?? []);
+  const declared = await Promise.all(declaring.map((resource) => list({ resource })));
+  scan.needs = ruleNeeds([...declared.flat(), ...extraRules]);
 
   const snapshotSoFar = (): Snapshot => {
     const { objects, listed, unread } = scan.result();

@@ -20,7 +20,7 @@ export function conditionOfScope(scope: TargetScope): FieldTest | Unknown {
   return conditions.get(scope)!;
 }
 
-export function inScope(scope: TargetScope, object: KubeObject, view: View): boolean | Unknown {
+export function inScope(scope: TargetScope, object: KubeObject, view: Pick<View, "find">): boolean | Unknown {
   const { selector, namespaceSelector, names } = scope;
   const { name, namespace, labels } = object.metadata;
   if (!selects(selector, labels) || (names && !names.includes(name))) return false;
@@ -64,8 +64,8 @@ export function finalizersOwned(
   return owned instanceof Unknown ? owned : owned ? present : markOnly;
 }
 
-/** Whether this annotation, a list of names with commas between them, names the rule. */
-export function annotationNames(rule: Rule, object: KubeObject, annotation: string): boolean {
+/** Whether this annotation, a list of names with commas between them, names the rule or Protection. */
+export function annotationNames(rule: { name: string }, object: KubeObject, annotation: string): boolean {
   return object.metadata.annotations?.[annotation]?.split(",").some((name) => name.trim() === rule.name) ?? false;
 }
 

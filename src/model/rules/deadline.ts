@@ -11,12 +11,18 @@ export interface Deadline {
 export const DURATION = /^([0-9]{1,5}[dhms]){1,4}$/;
 const UNIT_MS: Record<string, number> = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 };
 
+/** The milliseconds of a duration such as `1h30m`. Undefined for any other text. */
+export function parseDuration(text: string): number | undefined {
+  if (!DURATION.test(text)) return undefined;
+  return [...text.matchAll(/(\d+)(.)/g)].reduce((sum, [, amount, unit]) => sum + Number(amount) * UNIT_MS[unit!]!, 0);
+}
+
 export function parseDeadline({ after, then = "Report" }: NonNullable<RuleSpec["deadline"]>): Deadline {
   const invalid = (problem: string) => new LastritesError("InvalidRule", problem);
-  if (!DURATION.test(after)) throw invalid("after must be a duration such as 90s, 1h30m or 7d");
+  const afterMs = parseDuration(after);
+  if (afterMs === undefined) throw invalid("after must be a duration such as 90s, 1h30m or 7d");
   if (then !== "Report" && then !== "Release") throw invalid("then must be Report or Release");
-  const parts = [...after.matchAll(/(\d+)(.)/g)].map(([, amount, unit]) => Number(amount) * UNIT_MS[unit!]!);
-  return { afterMs: parts.reduce((sum, part) => sum + part), releases: then === "Release" };
+  return { afterMs, releases: then === "Release" };
 }
 
 /** When the object's delete was made, to the second. A live object can only be deleted in the future: Infinity. */

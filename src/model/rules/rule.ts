@@ -170,14 +170,20 @@ function checkTopLevel(name: string, spec: RuleSpec, target: ScopedKind): void {
     Boolean(spec.dependents?.length || spec.awaitDeletionOf?.length || spec.removeOnly),
     "a rule needs dependents or awaitDeletionOf, unless it is removeOnly",
   );
-  at("target", () => compileCondition(spec.target, target));
-  at("target.selector", () => formatSelector(spec.target.selector));
-  at("target.namespaceSelector", () => formatSelector(spec.target.namespaceSelector));
+  compileTarget(spec.target, target);
+}
+
+/** Checks the target of a rule or a Protection, and gives its `when` and `unless`. Throws a `LastritesError`. */
+export function compileTarget(scope: TargetScope, target: ScopedKind): FieldTest {
+  const condition = at("target", () => compileCondition(scope, target));
+  at("target.selector", () => formatSelector(scope.selector));
+  at("target.namespaceSelector", () => formatSelector(scope.namespaceSelector));
   const clusterScoped = target.namespaced === false && !isNamespace(target);
   check(
-    !clusterScoped || isEmptySelector(spec.target.namespaceSelector),
+    !clusterScoped || isEmptySelector(scope.namespaceSelector),
     `target.namespaceSelector: ${target.kind} is in no namespace`,
   );
+  return condition;
 }
 
 function compileEntry(

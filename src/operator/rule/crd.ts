@@ -5,13 +5,14 @@ import {
   conditions,
   crdOf,
   documented,
-  fieldCondition,
   kindFields,
   labelSelector,
   NOT_RESERVED,
   objectRef,
   readyColumns,
   SAME_KIND,
+  targetScope,
+  whenUnless,
 } from "../crd.ts";
 
 const template = z
@@ -38,11 +39,6 @@ const match = z.object({
       ),
     ),
 });
-
-const whenUnless = {
-  when: fieldCondition.optional().describe("Only objects whose own fields have these values."),
-  unless: fieldCondition.optional().describe("No objects whose own fields have these values."),
-};
 
 const pointsAtTarget = (m: string) =>
   `(has(${m}.labels) && ${m}.labels.exists(k, k.contains('$(') || ${m}.labels[k].contains('$(')) || ` +
@@ -78,17 +74,10 @@ const dependent = z
     ),
   );
 
-const scope = {
-  selector: labelSelector.optional().describe("Only objects with these labels."),
-  namespaceSelector: labelSelector.optional().describe("Only objects in namespaces with these labels."),
-  names: z.array(z.string().min(1).max(253)).min(1).max(1000).optional().describe("Only objects with these names."),
-  ...whenUnless,
-};
-
 const spec = z
   .object({
     target: z
-      .object({ ...kindFields, ...scope })
+      .object({ ...kindFields, ...targetScope })
       .meta(documented("The objects that get the finalizer.", [SAME_KIND, "the target's kind cannot be changed"])),
     dependents: z
       .array(dependent)
@@ -215,14 +204,14 @@ const status = z.object({
     ),
   awaitedKinds: texts.optional().describe("The same for awaitDeletionOf alone."),
   covered: z
-    .array(z.object(scope))
+    .array(z.object(targetScope))
     .optional()
     .describe("The scopes under which objects may carry the finalizer. The operator withdraws by this record."),
   cascade: z
     .object({
       generation: z.int(),
       policy: z.string(),
-      scopes: z.array(z.object({ scope: z.object(scope), since: z.string() })),
+      scopes: z.array(z.object({ scope: z.object(targetScope), since: z.string() })),
       entries: z.array(z.object({ hash: z.string(), since: z.string() })),
       confirmed: texts,
       deletedAtVersion: z.string().optional(),

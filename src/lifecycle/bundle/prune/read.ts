@@ -1,8 +1,7 @@
 import { redact } from "../../../kube/snapshot/redact.ts";
-import { ruleNeeds } from "../../../kube/snapshot/rule-fields.ts";
+import { declaresFields, ruleNeeds } from "../../../kube/snapshot/rule-fields.ts";
 import { takeSnapshot } from "../../../kube/snapshot/take.ts";
 import { describe, groupKind, identify, refOf, type KubeObject, type Ref } from "../../../model/object.ts";
-import { isDeletionRule } from "../../../model/rules/stored.ts";
 import type { Snapshot } from "../../../model/snapshot.ts";
 import { bundleOf } from "../applyset.ts";
 import type { BundleItems, DroppedItem, ShippedItem, SyncContext } from "../context.ts";
@@ -19,7 +18,7 @@ export async function readForPrune(sync: SyncContext, items: BundleItems, target
     profiles: sync.loadedProfiles,
     signal: sync.signal,
   });
-  const { fields } = ruleNeeds(snapshot.objects.filter(isDeletionRule));
+  const { fields } = ruleNeeds(snapshot.objects.filter(declaresFields));
   const objects = new Map(snapshot.objects.map((object) => [identify(object), object]));
   // This snapshot is never saved, so the whole spec may stand in for the fields that profiles read.
   const put = (object: KubeObject) =>
