@@ -139,6 +139,8 @@ export function losesDataOnRelease({ spec, metadata }: Volume): boolean {
   return !UNDELETABLE_SOURCES.some((source) => childAt(spec, source));
 }
 
+export const isReleasedVolume = ({ status }: Volume) => status?.phase === "Released" || status?.phase === "Failed";
+
 export function isFinished(pod: Pod): boolean {
   return pod.status?.phase === "Succeeded" || pod.status?.phase === "Failed";
 }

@@ -5,6 +5,7 @@ import {
   CLAIM,
   claimOf,
   isClaim,
+  isReleasedVolume,
   isVolume,
   losesDataOnRelease,
   PROVISIONED_BY,
@@ -116,8 +117,6 @@ function releaseBy(graph: Graph, claim: Claim): Edge[] {
   const reclaim = takes(claim, [volume], { route: "reclaim", afterGone: true, unsure: true, reason });
   return policy === "Delete" ? [loss, reclaim] : [loss];
 }
-
-const isReleasedVolume = ({ status }: Volume) => status?.phase === "Released" || status?.phase === "Failed";
 
 /** A released volume shows no deletionTimestamp until its provisioner has deleted the disk. */
 function isUnreclaimed(volume: KubeObject): volume is Volume {
