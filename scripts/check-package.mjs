@@ -9,6 +9,7 @@ import { devNull, tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
+import { brokenLinks } from "./links.mjs";
 
 const { all } = parseArgs({ options: { all: { type: "boolean" } } }).values;
 
@@ -87,9 +88,20 @@ async function packFromInstall({ project }) {
 
 async function checkContents(tarball) {
   const paths = (await run(root, "tar", ["-tzf", tarball])).trim().split("\n");
-  const wanted = /^[^/]+\/(package\.json|README\.md|LICENSE|Dockerfile|charts\/.*|dist\/(?!cli\/|.*\.test[.-]).*)$/;
+  const wanted =
+    /^[^/]+\/(package\.json|README\.md|LICENSE|Dockerfile|api\.txt|(charts|docs|examples)\/.*|dist\/(?!cli\/|.*\.test[.-]).*)$/;
   const needless = paths.filter((path) => !path.endsWith("/") && !wanted.test(path));
   assert.deepEqual(needless, [], `the package carries needless files: ${needless.join(", ")}`);
+}
+
+/** The README, the manual and the examples may link only to what is installed with them. */
+function checkManual({ project }) {
+  const folder = join(project, "node_modules/lastrites");
+  const pages = ["docs", "examples"]
+    .flatMap((part) => fs.readdirSync(join(folder, part), { recursive: true }).map((file) => join(part, file)))
+    .filter((file) => file.endsWith(".md"));
+  const broken = brokenLinks(folder, ["README.md", ...pages]);
+  assert.deepEqual(broken, [], `these links lead out of the package:\n${broken.join("\n")}`);
 }
 
 /** Gives the folder from which the package can be imported, and the one with its programs. */
@@ -138,6 +150,7 @@ const fromGit = await installAndUse("git URL, global", gitUrl, true);
 if (!fromGit) process.exit(1);
 const tarball = await (all ? packFromClone() : packFromInstall(fromGit));
 await step("the tarball's contents", () => checkContents(tarball));
+await step("the links of the installed manual", () => checkManual(fromGit));
 const installs = await Promise.all([
   installAndUse("tarball, local", tarball, false),
   installAndUse("tarball, global", tarball, true),

@@ -1,11 +1,13 @@
 // The command line's part of the surface, read from commander's own description of it.
 import { sortedSet } from "./sources.mjs";
 
-export async function commands(createProgram) {
+export async function wholeProgram(createProgram) {
   // A command is loaded only when it is named, so the first program serves to learn the names.
   const names = (await createProgram("lastrites", [])).commands.map((command) => command.name());
-  return linesOf(await createProgram("lastrites", names), "lastrites");
+  return createProgram("lastrites", names);
 }
+
+export const commands = (program) => linesOf(program, "lastrites");
 
 function linesOf(command, path) {
   const words = command.registeredArguments.map((argument) => {

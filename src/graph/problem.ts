@@ -28,7 +28,7 @@ export interface CauseDetails {
   forcing?: string;
   /** The workload that should remove the finalizer. */
   controller?: Ref;
-  /** Other objects that the remedy involves. docs/reference/why.md says which, for each code. */
+  /** Other objects that the remedy involves. docs/reference/codes.md#causes says which, for each code. */
   related?: Ref[];
   /** The ownerReference at fault. */
   reference?: OwnerReference;

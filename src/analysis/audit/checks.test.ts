@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import {
   ago,
@@ -12,7 +11,7 @@ import {
   withMeta,
 } from "../../../test/support/cases-offline.ts";
 import { application, project, tracked } from "../../../test/support/deployers.ts";
-import { FINDING_CODES, SEVERITIES, type FindingCode } from "../../graph/hazards/codes.ts";
+import { FINDING_CODES, type FindingCode } from "../../graph/hazards/codes.ts";
 import { audit } from "./index.ts";
 import { OUT_OF_SERVICE } from "../../model/workloads.ts";
 import { suggestRules } from "./suggest.ts";
@@ -525,7 +524,6 @@ const graphFor = (scene: Scene, ...more: any[]) =>
   Array.isArray(scene) ? graphOf([...scene, ...more]) : graphOf([...scene.objects, ...more], scene.options);
 const codesIn = (scene: Scene, ...more: any[]) =>
   audit(graphFor(scene, ...more)).report.findings.map(({ code }) => code);
-const manual = readFileSync(new URL("../../../docs/reference/audit.md", import.meta.url), "utf8");
 
 describe.each(FINDING_CODES)("%s", (code) => {
   test.each(Object.entries(SCENES[code].found))("is found: %s", (_, scene) => {
@@ -540,14 +538,6 @@ describe.each(FINDING_CODES)("%s", (code) => {
   });
 
   test.each(Object.entries(SCENES[code].clean))("is not found: %s", (_, scene) => expect(codesIn(scene)).toEqual([]));
-
-  test("has its section in the manual", () => {
-    expect(manual.toLowerCase()).toContain(`\n### ${code.toLowerCase()}\n\n${SEVERITIES[code]}. `);
-  });
-});
-
-test("the manual has no section for a code that does not exist", () => {
-  expect([...manual.matchAll(/^### (.*)/gm)].map(([, code]) => code!).sort()).toEqual(FINDING_CODES.toSorted());
 });
 
 test("a Wait on the namespace does not pass for protection", () => {

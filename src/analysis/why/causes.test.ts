@@ -1,4 +1,3 @@
-import { readFile } from "node:fs/promises";
 import { expect, test } from "vitest";
 import { graphOf } from "../../../test/support/cases-offline.ts";
 import { STUCK } from "../../../test/support/cases-stuck.ts";
@@ -20,10 +19,8 @@ test.each(STUCK)("%s", (_, objects, expected, options = {}) => {
   }
 });
 
-test("every code has a case, and a row in the manual", async () => {
-  const manual = await readFile("docs/reference/why.md", "utf8");
+test("every code has a case", () => {
   expect(new Set(STUCK.flatMap(([, , expected]) => expected.map((line) => line.split(" ")[0])))).toEqual(
     new Set(CAUSE_CODES),
   );
-  expect(CAUSE_CODES.filter((code) => !manual.includes(`| \`${code}\` |`))).toEqual([]);
 });

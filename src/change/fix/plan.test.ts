@@ -1,13 +1,10 @@
-import { readFile } from "node:fs/promises";
 import { describe, expect, test } from "vitest";
 import { condition, deleted, dyingNamespace, graphOf, held, make } from "../../../test/support/cases-offline.ts";
 import { operator, owned, withMeta } from "../../../test/support/cases-offline.ts";
 import { STUCK } from "../../../test/support/cases-stuck.ts";
 import { refOf } from "../../model/object.ts";
-import { CAUSE_CODES } from "../../graph/codes.ts";
 import { planFix } from "./plan.ts";
 import { reportPlan } from "./report.ts";
-import { ACTIONS } from "./step.ts";
 
 const planOf = (objects, options = {}) => planFix(graphOf(objects, options), [refOf(objects[0])]);
 
@@ -284,9 +281,4 @@ describe("a rebinding that an earlier run began", () => {
     for (const { patch } of writes.filter(({ purpose }) => purpose === "start"))
       expect(patch.json.at(-1).value).toBe(2);
   });
-});
-
-test("the manual has every action and every cause", async () => {
-  const manual = await readFile("docs/reference/fix.md", "utf8");
-  expect([...ACTIONS, ...CAUSE_CODES].filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
 });

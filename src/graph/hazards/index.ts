@@ -1,5 +1,5 @@
 // Findings of `audit` that no edge of one object shows: ownerReferences, rules and webhooks that are set up wrongly.
-// A new check is a file here, a line in this list, a code in codes.ts and a section in docs/reference/audit.md.
+// A new check is a file here, a line in this list, a code in codes.ts and its meaning in src/reference/findings.ts.
 import type { Graph } from "../../model/graph.ts";
 import { cascadeMissed } from "./cascade-missed.ts";
 import { controllerInRelease } from "./controller-in-release.ts";

@@ -7,7 +7,7 @@ export const DELETION_PROFILE = { apiVersion: "lastrites.dev/v1alpha1", kind: "D
 /** On a CRD: the `spec` of a profile for that CRD's kind as JSON, or a list of them. */
 export const PROFILE_ANNOTATION = "lastrites.dev/profile";
 
-/** What someone else's controller does when one of its objects is deleted. docs/reference/profiles.md describes each field. */
+/** What someone else's controller does when one of its objects is deleted. */
 export interface DeletionProfile {
   apiVersion: string;
   kind: string;
@@ -15,12 +15,15 @@ export interface DeletionProfile {
   spec: ProfileSpec;
 }
 
+/** The comments on the fields of this file become docs/reference/resources.md. */
 export interface ProfileSpec {
+  /** The kind, or a list of kinds, in any version of its group. Both fields can have `*`. */
   target: { apiVersion: string; kind: string | string[] };
-  /** `*` stands for any text. Absent for a controller that acts on a deletion without holding the object. */
+  /** The profile applies while the object has one of these, where `*` is any text. Omit it for a controller that acts without holding the object. */
   finalizer?: string | string[];
-  /** Default: `Cleanup`. A `Guard` only waits for the object's users, and a `Record` only takes note of the object. */
+  /** `Cleanup`, the default, does work. A `Guard` waits for the object's users. A `Record` only takes note. */
   role?: "Cleanup" | "Guard" | "Record";
+  /** The controller that removes the finalizer. */
   controller?: {
     name: string;
     /** Parts of the names that its workloads or images usually have. */
@@ -28,17 +31,21 @@ export interface ProfileSpec {
     /** It often runs where the cluster cannot see it, so its absence proves nothing. */
     outside?: boolean;
   };
-  /** What follows if the finalizer is removed by hand. `destroys`: more than a leak. */
+  /** What follows if the finalizer is removed by hand. With `destroys`, `fix` never removes it. */
   forcing?: { cost: string; destroys?: boolean };
+  /** Objects that somebody else has to delete first. */
   waitsFor?: WaitSpec[];
-  /** In order, once `waitsFor` has no objects left. */
+  /** Objects that the controller then deletes, entry by entry. */
   takes?: TakeSpec[];
+  /** Objects that the cleanup needs; any match will do. Default: the credentials that the target names. */
   needs?: NeedSpec[];
   /** What stays, though users may expect it to go. */
   spares?: SpareSpec[];
+  /** What the cleanup destroys outside the cluster. */
   destroys?: DestroySpec[];
   /** What to do before the delete to keep what it takes or destroys, as an instruction. */
   keep?: string;
+  /** One or several conditions under which the controller leaves the object alone. */
   paused?: PauseSpec | PauseSpec[];
   /** How the controller itself can be made to let go. With `patch`, a merge patch of the target, `fix` can do it. */
   wayOut?: { how: string; cost: string; patch?: Record<string, unknown> };
@@ -46,6 +53,7 @@ export interface ProfileSpec {
   incomplete?: boolean;
   /** What a preview should also say. */
   note?: string;
+  /** What the profile was checked against. */
   source?: {
     project: string;
     repository?: string;
@@ -62,24 +70,25 @@ export interface ProfileSpec {
 export interface RelatedSpec {
   /** Default: the target's API group, or the nearest parent of that group which has the kind. */
   apiVersion?: string;
+  /** One or a list. This and `apiVersion` can have `*` and placeholders. */
   kind: string | string[];
   selector?: LabelSelector;
   match?: DependentMatch;
   matchAny?: DependentMatch[];
-  /** Matched against each of these objects. */
+  /** With `unless`, tests each of these objects. */
   when?: ConditionSpec;
   unless?: ConditionSpec;
 }
 
 export interface EntrySpec extends RelatedSpec {
-  /** Matched against the target. */
+  /** The entry counts only for targets that meet this condition. */
   if?: ConditionSpec;
   /** An object in between. The entry's placeholders then read that object in place of the target. */
   via?: RelatedSpec;
 }
 
 export interface WaitSpec extends EntrySpec {
-  /** Default: `Gone`. */
+  /** The wait ends when the objects are `Gone`, the default, or `Terminating`. */
   until?: "Gone" | "Terminating";
   /** How to end the wait other than by deleting the object that is waited for. */
   remedy?: string;
@@ -95,7 +104,7 @@ export interface TakeSpec extends EntrySpec {
 }
 
 export interface NeedSpec extends EntrySpec {
-  /** Default: `Hang`. */
+  /** Without them, the cleanup will `Hang`, the default, or `Skip` its work. */
   otherwise?: "Hang" | "Skip";
 }
 
@@ -118,7 +127,7 @@ export interface PauseSpec {
   annotation?: string;
   /** The object that is tested in place of the target. */
   via?: RelatedSpec;
-  /** Default: `Hang`. */
+  /** The cleanup will `Hang`, the default, or `Skip` its work. */
   outcome?: "Hang" | "Skip";
   /** Why the controller stops, where that is not a plain pause. */
   reason?: string;
