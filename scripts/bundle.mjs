@@ -1,5 +1,7 @@
 import { build } from "esbuild";
-import { readFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { fileURLToPath } from "node:url";
 import "./catalog.mjs";
 
@@ -11,46 +13,44 @@ const OPTIONS = {
   format: "cjs",
   logLevel: "warning",
   metafile: true,
+  write: false,
 };
 
-/** These packages are two thirds of the bundle, and `why` needs none of them. An import of a file inside one is not matched. */
-const HEAVY = /^(undici|zod|pino|prom-client|@dagrejs\/dagre)$/;
+const path = (relative) => fileURLToPath(new URL(`../${relative}`, import.meta.url));
 
-/** Bundles the command line, operator included, into one file that needs nothing but Node. Gives its inputs. */
+/**
+ * Bundles the command line, operator included, into one file that needs nothing but Node. Gives its inputs.
+ * The file is src/cli/launcher.ts, and then the program as a string, which the launcher compiles with V8's code cache.
+ */
 export async function bundle(outfile, plugins = []) {
   const inputs = [];
-  const { metafile } = await build({
-    ...OPTIONS,
-    entryPoints: [fileURLToPath(new URL("../src/cli/main.ts", import.meta.url))],
-    outfile,
-    loader: { ".yaml": "text" },
-    banner: { js: "#!/usr/bin/env node" },
-    plugins: [...plugins, compiledOnUse(inputs), examples(inputs)],
-  });
-  return [...Object.keys(metafile.inputs), ...inputs];
+  const [program, launcher] = await Promise.all([
+    build({
+      ...OPTIONS,
+      entryPoints: [path("src/cli/main.ts")],
+      loader: { ".yaml": "text" },
+      // Code from a cache cannot call import(), so esbuild turns each call into require().
+      supported: { "dynamic-import": false },
+      plugins: [...plugins, examples(inputs)],
+    }),
+    build({ ...OPTIONS, entryPoints: [path("src/cli/launcher.ts")], minify: false }),
+  ]);
+  const source = `(function (require, __filename, __dirname) {${ascii(program.outputFiles[0].text)}})`;
+  const commands = readdirSync(path("src/cli/commands")).flatMap((file) => /^([a-z-]+)\.ts$/.exec(file)?.[1] ?? []);
+  const argument = JSON.stringify({ build: createHash("sha256").update(source).digest("hex"), commands, source });
+  const text = `#!/usr/bin/env node\n${launcher.outputFiles[0].text}launch(${argument}, require, __filename);\n`;
+  mkdirSync(dirname(outfile), { recursive: true });
+  writeFileSync(outfile, text, { mode: 0o755 });
+  return [...Object.keys(program.metafile.inputs), ...inputs];
 }
 
-/** Keeps each heavy package as a string until a command imports it: at start-up V8 parses all code, but only scans a string. */
-function compiledOnUse(inputs) {
-  const resolveDir = fileURLToPath(new URL("..", import.meta.url));
-  return {
-    name: "compiled-on-use",
-    setup(plugin) {
-      plugin.onResolve({ filter: HEAVY }, ({ path }) => ({ path, namespace: "heavy" }));
-      plugin.onLoad({ filter: HEAVY, namespace: "heavy" }, async ({ path }) => {
-        const stdin = { contents: `module.exports = require("${path}")`, resolveDir };
-        const { outputFiles, metafile } = await build({ ...OPTIONS, stdin, write: false });
-        inputs.push(...Object.keys(metafile.inputs));
-        const compile = `require("node:vm").compileFunction(${JSON.stringify(outputFiles[0].text)}, ["module", "require"])`;
-        return { contents: `${compile}(module, require)` };
-      });
-    },
-  };
+/** esbuild leaves other characters in regular expressions and comments, and one of them doubles the file's size in memory. */
+function ascii(code) {
+  return code.replace(/[\x80-\uffff]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 /** Resolves `example:NAME` to that example's main.ts, wrapped in a function `main` and using the bundled library. */
 function examples(inputs) {
-  const path = (relative) => fileURLToPath(new URL(`../${relative}`, import.meta.url));
   return {
     name: "examples",
     setup(plugin) {

@@ -26,6 +26,7 @@ const env = {
     .filter((folder) => !folder.includes("node_modules"))
     .join(delimiter),
   KUBECONFIG: devNull,
+  LASTRITES_CODE_CACHE: join(root, "code"),
   npm_config_audit: "false",
   npm_config_fund: "false",
   npm_config_loglevel: "error",

@@ -1,14 +1,14 @@
-import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { Client, type ClientOptions } from "../kube/client.ts";
 import { loadConnection } from "../kube/config/load.ts";
 import type { ConnectionFlags } from "./connection.ts";
+import { leaveWasmUnoptimised } from "./v8-flags.ts";
 
 /** A client for the cluster that the connection flags choose. Import it lazily: `--help` should not pay for it. */
 export function connect(command: Command, options?: ClientOptions): Client {
   // Node 20 optimises undici's WebAssembly parser after its first reply, and waits for that at exit: a fifth of a
   // second that no command wins back. The flag is for the whole process, so the library leaves it alone.
-  if (process.versions.node.startsWith("20.")) setFlagsFromString("--no-wasm-dynamic-tiering --no-wasm-tier-up");
+  if (process.versions.node.startsWith("20.")) leaveWasmUnoptimised();
   const flags = command.optsWithGlobals<ConnectionFlags>();
   return new Client(loadConnection(flags), { timeoutMs: flags.requestTimeout, ...options });
 }

@@ -33,6 +33,8 @@ export function scratch(): Workspace {
 export async function cliPath(): Promise<string> {
   if (process.env.LASTRITES_TEST_CLI) return process.env.LASTRITES_TEST_CLI;
   const path = join(scratch().dir, "lastrites.cjs");
+  // All runs of this bundle share one code cache, which stays out of the developer's home folder.
+  process.env.LASTRITES_CODE_CACHE = join(scratch().dir, "code");
   return (bundled ??= bundle(path).then(() => path));
 }
 

@@ -1,4 +1,3 @@
-import { setFlagsFromString } from "node:v8";
 import { Option, type Command } from "commander";
 import { hasCode } from "../../model/errors.ts";
 import { formatSelector, parseSelector } from "../../model/selector.ts";
@@ -6,6 +5,7 @@ import { createOperator } from "../../operator/operator.ts";
 import { serveEndpoints, type Address } from "../../runtime/endpoints.ts";
 import { VERSION } from "../../version.ts";
 import { connect } from "../connect.ts";
+import { keepMemorySmall } from "../v8-flags.ts";
 import { afterEquals } from "../flags.ts";
 import { leaseNameOf, parseAddress, parseLeaseName, parseLeaseSeconds } from "../operator/flags.ts";
 import { createLogger } from "../operator/log.ts";
@@ -52,12 +52,7 @@ async function run(flags: Flags, command: Command): Promise<void> {
   const selector = parseSelector(flags.selector ?? "");
   const lease = flags.leaderElection ? (flags.leaseName ?? leaseNameOf(selector)) : undefined;
   const client = connect(command);
-  // Left alone, V8 spends a fifth of our memory on a young generation that grows with one burst of work, as much on an
-  // old one that it lets grow fourfold between collections, and nearly as much on optimising undici's WebAssembly
-  // parser. None of them buys back much CPU.
-  setFlagsFromString(
-    "--semi-space-growth-factor=1 --heap-growing-percent=30 --no-wasm-dynamic-tiering --no-wasm-tier-up",
-  );
+  keepMemorySmall();
   const logger = createLogger(flags.logLevel);
   const monitoring = flags.metricsBindAddress && (await import("../operator/metrics.ts")).createMetrics(lease);
   const leaderElection = lease !== undefined && { name: lease, leaseSeconds: flags.leaseDuration };
