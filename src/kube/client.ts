@@ -17,6 +17,7 @@ import type { Connection } from "./connection.ts";
 import { Discovery } from "./discovery.ts";
 import { ApiError, errorFromResponse, hasStatus, isGone, type ApiStatus } from "./errors.ts";
 import { readPages, type ListPage } from "./paging.ts";
+import { objectsInTable, type Table } from "./table.ts";
 import { Transport, type HttpRequest } from "./transport.ts";
 import { collectionPath, metadataAs, objectPath, withQuery, type Query } from "./url.ts";
 
@@ -32,6 +33,15 @@ export interface ClientOptions {
 export type { DeleteOptions, ListOptions, Patch, ReadOptions, WriteOptions };
 export type DeleteOutcome = "accepted" | "terminating" | "changed" | "gone";
 export type WatchEvent = { type: "ADDED" | "MODIFIED" | "DELETED" | "BOOKMARK"; object: KubeObject };
+
+/** @internal The options of `scan` and `watch`. */
+export interface FollowOptions extends ListOptions {
+  /** Read the metadata and the `type` of each object, and nothing else. */
+  asTable?: boolean;
+  pageSize?: number;
+  /** How often to obey Retry-After before the server's refusal is thrown. */
+  maxRetries?: number;
+}
 
 const PAGE = 1000;
 const DELETE_ATTEMPTS = 10;
@@ -106,25 +116,26 @@ export class Client {
    */
   async scan<T>(
     kind: Kind<T>,
-    options: ListOptions,
+    options: FollowOptions,
     onPage: (page: Stored<T>[]) => void,
     onRestart: () => void,
   ): Promise<string> {
     const path = collectionPath(await this.discovery.resolve(kind), options.namespace);
-    const accept = options.metadataOnly ? metadataAs("PartialObjectMetadataList") : undefined;
-    const { limit = Infinity, signal } = options;
+    const { limit = Infinity, pageSize = PAGE, asTable, metadataOnly, maxRetries, signal } = options;
+    const accept = asTable || metadataOnly ? metadataAs(asTable ? "Table" : "PartialObjectMetadataList") : undefined;
     let count = 0;
     const getPage = async (token: string | undefined) => {
       if (!token) count = 0;
-      const query = { ...narrowing(options), limit: Math.min(PAGE, limit - count), continue: token };
-      const page = await this.request<ListPage & { items: unknown[] | null }>("GET", path, {
+      const query = { ...narrowing(options), limit: Math.min(pageSize, limit - count), continue: token };
+      const page = await this.request<ListPage & Table & { items: unknown[] | null }>("GET", path, {
         query,
         accept,
         gzip: true,
+        maxRetries,
         signal,
       });
       // An aggregated API may ignore the limit.
-      const items = (page.items ?? []).slice(0, limit - count);
+      const items = (objectsInTable(page) ?? page.items ?? []).slice(0, limit - count);
       count += items.length;
       return { items, metadata: count < limit ? page.metadata : { ...page.metadata, continue: undefined } };
     };
@@ -134,19 +145,26 @@ export class Client {
   /** @internal One watch request. Resolves when the server ends it; an ERROR event rejects. */
   async watch(
     kind: Kind,
-    options: ListOptions & { resourceVersion: string; timeoutSeconds: number; onOpen?: () => void },
+    options: FollowOptions & { resourceVersion: string; timeoutSeconds: number; onOpen?: () => void },
     onEvent: (event: WatchEvent) => void,
   ): Promise<void> {
-    const { resourceVersion, timeoutSeconds, signal } = options;
+    const { resourceVersion, timeoutSeconds, asTable, maxRetries, signal } = options;
     const query = { ...narrowing(options), watch: true, allowWatchBookmarks: true, resourceVersion, timeoutSeconds };
     const path = withQuery(collectionPath(await this.discovery.resolve(kind), options.namespace), query);
+    let columnDefinitions: Table["columnDefinitions"];
     const onLine = (line: string) => {
       const event = parse<WatchEvent | { type: "ERROR"; object: ApiStatus }>(line);
       if (event.type === "ERROR") throw new ApiError(event.object.code ?? 500, event.object);
+      if (asTable) {
+        const table = event.object as Table;
+        columnDefinitions ??= table.columnDefinitions;
+        event.object = objectsInTable({ ...table, columnDefinitions })?.[0] ?? event.object;
+      }
       typed(event.object, kind);
       onEvent(event);
     };
-    const request = { method: "GET", path, accept: accepting(options) ?? "application/json", signal };
+    const accept = asTable ? metadataAs("Table") : accepting(options);
+    const request = { method: "GET", path, accept, maxRetries, signal };
     const { status, text } = await this.#transport.stream(request, onLine, options.onOpen);
     if (status !== 200) throw errorFromResponse(status, text);
   }

@@ -86,3 +86,8 @@ export function defaultPropagation(object: KubeObject): Propagation {
   const carried = propagationFor(object);
   return carried === "Background" && orphansByDefault(object) ? "Orphan" : carried;
 }
+
+/** The name of the monitor's Deployment and ServiceAccount, and the source of its Events. */
+export const MONITOR = "lastrites-monitor";
+/** The labels of the monitor's objects, and of its Pods. */
+export const MONITOR_LABELS = { "app.kubernetes.io/name": "lastrites", "app.kubernetes.io/component": "monitor" };

@@ -1,4 +1,4 @@
-import type { Client, ListOptions, WatchEvent } from "../kube/client.ts";
+import type { Client, FollowOptions, WatchEvent } from "../kube/client.ts";
 import { hasStatus } from "../kube/errors.ts";
 import { hasCode, LastritesError } from "../model/errors.ts";
 import type { Kind, KubeObject } from "../model/object.ts";
@@ -21,10 +21,10 @@ const MAX_BACKOFF_MS = 8000;
 export async function listWatch(
   client: Client,
   kind: Kind,
-  options: ListOptions & { signal: AbortSignal },
+  options: FollowOptions & { signal: AbortSignal; watchSeconds?: number },
   sink: ListWatchSink,
 ): Promise<void> {
-  const { signal } = options;
+  const { signal, watchSeconds = WATCH_SECONDS } = options;
   let version: string | undefined;
   let failures = 0;
   let stale = false;
@@ -47,7 +47,7 @@ export async function listWatch(
         version = listed;
         listing.done();
       }
-      const timeoutSeconds = Math.round(WATCH_SECONDS * (1 + Math.random() / 2));
+      const timeoutSeconds = Math.round(watchSeconds * (1 + Math.random() / 2));
       const resourceVersion = version;
       const onOpen = () => {
         opened = performance.now();

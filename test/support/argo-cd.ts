@@ -1,19 +1,17 @@
 // The real Argo CD, as processes on this machine: the application controller, the repository server and Redis.
 // Nothing here needs vitest.
 import { execFile } from "node:child_process";
-import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer, type AddressInfo } from "node:net";
 import { devNull } from "node:os";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { fillOnce } from "../../src/testing/programs/cache.ts";
-import { condaCandidates } from "../../src/testing/programs/conda.ts";
 import { findPrograms } from "../../src/testing/programs/find.ts";
-import { run } from "../../src/testing/programs/install-context.ts";
 import { waitFor } from "../../src/testing/wait-for.ts";
 import { Workspace } from "../../src/testing/workspace.ts";
 import type { Cluster } from "./cluster.ts";
+import { installFromCondaForge } from "./conda.ts";
 import { EVERYTHING_PERMITTED } from "./deployers.ts";
 
 export const ARGO_CD_VERSION = "3.4.3";
@@ -23,28 +21,6 @@ export const ARGO_NAMESPACE = "argocd";
 export const IN_CLUSTER = "https://kubernetes.default.svc";
 
 export type ArgoCd = Awaited<ReturnType<typeof startArgoCd>>;
-
-/** Installs Argo CD and Redis from conda-forge beside the control plane's programs, once. Gives their folder. */
-export async function installArgoCd(): Promise<string> {
-  const cache = process.env.XDG_CACHE_HOME || join(process.env.HOME!, ".cache");
-  const target = join(cache, "lastrites", `argo-cd-${ARGO_CD_VERSION}-${process.platform}-${process.arch}`);
-  const onProgress = (line: string) => console.error(line);
-  await fillOnce(target, {
-    isComplete: () => ["argocd", "redis-server"].every((name) => existsSync(join(target, "bin", name))),
-    onProgress,
-    async fill(workspace) {
-      const tool = condaCandidates(process.env).flat().find(existsSync);
-      if (!tool) throw new Error("Argo CD is installed from conda-forge: put micromamba, mamba or conda on PATH.");
-      onProgress(`Installing Argo CD ${ARGO_CD_VERSION} in ${target}. This is done once.`);
-      const prefix = join(workspace.dir, "prefix");
-      const flags = ["--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"];
-      const context = { version: ARGO_CD_VERSION, env: process.env, workspace, onProgress };
-      await run(context, tool, ["create", ...flags, `argocd-cli=${ARGO_CD_VERSION}`, "redis-server"]);
-      return prefix;
-    },
-  });
-  return join(target, "bin");
-}
 
 async function freePorts(count: number): Promise<number[]> {
   const servers = Array.from({ length: count }, () => createServer());
@@ -75,7 +51,10 @@ async function defineKinds(cluster: Cluster): Promise<void> {
  * of the ConfigMap `argocd-cm`. Call `stop` before the cluster stops.
  */
 export async function startArgoCd(cluster: Cluster, settings: Record<string, string> = {}) {
-  const bin = await installArgoCd();
+  const bin = await installFromCondaForge("argo-cd", ARGO_CD_VERSION, {
+    argocd: `argocd-cli=${ARGO_CD_VERSION}`,
+    "redis-server": "redis-server",
+  });
   await defineKinds(cluster);
   const inHome = (name: string) => ({
     namespace: ARGO_NAMESPACE,

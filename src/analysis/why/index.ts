@@ -54,10 +54,7 @@ function leftBy(graph: Graph, deleted?: Ref): KubeObject[] {
 export function why(graph: Graph, subject: Subject = {}): WhyReport {
   const { unread } = graph.snapshot;
   if ("length" in subject) return { targets: subject.map((ref) => explainRef(graph, ref)), unread };
-  return {
-    ...explainAll(graph, [...terminatingIn(graph, subject), ...leftBy(graph, containerOf(subject))]),
-    unread,
-  };
+  return { ...explainAll(graph, subject), unread };
 }
 
 export function causesOf(graph: Graph, object: KubeObject): WhyCause[] {
@@ -100,7 +97,9 @@ function causesOfRemains(graph: Graph, ref: Ref): WhyCause[] {
   return walk(graph, standIn, { first: remains.map((on) => ({ on, edge })) }).causes;
 }
 
-function explainAll(graph: Graph, objects: KubeObject[]): Omit<WhyReport, "unread"> {
+/** The unfinished deletions that no other waits for, and for each object that one of them waits for, which one. */
+export function explainRoots(graph: Graph, where: { namespace?: string } = {}) {
+  const objects = [...terminatingIn(graph, where), ...leftBy(graph, containerOf(where))];
   const lists = new Set<readonly KubeObject[]>();
   for (const object of objects)
     for (const hold of holdsNow(graph, object)) if (hold.type === "waitsFor") lists.add(hold.on);
@@ -117,7 +116,12 @@ function explainAll(graph: Graph, objects: KubeObject[]): Omit<WhyReport, "unrea
     for (const object of reached) if (!within.has(object)) within.set(object, root);
     targets.push(targetOf(graph, root, causes));
   }
-  budget = BUDGET;
+  return { targets, within };
+}
+
+function explainAll(graph: Graph, where: { namespace?: string }): Omit<WhyReport, "unread"> {
+  const { targets, within } = explainRoots(graph, where);
+  let budget = BUDGET;
   let omitted = 0;
   for (const [object, root] of within) {
     if (object === root) continue;

@@ -1,5 +1,7 @@
 import { isBuiltIn } from "../../model/kinds.ts";
+import { MONITOR_LABELS } from "../../model/marks.ts";
 import { finalizerManagers, type KubeObject } from "../../model/object.ts";
+import { selects } from "../../model/selector.ts";
 import { podSpecOf, serviceAccountOf, type Workload } from "../../model/workloads.ts";
 
 /** These field managers apply other people's manifests, so their names do not show who will remove a finalizer. */
@@ -47,6 +49,8 @@ export function hasPart(name: string, part: string): boolean {
 /** The names of a workload, of its ServiceAccount and of its images, and the values of its `app` labels. */
 export function namesOfWorkload(workload: Workload): string[] {
   const { name, labels = {} } = workload.metadata;
+  // The monitor has the operator's image and name label, and removes no finalizer.
+  if (selects({ matchLabels: MONITOR_LABELS }, labels)) return [];
   const images = (podSpecOf(workload).containers ?? []).map(
     ({ image = "" }) => image.split("/").at(-1)!.split(/[:@]/)[0]!,
   );

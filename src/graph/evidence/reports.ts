@@ -3,6 +3,7 @@ import { conditionsOf, formatCondition, type Condition } from "../../model/condi
 import { ABOUT_DELETION, ABOUT_FAILURE, ABOUT_OBSTACLE, ABOUT_WAITING, messagesIn } from "../../model/conventions.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { isBuiltIn } from "../../model/kinds.ts";
+import { MONITOR } from "../../model/marks.ts";
 import { perGraph, perKey } from "../../model/memo.ts";
 import { defineKind, finalizerManagers, keyOf, type KubeObject, type Ref, type Stored } from "../../model/object.ts";
 import { childAt, parsePath, textOf, valuesAt } from "../../model/path.ts";
@@ -136,6 +137,8 @@ const EVENT = defineKind<EventShape>("v1", "Event");
 const warnings = perGraph((graph) => {
   const index = new Map<string, Stored<EventShape>[]>();
   for (const event of graph.ofKind(EVENT)) {
+    // The monitor's Events repeat our own diagnosis, and are not the word of a controller.
+    if (event.reportingComponent === MONITOR) continue;
     const { kind, namespace, name = "" } = event.involvedObject ?? {};
     if (event.type === "Warning") append(index, `${kind}/${keyOf({ namespace, name })}`, event);
   }

@@ -64,6 +64,11 @@ export class ProfileNeeds {
     return grew ? { stale: [...stale] } : undefined;
   }
 
+  /** Makes the next `learn` read the profiles in CRDs' annotations again. */
+  forgetAnnotations(): void {
+    this.#hasAnnotations = false;
+  }
+
   /** Whether entries read more than metadata of this kind. */
   readsBodies(kind: Kind): boolean {
     return goesBeyondMetadata(this.#fields.get(groupKind(kind)));

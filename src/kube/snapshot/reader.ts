@@ -3,6 +3,7 @@ import { groupKind, type KubeObject } from "../../model/object.ts";
 import type { Client } from "../client.ts";
 import { ApiError, hasStatus } from "../errors.ts";
 import { readPages, type ListPage } from "../paging.ts";
+import { objectsInTable, type Table } from "../table.ts";
 import { collectionPath, metadataAs, named, type Query } from "../url.ts";
 
 export interface ListRequest {
@@ -16,10 +17,8 @@ export interface ListRequest {
   signal?: AbortSignal;
 }
 
-interface Page extends ListPage {
+interface Page extends ListPage, Table {
   items?: KubeObject[] | null;
-  columnDefinitions?: { name: string }[];
-  rows?: { cells: unknown[]; object: KubeObject }[] | null;
 }
 
 const ACCEPT = {
@@ -49,9 +48,7 @@ export async function listAll<T>(
         signal,
       }),
     (page) => {
-      const column = page.columnDefinitions?.findIndex(({ name }) => name === "Type") ?? -1;
-      const items = page.rows?.map(({ object, cells }) => Object.assign(object, { type: cells[column] })) ?? page.items;
-      for (const item of items ?? []) results.push(map(withKindAndUid(item, resource)));
+      for (const item of objectsInTable(page) ?? page.items ?? []) results.push(map(withKindAndUid(item, resource)));
     },
     () => (results = []),
   );
@@ -106,12 +103,12 @@ export async function inAnyVersion<T>(
   }
 }
 
-function isConversionFailure(error: unknown): error is ApiError {
+export function isConversionFailure(error: unknown): error is ApiError {
   return error instanceof ApiError && /conversion webhook/.test(error.message);
 }
 
 /** Items come without their kind, and some aggregated APIs give no uid. */
-function withKindAndUid(object: KubeObject, { apiVersion, kind }: ApiResource): KubeObject {
+export function withKindAndUid(object: KubeObject, { apiVersion, kind }: ApiResource): KubeObject {
   object.apiVersion = apiVersion;
   object.kind = kind;
   object.metadata.uid ||= `${groupKind(object)}/${object.metadata.namespace ?? ""}/${object.metadata.name}`;

@@ -1,16 +1,14 @@
 import { setTimeout } from "node:timers/promises";
 import { LastritesError } from "../../model/errors.ts";
 import { isBuiltIn, isSecret, resourceName, type ApiResource, type Unread } from "../../model/kinds.ts";
-import { groupKind, groupOf, keyOf, type Kind, type KubeObject } from "../../model/object.ts";
+import { groupKind, keyOf, type Kind, type KubeObject } from "../../model/object.ts";
 import type { Snapshot } from "../../model/snapshot.ts";
 import { sample } from "../../model/words.ts";
 import type { Client } from "../client.ts";
 import { ApiError, hasStatus } from "../errors.ts";
-import { FIELDS } from "./fields.ts";
+import { SnapshotNeeds } from "./needs.ts";
 import type { ProfileNeeds } from "./profile-needs.ts";
 import { inAnyVersion, listAll, readOne, type ListRequest } from "./reader.ts";
-import { needsDetail, redact } from "./redact.ts";
-import { ruleNeeds, type RuleNeeds } from "./rule-fields.ts";
 import { scrub } from "./shape.ts";
 
 const ALL_NAMESPACES = "";
@@ -30,18 +28,14 @@ interface KindReads {
 }
 
 /** The state of a snapshot while it is taken: the objects read so far, and the reads that failed. */
-export class ClusterScan {
-  needs: RuleNeeds = ruleNeeds([]);
-  /** API groups whose objects are all read with their references. */
-  readonly users = new Set<string>();
-  readonly profiles: ProfileNeeds;
+export class ClusterScan extends SnapshotNeeds {
   readonly #client: Client;
   readonly #resources: readonly ApiResource[];
   readonly #signal: AbortSignal;
   readonly #byKind = new Map<string, KindReads>();
 
   constructor(client: Client, resources: readonly ApiResource[], profiles: ProfileNeeds, signal: AbortSignal) {
-    this.profiles = profiles;
+    super(profiles);
     this.#client = client;
     this.#resources = resources;
     this.#signal = signal;
@@ -93,7 +87,7 @@ export class ClusterScan {
     const request = { detail: isSecret(resource) ? "metadata" : "full", signal: this.#signal } as const;
     try {
       const object = await this.#inAnyVersion(reads, (version) => readOne(this.#client, version, name, request));
-      if (object) reads.fetched.push(this.#redact(object));
+      if (object) reads.fetched.push(this.redact(object));
     } catch (error) {
       if (hasStatus(error, 403)) reads.forbidden.add(name.namespace ?? ALL_NAMESPACES);
       else reads.problems.add(this.#reason(error));
@@ -125,7 +119,7 @@ export class ClusterScan {
     return {
       objects: [...objects.values()],
       listed,
-      unread: [...unread, ...this.needs.withheld, ...this.profiles.withheld],
+      unread: [...unread, ...this.withheld],
     };
   }
 
@@ -138,19 +132,18 @@ export class ClusterScan {
     ];
     const fieldSelector = terms.join();
     const list = (detail: ListRequest["detail"]) => {
-      return listAll(this.#client, resource, { namespace, detail, fieldSelector, signal }, (o) => this.#redact(o));
+      return listAll(this.#client, resource, { namespace, detail, fieldSelector, signal }, (o) => this.redact(o));
     };
-    if (isSecret(resource)) return list("typed");
-    if (Object.hasOwn(FIELDS, kind) || this.needs.fields.has(kind)) return list("full");
-    if (this.users.has(groupOf(resource.apiVersion)) || this.profiles.readsBodies(resource)) return list("full");
+    const detail = this.detailOf(resource);
+    if (detail !== "metadata") return list(detail);
     const objects = await list("metadata");
-    const held = objects.filter((object) => needsDetail(object) || this.profiles.readsBody(object));
+    const held = objects.filter((object) => this.needsBody(object));
     if (held.length > MAX_SINGLE_GETS) return list("full");
     const details = new Map<string, KubeObject | undefined>();
     await Promise.all(
       held.map(async ({ metadata }) => {
         const object = await readOne(this.#client, resource, metadata, { detail: "full", signal });
-        details.set(keyOf(metadata), object && this.#redact(object));
+        details.set(keyOf(metadata), object && this.redact(object));
       }),
     );
     if (details.size === 0) return objects;
@@ -163,11 +156,6 @@ export class ClusterScan {
       reads.problems.add(`${scrub(failure.message)} (read as ${version.apiVersion} instead)`);
     }
     return result;
-  }
-
-  #redact(object: KubeObject): KubeObject {
-    const extra = [this.needs.fields.get(groupKind(object)), this.profiles.shapeFor(object)];
-    return redact(object, extra, this.users.has(groupOf(object.apiVersion)));
   }
 
   /** Whether the kind's CRD went during the scan. Discovery can lag a moment behind. */

@@ -144,7 +144,7 @@ function distinct(wants: readonly WantedList[]): WantedList[] {
 }
 
 /** Vendors add to the version, as in `v1.30.4-eks-a737599`. A server that does not tell is no gap in the snapshot. */
-async function releaseOf(client: Client, signal: AbortSignal): Promise<string | undefined> {
+export async function releaseOf(client: Client, signal: AbortSignal): Promise<string | undefined> {
   const info = await client.request<{ gitVersion?: string }>("GET", "/version", { signal }).catch(() => undefined);
   return /^v(\d+\.\d+)/.exec(info?.gitVersion ?? "")?.[1];
 }
