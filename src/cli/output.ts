@@ -1,10 +1,11 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
-import { append } from "../model/graph.ts";
 import type { Unread } from "../model/kinds.ts";
-import { sample } from "../model/words.ts";
+import { contextOf, sourceOf } from "./context.ts";
 import { afterEquals } from "./flags.ts";
 import { jsonPieces } from "./render/json.ts";
 import type { Picture } from "./render/picture.ts";
+import { paragraphs } from "./render/text.ts";
+import { unreadLines } from "./summary/unread.ts";
 import { paint, printable } from "./terminal.ts";
 
 export type Format = "text" | "json" | "yaml" | "markdown" | "html" | "dot";
@@ -12,10 +13,10 @@ export type Format = "text" | "json" | "yaml" | "markdown" | "html" | "dot";
 export interface Report {
   /** What `json` and `yaml` print. */
   data: { unread: readonly Unread[] };
-  /** Without the `unread` list, which is added. */
+  /** Without the `unread` list and the context, which are added. */
   text(): string;
-  /** Needed for `markdown`. It is given the `unread` list, as lines. */
-  markdown?(unread: string[]): string;
+  /** Needed for `markdown`. */
+  markdown?(): string;
   /** Needed for `html` and `dot`. */
   picture?(): Picture;
 }
@@ -40,16 +41,18 @@ export function planStream({ output }: { output: string }): NodeJS.WriteStream {
 /** Writes the report to standard output, in the form that `-o` chose. */
 export async function printReport(command: Command, report: Report): Promise<void> {
   const format = command.opts<{ output?: Format }>().output ?? "text";
-  if (format !== "json") return void process.stdout.write(await render(format, report));
-  for (const piece of jsonPieces(report.data)) {
+  const data = { ...report.data, source: sourceOf(command) };
+  if (format !== "json") return void process.stdout.write(await render(format, { ...report, data }, contextOf(command)));
+  for (const piece of jsonPieces(data)) {
     // Each piece waits for the last, or a slow reader would leave the whole report queued in memory.
     if (await new Promise((done) => process.stdout.write(escapeControls(piece), done))) return;
   }
 }
 
-async function render(format: Exclude<Format, "json">, report: Report): Promise<string> {
+async function render(format: Exclude<Format, "json">, report: Report, context: string): Promise<string> {
   const { data } = report;
-  const text = () => `${[report.text().trimEnd(), unreadText(data.unread)].filter(Boolean).join("\n\n")}\n`;
+  const text = () => `${paragraphs([report.text().trimEnd(), unreadText(data.unread), context && paint("dim", context)])}\n`;
+  const unread = unreadLines(data.unread).map((line) => line.text);
   const picture = () => report.picture?.() ?? { title: "lastrites", nodes: [], edges: [] };
   switch (format) {
     case "text":
@@ -57,14 +60,14 @@ async function render(format: Exclude<Format, "json">, report: Report): Promise<
     case "yaml":
       return (await import("./render/yaml.ts")).renderYaml(data);
     case "markdown":
-      return report.markdown!(unreadLines(data.unread));
+      return report.markdown!();
     case "dot":
       return (await import("./render/dot.ts")).renderDot(
         picture(),
-        unreadLines(data.unread).map((line) => `Not read: ${line}`),
+        unread.map((line) => `Not read: ${line}`),
       );
     case "html":
-      return (await import("./render/html.ts")).renderHtml(picture(), text(), unreadLines(data.unread));
+      return (await import("./render/html.ts")).renderHtml(picture(), text(), unread);
   }
 }
 
@@ -76,12 +79,7 @@ function escapeControls(json: string): string {
 /** The end of a text report: what could not be read, with one line for each reason. Empty if all was read. */
 export function unreadText(unread: readonly Unread[], stream: NodeJS.WriteStream = process.stdout): string {
   if (unread.length === 0) return "";
-  const lines = unreadLines(unread).map((line) => `  ${printable(line)}`);
+  const lines = unreadLines(unread).map((line) => `  ${printable(line.text)}`);
   return [paint("yellow", "Could not be read, so this may be incomplete:", stream), ...lines].join("\n");
 }
 
-function unreadLines(unread: readonly Unread[]): string[] {
-  const byReason = new Map<string, string[]>();
-  for (const { resource, reason } of unread) append(byReason, reason, resource);
-  return [...byReason].map(([reason, resources]) => `${sample(resources, 3)}: ${reason}`);
-}

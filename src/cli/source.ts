@@ -6,6 +6,7 @@ import type { SnapshotOptions } from "../kube/snapshot/take.ts";
 import type { Ref } from "../model/object.ts";
 import type { Snapshot } from "../model/snapshot.ts";
 import { count, sample } from "../model/words.ts";
+import { setSource } from "./context.ts";
 import { repeated } from "./flags.ts";
 import { flagsToRepeat } from "./printed-commands.ts";
 import { addProfilesFlag, brokenProfileNoter, userProfiles } from "./profiles.ts";
@@ -79,7 +80,12 @@ async function openFilesOrCluster(command: Command): Promise<ObjectSource> {
 
   if (flags.from) {
     const namespace = flags.namespace || "default";
-    return fixed(await readSaved(flags.from, { ...options, namespace, recursive: flags.recursive }), namespace);
+    const snapshot = await readSaved(flags.from, { ...options, namespace, recursive: flags.recursive });
+    const { cluster, origin } = snapshot;
+    // A dump is dated by its file, and a pipe has no date.
+    const takenAt = origin === "cluster" || !flags.from.includes("-") ? snapshot.takenAt : undefined;
+    setSource(command, { context: cluster?.context, server: cluster?.server, files: flags.from, takenAt });
+    return fixed(snapshot, namespace);
   }
   const client = (await import("./connect.ts")).connect(command);
   // The manifests can bring any part of the cluster into play, and the names to resolve can be theirs.

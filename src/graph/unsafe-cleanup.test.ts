@@ -34,7 +34,7 @@ describe("deleting the namespace of Argo CD", () => {
       /^Finishing this cleanup destroys the data of PersistentVolume disk/,
     );
     expect(names(report.deleted)).not.toContain("orders");
-    expect(planText(report)).toMatch(/Goes once the hang ends.*\n +PersistentVolumeClaim shop\/orders/);
+    expect(planText(report)).toMatch(/Goes once the hang ends[^]*\n +PersistentVolumeClaim shop\/orders/);
     expect(names(report.afterRelease)).toEqual(["disk", "orders"]);
     expect(report.dataLoss.map(({ object, confidence }) => `${object.name} ${confidence}`)).toEqual([
       "disk likely",

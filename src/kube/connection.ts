@@ -2,6 +2,8 @@
 export interface Connection {
   /** Base URL, which may have a path prefix. */
   server: string;
+  /** The name of the kubeconfig context, if that chose the server. */
+  context?: string;
   /** The namespace to use where none is given. */
   namespace: string;
   /** PEM. Default: the system's roots. */

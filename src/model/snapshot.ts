@@ -8,6 +8,8 @@ import type { HelmRelease } from "./helm.ts";
 export interface Snapshot {
   /** `cluster`: read by us, live or saved. `dump`: saved by another tool. `manifests`: never applied, so with made-up uids. */
   origin: "cluster" | "dump" | "manifests";
+  /** Where a saved snapshot was taken: the kubeconfig context, and the server's URL without a login. */
+  cluster?: { context?: string; server: string };
   /** Stands for "now" in every judgement. */
   takenAt: string;
   /** The server's release, such as `1.34`, where that is known. */

@@ -1,6 +1,6 @@
 import { append, type Graph } from "./graph.ts";
 import { perGraph } from "./memo.ts";
-import { defineKind, isTerminating, keyOf, type KubeObject, type Stored } from "./object.ts";
+import { defineKind, isTerminating, keyOf, refOf, type KubeObject, type Ref, type Stored } from "./object.ts";
 import { childAt } from "./path.ts";
 
 interface PodShape {
@@ -13,13 +13,14 @@ interface PodShape {
 }
 interface ClaimShape {
   spec?: { volumeName?: string; storageClassName?: string };
-  status?: { phase?: string };
+  status?: { phase?: string; capacity?: { storage?: string } };
 }
 interface VolumeShape {
   spec?: {
     claimRef?: { namespace?: string; name?: string; uid?: string };
     persistentVolumeReclaimPolicy?: string;
     capacity?: { storage?: string };
+    storageClassName?: string;
     csi?: { driver?: string };
     hostPath?: { path?: string };
   };
@@ -143,4 +144,34 @@ export const isReleasedVolume = ({ status }: Volume) => status?.phase === "Relea
 
 export function isFinished(pod: Pod): boolean {
   return pod.status?.phase === "Succeeded" || pod.status?.phase === "Failed";
+}
+
+/** What a reader needs in order to recognise a volume, whose name is often only `pvc-<uid>`. */
+export interface VolumeDetails {
+  /** A PersistentVolume or a PersistentVolumeClaim. */
+  object: Ref;
+  /** A volume's claim, as `namespace/name`. The claim may be gone. */
+  claim?: string;
+  size?: string;
+  storageClass?: string;
+}
+
+export function volumeDetails(object: Volume | Claim): VolumeDetails {
+  const { namespace, name } = (isVolume(object) && object.spec?.claimRef) || {};
+  const size = isVolume(object) ? object.spec?.capacity?.storage : object.status?.capacity?.storage;
+  const storageClass = object.spec?.storageClassName;
+  return {
+    object: refOf(object),
+    ...(name && { claim: keyOf({ namespace, name }) }),
+    ...(size && { size }),
+    ...(storageClass && { storageClass }),
+  };
+}
+
+/** The details of every volume and claim. */
+export const volumesIn = perGraph((graph): VolumeDetails[] => [...graph.ofKind(VOLUME), ...graph.ofKind(CLAIM)].map(volumeDetails));
+
+/** `claim shop/data, 10Gi, class fast`. Empty if nothing is known. */
+export function describeVolume({ claim, size, storageClass }: VolumeDetails): string {
+  return [claim && `claim ${claim}`, size, storageClass && `class ${storageClass}`].filter(Boolean).join(", ");
 }

@@ -57,8 +57,8 @@ test("JSON and YAML have the same report", async () => {
 test("many objects with one finding are one block, and their names stay text", async () => {
   const queues = Array.from({ length: 300 }, (_, i) => queue(`q${i}`));
   const { stdout } = await audit(OPERATOR + queue("\u001b[2J") + queues.join(""));
-  expect(stdout).toContain("301 objects: Queue shop/\\u001b[2J, shop/q0 and 299 more\n");
-  expect(stdout.trimEnd().split("\n")).toHaveLength(6);
+  expect(stdout).toContain("301 Queues (shop/\\u001b[2J, shop/q0 and 299 more) (likely)\n");
+  expect(stdout.match(/Do this/g)).toHaveLength(1);
 });
 
 test("manifests pass once the suggested rules are among them", async () => {

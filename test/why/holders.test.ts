@@ -24,7 +24,7 @@ describe.concurrent("why", () => {
     await guarded(target);
     await cluster.remove(target);
     const { code, stdout } = await ask(target);
-    context.expect([code, stdout.match(/keeps it for Thing \S+t1|Likewise .*t2/g)?.length]).toEqual([2, 2]);
+    context.expect([code, stdout.match(/keeps it for Thing \S+t1|Likewise: .*t2/g)?.length]).toEqual([2, 2]);
     context.expect(stdout.match(/Do this/g)).toHaveLength(1);
 
     await operator.kill("SIGKILL");

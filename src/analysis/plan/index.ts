@@ -6,6 +6,7 @@ import { ASKED, CAUSED, GONE, SURELY_ASKED, type Outcome, type Simulation } from
 import { numberSteps } from "../../graph/simulator/steps.ts";
 import type { Graph } from "../../model/graph.ts";
 import { refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { volumesIn } from "../../model/volumes.ts";
 import { findAfterRelease } from "./after-release.ts";
 import { findDataLoss, findUnknown } from "./data-loss.ts";
 import { withDoubts } from "./doubts.ts";
@@ -35,7 +36,17 @@ export function reportOnBoth(
 ): PlanReport {
   const state = run("trusted");
   const report = reportOn(state, targets);
-  return state.hasPredictions ? withDoubts(report, reportOn(run("doubted"), targets)) : report;
+  return withVolumes(state.graph, state.hasPredictions ? withDoubts(report, reportOn(run("doubted"), targets)) : report);
+}
+
+function withVolumes(graph: Graph, report: PlanReport): PlanReport {
+  if (volumesIn(graph).length === 0) return report;
+  const { deleted, afterRelease, orphaned, refused, broken, dataLoss, kept, leaked } = report;
+  const entries = [deleted, afterRelease, orphaned, refused, broken, dataLoss, kept, leaked].flat();
+  const inChains = report.stuck.flatMap(({ causes }) => causes.flatMap(({ chain }) => chain));
+  const named = new Set([...entries.map(({ object }) => object), ...inChains].map(({ uid }) => uid));
+  const volumes = volumesIn(graph).filter(({ object }) => named.has(object.uid));
+  return volumes.length > 0 ? { ...report, volumes } : report;
 }
 
 const findTarget = (graph: Graph, target: Ref) => (target.uid && graph.byUid(target.uid)) || graph.find(target);

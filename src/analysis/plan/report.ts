@@ -2,6 +2,7 @@ import type { Cause, Confidence } from "../../graph/problem.ts";
 import type { Unread } from "../../model/kinds.ts";
 import type { RequestedPropagation } from "../../model/marks.ts";
 import type { KubeObject, Ref } from "../../model/object.ts";
+import type { VolumeDetails } from "../../model/volumes.ts";
 
 export interface PlanOptions {
   /** Default: `Background`, as kubectl has it. */
@@ -46,6 +47,8 @@ export interface PlanReport {
   unknown: (PlanEntry & { finalizer: string })[];
   /** What a deployer creates again after it has been deleted. Absent if there is nothing. */
   putBack?: (PlanEntry & { by: Ref; reason: string })[];
+  /** The claim, size and class of the volumes and claims that the plan names. Absent if it names none. */
+  volumes?: VolumeDetails[];
   /** The named objects that do not exist. */
   missing: Ref[];
   /** What the plan had to assume. */

@@ -6,7 +6,10 @@ import { didYouMean, nearest } from "../../model/nearest.ts";
 import { afterEquals } from "../flags.ts";
 import { addOutputFlag, printReport, unreadText, type Format } from "../output.ts";
 import { programOf } from "../printed-commands.ts";
-import { renderAudit, renderSuggestions, summariseSuggestions } from "../render/audit.ts";
+import { renderSuggestions, summariseSuggestions } from "../render/audit.ts";
+import { summaryText } from "../render/sections.ts";
+import { summariseAudit } from "../summary/audit.ts";
+import { contextOf } from "../context.ts";
 import { addSourceFlags, openSource } from "../source.ts";
 import { exitCode } from "../terminal.ts";
 
@@ -67,8 +70,8 @@ async function run(_: unknown, command: Command): Promise<void> {
       const notes = [summariseSuggestions(suggestions, findings), unreadText(unread, process.stderr)];
       process.stderr.write(`${notes.filter(Boolean).join("\n")}\n`);
     } else {
-      const text = () => renderAudit(graph, result, { namespace, program: programOf(command) });
-      await printReport(command, { data: result.report, text });
+      const summary = () => summariseAudit(graph, result, { namespace, context: contextOf(command), program: programOf(command) });
+      await printReport(command, { data: result.report, text: () => summaryText(summary()) });
     }
     const failing: Severity[] = FAILING[flags.failOn];
     process.exitCode = exitCode(

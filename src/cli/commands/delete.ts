@@ -27,8 +27,9 @@ import { programOf } from "../printed-commands.ts";
 import { addProfilesFlag } from "../profiles.ts";
 import { startProgress, type Progress } from "../progress.ts";
 import { deletePlanText, outcomeText, waitingText, waveText } from "../render/delete.ts";
-import { objects } from "../render/plan.ts";
-import { renderWhy } from "../render/why.ts";
+import { objects } from "../summary/names.ts";
+import { whyText } from "../render/why.ts";
+import { summariseWhy } from "../summary/why.ts";
 import { openSource, type ObjectSource } from "../source.ts";
 import { addTargetFlags, namesTargets } from "../targets.ts";
 import { canAsk, confirm, EXIT, exitCode, interruption, printable } from "../terminal.ts";
@@ -179,7 +180,7 @@ async function remove(command: Command, source: ObjectSource, args: string[], fl
     const refs = waitingFor.map(refOf);
     const { graph, report } = await diagnose(await source.snapshot(refs, { preview: false }), refs, client);
     plan.unread = [...new Map([...plan.unread, ...report.unread].map((one) => [one.resource, one])).values()];
-    await finish({ ...result, why: report.targets }, renderWhy(graph, report, programOf(command)));
+    await finish({ ...result, why: report.targets }, whyText(summariseWhy(graph, report, { program: programOf(command) })));
   } catch (error) {
     if (!(error instanceof LastritesError)) throw error;
     await finish({ ...result, obstacles: [{ reason: `the cause could not be looked up: ${messageOf(error)}` }] });

@@ -7,7 +7,10 @@ import type { RequestedPropagation } from "../../model/marks.ts";
 import { addCascadeFlag, addFailOnFlag, repeated } from "../flags.ts";
 import { addOutputFlag, printReport } from "../output.ts";
 import { failedOnText } from "../render/gates.ts";
-import { planOutline, planPicture, planText } from "../render/plan.ts";
+import { planPicture } from "../render/plan.ts";
+import { summaryText } from "../render/sections.ts";
+import { summarisePlan } from "../summary/plan.ts";
+import { contextOf } from "../context.ts";
 import { addSourceFlags, openSource, type ObjectSource } from "../source.ts";
 import { addTargetFlags, namesTargets } from "../targets.ts";
 import { exitCode } from "../terminal.ts";
@@ -49,10 +52,11 @@ export function define(command: Command): void {
     const report = await preview(source, args, flags).finally(() => source.close());
     const failedOn = failedConditions(report, flags.failOn);
     const fails = isTroubled(report) || failedOn.length > 0;
+    const summary = () => summarisePlan(report, { context: contextOf(command) });
     await printReport(command, {
       data: { ...report, ...(failedOn.length > 0 && { failedOn }) },
-      text: () => `${planText(report).trimEnd()}\n\n${failedOnText(failedOn)}`,
-      markdown: (unread) => planMarkdown(planOutline(report), { fails, failedOn, unread }),
+      text: () => `${summaryText(summary())}\n\n${failedOnText(failedOn)}`,
+      markdown: () => planMarkdown(summary(), { fails, failedOn }),
       picture: () => planPicture(report),
     });
     process.exitCode = exitCode(fails, report.unread);

@@ -41,9 +41,11 @@ async function run(args: string[], flags: TargetFlags & { output?: string }, com
     if (focus.length === 0 && namesTargets(args, flags)) throw new LastritesError("NoObjects", "no objects match");
     const namespace = focus.length === 0 && !flags.allNamespaces && command.optsWithGlobals<TargetFlags>().namespace;
     if (!source.client && focus.length > 0) throw usage("--from is saved whole: name no objects with it");
-    const snapshot = await (namespace
+    const read = await (namespace
       ? source.snapshot([{ ...NAMESPACE, name: namespace }], { preview: false, allReleases: true })
       : source.snapshot(focus, { allReleases: true }));
+    const { context, server } = source.client?.connection ?? {};
+    const snapshot = server ? { ...read, cluster: { context, server } } : read;
     if (file) await save(file, formatSnapshot(snapshot));
     else Readable.from(formatSnapshot(snapshot)).pipe(process.stdout);
     const saved = file && `Saved ${count(snapshot.objects.length, "object")} to ${printable(file)}`;

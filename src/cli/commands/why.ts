@@ -3,10 +3,12 @@ import { diagnose } from "../../inspect/diagnose.ts";
 import { NAMESPACE } from "../../model/kinds.ts";
 import { addOutputFlag, printReport } from "../output.ts";
 import { programOf } from "../printed-commands.ts";
-import { pictureOfWhy, renderWhy } from "../render/why.ts";
+import { pictureOfWhy, whyText } from "../render/why.ts";
+import { summariseWhy } from "../summary/why.ts";
+import { contextOf } from "../context.ts";
 import { addSourceFlags, openSource, type ObjectSource } from "../source.ts";
 import { addTargetFlags, namesTargets } from "../targets.ts";
-import { exitCode, printable } from "../terminal.ts";
+import { exitCode } from "../terminal.ts";
 import { remainsOfRelease, withRelease } from "../../inspect/release.ts";
 import { describeRelease } from "../../model/helm.ts";
 import { didYouMean, nearest } from "../../model/nearest.ts";
@@ -41,9 +43,10 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
       const { withDeletions } = await import("../undo/gone.ts");
       report.targets = await withDeletions(source.client, snapshot, report.targets, programOf(command));
     }
+    const summary = () => summariseWhy(graph, report, { context: contextOf(command), program: programOf(command), nothing });
     await printReport(command, {
       data: report,
-      text: () => (report.targets.length > 0 ? renderWhy(graph, report, programOf(command)) : printable(nothing)),
+      text: () => whyText(summary()),
       picture: () => pictureOfWhy(report),
     });
     const stuck = report.targets.some((target) => target.stuck);

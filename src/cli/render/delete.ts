@@ -5,7 +5,8 @@ import { VOLUME } from "../../model/volumes.ts";
 import { count, sample } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
 import { failedOnText, retainText } from "./gates.ts";
-import { objects, planText } from "./plan.ts";
+import { objects } from "../summary/names.ts";
+import { planText } from "./plan.ts";
 
 const MAX_WAVES = 12;
 const MAX_KINDS = 10;
@@ -47,7 +48,7 @@ export function deletePlanText(report: DeletePlan): string {
   ];
   const title = waves.length > 1 ? "In waves, each gone before the next" : "In one wave";
   const others = rest.length > 0 ? ["", paint("bold", "Goes with them"), ...byKind(rest)] : [];
-  return planText(report, [paint("bold", title), ...lines.map(printable), ...others]);
+  return planText(report, {}, [paint("bold", title), ...lines.map(printable), ...others]);
 }
 
 function byKind(refs: readonly Ref[]): string[] {

@@ -5,17 +5,19 @@ import type { Graph } from "../../model/graph.ts";
 import { describeSome } from "../../model/object.ts";
 import { count } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
-import { nameOf, withCommand } from "./text.ts";
+import { command, row, withCommand } from "../summary/lines.ts";
+import type { Line } from "../summary/index.ts";
+import { nameOf } from "../summary/why.ts";
+import { indented, rowsText } from "./text.ts";
 
 type Stream = NodeJS.WriteStream;
 
 /** Every object of a step is listed, since `--force` covers them all. Its commands are cut short after this many. */
 const MAX_COMMANDS = 6;
 const MAX_CAUSES = 5;
-const LABEL = 9;
 
-function rows(label: string, lines: string[], stream: Stream): string[] {
-  return lines.map((line, i) => `   ${paint("cyan", (i === 0 ? label : "").padEnd(LABEL), stream)}${printable(line)}`);
+function rows(label: string, lines: (Line | string)[], stream: Stream): string[] {
+  return indented(rowsText(row(label, lines), { stream }), 3);
 }
 
 /** What holds the objects, the steps that are still to take, and where `fix` stops. */
@@ -67,7 +69,7 @@ function stepLines(graph: Graph, step: StepReport, number: number, stream: Strea
     ),
     ...rows("Cost", [cost], stream),
     ...rows("Better", better ? withCommand(better) : [], stream),
-    ...rows("Same as", listed, stream),
+    ...rows("Same as", listed.map(command), stream),
   ];
 }
 

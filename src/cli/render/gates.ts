@@ -2,7 +2,7 @@
 import type { FailOn } from "../../change/fail-on.ts";
 import type { Ref } from "../../model/object.ts";
 import { paint, printable } from "../terminal.ts";
-import { objects } from "./plan.ts";
+import { objects } from "../summary/names.ts";
 
 /** Empty if no condition failed. */
 export function failedOnText(failed: readonly FailOn[] = []): string {

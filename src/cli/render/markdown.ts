@@ -1,9 +1,12 @@
 // A plan as a comment on a pull request. All text from a cluster or a file is set as code, where GitHub and GitLab
 // see no markup, mention, link or quick action in it.
 import type { FailOn } from "../../change/fail-on.ts";
+import { stripVTControlCharacters } from "node:util";
 import { count } from "../../model/words.ts";
 import { printable } from "../terminal.ts";
-import type { PlanOutline } from "./plan.ts";
+import type { Summary } from "../summary/index.ts";
+import { sectionLines, sequenceLines } from "./sections.ts";
+import { lineText } from "./text.ts";
 
 /** GitHub takes 65,536 characters. The rest is room for a job's own heading. */
 export const MAX_MARKDOWN_BYTES = 60_000;
@@ -29,7 +32,7 @@ function code(text: string): string {
 /** `title` is ours. The lines are indented, so that none of them starts with the `/` of a quick action. */
 function folded(title: string, lines: readonly string[], room: number): string[] {
   const shown: string[] = [];
-  for (const line of lines.map((one) => ` ${cut(printable(one))}`)) {
+  for (const line of lines.map((one) => ` ${cut(printable(stripVTControlCharacters(one)))}`)) {
     if ((room -= Buffer.byteLength(line) + 1) < 0) break;
     shown.push(line);
   }
@@ -43,38 +46,38 @@ export interface MarkdownOptions {
   /** Whether the command exits with 2. */
   fails: boolean;
   failedOn: readonly FailOn[];
-  /** One line for each reason why something could not be read. */
-  unread: readonly string[];
+  verbose?: boolean;
 }
 
 export function planMarkdown(
-  { verdict, about, sections, order, remarks }: PlanOutline,
-  { fails, failedOn, unread }: MarkdownOptions,
+  { context, verdict, tone, about, sections, sequences, remarks, unread, volumes }: Summary,
+  { fails, failedOn, verbose }: MarkdownOptions,
 ): string {
-  const isWorrying = unread.length > 0 || sections.some(({ title }) => title !== "Kept");
+  const view = { verbose, volumes };
   const head = [
-    `### ${fails ? "🛑" : isWorrying ? "⚠️" : "✅"} ${verdict}`,
+    `### ${fails ? "🛑" : tone === "plain" ? "✅" : "⚠️"} ${verdict}`,
+    ...(context ? ["", code(context)] : []),
     ...(about ? ["", code(about)] : []),
     ...(failedOn.length > 0 ? ["", `**The plan fails \`--fail-on ${failedOn.join(",")}\`.**`] : []),
     ...(unread.length > 0 ? ["", "**Part of the cluster could not be read, so this may be incomplete.**"] : []),
     ...(sections.length > 0 ? [""] : []),
-    ...sections.flatMap(({ title, groups }) => [
-      ...groups
+    ...sections.flatMap(({ title, entries }) => [
+      ...entries
         .slice(0, AT_A_GLANCE)
         .map(
-          ([objects = "", reason = ""], at) =>
-            `- **${title}:** ${code(cut(objects, 150))}${at === 0 ? `<br>${code(reason)}` : ""}`,
+          ({ subject, statement }, at) =>
+            `- **${title}:** ${code(cut(subject.text, 150))}${at === 0 ? `<br>${code(statement)}` : ""}`,
         ),
-      ...(groups.length > AT_A_GLANCE
-        ? [`- **${title}:** and ${count(groups.length - AT_A_GLANCE, "more group")}`]
+      ...(entries.length > AT_A_GLANCE
+        ? [`- **${title}:** and ${count(entries.length - AT_A_GLANCE, "more group")}`]
         : []),
     ]),
   ];
   const folds = [
-    ...sections.map(({ title, groups }) => ({ title, lines: groups.flat() })),
-    ...order,
-    { title: "Notes", lines: remarks },
-    { title: "Could not be read", lines: unread },
+    ...sections.map((section) => ({ title: section.title, lines: sectionLines(section, view, Infinity) })),
+    ...sequences.map((sequence) => ({ title: sequence.title, lines: sequenceLines(sequence, view) })),
+    { title: "Notes", lines: remarks.flatMap((line) => lineText(line, view)) },
+    { title: "Could not be read", lines: unread.map(({ text }) => text) },
   ].filter(({ lines }) => lines.length > 0);
   // A fold's own markup takes at most two fences as long as a line, and a little more.
   const room = (MAX_MARKDOWN_BYTES - Buffer.byteLength(head.join("\n"))) / folds.length - 2 * MAX_LINE - 250;

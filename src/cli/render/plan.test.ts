@@ -27,7 +27,7 @@ test("a long chain fits on a screen, and a name cannot steer the terminal", () =
   const chain = [make("ClusterRole", "top\u001b[2J")];
   for (let n = 1; n < 500; n++) chain.push(owned(make("ClusterRole", `r${n}`), chain.at(-1)));
   const text = planText(plan(graphOf(chain), [refOf(chain[0])]));
-  expect(text).toContain("492 more steps with 492 objects");
+  expect(text).toContain("492 more steps with 492 ClusterRoles");
   expect(text).not.toContain("\u001b[2J");
 });
 

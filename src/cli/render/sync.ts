@@ -5,7 +5,8 @@ import { describe, groupKind } from "../../model/object.ts";
 import { count, sample, shellCommand } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
 import { retainText } from "./gates.ts";
-import { objects as listObjects, planText } from "./plan.ts";
+import { objects as listObjects } from "../summary/names.ts";
+import { planText } from "./plan.ts";
 
 type Style = Parameters<typeof paint>[0];
 
@@ -77,7 +78,7 @@ function deletionText(report: BundleReport, stream: NodeJS.WriteStream): string[
   const along = plan.deleted.flatMap(({ object, via }) => (via ? object : []));
   if ([along, stuck, dataLoss, broken, orphaned, kept, leaked, unknown].every((list) => list.length === 0)) return [];
   const taken = along.length > 0 ? printable(`Goes with the dropped objects: ${listObjects(along)}.`) : "";
-  const text = planText(plan, [taken, retainText(report.retains)].filter(Boolean)).trimEnd();
+  const text = planText(plan, {}, [taken, retainText(report.retains)].filter(Boolean)).trimEnd();
   return ["", stream.isTTY ? text : stripVTControlCharacters(text)];
 }
 

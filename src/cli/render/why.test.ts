@@ -4,9 +4,11 @@ import { STUCK } from "../../../test/support/cases-stuck.ts";
 import { planFix } from "../../change/fix/plan.ts";
 import { why } from "../../analysis/why/index.ts";
 import { refOf } from "../../model/object.ts";
+import { summariseWhy } from "../summary/why.ts";
 import { drawingOf } from "./picture.ts";
-import { pictureOfWhy, renderWhy } from "./why.ts";
+import { pictureOfWhy, whyText } from "./why.ts";
 
+const renderWhy = (graph, report) => whyText(summariseWhy(graph, report));
 const kiln = (name, finalizer = "example.com/cool") =>
   deleted(held(make("example.com/v1 Kiln", `studio/${name}`), finalizer, "kiln-operator"));
 const range = (length) => Array.from({ length }, (_, i) => i);
@@ -21,10 +23,10 @@ test("a cause is a tree, then what to do", () => {
        └─ wait for finalizer example.com/cool, added by kiln-operator
           └─ kiln-operator is gone (likely): it ran in this namespace, which deletes its pods first
 
-       Evidence  ClusterRoleBinding studio-kiln-operator names ServiceAccount studio/kiln-operator, which no longer exists
-       Do this   Run kiln-operator from another namespace until it has cleaned up.
-       Or        lastrites fix namespace/studio --cause ControllerMissing --apply --force
-                 Remove the finalizer example.com/cool. Cost: its cleanup is skipped: whatever was made for it elsewhere will leak"
+       Evidence:  ClusterRoleBinding studio-kiln-operator names ServiceAccount studio/kiln-operator, which no longer exists
+       Do this:   Run kiln-operator from another namespace until it has cleaned up.
+       Or:        lastrites fix namespace/studio --cause ControllerMissing --apply --force
+                  Remove the finalizer example.com/cool. Cost: its cleanup is skipped: whatever was made for it elsewhere will leak"
   `);
 });
 
@@ -64,6 +66,6 @@ test.each(STUCK)("%s: it offers fix, and --force, exactly where fix would use th
 test("of many targets the gravest comes first, and each has a line", () => {
   const strays = range(15).map((n) => deleted(held(make("ConfigMap", `lot/c${n}`), `example.com/f${n}`)));
   const text = render([...strays, ...swept]);
-  expect(text).toMatch(/^namespace\/studio/);
+  expect(text).toMatch(/^16 objects: 16 stuck.\n\nnamespace\/studio/);
   expect(text.match(/no controller for it was found \(likely\)/g)).toHaveLength(15);
 });

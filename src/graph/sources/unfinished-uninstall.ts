@@ -11,7 +11,6 @@ import {
 import type { HelmRelease, ReleaseName } from "../../model/helm.ts";
 import { describe, identify, isTerminating, keyOf, refOf, type KubeObject } from "../../model/object.ts";
 import { shellCommand } from "../../model/words.ts";
-import { kubectl } from "../commands.ts";
 import { remark, waitsFor, type Hold, type Source } from "../edges.ts";
 import { runsProgram } from "./inventories/helm.ts";
 import { textAt } from "./inventories/deployer.ts";
@@ -59,7 +58,7 @@ function unfinishedHooks(graph: Graph, release: HelmRelease): Hold[] {
       evidence: [
         `${describeRelease(nameOfRelease(release))} is uninstalling, and Helm goes on only when its hooks succeed`,
       ],
-      remedy: `See what is wrong with ${kubectl(graph, "describe", hook)}, mend that, and run ${uninstallCommand(graph, release)} again.`,
+      remedy: `Mend the hook, whose Events and log say what is wrong. Then uninstall again: ${uninstallCommand(graph, release)}`,
       forcing: "helm uninstall --no-hooks skips every hook, and with it whatever the hooks were to clean up or save",
     });
   });

@@ -31,7 +31,11 @@ export function loadConnectionWith(flags: ConnectionOverrides, env: Environment,
   const pod = podSelection(env, serviceAccount);
   // kubectl takes the pod's namespace even when the cluster comes from a kubeconfig.
   const namespace = chosen.namespace || pod?.namespace;
-  if (chosen.cluster.server) return resolveConnection({ ...chosen, namespace }, env);
+  if (chosen.cluster.server) {
+    // With --server or --cluster, the context's name would stand for a cluster that is not the one in use.
+    const context = flags.server || flags.cluster ? undefined : flags.context || config.currentContext;
+    return { ...resolveConnection({ ...chosen, namespace }, env), ...(context && { context }) };
+  }
   if (pod && !flags.user) {
     const cluster = overrideCluster(pod.cluster, flags);
     const user = overrideUser(flags.token ? {} : pod.user, flags);

@@ -74,6 +74,7 @@ function isProfile(value: unknown): boolean {
 
 const CHECKS: Record<Exclude<keyof Snapshot, "commandFlags">, (value: unknown) => boolean> = {
   origin: (value) => value === "cluster" || value === "dump" || value === "manifests",
+  cluster: (value) => value === undefined || (withTexts("server")(value) && isText(value.context ?? "")),
   takenAt: (value) => isText(value) && !Number.isNaN(Date.parse(value)),
   release: (value) => value === undefined || isText(value),
   resources: listOf((r) => isKind(r) && isText(r.plural) && [r.verbs, r.shortNames, r.categories].every(isTexts)),

@@ -14,7 +14,7 @@ test("each command that why offers states the cost of all that it does, and need
     const report = why(graph, [refOf(objects[0])]);
     const [target] = report.targets;
     for (const cause of target.causes) {
-      const { lines } = fixOffer(graph, target, cause, "lastrites");
+      const lines = fixOffer(graph, target, cause, "lastrites").lines.map(({ text }) => text);
       const words = lines.find((line) => line.startsWith("lastrites "))?.split(" ");
       if (!words) continue;
       offers++;
@@ -34,7 +34,7 @@ test("for a cause that holds very many objects, the command only shows its steps
   const notes = Array.from({ length: 501 }, (_, i) => deleted(held(make("ConfigMap", `studio/n${i}`), "a.io/x")));
   const graph = graphOf([namespace, ...notes]);
   const [target] = why(graph, [refOf(namespace)]).targets;
-  expect(fixOffer(graph, target, target.causes[0], "lastrites").lines[0]).toMatch(/studio --cause \w+$/);
+  expect(fixOffer(graph, target, target.causes[0], "lastrites").lines[0].text).toMatch(/studio --cause \w+$/);
 });
 
 test("a culprit is read back as it was spelled, with or without its namespace", () => {

@@ -2,8 +2,11 @@ import type { WhyCause, WhyTarget } from "../../analysis/why/index.ts";
 import { hasRepair, planFix } from "../../change/fix/plan.ts";
 import { argumentsFor } from "../../graph/commands.ts";
 import type { Graph } from "../../model/graph.ts";
-import { describeSome, identify } from "../../model/object.ts";
+import { identify } from "../../model/object.ts";
 import { shellCommand } from "../../model/words.ts";
+import { volumesIn } from "../../model/volumes.ts";
+import { command } from "./lines.ts";
+import { naming } from "./names.ts";
 import { spellCulprit } from "../targets/culprit.ts";
 
 /** With more different costs than this, the command that is offered only shows its steps. */
@@ -21,8 +24,8 @@ export function fixOffer(graph: Graph, target: WhyTarget, cause: WhyCause, progr
   const culprit = hasRival && !otherCulprits ? cause.culprit : undefined;
   const choice = ["--cause", code, ...(culprit ? ["--culprit", spellCulprit(graph, culprit)] : [])];
   const profiles = graph.snapshot.commandFlags?.profiles ?? [];
-  const command = `${program} ${shellCommand("fix", ...argumentsFor(graph, target.object), ...choice, ...profiles)}`;
-  const preview = { lines: [command, "shows the steps, each with its cost, and changes nothing"], isForced: false };
+  const fix = `${program} ${shellCommand("fix", ...argumentsFor(graph, target.object), ...choice, ...profiles)}`;
+  const preview = { lines: [command(fix), { text: "This shows the steps, each with its cost, and changes nothing." }], isForced: false };
   const causes = target.causes.filter((one) => one.code === code);
   if (causes.reduce((sum, { held }) => sum + held.length, 0) > MAX_HELD) {
     return causes.some((one) => hasRepair(graph, one)) ? preview : { lines: [], isForced: false };
@@ -36,7 +39,7 @@ export function fixOffer(graph: Graph, target: WhyTarget, cause: WhyCause, progr
   if (steps.length === 0) return { lines: [], isForced };
   const costs = new Set(steps.map(({ summary, cost }) => (cost === "nothing" ? summary : `${summary}. Cost: ${cost}`)));
   if (costs.size > MAX_COSTS) return preview;
-  const volumes = describeSome(plan.dataLoss, 3);
-  const loss = volumes ? [`When the deletion finishes, the data on ${volumes} is destroyed.`] : [];
-  return { lines: [...loss, `${command} --apply${isForced ? " --force" : ""}`, ...costs], isForced };
+  const loss = naming(plan.dataLoss, volumesIn(graph), (names) => `When the deletion finishes, the data on ${names} is destroyed.`);
+  const apply = command(`${fix} --apply${isForced ? " --force" : ""}`);
+  return { lines: [...(plan.dataLoss.length > 0 ? [loss] : []), apply, ...[...costs].map((text) => ({ text }))], isForced };
 }

@@ -1,0 +1,67 @@
+import type { WhyTarget } from "../../analysis/why/index.ts";
+import { volumesAtStake } from "../../change/fix/data.ts";
+import { argumentsFor } from "../../graph/commands.ts";
+import { atStakeOf } from "../../graph/index.ts";
+import { terminatingNamespace } from "../../graph/timing.ts";
+import type { Graph } from "../../model/graph.ts";
+import { isNamespace } from "../../model/kinds.ts";
+import { describe, identify, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
+import { CLAIM, claimOf, volumesIn } from "../../model/volumes.ts";
+import { shellCommand } from "../../model/words.ts";
+import type { DataLoss, Line } from "./index.ts";
+import { command } from "./lines.ts";
+import { describeFully, naming } from "./names.ts";
+
+/** What `why` says first of a terminating object whose deletion would destroy data that can still be saved. */
+export function undoOffer(graph: Graph, target: WhyTarget, program: string): Line[] {
+  const object = graph.find(target.object);
+  if (!object || !isTerminating(object)) return [];
+  const warning = (effect: string) => `Finishing this deletion ${effect}. If it was a mistake, call it off now:`;
+  const volumes = savableVolumes(graph, [object]);
+  const [cleanup] = volumes.length > 0 ? [] : cleanupLosses(graph, object, target);
+  if (volumes.length === 0 && !cleanup) return [];
+  // An object cannot be replaced while its namespace is terminating.
+  const root = terminatingNamespace(graph, object.metadata.namespace) ?? object;
+  return [
+    cleanup
+      ? { text: warning(cleanup.effect + (cleanup.object === object ? "" : ` (${describe(cleanup.object)})`)) }
+      : naming(volumes, volumesIn(graph), (names) => warning(`destroys the data on ${names}`)),
+    command(`${program} ${shellCommand("undo", ...argumentsFor(graph, refOf(root)))}`),
+  ];
+}
+
+/** All data that is destroyed if the deletions of these targets finish, and that can still be saved. */
+export function dataAtStake(graph: Graph, targets: readonly WhyTarget[]): DataLoss[] {
+  const terminating = targets.flatMap((target) => {
+    const object = graph.find(target.object);
+    return object && isTerminating(object) ? { object, target } : [];
+  });
+  const volumes = savableVolumes(graph, terminating.map(({ object }) => object));
+  const cleanups = terminating.flatMap(({ object, target }) => cleanupLosses(graph, object, target));
+  const losses = [
+    ...volumes.map((object) => ({ object, effect: "destroys its data", confidence: "certain" as const })),
+    ...cleanups.map(({ object, effect }) => ({ object: refOf(object), effect, confidence: "likely" as const })),
+  ];
+  return [...new Map(losses.map((loss) => [identify(loss.object), loss])).values()].map(({ object, effect, confidence }) => ({
+    object,
+    description: describeFully(object, volumesIn(graph)),
+    reason: `finishing the deletion ${effect}`,
+    confidence,
+  }));
+}
+
+function savableVolumes(graph: Graph, objects: readonly KubeObject[]) {
+  const homeOf = (object: KubeObject) => (isNamespace(object) ? object.metadata.name : object.metadata.namespace);
+  const roots = objects.filter((object) => graph.ofKind(CLAIM, homeOf(object)).length > 0);
+  // Once its claim has gone, a volume is past saving by a call-off.
+  return volumesAtStake(graph, roots).filter((volume) => claimOf(graph, volume)).map(refOf);
+}
+
+/** The diagnosis has asked the same of the held objects, so the answers are at hand. */
+function cleanupLosses(graph: Graph, root: KubeObject, { causes }: WhyTarget) {
+  const held = causes.flatMap((cause) => cause.held.flatMap((ref) => graph.find(ref) ?? []));
+  return [...new Set([root, ...held])].flatMap((object) => {
+    const effect = object.metadata.finalizers?.map((one) => atStakeOf(graph, object, one)?.effect).find(Boolean);
+    return effect ? { object, effect } : [];
+  });
+}
