@@ -33,7 +33,10 @@ export function clusterText({ context, server }: ReportSource): string {
 export function sourceText(source: ReportSource, now = new Date()): string {
   const time = `${new Date(source.takenAt ?? now).toISOString().slice(0, 19).replace("T", " ")} UTC`;
   if (!source.files) return `${clusterText(source).replace(/^./, (first) => first.toUpperCase())}, ${time}`;
-  const files = sample(source.files.map((path) => (path === "-" ? "standard input" : path)), 3);
+  const files = sample(
+    source.files.map((path) => (path === "-" ? "standard input" : path)),
+    3,
+  );
   return `From ${files}${source.server ? `, a snapshot of ${clusterText(source)}` : ""}, as of ${time}`;
 }
 

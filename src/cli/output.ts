@@ -42,7 +42,8 @@ export function planStream({ output }: { output: string }): NodeJS.WriteStream {
 export async function printReport(command: Command, report: Report): Promise<void> {
   const format = command.opts<{ output?: Format }>().output ?? "text";
   const data = { ...report.data, source: sourceOf(command) };
-  if (format !== "json") return void process.stdout.write(await render(format, { ...report, data }, contextOf(command)));
+  if (format !== "json")
+    return void process.stdout.write(await render(format, { ...report, data }, contextOf(command)));
   for (const piece of jsonPieces(data)) {
     // Each piece waits for the last, or a slow reader would leave the whole report queued in memory.
     if (await new Promise((done) => process.stdout.write(escapeControls(piece), done))) return;
@@ -51,7 +52,8 @@ export async function printReport(command: Command, report: Report): Promise<voi
 
 async function render(format: Exclude<Format, "json">, report: Report, context: string): Promise<string> {
   const { data } = report;
-  const text = () => `${paragraphs([report.text().trimEnd(), unreadText(data.unread), context && paint("dim", context)])}\n`;
+  const text = () =>
+    `${paragraphs([report.text().trimEnd(), unreadText(data.unread), context && paint("dim", context)])}\n`;
   const unread = unreadLines(data.unread).map((line) => line.text);
   const picture = () => report.picture?.() ?? { title: "lastrites", nodes: [], edges: [] };
   switch (format) {
@@ -82,4 +84,3 @@ export function unreadText(unread: readonly Unread[], stream: NodeJS.WriteStream
   const lines = unreadLines(unread).map((line) => `  ${printable(line.text)}`);
   return [paint("yellow", "Could not be read, so this may be incomplete:", stream), ...lines].join("\n");
 }
-

@@ -36,6 +36,7 @@ export type { Cause, CauseDetails, Confidence } from "../graph/problem.ts";
 export type { Unread } from "../model/kinds.ts";
 
 /** A cluster, as a client from `connect()`, or the paths of a snapshot, of dumps or of manifests, as for `--from`. */
+export type { VolumeDetails } from "../model/volumes.ts";
 export type InspectSource = Client | { from: readonly string[] };
 
 export interface InspectOptions {

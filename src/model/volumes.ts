@@ -169,7 +169,9 @@ export function volumeDetails(object: Volume | Claim): VolumeDetails {
 }
 
 /** The details of every volume and claim. */
-export const volumesIn = perGraph((graph): VolumeDetails[] => [...graph.ofKind(VOLUME), ...graph.ofKind(CLAIM)].map(volumeDetails));
+export const volumesIn = perGraph((graph): VolumeDetails[] =>
+  [...graph.ofKind(VOLUME), ...graph.ofKind(CLAIM)].map(volumeDetails),
+);
 
 /** `claim shop/data, 10Gi, class fast`. Empty if nothing is known. */
 export function describeVolume({ claim, size, storageClass }: VolumeDetails): string {

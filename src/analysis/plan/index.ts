@@ -36,7 +36,10 @@ export function reportOnBoth(
 ): PlanReport {
   const state = run("trusted");
   const report = reportOn(state, targets);
-  return withVolumes(state.graph, state.hasPredictions ? withDoubts(report, reportOn(run("doubted"), targets)) : report);
+  return withVolumes(
+    state.graph,
+    state.hasPredictions ? withDoubts(report, reportOn(run("doubted"), targets)) : report,
+  );
 }
 
 function withVolumes(graph: Graph, report: PlanReport): PlanReport {

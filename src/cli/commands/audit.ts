@@ -70,7 +70,8 @@ async function run(_: unknown, command: Command): Promise<void> {
       const notes = [summariseSuggestions(suggestions, findings), unreadText(unread, process.stderr)];
       process.stderr.write(`${notes.filter(Boolean).join("\n")}\n`);
     } else {
-      const summary = () => summariseAudit(graph, result, { namespace, context: contextOf(command), program: programOf(command) });
+      const summary = () =>
+        summariseAudit(graph, result, { namespace, context: contextOf(command), program: programOf(command) });
       await printReport(command, { data: result.report, text: () => summaryText(summary()) });
     }
     const failing: Severity[] = FAILING[flags.failOn];

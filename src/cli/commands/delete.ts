@@ -180,7 +180,10 @@ async function remove(command: Command, source: ObjectSource, args: string[], fl
     const refs = waitingFor.map(refOf);
     const { graph, report } = await diagnose(await source.snapshot(refs, { preview: false }), refs, client);
     plan.unread = [...new Map([...plan.unread, ...report.unread].map((one) => [one.resource, one])).values()];
-    await finish({ ...result, why: report.targets }, whyText(summariseWhy(graph, report, { program: programOf(command) })));
+    await finish(
+      { ...result, why: report.targets },
+      whyText(summariseWhy(graph, report, { program: programOf(command) })),
+    );
   } catch (error) {
     if (!(error instanceof LastritesError)) throw error;
     await finish({ ...result, obstacles: [{ reason: `the cause could not be looked up: ${messageOf(error)}` }] });

@@ -43,7 +43,8 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
       const { withDeletions } = await import("../undo/gone.ts");
       report.targets = await withDeletions(source.client, snapshot, report.targets, programOf(command));
     }
-    const summary = () => summariseWhy(graph, report, { context: contextOf(command), program: programOf(command), nothing });
+    const summary = () =>
+      summariseWhy(graph, report, { context: contextOf(command), program: programOf(command), nothing });
     await printReport(command, {
       data: report,
       text: () => whyText(summary()),

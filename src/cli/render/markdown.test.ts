@@ -11,7 +11,15 @@ const passing = { fails: false, failedOn: [] };
 const empty = summarisePlan(plan(graphOf([]), []));
 const linesOf = (texts) => texts.map((text) => ({ text }));
 const section = (groups) => ({
- title: "Hangs", tone: "bad", rows: [], entries: groups.map(([text, statement, ...rest]) => ({ subject: { text, objects: [] }, statement, rows: [{ label: "Do this", lines: linesOf(rest) }] })) });
+  title: "Hangs",
+  tone: "bad",
+  rows: [],
+  entries: groups.map(([text, statement, ...rest]) => ({
+    subject: { text, objects: [] },
+    statement,
+    rows: [{ label: "Do this", lines: linesOf(rest) }],
+  })),
+});
 /** What is left once code blocks and code spans are taken out, as CommonMark finds them. */
 const outsideCode = (markdown) =>
   markdown.replace(/^(`{3,})text\n[^]*?\n {0,3}\1`*$/gm, "").replace(/(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)/g, "");
@@ -27,9 +35,7 @@ test("has the verdict first, and every line of the text", () => {
 });
 
 test("a plan that deletes nothing is one line", () => {
-  expect(planMarkdown(empty, passing)).toBe(
-    "### ✅ Deletes nothing.\n\n<!-- lastrites plan -->\n",
-  );
+  expect(planMarkdown(empty, passing)).toBe("### ✅ Deletes nothing.\n\n<!-- lastrites plan -->\n");
 });
 
 test.each([
@@ -46,7 +52,12 @@ test.each([
     [refOf(make("ClusterRole", "a")).name + text, "EVIL"],
   ];
   const outline = {
-...empty, context: text, about: text, sections: [section(groups)], remarks: linesOf([text, "EVIL"]), unread: linesOf([text]),
+    ...empty,
+    context: text,
+    about: text,
+    sections: [section(groups)],
+    remarks: linesOf([text, "EVIL"]),
+    unread: linesOf([text]),
   };
   const markdown = planMarkdown(outline, passing);
   expect(outsideCode(markdown)).not.toContain("EVIL");
@@ -62,7 +73,8 @@ test.each(["x", "界", "`"])("stays within the size that GitHub takes, with long
     about: lines[0],
     sections,
     sequences: [{ title: "Goes", steps: [{ lines: linesOf(groups.flat()) }] }],
-remarks: linesOf(groups.flat()), unread: linesOf(groups.flat()),
+    remarks: linesOf(groups.flat()),
+    unread: linesOf(groups.flat()),
   };
   const markdown = planMarkdown(outline, passing);
   expect(Buffer.byteLength(markdown)).toBeLessThan(MAX_MARKDOWN_BYTES);

@@ -3,7 +3,17 @@ import { count } from "../../model/words.ts";
 import type { Entry, Section, Sequence, Summary } from "../summary/index.ts";
 import { objects } from "../summary/names.ts";
 import { paint, printable } from "../terminal.ts";
-import { cut, indented, lineText, moreText, objectsUnder, paragraphs, rowsText, TONE_STYLES, type View } from "./text.ts";
+import {
+  cut,
+  indented,
+  lineText,
+  moreText,
+  objectsUnder,
+  paragraphs,
+  rowsText,
+  TONE_STYLES,
+  type View,
+} from "./text.ts";
 
 const MAX_ENTRIES = 5;
 const MAX_LINES_IN_STEP = 8;
@@ -21,7 +31,10 @@ export function summaryText(summary: Summary, options: View = {}, extra: readonl
       paint(["bold", TONE_STYLES[section.tone]], section.title, view.stream),
       ...indented(sectionLines(section, view)),
     ]),
-    ...sequences.map((sequence) => [paint("bold", sequence.title, view.stream), ...indented(sequenceLines(sequence, view))]),
+    ...sequences.map((sequence) => [
+      paint("bold", sequence.title, view.stream),
+      ...indented(sequenceLines(sequence, view)),
+    ]),
     extra,
     remarks.flatMap((line) => indented(lineText(line, view), line.isCommand ? 2 : 0)),
   ]);
@@ -54,7 +67,11 @@ export function sequenceLines({ steps }: Sequence, view: View): string[] {
   };
   const [first, middle] = cut(steps.slice(0, -2), (width > 0 ? MAX_NUMBERED_STEPS : MAX_PLAIN_STEPS) - 2, view);
   const skipped = `${count(middle.length, "more step")} with ${objects(objectsIn(middle.flatMap(({ lines }) => lines)))}`;
-  return [...first.flatMap(stepLines), ...(middle.length > 0 ? [moreText(skipped)] : []), ...steps.slice(-2).flatMap(stepLines)];
+  return [
+    ...first.flatMap(stepLines),
+    ...(middle.length > 0 ? [moreText(skipped)] : []),
+    ...steps.slice(-2).flatMap(stepLines),
+  ];
 }
 
 type Step = Sequence["steps"][number];

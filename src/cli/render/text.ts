@@ -34,13 +34,17 @@ export function cut<T>(items: readonly T[], most: number, { verbose }: View): [s
 /** The first lines, and how many more there are. */
 export function shortened(lines: readonly string[], most: number, view: View, noun?: string): string[] {
   const [shown, { length }] = cut(lines, most, view);
-  return length > 0 ? [...shown, moreText(noun ? count(length, `more ${noun}`) : count(length, "more", "more"))] : shown;
+  return length > 0
+    ? [...shown, moreText(noun ? count(length, `more ${noun}`) : count(length, "more", "more"))]
+    : shown;
 }
 
 /** What follows a line that stands for several objects: its volumes with their details, or with `--verbose` all objects. */
 export function objectsUnder({ text, objects = [] }: Line, view: View): string[] {
   const { verbose, volumes } = view;
-  const isSaid = objects.length <= 6 && objects.every((ref) => text.includes(detailsOf(ref, volumes) ?? keyOf(ref)) || objects.length === 1);
+  const isSaid =
+    objects.length <= 6 &&
+    objects.every((ref) => text.includes(detailsOf(ref, volumes) ?? keyOf(ref)) || objects.length === 1);
   if (isSaid) return [];
   const listed = byKind(verbose ? objects : objects.filter((ref) => detailsOf(ref, volumes))).flat();
   const lines = listed.map((ref) => printable(`- ${describeFully(ref, volumes)}`));
@@ -60,7 +64,10 @@ export function rowsText(rows: readonly Row[], view: View): string[] {
     return [
       ...shown.flatMap((line) => [...wrap(line, stream).map(printable), ...objectsUnder(line, view)]),
       ...(rest.length > 0 ? [moreText(`${rest.length} more`)] : []),
-    ].map((text, at) => (at === 0 ? paint("cyan", `${label}:`.padEnd(LABEL_WIDTH), stream) : " ".repeat(LABEL_WIDTH)) + text);
+    ].map(
+      (text, at) =>
+        (at === 0 ? paint("cyan", `${label}:`.padEnd(LABEL_WIDTH), stream) : " ".repeat(LABEL_WIDTH)) + text,
+    );
   });
 }
 

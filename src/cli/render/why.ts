@@ -29,13 +29,25 @@ export function whyText({ verdict, sections, volumes }: Summary, options: View =
     }
     const [full, rest] = [entries.slice(0, room), entries.slice(room)];
     room -= full.length;
-    const also = shortened(rest.map((entry) => briefly(section, entry)), IN_BRIEF, view, "cause");
+    const also = shortened(
+      rest.map((entry) => briefly(section, entry)),
+      IN_BRIEF,
+      view,
+      "cause",
+    );
     blocks.push([
       paint("bold", title, view.stream),
       ...objectsUnder({ text: title, objects: section.objects }, view),
       ...indented(rowsText(section.rows, view), 3),
-      ...full.flatMap((entry, at) => [...(at > 0 ? [""] : []), ...tree(entry, view), "", ...indented(rowsText(entry.rows, view), 3)]),
-      ...(also.length > 0 ? ["", ...indented(rowsText([{ label: "Also", lines: also.map((text) => ({ text })) }], view), 3)] : []),
+      ...full.flatMap((entry, at) => [
+        ...(at > 0 ? [""] : []),
+        ...tree(entry, view),
+        "",
+        ...indented(rowsText(entry.rows, view), 3),
+      ]),
+      ...(also.length > 0
+        ? ["", ...indented(rowsText([{ label: "Also", lines: also.map((text) => ({ text })) }], view), 3)]
+        : []),
     ]);
   }
   const isCut = brief.length > 0 || sections.flatMap(({ entries }) => entries).length > IN_FULL;

@@ -33,7 +33,11 @@ export function summariseAudit(
   // An object counts once for each of its findings.
   const [errors, warnings] = (["error", "warning"] as const).map((severity): Count => {
     const objects = findings.filter((finding) => finding.severity === severity).map(({ object }) => object);
-    return { label: objects.length === 1 ? severity : `${severity}s`, tone: severity === "error" ? "bad" : "warn", objects };
+    return {
+      label: objects.length === 1 ? severity : `${severity}s`,
+      tone: severity === "error" ? "bad" : "warn",
+      objects,
+    };
   }) as [Count, Count];
   const both = [errors, warnings].map(({ label, objects }) => count(objects.length, label, label)).join(" and ");
   const where = namespace ? `for namespace ${namespace}` : `in ${count(graph.snapshot.objects.length, "object")}`;

@@ -25,7 +25,10 @@ export function fixOffer(graph: Graph, target: WhyTarget, cause: WhyCause, progr
   const choice = ["--cause", code, ...(culprit ? ["--culprit", spellCulprit(graph, culprit)] : [])];
   const profiles = graph.snapshot.commandFlags?.profiles ?? [];
   const fix = `${program} ${shellCommand("fix", ...argumentsFor(graph, target.object), ...choice, ...profiles)}`;
-  const preview = { lines: [command(fix), { text: "This shows the steps, each with its cost, and changes nothing." }], isForced: false };
+  const preview = {
+    lines: [command(fix), { text: "This shows the steps, each with its cost, and changes nothing." }],
+    isForced: false,
+  };
   const causes = target.causes.filter((one) => one.code === code);
   if (causes.reduce((sum, { held }) => sum + held.length, 0) > MAX_HELD) {
     return causes.some((one) => hasRepair(graph, one)) ? preview : { lines: [], isForced: false };
@@ -39,7 +42,14 @@ export function fixOffer(graph: Graph, target: WhyTarget, cause: WhyCause, progr
   if (steps.length === 0) return { lines: [], isForced };
   const costs = new Set(steps.map(({ summary, cost }) => (cost === "nothing" ? summary : `${summary}. Cost: ${cost}`)));
   if (costs.size > MAX_COSTS) return preview;
-  const loss = naming(plan.dataLoss, volumesIn(graph), (names) => `When the deletion finishes, the data on ${names} is destroyed.`);
+  const loss = naming(
+    plan.dataLoss,
+    volumesIn(graph),
+    (names) => `When the deletion finishes, the data on ${names} is destroyed.`,
+  );
   const apply = command(`${fix} --apply${isForced ? " --force" : ""}`);
-  return { lines: [...(plan.dataLoss.length > 0 ? [loss] : []), apply, ...[...costs].map((text) => ({ text }))], isForced };
+  return {
+    lines: [...(plan.dataLoss.length > 0 ? [loss] : []), apply, ...[...costs].map((text) => ({ text }))],
+    isForced,
+  };
 }

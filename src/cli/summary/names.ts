@@ -32,7 +32,10 @@ export function rankOf(ref: Ref): number {
 /** One list for each kind. The kinds, and the objects of each kind, that matter most come first. */
 export function byKind(refs: readonly Ref[]): Ref[][] {
   const ranked = [...new Set(refs)].map((ref) => ({ ref, rank: rankOf(ref) })).sort((a, b) => a.rank - b.rank);
-  return groups(ranked.map(({ ref }) => ref), groupKind);
+  return groups(
+    ranked.map(({ ref }) => ref),
+    groupKind,
+  );
 }
 
 const indexes = new WeakMap<Volumes, Map<string, string>>();

@@ -95,7 +95,10 @@ function sectionsOf(report: PlanReport): Section[] {
     say: (first: T, size: number) => Pick<Entry, "statement"> & Partial<Finding>,
   ): Finding[] {
     const ranked = entries.map((entry) => ({ entry, rank: rankOf(entry.object) })).sort((a, b) => a.rank - b.rank);
-    return groups(ranked.map(({ entry }) => entry), (entry) => key(entry) + entry.confidence).map((group) => ({
+    return groups(
+      ranked.map(({ entry }) => entry),
+      (entry) => key(entry) + entry.confidence,
+    ).map((group) => ({
       subject: naming(refsOf(group), volumes, (names) => names + doubt(group[0]!)),
       confidence: group[0]!.confidence,
       culprits: [],
@@ -104,11 +107,19 @@ function sectionsOf(report: PlanReport): Section[] {
     }));
   }
   const reasoned = (entries: readonly (PlanEntry & { reason: string })[] = []) =>
-    grouped(entries, ({ reason }) => reason, ({ reason }) => ({ statement: reason }));
+    grouped(
+      entries,
+      ({ reason }) => reason,
+      ({ reason }) => ({ statement: reason }),
+    );
   const refusals = grouped(
     report.refused,
     ({ remedy, culprit }) => remedy + describe(culprit),
-    ({ reason, remedy, culprit }) => ({ statement: reason, culprits: [culprit], rows: row("Do this", withCommand(remedy)) }),
+    ({ reason, remedy, culprit }) => ({
+      statement: reason,
+      culprits: [culprit],
+      rows: row("Do this", withCommand(remedy)),
+    }),
   );
   const unknown = grouped(
     report.unknown,
@@ -120,7 +131,9 @@ function sectionsOf(report: PlanReport): Section[] {
   const breaks = grouped(
     report.broken,
     ({ needs }) => `${needs.uid}`,
-    ({ needs, reason }, size) => ({ statement: `${size > 1 ? "need" : "needs"} ${describeFully(needs, volumes)}: ${reason}` }),
+    ({ needs, reason }, size) => ({
+      statement: `${size > 1 ? "need" : "needs"} ${describeFully(needs, volumes)}: ${reason}`,
+    }),
   );
   const sections: [string, Tone, Finding[]][] = [
     ["Refused", "bad", refusals],
@@ -169,7 +182,10 @@ function hangs({ stuck, volumes }: PlanReport): Finding[] {
         culprits,
         rows: [
           ...row("Through", between.length > 0 ? [between.map((ref) => describeFully(ref, volumes)).join(" → ")] : []),
-          ...listing("Culprit", culprits.filter((culprit) => !direct.has(culprit))),
+          ...listing(
+            "Culprit",
+            culprits.filter((culprit) => !direct.has(culprit)),
+          ),
           ...row("Evidence", cause.evidence),
           ...listing("Holds up", behind),
           ...row("Do this", withCommand(cause.remedy)),
@@ -197,7 +213,10 @@ function stepsOf(deleted: readonly Deletion[], { volumes }: PlanReport): Sequenc
 
 function sequencesOf(report: AnyPlan): Sequence[] {
   const { deleted, release, change, volumes } = report;
-  const inTurn = (title: string, lines: Line[]): Sequence => ({ title, steps: lines.map((line) => ({ lines: [line] })) });
+  const inTurn = (title: string, lines: Line[]): Sequence => ({
+    title,
+    steps: lines.map((line) => ({ lines: [line] })),
+  });
   const hooks = (release?.hooks ?? []).map(({ object, event, deletePolicies }) => ({
     text: `${event}: ${describe(object)}${deletePolicies.includes("hook-succeeded") ? "" : ", which stays afterwards"}`,
     objects: [object],
@@ -214,6 +233,12 @@ function sequencesOf(report: AnyPlan): Sequence[] {
       ...groups(release.deletes, groupKind).map((kind) => naming(kind, volumes)),
       ...(history.length > 0 ? [naming(history, volumes, (names) => `its history: ${names}`)] : []),
     ]),
-    { title: "Goes with them", steps: stepsOf(others.filter(({ via }) => via), report) },
+    {
+      title: "Goes with them",
+      steps: stepsOf(
+        others.filter(({ via }) => via),
+        report,
+      ),
+    },
   ];
 }

@@ -21,32 +21,39 @@ const linesIn = ({ verdict, sections, sequences, remarks }) => [
   ...sections.flatMap(({ title, rows, entries }) => [
     { text: title },
     ...linesOf(rows),
-    ...entries.flatMap(({ subject, path, statement, rows }) => [...(path ?? [subject]), { text: statement }, ...linesOf(rows)]),
+    ...entries.flatMap(({ subject, path, statement, rows }) => [
+      ...(path ?? [subject]),
+      { text: statement },
+      ...linesOf(rows),
+    ]),
   ]),
   ...sequences.flatMap(({ steps }) => linesOf(steps)),
   ...remarks,
 ];
 
-test.each(STUCK)("%s: every format has all of the summary, and commands stand apart", (_, objects, _causes, options) => {
-  const before = objects.map((object) => withMeta(object, { deletionTimestamp: undefined }));
-  const [graph, earlier, refs] = [graphOf(objects, options), graphOf(before, options), [refOf(objects[0])]];
-  const ofPlan = summarisePlan(plan(earlier, refs));
-  const ofWhy = summariseWhy(graph, why(graph, refs));
-  const ofAudit = summariseAudit(graph, audit(graph));
-  for (const [summary, printed] of [
-    [ofPlan, summaryText(ofPlan, verbose)],
-    [ofPlan, planMarkdown(ofPlan, { fails: false, failedOn: [], ...verbose })],
-    [ofWhy, whyText(ofWhy, verbose)],
-    [ofAudit, summaryText(ofAudit, verbose)],
-  ]) {
-    expect(printed).not.toContain("--verbose");
-    for (const { text, isCommand, objects: named = [] } of linesIn(summary)) {
-      expect(printed).toContain(text.slice(0, 300));
-      for (const { name } of named) expect(printed).toContain(name);
-      if (!isCommand) expect(text).not.toMatch(/\bkubectl \S+ \S+\/\S/);
+test.each(STUCK)(
+  "%s: every format has all of the summary, and commands stand apart",
+  (_, objects, _causes, options) => {
+    const before = objects.map((object) => withMeta(object, { deletionTimestamp: undefined }));
+    const [graph, earlier, refs] = [graphOf(objects, options), graphOf(before, options), [refOf(objects[0])]];
+    const ofPlan = summarisePlan(plan(earlier, refs));
+    const ofWhy = summariseWhy(graph, why(graph, refs));
+    const ofAudit = summariseAudit(graph, audit(graph));
+    for (const [summary, printed] of [
+      [ofPlan, summaryText(ofPlan, verbose)],
+      [ofPlan, planMarkdown(ofPlan, { fails: false, failedOn: [], ...verbose })],
+      [ofWhy, whyText(ofWhy, verbose)],
+      [ofAudit, summaryText(ofAudit, verbose)],
+    ]) {
+      expect(printed).not.toContain("--verbose");
+      for (const { text, isCommand, objects: named = [] } of linesIn(summary)) {
+        expect(printed).toContain(text.slice(0, 300));
+        for (const { name } of named) expect(printed).toContain(name);
+        if (!isCommand) expect(text).not.toMatch(/\bkubectl \S+ \S+\/\S/);
+      }
     }
-  }
-});
+  },
+);
 
 function shopWithDisk(state = (object) => object) {
   const { claim, volume } = claimWithDisk("shop/data");
@@ -56,7 +63,9 @@ function shopWithDisk(state = (object) => object) {
 
 test("an object that hangs and loses data is in both counts, and the verdict gives the same numbers", () => {
   const { claim, volume } = shopWithDisk();
-  const { counts, verdict, dataLoss } = summarisePlan(plan(graphOf([claim, held(volume, "a.io/x")]), [refOf(claim), refOf(volume)]));
+  const { counts, verdict, dataLoss } = summarisePlan(
+    plan(graphOf([claim, held(volume, "a.io/x")]), [refOf(claim), refOf(volume)]),
+  );
   const ofVolume = counts.filter(({ objects }) => objects.some(({ kind }) => kind === "PersistentVolume"));
   expect(ofVolume.map(({ label }) => label).join()).toMatch(/hang,.*lost for good/);
   for (const { label, objects } of counts.filter(({ tone }) => tone === "bad"))
@@ -82,7 +91,11 @@ test("why counts every culprit of targets that it shows together", () => {
 test("a database is listed before what Kubernetes makes by itself", () => {
   const kinds = "Role RoleBinding Secret Service Deployment ReplicaSet Endpoints Lease Job CronJob".split(" ");
   const shop = make("Namespace", "shop");
-  const contents = [make("ConfigMap", "shop/kube-root-ca.crt"), ...kinds.map((kind) => make(kind, "shop/web")), make("example.com/v1 Database", "shop/orders")];
+  const contents = [
+    make("ConfigMap", "shop/kube-root-ca.crt"),
+    ...kinds.map((kind) => make(kind, "shop/web")),
+    make("example.com/v1 Database", "shop/orders"),
+  ];
   const summary = summarisePlan(plan(graphOf([shop, ...contents]), [refOf(shop)]));
   expect(summaryText(summary)).toMatch(/1 {2}Database shop\/orders[^]*… and .*--verbose/);
   expect(summaryText(summary)).not.toContain("kube-root-ca.crt");

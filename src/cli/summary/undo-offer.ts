@@ -36,25 +36,32 @@ export function dataAtStake(graph: Graph, targets: readonly WhyTarget[]): DataLo
     const object = graph.find(target.object);
     return object && isTerminating(object) ? { object, target } : [];
   });
-  const volumes = savableVolumes(graph, terminating.map(({ object }) => object));
+  const volumes = savableVolumes(
+    graph,
+    terminating.map(({ object }) => object),
+  );
   const cleanups = terminating.flatMap(({ object, target }) => cleanupLosses(graph, object, target));
   const losses = [
     ...volumes.map((object) => ({ object, effect: "destroys its data", confidence: "certain" as const })),
     ...cleanups.map(({ object, effect }) => ({ object: refOf(object), effect, confidence: "likely" as const })),
   ];
-  return [...new Map(losses.map((loss) => [identify(loss.object), loss])).values()].map(({ object, effect, confidence }) => ({
-    object,
-    description: describeFully(object, volumesIn(graph)),
-    reason: `finishing the deletion ${effect}`,
-    confidence,
-  }));
+  return [...new Map(losses.map((loss) => [identify(loss.object), loss])).values()].map(
+    ({ object, effect, confidence }) => ({
+      object,
+      description: describeFully(object, volumesIn(graph)),
+      reason: `finishing the deletion ${effect}`,
+      confidence,
+    }),
+  );
 }
 
 function savableVolumes(graph: Graph, objects: readonly KubeObject[]) {
   const homeOf = (object: KubeObject) => (isNamespace(object) ? object.metadata.name : object.metadata.namespace);
   const roots = objects.filter((object) => graph.ofKind(CLAIM, homeOf(object)).length > 0);
   // Once its claim has gone, a volume is past saving by a call-off.
-  return volumesAtStake(graph, roots).filter((volume) => claimOf(graph, volume)).map(refOf);
+  return volumesAtStake(graph, roots)
+    .filter((volume) => claimOf(graph, volume))
+    .map(refOf);
 }
 
 /** The diagnosis has asked the same of the held objects, so the answers are at hand. */

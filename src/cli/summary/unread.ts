@@ -6,6 +6,9 @@ import type { Line } from "./index.ts";
 /** One line for each reason. */
 export function unreadLines(unread: readonly Unread[]): Line[] {
   return [...groupBy(unread, ({ reason }) => reason)].map(([reason, all]) => ({
-    text: `${sample(all.map(({ resource }) => resource), 3)}: ${reason}`,
+    text: `${sample(
+      all.map(({ resource }) => resource),
+      3,
+    )}: ${reason}`,
   }));
 }

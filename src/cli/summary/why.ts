@@ -19,7 +19,11 @@ const IN_USE_CODES: CauseCode[] = ["RuleHolds", "InUse", "ClaimInUse", "ClaimHel
 export function summariseWhy(
   graph: Graph,
   report: WhyReport,
-  { context = "", program = "lastrites", nothing = "Nothing is terminating." }: SummaryOptions & { nothing?: string } = {},
+  {
+    context = "",
+    program = "lastrites",
+    nothing = "Nothing is terminating.",
+  }: SummaryOptions & { nothing?: string } = {},
 ): Summary {
   const targets = report.targets.filter(({ within }) => !within);
   const sections = groups(targets, likeness)
@@ -144,7 +148,10 @@ function namesOf(graph: Graph, refs: Ref[], home?: string): Entry["subject"] {
 
 function headline(graph: Graph, targets: WhyTarget[]): string {
   const { state, since, stuck, causes } = targets[0]!;
-  const name = namesOf(graph, targets.map(({ object }) => object)).text;
+  const name = namesOf(
+    graph,
+    targets.map(({ object }) => object),
+  ).text;
   const [is, has] = targets.length > 1 ? ["are", "have"] : ["is", "has"];
   switch (state) {
     case "terminating":
@@ -162,7 +169,10 @@ function headline(graph: Graph, targets: WhyTarget[]): string {
 const homeOf = ({ object }: WhyTarget) => object.namespace ?? (object.kind === "Namespace" ? object.name : undefined);
 
 function pathTo(graph: Graph, target: WhyTarget, { chain, held, finalizer }: WhyCause): Line[] {
-  const hop = (verb: string, refs: Ref[]) => ({ text: `${verb} ${namesOf(graph, refs, homeOf(target)).text}`, objects: refs });
+  const hop = (verb: string, refs: Ref[]) => ({
+    text: `${verb} ${namesOf(graph, refs, homeOf(target)).text}`,
+    objects: refs,
+  });
   const end = chain.findIndex((ref) => identify(ref) === identify(held[0]!));
   const hops: Line[] = chain.slice(1, Math.max(end, 1)).map((ref) => hop("waits for", [ref]));
   if (end > 0) hops.push(hop(target.state === "gone" ? "left" : "waits for", held));
@@ -170,7 +180,9 @@ function pathTo(graph: Graph, target: WhyTarget, { chain, held, finalizer }: Why
     const carrier = graph.find(held[0]!);
     const managers = carrier ? finalizerManagers(carrier, finalizer) : [];
     const verb = end > 0 && held.length > 1 ? "wait" : "waits";
-    hops.push({ text: `${verb} for finalizer ${finalizer}${managers.length > 0 ? `, added by ${sample(managers)}` : ""}` });
+    hops.push({
+      text: `${verb} for finalizer ${finalizer}${managers.length > 0 ? `, added by ${sample(managers)}` : ""}`,
+    });
   }
   return hops;
 }
@@ -179,7 +191,10 @@ function advice(graph: Graph, target: WhyTarget, cause: WhyCause, program: strin
   const { evidence, remedy, forcing, otherCulprits, summary } = cause;
   const offer = fixOffer(graph, target, cause, program);
   return [
-    ...row("Evidence", evidence.filter((line) => line !== summary)),
+    ...row(
+      "Evidence",
+      evidence.filter((line) => line !== summary),
+    ),
     ...row("Likewise", otherCulprits ? [namesOf(graph, otherCulprits, homeOf(target))] : []),
     ...row("Do this", withCommand(remedy)),
     ...row("Or", offer.lines),
