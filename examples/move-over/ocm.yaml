@@ -1,4 +1,8 @@
 # Replaces Open Cluster Management's controller that keeps a work agent's rights until its cluster's work is gone.
+# Because of removeOnly, a RoleBinding that never had the finalizer is not held. ManifestWorks carry a finalizer of the
+# same name, which stays the work agent's to remove.
+# A RoleBinding that is deleted on its own waits until its cluster or namespace is deleted too. To let it go as soon as no
+# ManifestWork is left, remove awaitDeletionOf.
 apiVersion: lastrites.dev/v1alpha1
 kind: DeletionRule
 metadata:

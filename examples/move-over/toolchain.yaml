@@ -1,4 +1,9 @@
 # Replaces the deletion code of the toolchain host operator's NSTemplateTier controller.
+# The operator's other kinds use a finalizer of the same name, which this rule does not touch.
+# The old code deleted a dropped tier's templates at once. This rule keeps them until no Space uses the tier, and it also
+# deletes them when a person deletes a bundled tier.
+# Confine the first sync's --adopt-selector to tiers: earlier revisions of a shipped tier's templates have the annotation
+# too, and Spaces may still use them.
 apiVersion: lastrites.dev/v1alpha1
 kind: DeletionRule
 metadata:

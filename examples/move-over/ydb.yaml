@@ -1,4 +1,8 @@
 # Replaces the YDB operator's remote controllers in the member cluster "east".
+# A source that was deleted while no agent ran is torn down in order, and loses the old finalizer.
+# status.remoteResources stays on each source as it was last written: see the Mirror's status.companionStates instead.
+# The -interconnect Services keep the address that the old controllers gave them, although they are headless on the hub.
+# To make one headless, delete it in the member, and the Mirror creates it again.
 apiVersion: lastrites.dev/v1alpha1
 kind: Mirror
 metadata:

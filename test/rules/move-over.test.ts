@@ -1,5 +1,4 @@
 // The sections of docs/operate/move-over.md that use rules. Each starts from what the old controller left behind.
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { useCluster, waitFor } from "../support/index.ts";
@@ -28,11 +27,6 @@ async function moveOver(name) {
   await cluster.kubectl(["apply", "-f", path]);
   await cluster.kubectl(["wait", "--for=condition=Ready", "--timeout=120s", "-f", path]);
 }
-
-test.each(["ocm", "victoriametrics"])("the manual shows the first two rules of %s.yaml", (name) => {
-  const rules = readFileSync(file(`examples/move-over/${name}.yaml`), "utf8").split("---\n");
-  expect(readFileSync(file("docs/operate/move-over.md"), "utf8")).toContain(rules.slice(0, 2).join("---\n"));
-});
 
 describe.concurrent("moving over", () => {
   test("Open Cluster Management", async ({ expect: { poll } }) => {

@@ -1,6 +1,9 @@
 // A rule cascades only for a delete that it was in force for: the rule covered the target, had the Cascade entry, and
 // had an admission policy that would have refused an orphaning delete. The operator may have been down at that time,
 // so the proof is a record in the rule's status, which is compared with the rule and its policy as they are now.
+// The operator confirms each delete by listing the target in that record. After that, only a change to the Cascade entry
+// itself can hold the target. An unconfirmed delete is also held if the policy was edited or removed, if the rule was
+// edited twice before an operator saw it, or if the target has left the rule's scope.
 import { isDeepStrictEqual } from "node:util";
 import { CASCADE } from "../marks.ts";
 import { isTerminating, type KubeObject, type ObjectMeta } from "../object.ts";
