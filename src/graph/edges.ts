@@ -151,6 +151,8 @@ export interface Destroys {
   what?: string;
   /** Set if the loss comes only once the deleted object has gone. It replaces `reason` if that object hangs. */
   reasonIfHeld?: string;
+  /** How long the data is kept after the deleted object has gone, such as `168h`. */
+  delay?: string;
   likely?: boolean;
   /** What to do to the deleted object beforehand, so that the data stays. */
   keep?: string;

@@ -59,6 +59,8 @@ export class Client {
   readonly discovery: Discovery;
   /** @internal Set by the runtime, to fence a deposed leader's writes and to count requests. */
   readonly hooks: { beforeSend?: (method: string) => void; onResponse?: (method: string, status: number) => void } = {};
+  /** @internal The server's clock at its latest answer, in milliseconds and to the second. NaN if it gave none. */
+  serverTime = NaN;
   readonly #transport: Transport;
 
   /** @internal Users get a client from `connect`. */
@@ -255,12 +257,13 @@ export class Client {
     { query, body, ...options }: Omit<HttpRequest, "method" | "path" | "body"> & { query?: Query; body?: unknown } = {},
   ): Promise<string> {
     const json = body === undefined ? undefined : JSON.stringify(body);
-    const { status, text } = await this.#transport.send({
+    const { status, headers, text } = await this.#transport.send({
       ...options,
       method,
       path: withQuery(path, query),
       body: json,
     });
+    this.serverTime = Date.parse(String(headers.date));
     if (status < 200 || status > 299) throw errorFromResponse(status, text);
     return text;
   }

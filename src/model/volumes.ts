@@ -24,7 +24,7 @@ interface VolumeShape {
     csi?: { driver?: string };
     hostPath?: { path?: string };
   };
-  status?: { phase?: string };
+  status?: { phase?: string; lastPhaseTransitionTime?: string };
 }
 interface AttachmentShape {
   spec?: { attacher?: string; nodeName?: string; source?: { persistentVolumeName?: string } };

@@ -37,6 +37,7 @@ export const FINDING_MEANINGS: Record<FindingCode, string> = {
   InUse: "A deleted object is kept for a user that nobody has deleted.",
   VolumeNotReclaimed:
     "A volume has lost its claim, and its data goes as soon as its provisioner works; or an unused volume's deletion would hang.",
+  ExpiryNotEnforced: "A Protection keeps a volume, and nothing is going to reclaim it or give it its policy back.",
   NeedlessFinalizer: "An owned object has a finalizer, though the garbage collector would remove it unaided.",
   OwnerGone: "A child that is tied only by labels or annotations has outlived its owner.",
   ClaimHeldByFinishedPod: "Finished pods hold a claim, and nothing will clear them.",

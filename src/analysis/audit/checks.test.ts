@@ -133,6 +133,29 @@ const tried = (object: any) => ({ ...object, spec: { ...object.spec, dryRun: tru
 const files = (origin: "dump" | "manifests", ...objects: any[]) => seen({ origin, listed: {} }, ...objects);
 
 /** For each code, what must give it and nothing else, and the nearest things that must give no finding at all. */
+const retaining = make("lastrites.dev/v1alpha1 Protection", "data", {
+  metadata: { generation: 1 },
+  spec: { target: { apiVersion: "v1", kind: "PersistentVolumeClaim" }, onDelete: "Retain", retainFor: "1h" },
+  status: { observedGeneration: 1, conditions: [condition("Ready", "True")] },
+});
+const second = (seconds: number) => ago(seconds).replace(/\.\d+/, "");
+function inBin(more: object, time?: string) {
+  const spec = { persistentVolumeReclaimPolicy: "Retain", claimRef: { namespace: "shop", name: "old", uid: "old" } };
+  const status = { phase: "Released", lastPhaseTransitionTime: ago(7200) };
+  const released = make("PersistentVolume", "kept", { spec, status });
+  const protections = [{ name: "data", uid: retaining.metadata.uid }];
+  const record = {
+    volume: released.metadata.uid,
+    claim: "old",
+    policy: "Delete",
+    protections,
+    retainFor: "1h",
+    ...more,
+  };
+  const expiry = time && { "lastrites.dev/reclaim-after": time };
+  return annotated(released, { "lastrites.dev/retention": JSON.stringify(record), ...expiry });
+}
+
 const SCENES: Record<FindingCode, { found: Record<string, Scene>; clean: Record<string, Scene> }> = {
   StaleOwnerUID: {
     found: {
@@ -414,6 +437,17 @@ const SCENES: Record<FindingCode, { found: Record<string, Scene>; clean: Record<
   VolumeNotReclaimed: {
     found: { released: [{ ...volume("Delete"), status: { phase: "Released" } }] },
     clean: { retained: [{ ...volume("Retain"), status: { phase: "Released" } }] },
+  },
+  ExpiryNotEnforced: {
+    found: {
+      overdue: [retaining, inBin({ since: second(7200) }, second(3600))],
+      "never started": [retaining, inBin({})],
+      "no Protection": [inBin({ since: second(60) }, second(-3540))],
+    },
+    clean: {
+      waiting: [retaining, inBin({ since: second(60) }, second(-3540))],
+      cancelled: [retaining, inBin({ since: second(7200) }, "never")],
+    },
   },
   ClaimHeldByFinishedPod: {
     found: { "a Job's": ofJob({}), "a bare one": [claim, pod("Failed")] },

@@ -29,9 +29,9 @@ export function findAfterRelease(
       via: cause!.source && ref(cause!.source),
       confidence,
     })),
-    dataLoss: findDataLoss(released, more, ref).map(({ object, reason }) => ({
-      object,
-      reason: `once the hang ends, ${reason}`,
+    dataLoss: findDataLoss(released, more, ref).map((loss) => ({
+      ...loss,
+      reason: `once the hang ends, ${loss.reason}`,
       confidence,
     })),
   };

@@ -11,8 +11,9 @@ type Losses = PlanReport["dataLoss"];
 /** What the delete destroys that applying the same manifests again would not bring back. */
 export function findDataLoss(state: Simulation, deleted: readonly Outcome[], ref: RefOf): Losses {
   const losses = new Map<KubeObject, Losses[number]>();
-  const add = (object: KubeObject, reason: string, certain: unknown) => {
-    if (!losses.has(object)) losses.set(object, { object: ref(object), reason, confidence: confidenceOf(certain) });
+  const add = (object: KubeObject, reason: string, certain: unknown, delay?: string) => {
+    if (losses.has(object)) return;
+    losses.set(object, { object: ref(object), reason, confidence: confidenceOf(certain), ...(delay && { delay }) });
   };
   const keepSettingFor = keepSettingFinder(state);
   for (const outcome of deleted) {
@@ -27,6 +28,7 @@ export function findDataLoss(state: Simulation, deleted: readonly Outcome[], ref
         edge.object,
         withKeepAdvice(reason, edge.keep),
         !edge.likely && state.has(object, edge.reasonIfHeld ? SURELY_GONE : SURELY_ASKED),
+        edge.delay,
       );
     }
     const unexpected = requests.find(({ dataLoss }) => dataLoss)?.dataLoss;

@@ -38,7 +38,8 @@ export interface PlanReport {
   stuck: (PlanEntry & { causes: PlanCause[] })[];
   refused: (PlanEntry & { reason: string; culprit: Ref; remedy: string })[];
   broken: (PlanEntry & { needs: Ref; reason: string })[];
-  dataLoss: (PlanEntry & { reason: string })[];
+  /** `delay` is how long a Protection keeps the data first, such as `168h`. */
+  dataLoss: (PlanEntry & { reason: string; delay?: string })[];
   /** What a deployer or an operator spares on purpose. */
   kept: (PlanEntry & { reason: string })[];
   /** What goes with its cleanup skipped. */

@@ -4,7 +4,8 @@ import type { Graph } from "../../model/graph.ts";
 import { isContainer, isNamespace, isSecret } from "../../model/kinds.ts";
 import { keepMark } from "../../model/marks.ts";
 import { describe, hasFinalizer, isTerminating, type KubeObject } from "../../model/object.ts";
-import { claimsOfPod, isClaim, isPod, isVolume, losesDataOnRelease, VOLUME, type Volume } from "../../model/volumes.ts";
+import { losesDataEventually, retentionOf } from "../../model/protection/retain-marks.ts";
+import { claimsOfPod, isClaim, isPod, isVolume, VOLUME, type Volume } from "../../model/volumes.ts";
 import { retainWrite } from "../retain.ts";
 import type { RepairStep } from "./step.ts";
 
@@ -35,7 +36,7 @@ export function volumesAtStake(graph: Graph, roots: readonly KubeObject[], skipp
   const destroyed = storage
     .flatMap((object) => edgesOf(graph, object))
     .flatMap((edge) => (edge.type === "destroys" ? edge.object : []));
-  return [...new Set(destroyed)].filter(isVolume).filter(losesDataOnRelease);
+  return [...new Set(destroyed)].filter(isVolume).filter(losesDataEventually);
 }
 
 /** As `volumesAtStake`, and also the volumes of terminating claims that only the pods among these objects still hold. */
@@ -44,7 +45,7 @@ export function volumesDestroyedWith(
   roots: readonly KubeObject[],
   skipped?: ReadonlySet<string>,
 ): Volume[] {
-  if (!graph.ofKind(VOLUME).some(losesDataOnRelease)) return [];
+  if (!graph.ofKind(VOLUME).some(losesDataEventually)) return [];
   const taken = allTakenWith(graph, roots, skipped);
   const storage = taken.filter((object) => isClaim(object) || isVolume(object));
   return volumesAtStake(graph, [...storage, ...claimsFreedBy(graph, taken)]);
@@ -65,10 +66,13 @@ export function mayHoldData(graph: Graph, object: KubeObject): boolean {
 }
 
 export function retain(volume: Volume): RepairStep {
-  const policy = volume.spec?.persistentVolumeReclaimPolicy;
+  const retention = retentionOf(volume);
+  const policy = retention?.policy ?? volume.spec?.persistentVolumeReclaimPolicy;
   return {
     action: "RetainVolume",
-    summary: "Set the reclaim policy to Retain, so that the data outlives its claim",
+    summary: retention
+      ? "Cancel the expiry that a Protection would set, so that the data stays"
+      : "Set the reclaim policy to Retain, so that the data outlives its claim",
     cost: `the disk stays, and is paid for, until you set the policy back to ${policy}`,
     force: false,
     changes: [retainWrite(volume)],

@@ -5,7 +5,8 @@ import { isNamespace } from "../../model/kinds.ts";
 import { isRecord, refOf, type KubeObject } from "../../model/object.ts";
 import { namespaceFinalizers } from "../../model/propagation.ts";
 import { asLive } from "../../model/timeline.ts";
-import { isVolume, losesDataOnRelease } from "../../model/volumes.ts";
+import { losesDataEventually } from "../../model/protection/retain-marks.ts";
+import { isVolume } from "../../model/volumes.ts";
 import type { PlannedWrite } from "../write.ts";
 import { isBlankDefault, restoringOf, type Body } from "./kinds.ts";
 import { finishedManagers, UNDO_MANAGER, unfinishedMark } from "./mark.ts";
@@ -37,8 +38,8 @@ export function copyOf({ original, replaces, isEmpty }: Restore, ties: Ties, has
   if (isEmpty) release?.(copy);
   if (isNamespace(copy)) copy.spec = original.spec;
   const volume: KubeObject = copy;
-  if (isVolume(volume) && volume.spec?.claimRef?.uid && losesDataOnRelease(volume)) {
-    const patch = retained(volume);
+  if (isVolume(volume) && volume.spec?.claimRef?.uid && losesDataEventually(latest)) {
+    const patch = retained(latest);
     Object.assign(volume.spec, patch.spec);
     volume.metadata.annotations = { ...volume.metadata.annotations, ...patch.metadata.annotations };
   }

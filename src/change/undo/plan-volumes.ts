@@ -1,6 +1,7 @@
 // The part of the plan that is about volumes.
 import { describe, identify, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
-import { CLAIM, isClaim, isVolume, losesDataOnRelease, VOLUME, type Claim, type Volume } from "../../model/volumes.ts";
+import { losesDataEventually } from "../../model/protection/retain-marks.ts";
+import { CLAIM, isClaim, isVolume, VOLUME, type Claim, type Volume } from "../../model/volumes.ts";
 import { standsFor } from "./mark.ts";
 import type { UndoPlan } from "./plan.ts";
 import { fateOfVolume, formerPolicyOf, isBoundTo, isSafeToReclaim, wentWithItsData } from "./volumes.ts";
@@ -81,7 +82,7 @@ export function volumesAtRisk(plan: UndoPlan): Volume[] {
   const isUnderWay = plan.restores.some(({ replaces }) => replaces);
   return plan.volumes.flatMap(({ volume, claim }) => {
     const live = liveClaim(plan, claim);
-    return volume && losesDataOnRelease(volume) && (isUnderWay || !live || !isSafeToReclaim(volume, live))
+    return volume && losesDataEventually(volume) && (isUnderWay || !live || !isSafeToReclaim(volume, live))
       ? volume
       : [];
   });

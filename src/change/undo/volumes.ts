@@ -1,11 +1,9 @@
 // What has become of the data of claims, and the writes that keep a volume and bind it again.
 import { describe, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
+import { RECLAIM_AFTER, RETENTION, retentionOf, UNDO_POLICY } from "../../model/protection/retain-marks.ts";
 import { isVolume, losesDataOnRelease, VOLUME, type Claim, type Volume } from "../../model/volumes.ts";
 import type { PlannedWrite } from "../write.ts";
 import type { Present } from "./present.ts";
-
-/** On a volume that `undo` has set to `Retain`: the policy that it gets back once it is bound again. */
-const FORMER_POLICY = "lastrites.dev/undo-reclaim-policy";
 
 export type VolumeFate =
   /** The volume is there, or is being restored. `volume` is absent in the second case. */
@@ -43,28 +41,30 @@ export function fateOfVolume(
   const isOurs = namespace === claim.metadata.namespace && claimName === claim.metadata.name;
   if (claimName && !isOurs) return lost(`its volume now belongs to claim ${namespace}/${claimName}`);
   if (current && uid === current.metadata.uid) return { state: "kept", volume };
-  const policy = volume.metadata.annotations?.[FORMER_POLICY] ? "Retain" : volume.spec?.persistentVolumeReclaimPolicy;
+  const policy = volume.metadata.annotations?.[UNDO_POLICY] ? "Retain" : volume.spec?.persistentVolumeReclaimPolicy;
   if (policy === "Recycle") return lost("its volume is recycled");
   if (isTerminating(volume) && losesDataOnRelease(volume)) return lost("its volume is being deleted");
   return { state: "kept", volume };
 }
 
-export const formerPolicyOf = (volume: Volume) => volume.metadata.annotations?.[FORMER_POLICY];
+export const formerPolicyOf = (volume: Volume) => volume.metadata.annotations?.[UNDO_POLICY];
 
-/** A merge patch that sets the volume to `Retain` for now. */
-export function retained({ spec }: Volume) {
+/** A merge patch that sets the volume to `Retain` for now. The operator reclaims no volume that has this annotation. */
+export function retained(volume: Volume) {
+  const former = retentionOf(volume)?.policy ?? volume.spec?.persistentVolumeReclaimPolicy ?? "Delete";
   return {
-    metadata: { annotations: { [FORMER_POLICY]: spec?.persistentVolumeReclaimPolicy ?? "Delete" } },
+    metadata: { annotations: { [UNDO_POLICY]: former } },
     spec: { persistentVolumeReclaimPolicy: "Retain" },
   };
 }
 
 export function retainForNow(volume: Volume): PlannedWrite {
   const { metadata, spec } = retained(volume);
+  const annotations = { ...metadata.annotations, [RECLAIM_AFTER]: null };
   return {
     verb: "patch",
     object: refOf(volume),
-    patch: { merge: { metadata: { ...metadata, uid: volume.metadata.uid }, spec } },
+    patch: { merge: { metadata: { annotations, uid: volume.metadata.uid }, spec } },
   };
 }
 
@@ -87,11 +87,16 @@ export function bind(volume: Volume, claim: KubeObject): PlannedWrite {
 export const isSafeToReclaim = (volume: Volume, claim: KubeObject) =>
   volume.status?.phase === "Bound" && isBoundTo(volume, claim) && !isTerminating(volume) && !isTerminating(claim);
 
+/** A volume that a Protection has set to `Retain` stays so, and its record is moved to the restored claim. */
 export function restorePolicy(volume: Volume, claim: KubeObject): PlannedWrite {
+  const retention = retentionOf(volume);
+  const record = retention && JSON.stringify({ ...retention, claim: claim.metadata.uid, since: undefined });
   const merge = {
-    metadata: { annotations: { [FORMER_POLICY]: null } },
-    spec: { persistentVolumeReclaimPolicy: formerPolicyOf(volume) },
+    metadata: { annotations: { [UNDO_POLICY]: null, [RETENTION]: record ?? null, [RECLAIM_AFTER]: null } },
+    spec: { persistentVolumeReclaimPolicy: retention ? "Retain" : formerPolicyOf(volume) },
   };
-  const stillApplies = (latest: KubeObject) => isSafeToReclaim(latest, claim);
+  const recordText = ({ metadata }: KubeObject) => metadata.annotations?.[RETENTION];
+  const stillApplies = (latest: KubeObject) =>
+    isSafeToReclaim(latest, claim) && recordText(latest) === recordText(volume);
   return { verb: "patch", object: refOf(volume), judged: volume, readWhole: true, stillApplies, patch: { merge } };
 }

@@ -14,6 +14,16 @@ const MIRROR_GAUGES: Gauges<ValueOf<Statuses["mirrors"]>> = [
   ["failing_sources", "Sources that are not mirrored in full", ({ status }) => status?.failingSources ?? 0],
 ];
 
+const PROTECTION_GAUGES: Gauges<ValueOf<Statuses["protections"]>> = [
+  ["ready", "1 if the Protection is ready", (one) => Number(conditionOf(one, "Ready")?.status === "True")],
+  ["targets", "Objects that it protects", ({ status }) => status?.targets ?? 0],
+  [
+    "released_volumes",
+    "Volumes that it keeps after their claims have gone",
+    ({ status }) => status?.releasedVolumes ?? 0,
+  ],
+];
+
 const RULE_GAUGES: Gauges<ValueOf<Statuses["rules"]>> = [
   ["ready", "1 if the rule's Ready condition is true", ({ ready }) => Number(ready)],
   ["targets", "Objects that carry the rule's finalizer", ({ targets }) => targets],
@@ -27,7 +37,7 @@ const RULE_GAUGES: Gauges<ValueOf<Statuses["rules"]>> = [
   ["deadline_releases", "Objects that the rule's deadline has ever released", ({ released }) => released?.count ?? 0],
 ];
 
-/** The library's metrics, with gauges for each rule and Mirror. Call `update` before each scrape. */
+/** The library's metrics, with gauges for each rule, Mirror and Protection. Call `update` before each scrape. */
 export function createMetrics(lease: string | undefined): { metrics: Metrics; update(statuses: Statuses): void } {
   const metrics = new Metrics(lease);
 
@@ -45,10 +55,12 @@ export function createMetrics(lease: string | undefined): { metrics: Metrics; up
   }
   const showRules = perSubject("rule", RULE_GAUGES);
   const showMirrors = perSubject("mirror", MIRROR_GAUGES);
+  const showProtections = perSubject("protection", PROTECTION_GAUGES);
 
-  function update({ rules, mirrors }: Statuses): void {
+  function update({ rules, mirrors, protections }: Statuses): void {
     showRules(rules);
     showMirrors(mirrors);
+    showProtections(protections);
     metrics.dropControllers((controller) => {
       const [type, name] = controller.split("/");
       return name !== undefined && !(type === "rule" ? rules : mirrors).has(name);

@@ -2,6 +2,7 @@ import type { RuleStatus } from "../../lifecycle/rules/enforcement.ts";
 import { conditionOf } from "../../model/conditions.ts";
 import { MIRROR, type Mirror } from "../../model/mirror.ts";
 import type { Kind, Stored } from "../../model/object.ts";
+import { PROTECTION, type StoredProtection } from "../../model/protection/spec.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 import type { LabelSelector } from "../../model/selector.ts";
 import type { Operator } from "../../operator/operator.ts";
@@ -10,10 +11,11 @@ import { aborted } from "../../runtime/time.ts";
 
 type RuleSummary = Pick<RuleStatus, "ready" | "targets" | "heldTargets" | "held" | "overdueTargets" | "released">;
 
-/** The status of each rule and Mirror of this operator, by name. Empty on a standby. */
+/** The status of each rule, Mirror and Protection of this operator, by name. Empty on a standby. */
 export interface Statuses {
   rules: Map<string, RuleSummary>;
   mirrors: Map<string, Stored<Mirror>>;
+  protections: Map<string, StoredProtection>;
 }
 
 /** Shares the controllers' watches, so it costs no request. */
@@ -28,7 +30,7 @@ export function watchStatuses(operator: Operator, selector: LabelSelector): () =
     });
     return () => new Map(subscription?.objects);
   }
-  const [rules, mirrors] = [watch(DELETION_RULE), watch(MIRROR)];
+  const [rules, mirrors, protections] = [watch(DELETION_RULE), watch(MIRROR), watch(PROTECTION)];
   return () => {
     // A rule that is displaced, or is starting, has no enforcement to ask. Its stored status is used instead.
     const stored = [...rules()].map(([name, rule]) => {
@@ -38,6 +40,10 @@ export function watchStatuses(operator: Operator, selector: LabelSelector): () =
         { ready: conditionOf(rule, "Ready")?.status === "True", targets, heldTargets, held, overdueTargets, released },
       ] as const;
     });
-    return { rules: new Map<string, RuleSummary>([...stored, ...operator.rules()]), mirrors: mirrors() };
+    return {
+      rules: new Map<string, RuleSummary>([...stored, ...operator.rules()]),
+      mirrors: mirrors(),
+      protections: protections(),
+    };
   };
 }

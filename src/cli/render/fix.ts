@@ -4,10 +4,11 @@ import type { FixReport, StepReport } from "../../change/fix/report.ts";
 import type { Graph } from "../../model/graph.ts";
 import { describeSome } from "../../model/object.ts";
 import { count } from "../../model/words.ts";
-import { paint, printable } from "../terminal.ts";
-import { command, row, withCommand } from "../summary/lines.ts";
 import type { Line } from "../summary/index.ts";
+import { command, row, withCommand } from "../summary/lines.ts";
+import { delayText } from "../summary/undo-offer.ts";
 import { nameOf } from "../summary/why.ts";
+import { paint, printable } from "../terminal.ts";
 import { indented, rowsText } from "./text.ts";
 
 type Stream = NodeJS.WriteStream;
@@ -23,7 +24,7 @@ function rows(label: string, lines: (Line | string)[], stream: Stream): string[]
 /** What holds the objects, the steps that are still to take, and where `fix` stops. */
 export function renderPlan(graph: Graph, report: FixReport, stream: Stream = process.stdout): string {
   const steps = report.steps.filter(({ status }) => status === "planned");
-  const loss = `When the deletion finishes, the data on ${describeSome(report.dataLoss)} is destroyed, by its reclaim policy.`;
+  const loss = `When the deletion finishes, the data on ${describeSome(report.dataLoss)} is destroyed${delayText(graph, report.dataLoss)}, by its reclaim policy.`;
   return [
     report.targets.flatMap((target) => state(graph, target, stream)),
     ...steps.map((step, i) => stepLines(graph, step, i + 1, stream)),

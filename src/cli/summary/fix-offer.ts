@@ -3,11 +3,12 @@ import { hasRepair, planFix } from "../../change/fix/plan.ts";
 import { argumentsFor } from "../../graph/commands.ts";
 import type { Graph } from "../../model/graph.ts";
 import { identify } from "../../model/object.ts";
-import { shellCommand } from "../../model/words.ts";
 import { volumesIn } from "../../model/volumes.ts";
+import { shellCommand } from "../../model/words.ts";
+import { spellCulprit } from "../targets/culprit.ts";
 import { command } from "./lines.ts";
 import { naming } from "./names.ts";
-import { spellCulprit } from "../targets/culprit.ts";
+import { delayText } from "./undo-offer.ts";
 
 /** With more different costs than this, the command that is offered only shows its steps. */
 const MAX_COSTS = 4;
@@ -45,7 +46,7 @@ export function fixOffer(graph: Graph, target: WhyTarget, cause: WhyCause, progr
   const loss = naming(
     plan.dataLoss,
     volumesIn(graph),
-    (names) => `When the deletion finishes, the data on ${names} is destroyed.`,
+    (names) => `When the deletion finishes, the data on ${names} is destroyed${delayText(graph, plan.dataLoss)}.`,
   );
   const apply = command(`${fix} --apply${isForced ? " --force" : ""}`);
   return {

@@ -54,7 +54,18 @@ function troubleIn(report: PlanReport): Count[] {
   return [
     ...tally(report.refused, "bad", "refused", "may be refused"),
     ...tally(report.stuck, "bad", "will hang", "may hang"),
-    ...tally(report.dataLoss, "bad", "lost for good", "may be lost for good"),
+    ...tally(
+      report.dataLoss.filter(({ delay }) => !delay),
+      "bad",
+      "lost for good",
+      "may be lost for good",
+    ),
+    ...tally(
+      report.dataLoss.filter(({ delay }) => delay),
+      "bad",
+      "lost after a delay",
+      "may be lost after a delay",
+    ),
     ...tally(report.broken, "warn", "will break", "may break"),
     ...tally(report.orphaned, "warn", "orphaned", "may be orphaned"),
     ...tally(report.leaked, "warn", "will leak", "may leak"),

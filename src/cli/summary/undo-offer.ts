@@ -5,8 +5,8 @@ import { atStakeOf } from "../../graph/index.ts";
 import { terminatingNamespace } from "../../graph/timing.ts";
 import type { Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";
-import { describe, identify, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
-import { CLAIM, claimOf, volumesIn } from "../../model/volumes.ts";
+import { asRef, describe, identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { CLAIM, claimOf, losesDataOnRelease, volumesIn } from "../../model/volumes.ts";
 import { shellCommand } from "../../model/words.ts";
 import type { DataLoss, Line } from "./index.ts";
 import { command } from "./lines.ts";
@@ -25,7 +25,9 @@ export function undoOffer(graph: Graph, target: WhyTarget, program: string): Lin
   return [
     cleanup
       ? { text: warning(cleanup.effect + (cleanup.object === object ? "" : ` (${describe(cleanup.object)})`)) }
-      : naming(volumes, volumesIn(graph), (names) => warning(`destroys the data on ${names}`)),
+      : naming(volumes, volumesIn(graph), (names) =>
+          warning(`destroys the data on ${names}${delayText(graph, volumes)}`),
+        ),
     command(`${program} ${shellCommand("undo", ...argumentsFor(graph, refOf(root)))}`),
   ];
 }
@@ -71,4 +73,10 @@ function cleanupLosses(graph: Graph, root: KubeObject, { causes }: WhyTarget) {
     const effect = object.metadata.finalizers?.map((one) => atStakeOf(graph, object, one)?.effect).find(Boolean);
     return effect ? { object, effect } : [];
   });
+}
+
+/** Ends a sentence that says that the data on these volumes is destroyed. Empty unless a Protection delays all of it. */
+export function delayText(graph: Graph, volumes: readonly (Ref | KubeObject)[]): string {
+  const isImmediate = volumes.flatMap((volume) => graph.find(asRef(volume)) ?? []).some(losesDataOnRelease);
+  return isImmediate ? "" : " after the time for which a Protection keeps it";
 }

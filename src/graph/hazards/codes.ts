@@ -40,6 +40,7 @@ export const SEVERITIES = {
   ControllerPaused: "warning",
   InUse: "warning",
   VolumeNotReclaimed: "warning",
+  ExpiryNotEnforced: "warning",
   NeedlessFinalizer: "warning",
   OwnerGone: "warning",
   ClaimHeldByFinishedPod: "warning",

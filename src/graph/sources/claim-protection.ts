@@ -18,6 +18,7 @@ import { hazardOnceDeleted, workloadToStop } from "../guards.ts";
 import { unreadable, type Problem } from "../problem.ts";
 import { terminatingNamespace } from "../timing.ts";
 import { awaitsKubelet, kubeletHolds } from "./kubelet.ts";
+import { delayedLossOf } from "./volume-retention.ts";
 
 /** A claim stays while a pod on a node names it, even a pod that has finished. */
 export const claimProtection: Source = {
@@ -46,9 +47,11 @@ export const claimProtection: Source = {
 function heldByPod(graph: Graph, claim: KubeObject, pod: Pod): Problem {
   const volume = volumeOf(graph, claim);
   const policy = volume?.spec?.persistentVolumeReclaimPolicy;
+  const delay = volume && delayedLossOf(graph, volume)?.delay;
+  const cause = delay ? `after the ${delay} for which a Protection keeps them` : `reclaim policy ${policy}`;
   const warning =
-    volume && losesDataOnRelease(volume) && !terminatingNamespace(graph, claim.metadata.namespace)
-      ? [`once the claim goes, ${describe(volume)} and its data are destroyed (reclaim policy ${policy})`]
+    volume && (delay || losesDataOnRelease(volume)) && !terminatingNamespace(graph, claim.metadata.namespace)
+      ? [`once the claim goes, ${describe(volume)} and its data are destroyed (${cause})`]
       : [];
   const user = workloadToStop(graph, pod);
   if (isFinished(pod)) {

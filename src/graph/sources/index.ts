@@ -36,6 +36,7 @@ import { volumeAttachments } from "./volume-attachments.ts";
 import { volumeAttributesClass } from "./volume-attributes-class.ts";
 import { volumeProtection } from "./volume-protection.ts";
 import { volumeReclaim } from "./volume-reclaim.ts";
+import { volumeRetention } from "./volume-retention.ts";
 import { putBackByDeployer } from "./inventories/put-back.ts";
 import { statefulSetClaims } from "./statefulset-claims.ts";
 import { unfinishedUninstall } from "./unfinished-uninstall.ts";
@@ -61,6 +62,7 @@ export const SOURCES: readonly Source[] = [
   claimProtection,
   volumeProtection,
   volumeReclaim,
+  volumeRetention,
   volumeAttachments,
   volumeAttributesClass,
   resourceClaim,

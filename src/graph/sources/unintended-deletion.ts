@@ -8,6 +8,7 @@ import { remark, type Source } from "../edges.ts";
 import type { Problem } from "../problem.ts";
 import { deletedAt, terminatingNamespace } from "../timing.ts";
 import { retainCommand } from "./volume-reclaim.ts";
+import { delayedLossOf, keepCommand } from "./volume-retention.ts";
 
 /** The collector deletes an object whose owner it cannot find, even where the owner is in fact there. */
 export const unintendedDeletion: Source = {
@@ -66,6 +67,11 @@ function adviceOn(
   const pods = podsHolding(graph, object);
   const rebind = "stop the pods, and bind a new claim with the right owner to the same volume.";
   const related = [refOf(volume)];
+  const delayed = delayedLossOf(graph, volume);
+  if (delayed) {
+    const remedy = `Keep the volume for good, and then ${rebind} To keep it: ${keepCommand(graph, volume)}`;
+    return { related, risk: `${describe(volume)} is not safe: ${delayed.reason}`, remedy };
+  }
   if (!losesDataOnRelease(volume)) {
     return {
       related,

@@ -1,6 +1,7 @@
 import type { Graph } from "../../model/graph.ts";
 import { NAMESPACE } from "../../model/kinds.ts";
 import { describe, isTerminating, type KubeObject } from "../../model/object.ts";
+import { retentionOf } from "../../model/protection/retain-marks.ts";
 import {
   CLAIM,
   claimOf,
@@ -19,6 +20,7 @@ import { kubectl } from "../commands.ts";
 import { lacks, remark, takes, type Destroys, type Edge, type Source } from "../edges.ts";
 import { errorsReportedOn } from "../evidence/reports.ts";
 import { quote, type Problem } from "../problem.ts";
+import { delayedLossOf, delayIfCovered } from "./volume-retention.ts";
 
 /** The finalizers that come off a volume once its disk has been deleted. */
 export const RECLAIM_FINALIZERS = [
@@ -69,7 +71,7 @@ export const volumeReclaim: Source = {
       }),
 
   notes(_, volume) {
-    if (!isVolume(volume) || !isReleasedVolume(volume) || losesDataOnRelease(volume)) return [];
+    if (!isVolume(volume) || !isReleasedVolume(volume) || losesDataOnRelease(volume) || retentionOf(volume)) return [];
     return volume.spec?.persistentVolumeReclaimPolicy === "Delete"
       ? ["Its claim is gone. It was not provisioned dynamically and nothing can delete its data, so it stays."]
       : ["Its claim is gone, and reclaim policy Retain keeps it until someone deletes it."];
@@ -98,10 +100,12 @@ export const retainCommand = (graph: Graph, volume: KubeObject) =>
 function releaseBy(graph: Graph, claim: Claim): Edge[] {
   const volume = volumeOf(graph, claim);
   if (!volume) {
-    const reason = "its volume was not read, and most have reclaim policy Delete";
+    const reason = `its volume was not read, and most have reclaim policy Delete${delayIfCovered(graph, claim)}`;
     const hasVolume = claim.spec?.volumeName || graph.snapshot.origin === "manifests";
     return hasVolume ? [{ type: "destroys", object: claim, reason, likely: true }] : [];
   }
+  const delayed = delayedLossOf(graph, volume);
+  if (delayed) return [delayed];
   if (!losesDataOnRelease(volume)) {
     return [{ type: "leaves", object: volume, list: "orphaned", reason: "it is released, and its data is retained" }];
   }

@@ -11,6 +11,7 @@ import {
   type Kind,
   type KubeObject,
 } from "../../model/object.ts";
+import { withRetentions } from "../../model/protection/retain-in-graph.ts";
 import { guard } from "../../model/rules/guard.ts";
 import { rulesIn, viewOfGraph } from "../../model/rules/in-graph.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
@@ -50,7 +51,7 @@ export function layOver(
     (one) => !known.has(groupKind(one)) && (base.origin !== "cluster" || isDefinedBy(loaded, one)),
   );
   const gaps = [...files.unread, ...(saved ? fieldsNotSaved(rules, files.objects.filter(isDeletionRule)) : [])];
-  return withRuleFinalizers({
+  const overlaid = withRuleFinalizers({
     ...base,
     resources: [...base.resources, ...added],
     objects: [...objects, ...laid.values()],
@@ -61,6 +62,7 @@ export function layOver(
     },
     unread: [...base.unread, ...gaps.filter((gap) => !base.unread.some((one) => isDeepStrictEqual(one, gap)))],
   });
+  return withRetentions(overlaid);
 }
 
 /** Our own kinds count too, so that a rule can be tried on a cluster where lastrites is not installed. */

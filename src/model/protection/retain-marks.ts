@@ -12,8 +12,11 @@ export const RECLAIM_AFTER = "lastrites.dev/reclaim-after";
 /** An annotation on a volume that `undo` has set to `Retain`: the policy that it gets back once it is bound again. */
 export const UNDO_POLICY = "lastrites.dev/undo-reclaim-policy";
 
-/** The annotations of a merge patch that takes a volume out of every Protection, and so cancels its expiry. */
-export const NO_RETENTION = { [RETENTION]: null, [RECLAIM_AFTER]: null };
+/** The merge patch that keeps a volume's disk for good. It also takes the volume out of every Protection. */
+export const KEEP_PATCH = {
+  metadata: { annotations: { [RETENTION]: null, [RECLAIM_AFTER]: null } },
+  spec: { persistentVolumeReclaimPolicy: "Retain" },
+};
 
 export interface Retention {
   /** The volume's uid. The record does not count on a copy of the volume, such as one restored from a backup. */
@@ -78,7 +81,10 @@ export function expiryOf(volume: Volume): number | undefined {
 /** Whether the data is destroyed when the claim has gone and the Protection's time is up. */
 export function losesDataOnExpiry(volume: Volume): boolean {
   const retention = retentionOf(volume);
-  const spec = { ...volume.spec, persistentVolumeReclaimPolicy: retention?.policy };
+  const { [RECLAIM_AFTER]: time, [UNDO_POLICY]: undoing } = volume.metadata.annotations ?? {};
+  const isCancelled = time === undefined ? retention?.since !== undefined : parseTime(time) === undefined;
+  if (!retention || isCancelled || undoing) return false;
+  const spec = { ...volume.spec, persistentVolumeReclaimPolicy: retention.policy };
   return losesDataOnRelease({ ...volume, spec });
 }
 

@@ -21,6 +21,10 @@ export interface ProtectionCounts {
   targets?: number;
   /** Under `Refuse`: the targets, and the objects whose deletion would take a target. */
   covered?: number;
+  /** Under `Retain`: the volumes that it has set to `Retain`, and whose claims are still there. */
+  retainedVolumes?: number;
+  /** Under `Retain`: the volumes that it keeps after their claims have gone. */
+  releasedVolumes?: number;
 }
 
 interface ProtectionResource {

@@ -1,6 +1,7 @@
 import { notYet, type Context } from "../../lifecycle/controller/index.ts";
 import type { Manager } from "../../lifecycle/manager.ts";
 import type { ProtectionEnforcer } from "../../lifecycle/protection/enforcer.ts";
+import { RetainEnforcer } from "../../lifecycle/protection/retain.ts";
 import { hasCode } from "../../model/errors.ts";
 import { PROTECTION, PROTECTION_FINALIZER, type StoredProtection } from "../../model/protection/spec.ts";
 import type { LabelSelector } from "../../model/selector.ts";
@@ -10,8 +11,9 @@ import { aborted } from "../../runtime/time.ts";
 export function controlProtections(manager: Manager, { selector }: { selector?: LabelSelector } = {}): void {
   /** Has the controller ask the enforcer about this Protection again. */
   const wake = (name: string) => controller.enqueue({ name });
-  const starters: Record<string, (runtime: Manager["runtime"], wake: (name: string) => void) => ProtectionEnforcer> =
-    {};
+  const starters: Record<string, (runtime: Manager["runtime"], wake: (name: string) => void) => ProtectionEnforcer> = {
+    Retain: (runtime) => new RetainEnforcer(runtime, wake),
+  };
   const enforcers = new Map(Object.entries(starters).map(([key, start]) => [key, start(manager.runtime, wake)]));
   const enforcerOf = ({ spec }: StoredProtection) => enforcers.get(spec.onDelete ?? "Refuse");
 

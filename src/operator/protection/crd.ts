@@ -73,6 +73,14 @@ const status = z.object({
     .int()
     .optional()
     .describe("Under Refuse: objects whose delete is refused. These are the targets and whatever would take a target."),
+  retainedVolumes: z
+    .int()
+    .optional()
+    .describe("Under Retain: volumes that the Protection has set to Retain, and whose claims are still there."),
+  releasedVolumes: z
+    .int()
+    .optional()
+    .describe("Under Retain: volumes whose claims have gone, and that the Protection keeps until they expire."),
 });
 
 export function protectionCrd() {

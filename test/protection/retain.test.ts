@@ -1,0 +1,245 @@
+// `onDelete: Retain` with disks that the controller manager really destroys: host paths in a folder that this file makes.
+import { existsSync } from "node:fs";
+import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, test } from "vitest";
+import { audit, plan } from "../../src/inspect/index.ts";
+import { RECLAIM_AFTER, recordOn, RETENTION } from "../../src/model/protection/retain-marks.ts";
+import { PROTECTION } from "../../src/model/protection/spec.ts";
+import { CLAIM, VOLUME } from "../../src/model/volumes.ts";
+import { customResourceDefinitions } from "../../src/operator/crds.ts";
+import { createOperator } from "../../src/operator/operator.ts";
+import { useCluster, waitFor } from "../support/index.ts";
+import { core, NAMESPACE, podSpec, userOf } from "../undo/support.ts";
+
+const cluster = useCluster();
+const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
+let disks;
+
+beforeAll(async () => {
+  // Kubernetes deletes a host path only below /tmp.
+  disks = await mkdtemp("/tmp/lastrites-disks-");
+  await cluster.apply(customResourceDefinitions());
+  await waitFor(() => cluster.client.list(PROTECTION));
+});
+afterAll(() => rm(disks, { recursive: true, force: true }));
+
+const policyOf = (volume) => volume.spec.persistentVolumeReclaimPolicy;
+const marksOf = (volume) => Object.keys(volume.metadata.annotations ?? {}).filter((key) => key.startsWith("lastrites"));
+const patch = (object, merge) => cluster.client.patch(object, { merge });
+const until = (object, holds) => waitFor(async () => [await cluster.get(object)].find((now) => now && holds(now)));
+const retained = (volume) => until(volume, (now) => policyOf(now) === "Retain" && recordOn(now));
+const expiring = (volume) => until(volume, (now) => now.metadata.annotations[RECLAIM_AFTER]);
+
+/** A namespace, with an operator and a Protection of its own. */
+async function scene({ onTestFinished }) {
+  const labels = { scene: cluster.unique("scene") };
+  const namespace = await cluster.namespace("retain", labels);
+  const shared = { accessModes: ["ReadWriteOnce"], storageClassName: namespace };
+  const claimSpec = { ...shared, resources: { requests: { storage: "1Gi" } } };
+  const target = { ...CLAIM, namespaceSelector: { matchLabels: labels } };
+  const manifest = (retainFor = "168h") => ({
+    ...PROTECTION,
+    metadata: { name: namespace, labels },
+    spec: { target, onDelete: "Retain", retainFor },
+  });
+
+  async function disk(name, policy = "Delete", claimName = name) {
+    const path = join(disks, `${namespace}-${name}`);
+    await mkdir(path);
+    await writeFile(join(path, "rows"), `the rows of ${name}`);
+    const spec = { ...shared, capacity: { storage: "1Gi" }, persistentVolumeReclaimPolicy: policy, hostPath: { path } };
+    const claimRef = { namespace, name: claimName };
+    const volume = await cluster.apply(core(VOLUME.kind, `${namespace}-${name}`, { spec: { ...spec, claimRef } }));
+    return { volume, exists: () => existsSync(join(path, "rows")) };
+  }
+
+  return {
+    namespace,
+    claimSpec,
+    manifest,
+    disk,
+    protect: (retainFor?: string) => cluster.apply(manifest(retainFor)),
+    bound: async (name, policy?: string) => {
+      const made = await disk(name, policy);
+      const claim = await cluster.apply(core(CLAIM.kind, name, { spec: claimSpec }), namespace);
+      await until(claim, ({ status }) => status.phase === "Bound");
+      return { ...made, claim };
+    },
+    /** Gives a function that stops the operator. */
+    start: async () => {
+      const stopping = new AbortController();
+      const client = await cluster.connect();
+      const { manager } = createOperator({ client, logger: SILENT, selector: { matchLabels: labels } });
+      const running = manager.run(stopping.signal);
+      const stop = () => (stopping.abort(), running);
+      onTestFinished(stop);
+      return stop;
+    },
+  };
+}
+
+const hasStatus = (protection, wanted) =>
+  until(protection, ({ status }) => {
+    const seen = { ...status, reason: status?.conditions?.find(({ type }) => type === "Ready")?.reason };
+    return Object.entries(wanted).every(([key, value]) => seen[key] === value);
+  });
+
+describe.concurrent("onDelete: Retain", () => {
+  test("a deleted namespace comes back with its database's file, which is destroyed without the Protection", async (context) => {
+    const { expect } = context;
+    const [safe, exposed] = await Promise.all([scene(context), scene(context)]);
+    const user = userOf(cluster);
+    const claimIn = ({ namespace }) => ({ ...CLAIM, namespace, name: "data-db-0" });
+    const [kept, lost] = await Promise.all(
+      [safe, exposed].map(async (one) => {
+        const made = await one.disk("db", "Delete", "data-db-0");
+        const labels = { app: "db" };
+        const spec = {
+          selector: { matchLabels: labels },
+          template: { metadata: { labels }, spec: podSpec() },
+          volumeClaimTemplates: [{ metadata: { name: "data" }, spec: one.claimSpec }],
+        };
+        await cluster.apply(
+          { apiVersion: "apps/v1", kind: "StatefulSet", metadata: { name: "db" }, spec },
+          one.namespace,
+        );
+        await until(claimIn(one), ({ status }) => status.phase === "Bound");
+        return made;
+      }),
+    );
+    await safe.start();
+    const protection = await safe.protect();
+    await hasStatus(protection, { reason: "Enforcing", targets: 1, retainedVolumes: 1 });
+    const original = await cluster.get(claimIn(safe));
+
+    const namespaces = [safe, exposed].map(({ namespace }) => ({ ...NAMESPACE, name: namespace }));
+    for (const namespace of namespaces) await cluster.remove(namespace);
+    for (const gone of [...namespaces, lost.volume]) await cluster.gone(gone);
+    expect(lost.exists()).toBe(false);
+    await hasStatus(protection, { targets: 0, releasedVolumes: 1 });
+    await expiring(kept.volume);
+
+    expect(await user.undo(`ns/${safe.namespace} --yes`)).toMatchObject({ code: 0, lost: [] });
+    const claim = await cluster.get(claimIn(safe));
+    expect(claim.metadata.uid).not.toBe(original.metadata.uid);
+    const volume = await cluster.get({ ...VOLUME, name: claim.spec.volumeName });
+    expect([claim.status.phase, volume.spec.claimRef.uid]).toEqual(["Bound", claim.metadata.uid]);
+    expect(await readFile(join(volume.spec.hostPath.path, "rows"), "utf8")).toBe("the rows of db");
+    // The volume is under the Protection again, with no expiry.
+    expect([policyOf(volume), marksOf(volume)]).toEqual(["Retain", [RETENTION]]);
+    expect(recordOn(volume)).toMatchObject({ claim: claim.metadata.uid, policy: "Delete" });
+    await hasStatus(protection, { targets: 1, retainedVolumes: 1, releasedVolumes: 0 });
+  });
+
+  test("the expiry survives a restart, and then destroys only the disk that nobody has saved", async (context) => {
+    const { expect } = context;
+    const { bound, start, protect, namespace, claimSpec } = await scene(context);
+    const [doomed, rebound, own] = await Promise.all([bound("doomed"), bound("rebound"), bound("own", "Retain")]);
+    let stop = await start();
+    const protection = await protect("1h");
+    await hasStatus(protection, { reason: "Enforcing", targets: 3, retainedVolumes: 2 });
+
+    // The claims go while the operator is down.
+    await stop();
+    for (const { claim } of [doomed, rebound, own]) await cluster.remove(claim);
+    for (const { volume } of [doomed, rebound, own]) await until(volume, ({ status }) => status.phase === "Released");
+    stop = await start();
+    const waiting = await Promise.all([doomed, rebound].map(({ volume }) => expiring(volume)));
+    await stop();
+    const since = Date.parse(recordOn(waiting[0]).since);
+    expect(Date.parse(waiting[0].metadata.annotations[RECLAIM_AFTER]) - since).toBe(3_600_000);
+    const note = await cluster.runCli(["why", `pv/${doomed.volume.metadata.name}`]);
+    expect(note.stdout.replace(/\s+/g, " ")).toContain(`Protection ${namespace} keeps it until`);
+    const findings = async () =>
+      (await audit(cluster.client, { namespace })).findings.filter(({ object }) =>
+        object.name.startsWith(`${namespace}-`),
+      );
+    expect(await findings()).toEqual([]);
+
+    // Two hours pass.
+    const earlier = (time) => new Date(Date.parse(time) - 7_200_000).toISOString().replace(".000", "");
+    for (const volume of waiting) {
+      const record = { ...recordOn(volume), since: earlier(recordOn(volume).since) };
+      const time = earlier(volume.metadata.annotations[RECLAIM_AFTER]);
+      await patch(volume, {
+        metadata: { annotations: { [RETENTION]: JSON.stringify(record), [RECLAIM_AFTER]: time } },
+      });
+    }
+    expect((await findings()).map(({ code }) => code)).toEqual(["ExpiryNotEnforced", "ExpiryNotEnforced"]);
+    const spec = { ...claimSpec, volumeName: rebound.volume.metadata.name };
+    const rescue = await cluster.apply(core(CLAIM.kind, "rescue", { spec }), namespace);
+    await patch(rebound.volume, { spec: { claimRef: { name: "rescue", uid: rescue.metadata.uid } } });
+    expect(doomed.exists()).toBe(true);
+
+    await start();
+    await cluster.gone(doomed.volume);
+    const again = await until(rebound.volume, (now) => recordOn(now).claim === rescue.metadata.uid);
+    expect([policyOf(again), marksOf(again)]).toEqual(["Retain", [RETENTION]]);
+    expect([doomed, rebound, own].map(({ exists }) => exists())).toEqual([false, true, true]);
+    expect(marksOf(await cluster.get(own.volume))).toEqual([]);
+  });
+
+  test("a disk is destroyed when its time is up, and not before", async (context) => {
+    const { bound, start, protect } = await scene(context);
+    const { claim, volume, exists } = await bound("data");
+    await start();
+    await protect("2s");
+    await retained(volume);
+    const before = Date.now();
+    await cluster.remove(claim);
+    await cluster.gone(volume);
+    context.expect([exists(), Date.now() - before >= 2000]).toEqual([false, true]);
+  });
+
+  test("deleting the Protection destroys nothing, and a person's change wins", async (context) => {
+    const { expect } = context;
+    const { bound, start, protect } = await scene(context);
+    const all = await Promise.all(["live", "terminating", "gone", "edited"].map((name) => bound(name)));
+    const [live, terminating, gone, edited] = all;
+    const stop = await start();
+    const protection = await protect();
+    await hasStatus(protection, { reason: "Enforcing", retainedVolumes: 4 });
+    await patch(edited.volume, { spec: { persistentVolumeReclaimPolicy: "Delete" } });
+    await hasStatus(protection, { reason: "Overridden", retainedVolumes: 3 });
+    await patch(terminating.claim, { metadata: { finalizers: ["example.com/hold"] } });
+    for (const { claim } of [terminating, gone]) await cluster.remove(claim);
+    await expiring(gone.volume);
+
+    await stop();
+    await cluster.remove(protection);
+    await start();
+    await cluster.gone(protection);
+    const volumes = await Promise.all([live, terminating, gone, edited].map(({ volume }) => cluster.get(volume)));
+    expect(volumes.map(policyOf)).toEqual(["Delete", "Retain", "Retain", "Delete"]);
+    expect(volumes.flatMap(marksOf)).toEqual([]);
+  });
+
+  test("plan lists the delayed loss, and --retain-volumes cancels it", async (context) => {
+    const { expect } = context;
+    const { bound, start, protect, manifest, namespace } = await scene(context);
+    const { claim, volume } = await bound("data");
+    const user = userOf(cluster);
+    const loss = { object: { name: volume.metadata.name }, delay: "168h", confidence: "certain" };
+    const file = join(disks, `${namespace}.json`);
+    await writeFile(file, JSON.stringify(manifest()));
+    const preview = await user.run(`plan pvc/data -n ${namespace} --with ${file} -o json`);
+    expect(JSON.parse(preview.stdout).dataLoss).toMatchObject([loss]);
+
+    await start();
+    await protect();
+    await retained(volume);
+    const saved = join(disks, `${namespace}.snapshot`);
+    await user.run(`snapshot pvc/data -n ${namespace} -o ${saved}`);
+    const ref = { ...CLAIM, namespace, name: claim.metadata.name };
+    expect(await plan({ from: [saved] }, { objects: [ref] })).toMatchObject({
+      dataLoss: [loss],
+      orphaned: [],
+      leaked: [],
+    });
+
+    expect(await user.run(`delete pvc/data -n ${namespace} --retain-volumes --yes`)).toMatchObject({ code: 0 });
+    const released = await until(volume, ({ status }) => status.phase === "Released");
+    expect([policyOf(released), marksOf(released)]).toEqual(["Retain", []]);
+  });
+});
