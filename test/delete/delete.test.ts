@@ -362,10 +362,11 @@ describe.concurrent("delete", () => {
     const settings = await configMap(namespace, "settings");
     const definition = await cluster.get({ ...CRD, name: `databases.${Database.apiVersion.split("/")[0]}` });
     await patch(definition, { metadata: { annotations: { "helm.sh/resource-policy": "keep" } } });
-    async function follow(page, manifests) {
-      const blocks = readFileSync(`docs/reference/${page}.md`, "utf8").match(/(?<=```sh\n)[^`]*--fail-on[^`]*/g);
+    async function follow(command, manifests) {
+      const lines = readFileSync("docs/reference/cli.md", "utf8").split("\n");
+      const recipe = lines.find((line) => line.startsWith(`kubectl lastrites ${command} `));
       const script = `kubectl() { shift; "${process.execPath}" "${await cliPath()}" "$@"; }
-        ${blocks[0].replace("old/", manifests)}`;
+        ${recipe.replace("old/", manifests)}`;
       const cwd = mkdtempSync(`${scratch().dir}/recipe`);
       return (await spawnProgram("sh", ["-c", script], { kubeconfig, cwd }).exited).code;
     }

@@ -1,6 +1,7 @@
 import type { Unread } from "../../model/kinds.ts";
-import { identify, refOf, type Ref } from "../../model/object.ts";
+import { describe, identify, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import type { Archive } from "../archive/index.ts";
+import { restoringOf } from "./kinds.ts";
 import { isUnfinished } from "./mark.ts";
 import { volumesAtRisk } from "./plan-volumes.ts";
 import type { Remark, UndoPlan } from "./plan.ts";
@@ -30,6 +31,9 @@ export interface UndoReport {
   unread: Unread[];
 }
 
+/** History has objects in the order of their deletion, which differs each time that a namespace is emptied. */
+const byName = (a: KubeObject | Ref, b: KubeObject | Ref) => describe(a).localeCompare(describe(b), "en");
+
 /** The report on the plan that is shown, or with `result` on what came of that plan. */
 export function reportOn(
   archive: Archive,
@@ -44,7 +48,7 @@ export function reportOn(
   const planned = [
     ...restores.map(({ original }) => original),
     ...existing.map(({ current }) => current).filter(isUnfinished),
-  ];
+  ].sort((a, b) => restoringOf(a).order - restoringOf(b).order || byName(a, b));
   const plannedUids = new Set(restores.map(({ original }) => original.metadata.uid));
   const tied = existing.filter(
     ({ original, current }) =>
@@ -60,7 +64,7 @@ export function reportOn(
     reattached:
       result?.reattached ?? tied.filter(({ current }) => !isUnfinished(current)).map(({ current }) => refOf(current)),
     retained: volumesAtRisk(shown).map(refOf),
-    skipped: latest.skipped,
+    skipped: latest.skipped.toSorted((a, b) => byName(a.object, b.object)),
     lost: [...new Map(lost.map((one) => [identify(one.object) + one.reason, one])).values()],
     needsForce: shown.needsForce,
     failed: result?.failed ?? [],

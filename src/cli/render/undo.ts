@@ -3,6 +3,7 @@ import { groupBy } from "../../model/graph.ts";
 import { isBuiltIn, resourceName, type ApiResource } from "../../model/kinds.ts";
 import { describe, describeSome, groupKind, keyOf, type Ref } from "../../model/object.ts";
 import { count, duration, sample, shellCommand } from "../../model/words.ts";
+import { countOf } from "../summary/names.ts";
 import { paint, printable } from "../terminal.ts";
 
 type Body = Omit<UndoReport, "outcome">;
@@ -99,7 +100,8 @@ export function deletionsText(
     return "No deletion is on record. History reaches back about ten minutes, and often further.";
   const listed = deletions.slice(0, MAX_LISTED).map((deletion) => {
     const { root, took, archive, state } = deletion;
-    const kinds = [...groupBy(took, ({ object }) => object.kind)].map(([kind, all]) => `${all.length} ${kind}`);
+    const taken = took.map(({ object }) => object);
+    const kinds = [...groupBy(taken, ({ kind }) => kind).values()].map(countOf);
     const lines = [
       took.length > 0 ? `took ${count(took.length, "object")}: ${sample(kinds, 6)}` : "",
       archive ? `${archive.savedBy} archived ${count(archive.objects, "object")}` : "",

@@ -60,7 +60,7 @@ const plural = (kind: string) =>
     .replace(/(ss|x|ch|sh)$/, "$1e")
     .replace(/s?$/, "s");
 
-const countOf = (refs: readonly Ref[]) => count(refs.length, refs[0]!.kind, plural(refs[0]!.kind));
+export const countOf = (refs: readonly Ref[]) => count(refs.length, refs[0]!.kind, plural(refs[0]!.kind));
 
 /** `Queue shop/orders`, `14 Queues (shop/orders, shop/refunds and 12 more)`, or for many kinds only counts. */
 export function objects(refs: readonly Ref[], volumes?: Volumes): string {
