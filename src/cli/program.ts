@@ -25,7 +25,10 @@ const COMMANDS: Record<string, [load: () => Promise<CommandModule>, summary: str
   ],
   install: [() => import("./commands/install.ts"), "Install the operator, or its custom resource definitions alone"],
   uninstall: [() => import("./commands/uninstall.ts"), "Remove the operator and every finalizer of ours"],
-  rbac: [() => import("./commands/rbac.ts"), "Print the role that the operator needs for some rules"],
+  rbac: [
+    () => import("./commands/rbac.ts"),
+    "Print the role that the operator needs for rules, Mirrors and Protections",
+  ],
   demo: [() => import("./commands/demo.ts"), "Take a guided tour on a local control plane"],
   sandbox: [() => import("./commands/sandbox.ts"), "Start a local control plane with the operator running"],
   completion: [() => import("./commands/completion.ts"), "Print a shell completion script"],

@@ -7,10 +7,11 @@ import { isCollectorFinalizer } from "./finalizers.ts";
 import { admission } from "./sources/admission.ts";
 import { conversionWebhook } from "./sources/conversion-webhook.ts";
 import { forcedNamespace } from "./sources/forced-namespace.ts";
+import { protections } from "./sources/protections.ts";
 import { rulePolicies } from "./sources/rule-policies.ts";
 import { undeletableObjects } from "./sources/undeletable.ts";
 
-const WRITE_SOURCES = [rulePolicies, undeletableObjects, forcedNamespace, conversionWebhook, admission];
+const WRITE_SOURCES = [protections, rulePolicies, undeletableObjects, forcedNamespace, conversionWebhook, admission];
 
 /** What the API server requires before it accepts this write. */
 export function writeHolds(graph: Graph, object: KubeObject, write: Write): Hold[] {

@@ -5,6 +5,8 @@ import { LastritesError } from "../model/errors.ts";
 import { isCrd } from "../model/kinds.ts";
 import { MIRROR, type MirrorSpec } from "../model/mirror.ts";
 import { groupKind, groupOf } from "../model/object.ts";
+import { compileProtection } from "../model/protection/protection.ts";
+import { PROTECTION, type ProtectionSpec } from "../model/protection/spec.ts";
 import { compileRule } from "../model/rules/rule.ts";
 import { DELETION_RULE, type RuleSpec } from "../model/rules/spec.ts";
 import { customResourceDefinitions } from "../operator/crds.ts";
@@ -16,10 +18,11 @@ interface Declaration<Spec> {
   where: string;
 }
 
-/** The rules, Mirrors and CRDs in some files. Other objects are skipped, so a whole chart can be piped in. */
+/** The rules, Mirrors, Protections and CRDs in some files. Other objects are skipped, so a whole chart can be piped in. */
 interface Declared {
   rules: Declaration<RuleSpec>[];
   mirrors: Declaration<MirrorSpec>[];
+  protections: Declaration<ProtectionSpec>[];
   /** The plural of each kind that a CRD defines, by `groupKind`. */
   plurals: Map<string, string>;
 }
@@ -32,7 +35,7 @@ const definition = z.object({
 
 /** Throws, with the file and line, for whatever would give the wrong rights. */
 export function declaredIn(loaded: readonly LoadedManifest[]): Declared {
-  const declared: Declared = { rules: [], mirrors: [], plurals: new Map() };
+  const declared: Declared = { rules: [], mirrors: [], protections: [], plurals: new Map() };
   const schemas = new Map(
     customResourceDefinitions().map(({ spec }) => [`${spec.names.kind}.${spec.group}`, schemaOf(spec)]),
   );
@@ -52,7 +55,7 @@ export function declaredIn(loaded: readonly LoadedManifest[]): Declared {
     }
     const schema = schemas.get(groupKind(manifest));
     if (!schema && groupOf(manifest.apiVersion) === groupOf(MIRROR.apiVersion)) {
-      throw fault("the kind must be DeletionRule or Mirror");
+      throw fault("the kind must be DeletionRule, Mirror or Protection");
     }
     if (!schema) continue;
     const { spec } = parse(z.object({ metadata: z.object({ name: dnsName }), spec: schema }));
@@ -60,6 +63,11 @@ export function declaredIn(loaded: readonly LoadedManifest[]): Declared {
     if (first) throw fault(`there is another of that name at ${first}`);
     seen.set(`${manifest.kind} ${name}`, `${file}:${line}`);
     if (manifest.kind === MIRROR.kind) declared.mirrors.push({ name, spec: spec as MirrorSpec, where });
+    if (manifest.kind === PROTECTION.kind) {
+      const { problem } = compileProtection(name, spec as ProtectionSpec);
+      if (problem) throw fault(problem);
+      declared.protections.push({ name, spec: spec as ProtectionSpec, where });
+    }
     if (manifest.kind === DELETION_RULE.kind) {
       const { problem } = compileRule({ name, spec: spec as RuleSpec }, () => undefined);
       if (problem) throw fault(problem);

@@ -1,16 +1,23 @@
+import { DEPLOYER_KINDS } from "../graph/sources/inventories/index.ts";
 import { POLICY_KINDS } from "../model/admission.ts";
-import { CRD, NAMESPACE, SECRET } from "../model/kinds.ts";
+import { CRD, guessPlural, NAMESPACE, SECRET } from "../model/kinds.ts";
 import { copyKindOf, type MirrorSpec } from "../model/mirror.ts";
-import { groupOf, type Kind } from "../model/object.ts";
+import { groupKind, groupOf, type Kind } from "../model/object.ts";
+import { protectionPolicyName } from "../model/protection/refuse-policy.ts";
+import type { ProtectionSpec } from "../model/protection/spec.ts";
 import { RBAC } from "../model/rbac.ts";
 import { policyName } from "../model/rules/policy.ts";
 import type { RuleSpec } from "../model/rules/spec.ts";
 import { isEmptySelector } from "../model/selector.ts";
+import { CLAIM, POD, VOLUME } from "../model/volumes.ts";
+import { JOB, WORKLOAD_KINDS } from "../model/workloads.ts";
 import { AGGREGATE, grant, OPERATOR, type Installed, type PolicyRule } from "./manifests.ts";
 
 /** A right, with a kind in place of its resource. */
 interface KindAccess {
   kind: Kind;
+  /** The resource, where it is known without a look-up. */
+  plural?: string;
   verbs: string[];
   /** Default: every object. */
   names?: string[];
@@ -49,6 +56,39 @@ export function ruleRoles(name: string, { target, dependents = [], awaitDeletion
     })),
   ];
   return [{ name: `${OPERATOR}-rule-${name}`, forOperator: true, needs }];
+}
+
+/** The built-in kinds that own other objects. */
+const USUAL_OWNERS = [...WORKLOAD_KINDS, POD, JOB, { apiVersion: "batch/v1", kind: "CronJob" }];
+
+export function protectionRoles(name: string, { target, onDelete, reach }: ProtectionSpec): WantedRole[] {
+  const role = { name: `${OPERATOR}-protection-${name}`, forOperator: true };
+  if (onDelete === "Retain") {
+    const needs = [
+      ...[CLAIM, NAMESPACE].map((kind) => ({ kind, verbs: READ })),
+      { kind: VOLUME, verbs: [...READ, "patch"] },
+    ];
+    return [{ ...role, needs }];
+  }
+  const claims = reach === "Cluster" || groupKind(target) === VOLUME.kind ? [CLAIM] : [];
+  const needs: KindAccess[] = [
+    ...[target, ...claims, NAMESPACE, CRD, ...USUAL_OWNERS].map((kind) => ({ kind, verbs: WATCH })),
+    // A deployer may be installed later, so these rights do not depend on what the cluster serves now.
+    ...DEPLOYER_KINDS.map(({ kind }) => ({ kind, plural: guessPlural(kind.kind), verbs: WATCH })),
+    ...POLICY_KINDS.map((kind) => ({
+      kind,
+      verbs: ["create", "patch", "delete"],
+      names: [protectionPolicyName(name)],
+    })),
+  ];
+  return [{ ...role, needs }];
+}
+
+/** The role with which Protections follow the owners of one resource, such as `clusters.postgresql.cnpg.io`. */
+export function ownerRole(resource: string): WantedRole {
+  const [plural = "", ...group] = resource.split(".");
+  const kind = { apiVersion: `${group.join(".")}/*`, kind: plural };
+  return { name: `${OPERATOR}-owners-${resource}`, forOperator: true, needs: [{ kind, plural, verbs: WATCH }] };
 }
 
 /** The roles that a Mirror needs in the cluster that receives the copies. */
@@ -109,10 +149,10 @@ export function manifestsOf(
 /** Merges the rights into one RBAC rule for each resource and set of names. */
 function policyRules(needs: readonly KindAccess[], pluralOf: (kind: Kind) => string): PolicyRule[] {
   const merged = new Map<string, PolicyRule>();
-  for (const { kind, verbs, names, subresource } of needs) {
+  for (const { kind, plural = pluralOf(kind), verbs, names, subresource } of needs) {
     const subject = {
       apiGroups: [groupOf(kind.apiVersion)],
-      resources: [subresource ? `${pluralOf(kind)}/${subresource}` : pluralOf(kind)],
+      resources: [subresource ? `${plural}/${subresource}` : plural],
       ...(names && { resourceNames: names }),
     };
     const key = JSON.stringify(subject);

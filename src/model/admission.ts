@@ -4,6 +4,7 @@ import { append, type Graph } from "./graph.ts";
 import { perGraph, perKey } from "./memo.ts";
 import { defineKind, groupKind, groupOf, keyOf, refOf, type Kind, type KubeObject, type Ref } from "./object.ts";
 import { isEmptiedFirst, updatedFinalizers } from "./propagation.ts";
+import { PROTECTION, PROTECTION_LABEL } from "./protection/spec.ts";
 import { pluralOf } from "./rbac.ts";
 import { RULE_LABEL } from "./rules/spec.ts";
 
@@ -124,15 +125,16 @@ export function isDryRunFaithful(graph: Graph, object: KubeObject, operation: Op
   return real.length === ours.length && real.every((gate) => ours.includes(gate));
 }
 
-/** Whether a DeletionRule made this gate. Reports then name the rule, which says more than its policy does. */
-export function isRuleGate({ type, source }: Gate): boolean {
-  return type === "policy" && source.metadata.labels?.[RULE_LABEL] !== undefined;
+/** Whether a DeletionRule or a Protection made this gate. Reports then name that object, which says more than its policy. */
+export function isOwnGate(graph: Graph, { type, source }: Gate): boolean {
+  const { [RULE_LABEL]: rule, [PROTECTION_LABEL]: protection = "" } = source.metadata.labels ?? {};
+  return type === "policy" && (rule !== undefined || graph.find({ ...PROTECTION, name: protection }) !== undefined);
 }
 
-/** The webhooks and policies, other than those of DeletionRules, that a write to this object meets. */
+/** The webhooks and policies, other than those of DeletionRules and Protections, that a write to this object meets. */
 export function foreignGates(graph: Graph, object: KubeObject, operation: Operation, sender?: Sender): Gate[] {
   return gatesIn(graph).length > 0
-    ? gatesFor(graph, object, operation, sender).filter((gate) => !isRuleGate(gate))
+    ? gatesFor(graph, object, operation, sender).filter((gate) => !isOwnGate(graph, gate))
     : [];
 }
 

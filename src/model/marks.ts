@@ -62,6 +62,9 @@ export function orphansByDefault(kind: Kind): boolean {
   return ["Job.batch", "ReplicationController"].includes(groupKind(kind));
 }
 
+/** The resources of those kinds. */
+export const ORPHANING_RESOURCES = ["jobs.batch", "replicationcontrollers"];
+
 export const ORPHAN_FINALIZER = "orphan";
 export const FOREGROUND_FINALIZER = "foregroundDeletion";
 

@@ -1,4 +1,5 @@
 import type { Graph } from "./graph.ts";
+import type { ApiResource } from "./kinds.ts";
 import { FOREGROUND_FINALIZER } from "./marks.ts";
 import { groupKind, hasFinalizer, isTerminating, type Kind, type KubeObject, type OwnerReference } from "./object.ts";
 import { controllingOwner } from "./workloads.ts";
@@ -23,8 +24,7 @@ export function resolveOwner(graph: Graph, dependent: KubeObject, reference: Own
   const byUid = graph.byUid(reference.uid);
   if (byUid && matchesExactly(byUid, dependent, reference)) return found(byUid);
   const resource = graph.resource(reference);
-  // The collector knows each kind in lower case too.
-  const meant = resource ? undefined : graph.snapshot.resources.find((one) => isInLowerCase(one, reference));
+  const meant = resource ? undefined : resourceOfOwner(graph, reference);
   if (meant) return resolveOwner(graph, dependent, { ...reference, kind: meant.kind });
   // Only a cluster's own discovery proves that something is not served.
   if (graph.snapshot.origin === "cluster" && !graph.serves(reference)) {
@@ -57,8 +57,11 @@ function matchesExactly(owner: KubeObject, dependent: KubeObject, { apiVersion, 
   return reachable && owner.metadata.name === name && owner.kind === kind && owner.apiVersion === apiVersion;
 }
 
-function isInLowerCase(served: Kind, { apiVersion, kind }: Kind): boolean {
-  return served.apiVersion === apiVersion && served.kind.toLowerCase() === kind;
+/** The kind that an ownerReference names. The collector knows each kind in lower case too. */
+export function resourceOfOwner(graph: Graph, reference: Kind): ApiResource | undefined {
+  const isInLowerCase = ({ apiVersion, kind }: Kind) =>
+    apiVersion === reference.apiVersion && kind.toLowerCase() === reference.kind;
+  return graph.resource(reference) ?? graph.snapshot.resources.find(isInLowerCase);
 }
 
 function found(owner: KubeObject): Ownership {

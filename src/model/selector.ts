@@ -60,7 +60,7 @@ export function isEmptySelector(selector: LabelSelector | undefined): boolean {
   return requirements(selector).length === 0;
 }
 
-function requirements(selector: LabelSelector | undefined): Requirement[] {
+export function requirements(selector: LabelSelector | undefined): Requirement[] {
   const exact = Object.entries(selector?.matchLabels ?? {});
   return [
     ...exact.map(([key, value]) => ({ key, operator: "In", values: [value] })),

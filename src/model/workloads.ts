@@ -20,7 +20,7 @@ export const JOB: Kind = { apiVersion: "batch/v1", kind: "Job" };
 export const NODE = defineKind<{ spec?: { taints?: { key?: string }[] } }>("v1", "Node");
 export const SERVICE_ACCOUNT: Kind = { apiVersion: "v1", kind: "ServiceAccount" };
 
-const WORKLOAD_KINDS: Kind<WorkloadShape>[] = [
+export const WORKLOAD_KINDS: Kind<WorkloadShape>[] = [
   DEPLOYMENT,
   { apiVersion: "apps/v1", kind: "StatefulSet" },
   { apiVersion: "apps/v1", kind: "DaemonSet" },

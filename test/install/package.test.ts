@@ -130,7 +130,7 @@ describe("rbac", () => {
     ],
     [rule({ target: secret, dependents: [{ ...pod, onDelete: "cascade" }] }), /spec.dependents\[0\].onDelete/],
     [rule({ target: secret, dependents: [{ ...pod, onDelete: "Cascade" }] }), /dependents\[0\]/],
-    [rule({}).replace("DeletionRule", "deletionrule"), /the kind must be DeletionRule or Mirror/],
+    [rule({}).replace("DeletionRule", "deletionrule"), /the kind must be DeletionRule, Mirror or Protection/],
     [rule(undefined), /DeletionRule r: spec/],
     [
       rule({ target: { apiVersion: "example.com/v1", kind: "Goose" }, dependents: [pod] }),
@@ -142,7 +142,7 @@ describe("rbac", () => {
         .join("\n---\n"),
       /another of that name/,
     ],
-    ['{"apiVersion": "v1", "kind": "Pod"}', /there is no DeletionRule or Mirror/],
+    ['{"apiVersion": "v1", "kind": "Pod"}', /there is no DeletionRule, Mirror or Protection/],
   ])("refuses bad input %#", async ([input, message]) => {
     expect(await rbac(input)).toMatchObject({ code: 1, stdout: "", stderr: expect.stringMatching(message) });
   });

@@ -12,6 +12,7 @@ import {
   type RequestedPropagation,
 } from "../../model/marks.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
+import { PROTECTION } from "../../model/protection/spec.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
 
 /** By uid: for an object with a cleanup, the objects that use it. */
@@ -126,9 +127,7 @@ export class DeleteScope {
       sender: "user",
     });
     return holds.filter(
-      (hold) =>
-        hold.type === "waitsFor" ||
-        (hold.type === "lacks" && (hold.outlook === "hangs" || hold.liftedBy?.kind === DELETION_RULE.kind)),
+      (hold) => hold.type === "waitsFor" || (hold.type === "lacks" && (hold.outlook === "hangs" || isOwnPolicy(hold))),
     );
   }
 
@@ -143,6 +142,9 @@ export class DeleteScope {
     return this.refusalsOf(object).find((gate) => !this.prerequisitesOf(gate));
   }
 }
+
+/** A rule or a Protection is obeyed even where its policy may not be in force. */
+const isOwnPolicy = ({ liftedBy }: Hold) => liftedBy?.kind === DELETION_RULE.kind || liftedBy?.kind === PROTECTION.kind;
 
 /** Controllers and nodes are taken to work. Only what the server is sure to refuse, or a rule holds, remains. */
 function endsByItself(_: KubeObject, hold: Hold, isGate: boolean): boolean {

@@ -1,7 +1,7 @@
-import type { Command } from "commander";
+import { InvalidArgumentError, type Command } from "commander";
 import { declaredIn } from "../../install/declared.ts";
 import { DEFAULT_NAMESPACE } from "../../install/manifests.ts";
-import { hubRoles, manifestsOf, mirrorRoles, ruleRoles } from "../../install/rights.ts";
+import { hubRoles, manifestsOf, mirrorRoles, ownerRole, protectionRoles, ruleRoles } from "../../install/rights.ts";
 import type { Client } from "../../kube/client.ts";
 import { readManifests } from "../../kube/manifests/read.ts";
 import { builtInResources } from "../../kube/snapshot/built-in.ts";
@@ -20,6 +20,7 @@ interface Flags {
   filename: string[];
   recursive?: boolean;
   hub?: boolean;
+  owners?: string[];
   output: string;
 }
 
@@ -27,27 +28,38 @@ export function define(command: Command): void {
   command
     .requiredOption(
       "-f, --filename <path>",
-      "DeletionRules, Mirrors and CRDs in this file or folder, or - for standard input; can be repeated",
+      "DeletionRules, Mirrors, Protections and CRDs in this file or folder, or - for standard input; can be repeated",
       repeated,
     )
     .option("--hub", "print the roles that the Mirrors' credentials need on the hub instead")
+    .option(
+      "--owners <resource>",
+      "also let Protections follow owners of this resource, such as clusters.postgresql.cnpg.io; can be repeated",
+      parseResource,
+    )
     .addHelpText("after", `\nIf the operator's namespace is not ${DEFAULT_NAMESPACE}, name it with -n.`);
   addRecursiveFlag(addOutputFlag(command, ["yaml", "json"])).action(run);
 }
 
-async function run({ filename, recursive, hub, output }: Flags, command: Command): Promise<void> {
+function parseResource(text: string, previous: string[] = []): string[] {
+  if (/^[a-z0-9-]+(\.[a-z0-9-]+)*$/.test(text)) return [...new Set([...previous, text])];
+  throw new InvalidArgumentError("Give one plural name with its group, in lower case, such as queues.example.com.");
+}
+
+async function run({ filename, recursive, hub, owners = [], output }: Flags, command: Command): Promise<void> {
   const namespace = operatorNamespace(command);
   const onSkipped = (folder: string) => process.stderr.write(`${printable(folder)} is not read without -R\n`);
-  const { rules, mirrors, plurals } = declaredIn(await readManifests(filename, { recursive, onSkipped }));
+  const { rules, mirrors, protections, plurals } = declaredIn(await readManifests(filename, { recursive, onSkipped }));
   for (const { spec, where } of rules) {
     for (const warning of warningLines(spec)) process.stderr.write(`${printable(`Warning: ${where}: ${warning}`)}\n`);
   }
   const wanted = [
     ...(hub ? [] : rules).map(({ name, spec, where }) => ({ where, roles: ruleRoles(name, spec) })),
+    ...(hub ? [] : protections).map(({ name, spec, where }) => ({ where, roles: protectionRoles(name, spec) })),
     ...mirrors.map(({ name, spec, where }) => ({ where, roles: (hub ? hubRoles : mirrorRoles)(name, spec) })),
   ];
   if (wanted.length === 0) {
-    const missing = hub ? "Mirror" : "DeletionRule or Mirror";
+    const missing = hub ? "Mirror" : "DeletionRule, Mirror or Protection";
     throw new LastritesError("NothingToDo", `there is no ${missing} in ${filename.join(", ")}`);
   }
 
@@ -56,8 +68,8 @@ async function run({ filename, recursive, hub, output }: Flags, command: Command
   let client: Client | undefined;
   try {
     for (const { where, roles } of wanted) {
-      for (const { kind } of roles.flatMap(({ needs }) => needs)) {
-        if (plurals.has(groupKind(kind))) continue;
+      for (const { kind, plural } of roles.flatMap(({ needs }) => needs)) {
+        if (plural || plurals.has(groupKind(kind))) continue;
         try {
           const { discovery } = (client ??= connect(command));
           const [served] = await discovery.servedVersions(kind);
@@ -72,7 +84,7 @@ async function run({ filename, recursive, hub, output }: Flags, command: Command
     await client?.close();
   }
   const pluralOf = (kind: Kind) => plurals.get(groupKind(kind))!;
-  const roles = wanted.flatMap((one) => one.roles);
+  const roles = [...wanted.flatMap((one) => one.roles), ...owners.map(ownerRole)];
   printManifests(
     roles.flatMap((role) => manifestsOf(role, pluralOf, namespace)),
     output,

@@ -5,7 +5,7 @@ import {
   gatesFor,
   gatesIn,
   isDead,
-  isRuleGate,
+  isOwnGate,
   POLICY,
   refuserIn,
   type Gate,
@@ -63,8 +63,8 @@ export function refusalIn(
   const said = `${origin}: ${quote(message)}`;
   const rest = { outlook: "mayHang", liftedBy: gate && removerOfGate(gate) } as const;
   if (gate && !refuser.answered) return [lacks(webhookUnavailable(graph, gate, operation, said), rest)];
-  // The message may have outlived the gate that it names. A DeletionRule's policy is explained by the rule.
-  if (gate ? isRuleGate(gate) : graph.isComplete(POLICY)) return [];
+  // The message may have outlived the gate that it names. A policy of ours is explained by its rule or Protection.
+  if (gate ? isOwnGate(graph, gate) : graph.isComplete(POLICY)) return [];
   const what = `${refuser.type} ${refuser.name}`;
   const problem: Problem = {
     code: refuser.type === "policy" ? "PolicyDenies" : refuser.answered ? "WebhookDenies" : "WebhookUnavailable",

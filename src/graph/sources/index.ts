@@ -26,6 +26,7 @@ import { namespaceSweep } from "./namespace-sweep.ts";
 import { profiles } from "./profiles.ts";
 import { podGroup } from "./pod-group.ts";
 import { podReferences } from "./pod-references.ts";
+import { protections } from "./protections.ts";
 import { recreation } from "./recreation.ts";
 import { resourceClaim } from "./resource-claim.ts";
 import { rulePolicies } from "./rule-policies.ts";
@@ -74,6 +75,7 @@ export const SOURCES: readonly Source[] = [
   finalizerController,
   deletionRules,
   rulePolicies,
+  protections,
   mirrors,
   profiles,
   controllerReports,

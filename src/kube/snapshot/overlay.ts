@@ -1,5 +1,7 @@
 // Lays manifests over a snapshot, as if they had been applied and the operator had acted on its rules.
 import { isDeepStrictEqual } from "node:util";
+import { conditionOf } from "../../model/conditions.ts";
+import { isProtection } from "../../model/protection/spec.ts";
 import { Graph } from "../../model/graph.ts";
 import type { Unread } from "../../model/kinds.ts";
 import {
@@ -21,7 +23,7 @@ import { faultAt } from "../manifests/document.ts";
 import type { LoadedManifest } from "../manifests/read.ts";
 import { resourcesDefinedIn, snapshotOfFiles } from "./dump.ts";
 import { FIELDS } from "./fields.ts";
-import { ruleNeeds } from "./rule-fields.ts";
+import { declaresFields, ruleNeeds } from "./rule-fields.ts";
 import { mergeShapes } from "./shape.ts";
 
 export interface OverlayOptions {
@@ -37,20 +39,20 @@ export function layOver(
   { namespace, saved }: OverlayOptions,
 ): Snapshot {
   if (base.origin === "cluster") checkServed(base, loaded);
-  const rules = base.objects.filter(isDeletionRule);
+  const rules = base.objects.filter(declaresFields);
   const context = { namespace, takenAt: base.takenAt, profiles: base.profiles, rules, resources: base.resources };
   const files = snapshotOfFiles(loaded.map(asUnapplied), context);
 
   const laid = new Map(files.objects.map((object) => [identify(object), object]));
   const objects = base.objects.map((stored) => {
     const manifest = laid.get(identify(stored));
-    return manifest && laid.delete(identify(stored)) ? applied(stored, manifest) : stored;
+    return manifest && laid.delete(identify(stored)) ? applied(stored, manifest) : asFollowed(stored);
   });
   const known = new Set(base.resources.map(groupKind));
   const added = files.resources.filter(
     (one) => !known.has(groupKind(one)) && (base.origin !== "cluster" || isDefinedBy(loaded, one)),
   );
-  const gaps = [...files.unread, ...(saved ? fieldsNotSaved(rules, files.objects.filter(isDeletionRule)) : [])];
+  const gaps = [...files.unread, ...(saved ? fieldsNotSaved(rules, files.objects.filter(declaresFields)) : [])];
   const overlaid = withRuleFinalizers({
     ...base,
     resources: [...base.resources, ...added],
@@ -105,16 +107,23 @@ function asUnapplied(loaded: LoadedManifest): LoadedManifest {
   return { ...loaded, manifest };
 }
 
-/** The stored object with the manifest's fields on top. A rule's spec is replaced, since a field left out changes its meaning. */
+/** The stored object with the manifest's fields on top. The spec of a rule or Protection is replaced, since a field left out changes its meaning. */
 function applied(stored: KubeObject, manifest: KubeObject): KubeObject {
   const { uid, resourceVersion, generation = 1, finalizers = [] } = stored.metadata;
   const object = merged(stored, manifest) as KubeObject;
   const all = [...new Set([...finalizers, ...(manifest.metadata.finalizers ?? [])])];
   const metadata = { ...object.metadata, uid, resourceVersion, ...(all.length > 0 && { finalizers: all }) };
+  if (isProtection(stored)) return { ...manifest, metadata: { ...metadata, resourceVersion: "" } };
   if (!isDeletionRule(stored) || !isDeletionRule(manifest)) return { ...object, metadata };
   // With no observedGeneration the rule counts as new: it is in force for the delete that is previewed.
   const status = { ...stored.status, observedGeneration: undefined, conditions: undefined };
   return { ...manifest, metadata: { ...metadata, generation: generation + 1 }, status } as StoredRule;
+}
+
+/** A Protection with no resource version is judged by what it covers, and not by its policy, which predates the manifests. */
+function asFollowed(stored: KubeObject): KubeObject {
+  const isEnforced = isProtection(stored) && conditionOf(stored, "Ready")?.status === "True";
+  return isEnforced ? { ...stored, metadata: { ...stored.metadata, resourceVersion: "" } } : stored;
 }
 
 function merged(below: unknown, above: unknown): unknown {

@@ -1,7 +1,7 @@
 // No server has checked a file that somebody wrote or edited, and the analyses rely on the shapes that a server ensures.
-import { groupKind, isRecord, type KubeObject } from "../../model/object.ts";
-import { DELETION_RULE } from "../../model/rules/spec.ts";
+import { isRecord, type KubeObject } from "../../model/object.ts";
 import { builtInResources } from "./built-in.ts";
+import { declaresFields } from "./rule-fields.ts";
 import { ruleShapeProblem } from "./rule-shape.ts";
 
 const words = (text: string) => new Set(text.split(/\s+/));
@@ -62,6 +62,6 @@ export function fieldProblem(object: KubeObject): string | undefined {
     }
     return undefined;
   };
-  if (groupKind(object) === groupKind(DELETION_RULE)) return ruleShapeProblem(object);
+  if (declaresFields(object)) return ruleShapeProblem(object);
   return object.apiVersion.startsWith("lastrites.dev/") ? undefined : check(object, "");
 }

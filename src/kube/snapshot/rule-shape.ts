@@ -1,5 +1,6 @@
 import { isRecord, type KubeObject } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
+import { isProtection } from "../../model/protection/spec.ts";
 
 /** `text!` must be there. A list has its elements' type, and the field `*` stands for every field of a map. */
 type Type = "boolean" | "text" | "text!" | [Type] | { [field: string]: Type };
@@ -11,8 +12,10 @@ const selector: Type = {
   matchExpressions: [{ key: "text!", operator: "text!", values: ["text"] }],
 };
 const match: Type = { namespace: "text", name: "text", labels: texts, fields: texts };
-const SPEC: Type = {
-  target: { apiVersion: "text", kind: "text", selector, namespaceSelector: selector, names: ["text"] },
+const target: Type = { apiVersion: "text", kind: "text", selector, namespaceSelector: selector, names: ["text"] };
+const PROTECTION_SPEC: Type = { target, onDelete: "text", retainFor: "text", reach: "text", message: "text" };
+const RULE_SPEC: Type = {
+  target,
   dependents: [{ ...kind, selector, match, matchAny: [match], onDelete: "text" }],
   awaitDeletionOf: [{ ...kind, name: "text!", namespace: "text" }],
   finalizer: "text",
@@ -22,13 +25,14 @@ const SPEC: Type = {
   deadline: { after: "text!", then: "text" },
 };
 
-/** The first field of a DeletionRule whose type its schema would refuse. What the values mean is judged later. */
+/** The first field of a DeletionRule or Protection whose type its schema would refuse. What the values mean is judged later. */
 export function ruleShapeProblem(rule: KubeObject): string | undefined {
-  return problemAt(childAt(rule, "spec"), SPEC, "spec");
+  const found = problemAt(childAt(rule, "spec"), isProtection(rule) ? PROTECTION_SPEC : RULE_SPEC, "spec");
+  return found && `${found.path} of this ${rule.kind} is ${found.problem}`;
 }
 
-function problemAt(value: unknown, type: Type, path: string): string | undefined {
-  const is = (problem: string) => `${path} of this DeletionRule is ${problem}`;
+function problemAt(value: unknown, type: Type, path: string): { path: string; problem: string } | undefined {
+  const is = (problem: string) => ({ path, problem });
   if (value == null) return type === "text!" ? is("missing") : undefined;
   if (type === "boolean") return typeof value === "boolean" ? undefined : is("neither true nor false");
   if (typeof type === "string") return typeof value === "string" ? undefined : is("not text: quote it");

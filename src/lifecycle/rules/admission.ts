@@ -1,151 +1,24 @@
-import { guardedDelete } from "../../kube/delete.ts";
-import { hasStatus } from "../../kube/errors.ts";
-import { POLICY_KINDS } from "../../model/admission.ts";
-import { LastritesError } from "../../model/errors.ts";
-import { satisfies } from "../../model/satisfies.ts";
-import type { Kind, KubeObject, OwnerReference } from "../../model/object.ts";
-import { foreignExemption, policyName, policyOf, policyVersion } from "../../model/rules/policy.ts";
+import type { Client } from "../../kube/client.ts";
+import type { OwnerReference } from "../../model/object.ts";
+import { policyOf } from "../../model/rules/policy.ts";
 import type { Rule } from "../../model/rules/rule.ts";
-import { RULE_LABEL } from "../../model/rules/spec.ts";
-import { Unknown } from "../../model/rules/view.ts";
-import type { Subscriber, Subscription } from "../../runtime/informer.ts";
-import type { Cluster } from "../../runtime/runtime.ts";
-import { pause } from "../../runtime/time.ts";
+import type { AdmissionPolicy } from "../admission-policy.ts";
 
-const PROBE_EVERY_MS = 150;
-const PROBES = 100;
-
-interface PolicyOptions {
-  owner: OwnerReference | undefined;
-  /** Whether this version of the rule was ready before the process started. */
-  wasInForce: () => boolean;
-  onChange: () => void;
-}
-
-/** Keeps one rule's admission policy and binding in place while the rule refuses or cascades, and removes them otherwise. */
-export class AdmissionPolicy {
-  /** The `policyVersion` that was last seen to be enforced. */
-  inForce: string | undefined;
-  readonly #cluster: Cluster;
-  readonly #name: string;
-  readonly #options: PolicyOptions;
-  /** Of policies, and of bindings. Empty until `watch` is called. */
-  #watched: Subscription[] = [];
-
-  constructor(cluster: Cluster, name: string, options: PolicyOptions) {
-    this.#cluster = cluster;
-    this.#name = policyName({ name });
-    this.#options = options;
-  }
-
-  watch(): void {
-    const { onChange } = this.#options;
-    const selector = { matchExpressions: [{ key: RULE_LABEL, operator: "Exists" }] };
-    const subscriber: Subscriber = {
-      reads: [["spec"]],
-      onChange: (before, after) => (after ?? before)?.metadata.name === this.#name && onChange(),
-      onState: onChange,
-    };
-    this.#watched = POLICY_KINDS.map((kind) => this.#cluster.informers.subscribe(kind, { selector }, subscriber));
-  }
-
-  /** The `policyVersion` as the watches have it. */
-  cachedVersion(): string | Unknown {
-    const unread = this.#watched.find(({ synced }) => !synced);
-    if (unread) return new Unknown(unread.error ?? "the admission policy has not been read yet");
-    const [policy, binding] = this.#watched.map(({ objects }) => objects.get(this.#name));
-    return policyVersion(policy, binding);
-  }
-
-  /** The metadata of the policy and of its binding, by a consistent read. */
-  read(signal: AbortSignal): Promise<(KubeObject | undefined)[]> {
-    const get = (kind: Kind) => this.#cluster.client.get({ ...kind, name: this.#name }, { metadataOnly: true, signal });
-    return Promise.all(POLICY_KINDS.map(get));
-  }
-
-  /** True once the policy is in force, or not needed. False until its watch has synced. */
-  async ensure(rule: Rule, signal: AbortSignal): Promise<boolean> {
-    const { client } = this.#cluster;
-    if (rule.spec.dryRun) return true;
-    if (!rule.refuses && !rule.cascades) {
-      if (this.#watched.some(({ objects }) => objects.has(this.#name))) await this.remove(signal);
-      return true;
-    }
-    for (const { synced, error } of this.#watched) {
-      if (!synced && error) throw error;
-      if (!synced) return false;
-    }
-    // After a restart, a policy that needs no repair and was in force before needs no new probe.
-    const known = this.inForce ?? (this.#options.wasInForce() ? this.cachedVersion() : undefined);
-    const { probe, manifests } = policyOf(rule, await client.discovery.resolve(rule.target), this.#options.owner);
-    const stored: KubeObject[] = [];
-    for (const [at, manifest] of manifests.entries()) {
-      const actual = this.#watched[at]!.objects.get(this.#name);
-      const exemption = foreignExemption(actual);
-      if (exemption) {
-        const message = `someone has added ${exemption} to ${manifest.kind} ${this.#name}: delete it, and it is made anew`;
-        throw new LastritesError("PolicyAltered", message);
-      }
-      if (!actual) await this.#checkNameIsFree(manifest, signal);
-      stored.push(
-        actual && satisfies(actual, manifest) ? actual : await client.apply(manifest, { force: true, signal }),
-      );
-    }
-    const version = policyVersion(stored[0], stored[1]);
-    if (version !== known) await this.#probe(probe, signal);
-    this.inForce = version;
+/**
+ * Keeps the policy in place while the rule refuses or cascades, and removes it otherwise. True once the policy is in force,
+ * or not needed. False until its watch has synced.
+ */
+export async function ensureRulePolicy(
+  policy: AdmissionPolicy,
+  rule: Rule,
+  { client, owner, signal }: { client: Client; owner: OwnerReference | undefined; signal: AbortSignal },
+): Promise<boolean> {
+  if (rule.spec.dryRun) return true;
+  if (!rule.refuses && !rule.cascades) {
+    if (policy.isPresent()) await policy.remove(signal);
     return true;
   }
-
-  async remove(signal: AbortSignal): Promise<void> {
-    const { client } = this.#cluster;
-    for (const kind of POLICY_KINDS.toReversed()) {
-      const object = await client
-        .get({ ...kind, name: this.#name }, { metadataOnly: true, signal })
-        .catch((error: unknown) => {
-          // An operator that has never been able to read policies cannot have created a policy.
-          if (!hasStatus(error, 403) || this.#watched.some(({ synced }) => synced)) throw error;
-        });
-      const isOurs = ({ metadata }: KubeObject) => Boolean(metadata.labels?.[RULE_LABEL]);
-      if (!object || !isOurs(object)) continue;
-      const outcome = await guardedDelete(client, object, { propagation: "Background", stillApplies: isOurs, signal });
-      if (outcome === "replaced") return this.remove(signal);
-    }
-  }
-
-  close(): void {
-    for (const subscription of this.#watched) subscription.close();
-  }
-
-  async #checkNameIsFree(kind: Kind, signal: AbortSignal): Promise<void> {
-    const found = await this.#cluster.client.get(
-      { apiVersion: kind.apiVersion, kind: kind.kind, name: this.#name },
-      { signal },
-    );
-    if (!found || found.metadata.labels?.[RULE_LABEL]) return;
-    throw new LastritesError(
-      "PolicyNameTaken",
-      `${kind.kind} ${this.#name} exists and is not ours: rename it, or the rule`,
-    );
-  }
-
-  /** Sends dry runs of an Event that the policy refuses, until one is refused. */
-  async #probe(name: string, signal: AbortSignal): Promise<void> {
-    const event = { apiVersion: "v1", kind: "Event", metadata: { namespace: "default", name }, involvedObject: {} };
-    for (let probes = 0; probes < PROBES; probes++) {
-      await pause(PROBE_EVERY_MS, signal);
-      try {
-        await this.#cluster.client.create(event, { dryRun: true, signal });
-      } catch (error) {
-        if (hasStatus(error, 422) && error.message.includes(this.#name)) return;
-        // With no right to write Events there is no way to ask, so we wait for longer than a policy usually takes.
-        if (hasStatus(error, 403)) return pause(1500, signal);
-        throw error;
-      }
-    }
-    throw new LastritesError(
-      "PolicyNotInForce",
-      `the API server does not enforce ValidatingAdmissionPolicy ${this.#name}`,
-    );
-  }
+  if (!policy.isRead()) return false;
+  await policy.ensure(policyOf(rule, await client.discovery.resolve(rule.target), owner), signal);
+  return true;
 }

@@ -4,7 +4,7 @@ import { confirmTargets, extendRecord, MAX_CONFIRMED } from "../../model/rules/i
 import type { CascadeRecord } from "../../model/rules/spec.ts";
 import { inferRecord, type StoredRule } from "../../model/rules/stored.ts";
 import { pause } from "../../runtime/time.ts";
-import type { AdmissionPolicy } from "./admission.ts";
+import type { AdmissionPolicy } from "../admission-policy.ts";
 import type { RuleResource } from "./enforcement.ts";
 import type { RuleSession } from "./session.ts";
 

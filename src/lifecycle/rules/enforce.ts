@@ -13,7 +13,10 @@ import { Reporter } from "../../runtime/reporter.ts";
 import type { Runtime } from "../../runtime/runtime.ts";
 import { checkRule } from "../pattern-options.ts";
 import { pause } from "../../runtime/time.ts";
-import { AdmissionPolicy } from "./admission.ts";
+import { policyName } from "../../model/rules/policy.ts";
+import { RULE_LABEL } from "../../model/rules/spec.ts";
+import { AdmissionPolicy } from "../admission-policy.ts";
+import { ensureRulePolicy } from "./admission.ts";
 import { CascadeRecorder } from "./cascade-recorder.ts";
 import type { Enforcement, EnforceOptions, RuleDefinition, RuleStatus } from "./enforcement.ts";
 import { HoldTracker } from "./holds.ts";
@@ -121,8 +124,9 @@ class Enforcer implements Enforcement {
       },
     });
     const policy = admissionPolicy
-      ? new AdmissionPolicy(home, name, {
-          owner: admissionPolicy === true ? undefined : admissionPolicy.owner,
+      ? new AdmissionPolicy(home, {
+          name: policyName({ name }),
+          label: RULE_LABEL,
           wasInForce: () => this.#wasReady,
           onChange: () => schedule("policy", "cascade", "rejudge"),
         })
@@ -261,7 +265,9 @@ class Enforcer implements Enforcement {
         if (this.#progress.get(task) !== true && !this.#wasReady) await checkRights(client, rule, signal);
         return DONE;
       case "policy": {
-        const done = (await policy?.ensure(rule, signal)) ?? true;
+        const { admissionPolicy } = this.#options;
+        const owner = typeof admissionPolicy === "object" ? admissionPolicy.owner : undefined;
+        const done = !policy || (await ensureRulePolicy(policy, rule, { client, owner, signal }));
         return { done, next: "cascade" };
       }
     }

@@ -13,7 +13,7 @@ import type { Logger } from "../../runtime/logger.ts";
 import { projectionOf } from "../../runtime/projection.ts";
 import type { Queue } from "../../runtime/queue.ts";
 import type { Cluster } from "../../runtime/runtime.ts";
-import type { AdmissionPolicy } from "./admission.ts";
+import type { AdmissionPolicy } from "../admission-policy.ts";
 import { RuleCache } from "./cache.ts";
 import type { CascadeRecorder } from "./cascade-recorder.ts";
 import { confirm, type Confirmation } from "./confirm.ts";

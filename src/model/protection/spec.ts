@@ -39,6 +39,9 @@ export const PROTECTION = defineKind<ProtectionResource>("lastrites.dev/v1alpha1
 /** On a Protection with `onDelete: Retain`, which stays until it has withdrawn from its volumes. */
 export const PROTECTION_FINALIZER = "operator.lastrites.dev/withdraw";
 
+/** On a Protection's admission policy and binding, with the Protection's name as its value. */
+export const PROTECTION_LABEL = "lastrites.dev/protection";
+
 export function isProtection(object: Kind): object is StoredProtection {
   return groupKind(object) === groupKind(PROTECTION);
 }

@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
-import { POLICY, POLICY_BINDING } from "../admission.ts";
+import { celAnnotation, celHasFinalizer, celIsReleased, celOrphans, deletePolicy } from "../admission-policy.ts";
+import type { PolicyManifests } from "../admission-policy.ts";
 import type { ApiResource } from "../kinds.ts";
 import {
   FOREGROUND_FINALIZER,
@@ -55,20 +55,10 @@ export function refusal(rule: Rule, target: KubeObject, propagation: Propagation
   return rule.cascades && orphans && unmarked && hasFinalizer(target, rule.finalizer) ? orphanMessage(rule) : undefined;
 }
 
-/**
- * The policy and binding that a rule with `Refuse` or `Cascade` needs. A new policy takes a second to come into force,
- * so it also refuses an Event named `probe`, and a dry run of that Event shows when this version is in force.
- */
-export function policyOf(rule: Rule, resource: ApiResource, owner?: OwnerReference) {
-  const quote = (text: string) => JSON.stringify(text);
-  const has = (finalizer: string) => `${quote(finalizer)} in oldObject.metadata.?finalizers.orValue([])`;
-  const annotation = (key: string) => `oldObject.metadata.?annotations[?${quote(key)}].orValue("")`;
-  const unset = orphansByDefault(resource) ? `!(${has(FOREGROUND_FINALIZER)})` : has(ORPHAN_FINALIZER);
-  const orphans =
-    'has(request.options.propagationPolicy) ? request.options.propagationPolicy == "Orphan" : ' +
-    `has(request.options.orphanDependents) ? request.options.orphanDependents : ${unset}`;
+/** The policy and binding that a rule with `Refuse` or `Cascade` needs. */
+export function policyOf(rule: Rule, resource: ApiResource, owner?: OwnerReference): PolicyManifests {
   const refuseIf = (condition: string, message: string) => ({
-    expression: `request.operation != "DELETE" || !(${condition}) || ${annotation(RELEASE)}.split(",").exists(n, n.trim() == ${quote(rule.name)})`,
+    expression: `request.operation != "DELETE" || !(${condition}) || ${celIsReleased(rule.name)}`,
     message,
   });
   // A namespace's sweep of a kind stops at the first refusal, so it would never reach a dependent of the target's own kind.
@@ -77,49 +67,16 @@ export function policyOf(rule: Rule, resource: ApiResource, owner?: OwnerReferen
     ownKind && resource.namespaced
       ? " && !(namespaceObject != null && has(namespaceObject.metadata.deletionTimestamp))"
       : "";
+  const inUse = `${celHasFinalizer(rule.mark)} && !has(oldObject.metadata.deletionTimestamp)${swept}`;
+  const orphans = `${celHasFinalizer(rule.finalizer)} && (${celOrphans(orphansByDefault(resource))}) && ${celAnnotation(ORPHAN)} != "true"`;
   const validations = [
-    ...(rule.refuses
-      ? [refuseIf(`${has(rule.mark)} && !has(oldObject.metadata.deletionTimestamp)${swept}`, inUseMessage(rule))]
-      : []),
-    ...(rule.cascades
-      ? [refuseIf(`${has(rule.finalizer)} && (${orphans}) && ${annotation(ORPHAN)} != "true"`, orphanMessage(rule))]
-      : []),
+    ...(rule.refuses ? [refuseIf(inUse, inUseMessage(rule))] : []),
+    ...(rule.cascades ? [refuseIf(orphans, orphanMessage(rule))] : []),
   ];
-  const deletes = {
-    apiGroups: [groupOf(resource.apiVersion)],
-    apiVersions: ["*"],
-    resources: [resource.plural],
-    operations: ["DELETE"],
-  };
-  const probe = `lastrites-probe-${createHash("sha256")
-    .update(JSON.stringify([deletes, validations]))
-    .digest("hex")
-    .slice(0, 16)}`;
-  const probes = {
-    apiGroups: [""],
-    apiVersions: ["*"],
-    resources: ["events"],
-    resourceNames: [probe],
-    operations: ["CREATE"],
-  };
-  const metadata = { name: policyName(rule), labels: { [RULE_LABEL]: rule.name }, ownerReferences: owner && [owner] };
   const conditional = [rule.spec.target, ...(rule.spec.dependents ?? [])].some(({ when, unless }) => when ?? unless);
-  const spec = {
-    failurePolicy: "Fail",
-    ...(rule.cascades && conditional && { matchConditions: [STOPS_FIRST_RELEASE] }),
-    matchConstraints: { resourceRules: [deletes, probes] },
-    validations: [...validations, { expression: 'request.operation == "DELETE"', message: "the policy is in force" }],
-  };
-  return {
-    probe,
-    manifests: [
-      { apiVersion: POLICY.apiVersion, kind: POLICY.kind, metadata, spec },
-      {
-        apiVersion: POLICY_BINDING.apiVersion,
-        kind: POLICY_BINDING.kind,
-        metadata,
-        spec: { policyName: metadata.name, validationActions: ["Deny"] },
-      },
-    ],
-  };
+  return deletePolicy(
+    { name: policyName(rule), labels: { [RULE_LABEL]: rule.name }, ownerReferences: owner && [owner] },
+    [{ group: groupOf(resource.apiVersion), plural: resource.plural }],
+    { ...(rule.cascades && conditional && { matchConditions: [STOPS_FIRST_RELEASE] }), validations },
+  );
 }

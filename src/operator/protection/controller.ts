@@ -1,6 +1,7 @@
 import { notYet, type Context } from "../../lifecycle/controller/index.ts";
 import type { Manager } from "../../lifecycle/manager.ts";
 import type { ProtectionEnforcer } from "../../lifecycle/protection/enforcer.ts";
+import { enforceRefuse } from "../../lifecycle/protection/refuse.ts";
 import { RetainEnforcer } from "../../lifecycle/protection/retain.ts";
 import { hasCode } from "../../model/errors.ts";
 import { PROTECTION, PROTECTION_FINALIZER, type StoredProtection } from "../../model/protection/spec.ts";
@@ -11,14 +12,14 @@ import { aborted } from "../../runtime/time.ts";
 export function controlProtections(manager: Manager, { selector }: { selector?: LabelSelector } = {}): void {
   /** Has the controller ask the enforcer about this Protection again. */
   const wake = (name: string) => controller.enqueue({ name });
-  const starters: Record<string, (runtime: Manager["runtime"], wake: (name: string) => void) => ProtectionEnforcer> = {
-    Retain: (runtime) => new RetainEnforcer(runtime, wake),
+  const enforcers: Record<"Refuse" | "Retain", ProtectionEnforcer> = {
+    Refuse: enforceRefuse(manager.runtime, wake),
+    Retain: new RetainEnforcer(manager.runtime, wake),
   };
-  const enforcers = new Map(Object.entries(starters).map(([key, start]) => [key, start(manager.runtime, wake)]));
-  const enforcerOf = ({ spec }: StoredProtection) => enforcers.get(spec.onDelete ?? "Refuse");
+  const enforcerOf = ({ spec }: StoredProtection) => enforcers[spec.onDelete ?? "Refuse"];
 
   async function enforce(protection: StoredProtection, { setStatus, signal }: Context<StoredProtection>) {
-    const report = await enforcerOf(protection)?.enforce(protection, signal);
+    const report = await enforcerOf(protection).enforce(protection, signal);
     if (!report) return;
     const { ready, reason, message, ...counts } = report;
     await setStatus(
@@ -31,15 +32,15 @@ export function controlProtections(manager: Manager, { selector }: { selector?: 
     finalizer: PROTECTION_FINALIZER,
     shard: selector,
     reportCleanup: false,
-    needsFinalizer: (protection) => Promise.resolve(enforcerOf(protection)?.withdraw !== undefined),
+    needsFinalizer: (protection) => Promise.resolve(enforcerOf(protection).withdraw !== undefined),
     apply: enforce,
     async cleanup(protection, context) {
-      const waitsFor = await enforcerOf(protection)?.withdraw?.(protection, context.signal);
+      const waitsFor = await enforcerOf(protection).withdraw?.(protection, context.signal);
       if (waitsFor === undefined) return undefined;
       await context.setCondition({ type: "Ready", status: false, reason: "Withdrawing", message: waitsFor });
       return notYet(waitsFor);
     },
-    forget: (protection) => enforcerOf(protection)?.forget(protection),
+    forget: (protection) => enforcerOf(protection).forget(protection),
   });
 
   reportMissingParts(manager, selector);

@@ -14,6 +14,13 @@ export type { Deployed, Inventory, Removal } from "./deployer.ts";
 
 export const DEPLOYER_KINDS = [argoApplication, fluxHelmRelease, fluxKustomization, appliedManifestWork, manifestWork];
 
+/** The annotations by which deployers claim or spare an object, beside the keep marks. */
+export const DEPLOYER_ANNOTATIONS = [
+  "argocd.argoproj.io/tracking-id",
+  "kustomize.toolkit.fluxcd.io/ssa",
+  "meta.helm.sh/release-name",
+];
+
 const BY_KIND = new Map(DEPLOYER_KINDS.map((one) => [one.kind.kind, one]));
 
 /** Every object of a plan is looked up here, so the group is compared only once the kind's name fits. */
