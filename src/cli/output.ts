@@ -42,20 +42,18 @@ export function planStream({ output }: { output: string }): NodeJS.WriteStream {
 export async function printReport(command: Command, report: Report): Promise<void> {
   const format = command.opts<{ output?: Format }>().output ?? "text";
   const data = { ...report.data, source: sourceOf(command) };
-  if (format !== "json")
-    return void process.stdout.write(await render(format, { ...report, data }, contextOf(command)));
+  if (format !== "json") return void process.stdout.write(await render(format, { ...report, data }, command));
   for (const piece of jsonPieces(data)) {
     // Each piece waits for the last, or a slow reader would leave the whole report queued in memory.
     if (await new Promise((done) => process.stdout.write(escapeControls(piece), done))) return;
   }
 }
 
-async function render(format: Exclude<Format, "json">, report: Report, context: string): Promise<string> {
+async function render(format: Exclude<Format, "json">, report: Report, command: Command): Promise<string> {
+  const context = contextOf(command);
   const { data } = report;
   const text = () =>
     `${paragraphs([report.text().trimEnd(), unreadText(data.unread), context && paint("dim", context)])}\n`;
-  const unread = unreadLines(data.unread).map((line) => line.text);
-  const picture = () => report.picture?.() ?? { title: "lastrites", nodes: [], edges: [] };
   switch (format) {
     case "text":
       return text();
@@ -64,12 +62,9 @@ async function render(format: Exclude<Format, "json">, report: Report, context: 
     case "markdown":
       return report.markdown!();
     case "dot":
-      return (await import("./render/dot.ts")).renderDot(
-        picture(),
-        unread.map((line) => `Not read: ${line}`),
-      );
+      return (await import("./render/dot.ts")).renderDot(report.picture!());
     case "html":
-      return (await import("./render/html.ts")).renderHtml(picture(), text(), unread);
+      return (await import("./render/page/index.ts")).renderHtml(report.picture!(), command.name(), text());
   }
 }
 

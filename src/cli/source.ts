@@ -23,6 +23,8 @@ import { describeRelease, findRelease, releaseRecordedBy, type HelmRelease, type
 export interface ObjectSource extends SnapshotReader {
   /** From `-n`, or else the context's, or else `default`. */
   namespace: string;
+  /** The kinds that the last snapshot found. */
+  resources?: Snapshot["resources"];
   /**
    * The objects that the arguments and flags name. One that is named and does not exist has no uid. The list is empty
    * both when no objects were asked for and when none matched: `namesTargets` tells the two apart.
@@ -44,7 +46,15 @@ export function addSourceFlags(command: Command): Command {
 export async function openSource(command: Command): Promise<ObjectSource> {
   const source = await openFilesOrCluster(command);
   const commandFlags = flagsToRepeat(command);
-  return { ...source, snapshot: async (focus, more) => ({ ...(await source.snapshot(focus, more)), commandFlags }) };
+  const opened: ObjectSource = {
+    ...source,
+    async snapshot(focus, more) {
+      const snapshot = await source.snapshot(focus, more);
+      opened.resources = snapshot.resources;
+      return { ...snapshot, commandFlags };
+    },
+  };
+  return opened;
 }
 
 async function openFilesOrCluster(command: Command): Promise<ObjectSource> {

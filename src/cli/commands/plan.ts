@@ -7,7 +7,7 @@ import type { RequestedPropagation } from "../../model/marks.ts";
 import { addCascadeFlag, addFailOnFlag, repeated } from "../flags.ts";
 import { addOutputFlag, printReport } from "../output.ts";
 import { failedOnText } from "../render/gates.ts";
-import { planPicture } from "../render/plan.ts";
+import { arrowsOfPlan } from "../render/arrows.ts";
 import { summaryText } from "../render/sections.ts";
 import { summarisePlan } from "../summary/plan.ts";
 import { contextOf } from "../context.ts";
@@ -57,7 +57,7 @@ export function define(command: Command): void {
       data: { ...report, ...(failedOn.length > 0 && { failedOn }) },
       text: () => `${summaryText(summary())}\n\n${failedOnText(failedOn)}`,
       markdown: () => planMarkdown(summary(), { fails, failedOn }),
-      picture: () => planPicture(report),
+      picture: () => ({ summary: summary(), ...arrowsOfPlan(report), resources: source.resources, failedOn }),
     });
     process.exitCode = exitCode(fails, report.unread);
   });

@@ -3,7 +3,8 @@ import { diagnose } from "../../inspect/diagnose.ts";
 import { NAMESPACE } from "../../model/kinds.ts";
 import { addOutputFlag, printReport } from "../output.ts";
 import { programOf } from "../printed-commands.ts";
-import { pictureOfWhy, whyText } from "../render/why.ts";
+import { arrowsOfWhy } from "../render/arrows.ts";
+import { whyText } from "../render/why.ts";
 import { summariseWhy } from "../summary/why.ts";
 import { contextOf } from "../context.ts";
 import { addSourceFlags, openSource, type ObjectSource } from "../source.ts";
@@ -48,7 +49,7 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
     await printReport(command, {
       data: report,
       text: () => whyText(summary()),
-      picture: () => pictureOfWhy(report),
+      picture: () => ({ summary: summary(), ...arrowsOfWhy(graph, report), resources: snapshot.resources }),
     });
     const stuck = report.targets.some((target) => target.stuck);
     process.exitCode = exitCode(stuck, report.unread);

@@ -1,59 +1,104 @@
-import { identify, keyOf, type Ref } from "../../model/object.ts";
+// A report as a graph, from which `-o html` and `-o dot` are drawn. The report gives only the arrows. Every state and
+// sentence on an object comes from the report's summary.
+import type { FailOn } from "../../change/fail-on.ts";
+import type { ApiResource } from "../../model/kinds.ts";
+import { identify, type Ref } from "../../model/object.ts";
+import type { Summary, Tone } from "../summary/index.ts";
+import { doubt } from "../summary/lines.ts";
+import { detailsOf } from "../summary/names.ts";
+import { DATA_LOSS_TITLE } from "../summary/plan.ts";
 
-/** A report as a graph, from which `-o html` and `-o dot` are drawn. */
-export interface Picture {
-  title: string;
-  /** `state` is a word or two, shown on the node. Those in `TONES` have a colour. */
-  nodes: { ref: Ref; state: string; notes?: readonly string[] }[];
-  /** From the object asked about, outward. An end that is not among the nodes is drawn without a state. */
+export interface Arrows {
+  /** The objects that were asked about. */
+  roots: Ref[];
+  /** From the roots outward. */
   edges: { from: Ref; to: Ref; label: string }[];
 }
 
-export type Tone = "bad" | "warn" | "going" | "plain";
-
-const TONES: Record<string, Tone> = {
-  culprit: "bad",
-  stuck: "bad",
-  refused: "bad",
-  error: "bad",
-  "data loss": "bad",
-  broken: "warn",
-  missing: "warn",
-  orphaned: "warn",
-  warning: "warn",
-  waiting: "going",
-  terminating: "going",
-  deleted: "going",
-};
-
-/** A picture with each object and edge once, and edges by position in `nodes`. */
-interface Drawing {
-  nodes: { kind: string; name: string; state: string; tone: Tone; notes: string[] }[];
-  edges: [from: number, to: number, label: string][];
+export interface Picture extends Arrows {
+  summary: Summary;
+  /** The cluster's kinds, so that the page's search knows their short names. */
+  resources?: readonly ApiResource[];
+  /** The conditions of `--fail-on` that a plan meets. */
+  failedOn?: readonly FailOn[];
 }
 
-export function drawingOf(picture: Picture): Drawing {
-  const nodes: Drawing["nodes"] = [];
+export interface DrawnObject {
+  ref: Ref;
+  /** The most serious first. */
+  states: { label: string; tone: Tone }[];
+  /** The states to show where there is little room: those that need attention, if there are any. */
+  caption: string;
+  tone: Tone;
+  /** For a volume or a claim: its claim, size and class. */
+  details?: string;
+  /** A loss of data comes first. */
+  notes: string[];
+  /** Equal for objects that the summary puts in the same sections and entries. */
+  group: string;
+}
+
+/** Each object and edge once. A number is a position in `nodes`. */
+export interface Drawing {
+  nodes: DrawnObject[];
+  edges: [from: number, to: number, label: string][];
+  positionOf: (ref: Ref) => number;
+}
+
+export const TONES_BY_GRAVITY: readonly Tone[] = ["bad", "warn", "plain"];
+
+export function drawingOf({ summary, roots, edges }: Picture): Drawing {
+  const drafts: { ref: Ref; states: Map<string, Tone>; notes: Set<string>; group: string }[] = [];
   const positions = new Map<string, number>();
-  const place = (ref: Ref) => {
+  const positionOf = (ref: Ref) => {
     const key = identify(ref);
-    if (!positions.has(key)) {
-      positions.set(key, nodes.push({ kind: ref.kind, name: keyOf(ref), state: "", tone: "plain", notes: [] }) - 1);
-    }
+    if (!positions.has(key))
+      positions.set(key, drafts.push({ ref, states: new Map(), notes: new Set(), group: "" }) - 1);
     return positions.get(key)!;
   };
-  const order: Tone[] = ["plain", "going", "warn", "bad"];
-  for (const { ref, state, notes = [] } of picture.nodes) {
-    const node = nodes[place(ref)]!;
-    const tone = Object.hasOwn(TONES, state) ? TONES[state]! : "plain";
-    // Of an object's several states, the most serious is shown.
-    if (!node.state || order.indexOf(tone) > order.indexOf(node.tone)) Object.assign(node, { state, tone });
-    node.notes = [...new Set([...node.notes, ...notes])];
+  const draftsOf = (refs: readonly Ref[] = []) => refs.map((ref) => drafts[positionOf(ref)]!);
+  draftsOf(roots);
+
+  for (const loss of summary.dataLoss) draftsOf([loss.object])[0]!.notes.add(`Data loss${doubt(loss)}: ${loss.reason}`);
+  for (const { label, tone, objects } of summary.counts) {
+    // A culprit gets its state from its entry, which knows whether it is a guess.
+    if (!label.startsWith("culprit")) for (const { states } of draftsOf(objects)) states.set(label, tone);
   }
-  const edges = new Map<string, Drawing["edges"][number]>();
-  for (const { from, to, label } of picture.edges) {
-    const edge: Drawing["edges"][number] = [place(from), place(to), label];
-    edges.set(edge.join(), edge);
+  for (const [at, section] of summary.sections.entries()) {
+    const asked = draftsOf(section.objects);
+    for (const draft of asked) draft.group += ` ${at}`;
+    for (const [index, entry] of section.entries.entries()) {
+      const held = draftsOf([...entry.subject.objects, ...(entry.path ?? []).flatMap(({ objects = [] }) => objects)]);
+      const culprits = draftsOf(entry.culprits);
+      for (const draft of new Set([...held, ...culprits])) draft.group += ` ${at}.${index}`;
+      if (section.title === DATA_LOSS_TITLE) continue;
+      const note = `${entry.path ? "Cause" : section.title + doubt(entry)}: ${entry.statement}`;
+      for (const { notes } of [...asked, ...held, ...culprits.slice(0, 1)]) notes.add(note);
+      // A statement may name the first culprit.
+      for (const { notes } of culprits) if (!notes.has(note)) notes.add(`Likewise: ${entry.statement}`);
+      if (entry.tone === "bad") for (const { states } of culprits) states.set(`culprit${doubt(entry)}`, "bad");
+      if (entry.path) for (const { states } of held) if (states.size === 0) states.set("waiting", "plain");
+    }
   }
-  return { nodes, edges: [...edges.values()] };
+  for (const { number, lines } of summary.sequences.flatMap(({ steps }) => steps)) {
+    for (const { objects, reason } of number ? lines : []) {
+      for (const { notes } of draftsOf(objects)) notes.add(`Goes in step ${number}${reason ? `: ${reason}` : ""}`);
+    }
+  }
+
+  const unique = new Map<string, Drawing["edges"][number]>();
+  for (const { from, to, label } of edges) {
+    const edge: Drawing["edges"][number] = [positionOf(from), positionOf(to), label];
+    unique.set(edge.join(), edge);
+  }
+  const nodes = drafts.map(({ ref, group, ...draft }): DrawnObject => {
+    if (draft.states.has("culprit")) draft.states.delete("culprit (likely)");
+    const states = [...draft.states].map(([label, tone]) => ({ label, tone }));
+    states.sort((a, b) => TONES_BY_GRAVITY.indexOf(a.tone) - TONES_BY_GRAVITY.indexOf(b.tone));
+    const tone = states[0]?.tone ?? "plain";
+    const caption = states.flatMap((state) => (state.tone === tone ? state.label : [])).join(", ");
+    const details = detailsOf(ref, summary.volumes);
+    return { ref, states, caption, tone, details, notes: [...draft.notes], group };
+  });
+  return { nodes, edges: [...unique.values()], positionOf };
 }

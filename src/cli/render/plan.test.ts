@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { graphOf, held, make, operator, owned } from "../../../test/support/cases-offline.ts";
 import { plan } from "../../analysis/plan/index.ts";
 import { refOf } from "../../model/object.ts";
-import { planPicture, planText } from "./plan.ts";
+import { planText } from "./plan.ts";
 
 test("a thousand objects with one cause are one entry, under the summary", () => {
   const shop = make("Namespace", "shop");
@@ -20,7 +20,6 @@ test("a thousand objects with one cause are one entry, under the summary", () =>
     "    finalizer example.com/drain needs queue-operator, which this delete removes",
   ]);
   expect(lines.length).toBeLessThan(26);
-  expect(planPicture(report).edges.filter(({ label }) => label === "waits for")).toHaveLength(1001);
 });
 
 test("a long chain fits on a screen, and a name cannot steer the terminal", () => {

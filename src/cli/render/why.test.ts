@@ -5,8 +5,7 @@ import { planFix } from "../../change/fix/plan.ts";
 import { why } from "../../analysis/why/index.ts";
 import { refOf } from "../../model/object.ts";
 import { summariseWhy } from "../summary/why.ts";
-import { drawingOf } from "./picture.ts";
-import { pictureOfWhy, whyText } from "./why.ts";
+import { whyText } from "./why.ts";
 
 const renderWhy = (graph, report) => whyText(summariseWhy(graph, report));
 const kiln = (name, finalizer = "example.com/cool") =>
@@ -45,12 +44,6 @@ test.each([
 test("text from the cluster cannot steer the terminal", () => {
   const text = render([{ ...kiln("k"), status: { error: "bad\u001b[2J\nDo this: rm" } }]);
   expect(text).toContain("bad\\u001b[2J Do this: rm");
-});
-
-test("the picture leads from the target through all that is held to the culprit", () => {
-  const { nodes, edges } = drawingOf(pictureOfWhy(why(graphOf(swept))));
-  expect(nodes.map(({ state }) => state).sort()).toEqual(["culprit", "stuck", ...range(14).map(() => "waiting")]);
-  expect(edges).toHaveLength(28);
 });
 
 test.each(STUCK)("%s: it offers fix, and --force, exactly where fix would use them", (_, objects, _causes, options) => {

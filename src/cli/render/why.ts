@@ -1,10 +1,7 @@
-import type { WhyReport } from "../../analysis/why/index.ts";
-import { isFault } from "../../graph/codes.ts";
-import { identify, type Ref } from "../../model/object.ts";
+import { identify } from "../../model/object.ts";
 import { count } from "../../model/words.ts";
 import type { Entry, Section, Summary } from "../summary/index.ts";
 import { paint, printable } from "../terminal.ts";
-import type { Picture } from "./picture.ts";
 import { indented, objectsUnder, paragraphs, rowsText, shortened, TONE_STYLES, type View } from "./text.ts";
 
 // What fits on a screen.
@@ -73,40 +70,4 @@ function tree({ path = [], statement, tone }: Entry, view: View): string[] {
 function briefly({ objects = [] }: Section, { subject, statement }: Entry): string {
   const isOwn = subject.objects.length === 1 && identify(subject.objects[0]!) === identify(objects[0]!);
   return isOwn ? statement : `${subject.text}: ${statement}`;
-}
-
-export function pictureOfWhy({ targets }: WhyReport): Picture {
-  const picture: Picture = { title: "Why it is still there", nodes: [], edges: [] };
-  for (const { object, state, stuck, causes, notes, within } of targets) {
-    if (within) continue;
-    picture.nodes.push({ ref: object, state: stuck ? "stuck" : state, notes });
-    for (const {
-      code,
-      chain,
-      held,
-      culprit,
-      otherCulprits = [],
-      related = [],
-      finalizer,
-      summary,
-      evidence,
-      remedy,
-    } of causes) {
-      const end = chain.findIndex((ref) => identify(ref) === identify(held[0]!));
-      const link = (from: Ref | undefined, to: Ref | undefined, label = "waits for") =>
-        from && to && picture.edges.push({ from, to, label });
-      chain.slice(1).forEach((ref, i) => link(chain[i], ref, i === end && finalizer ? finalizer : undefined));
-      for (const ref of chain.slice(1, end + 1)) picture.nodes.push({ ref, state: "waiting" });
-      for (const ref of held.slice(1)) {
-        picture.nodes.push({ ref, state: "waiting" });
-        // Only the first held object has a chain in the report, so the rest are linked directly to the target.
-        link(object, ref);
-        if (otherCulprits.length === 0) link(ref, chain[end + 1], finalizer);
-      }
-      if (code === "WaitCycle") link(culprit, related[0]);
-      const state = isFault(code) ? "culprit" : "terminating";
-      picture.nodes.push({ ref: culprit, state, notes: [summary, ...evidence, remedy] });
-    }
-  }
-  return picture;
 }

@@ -11,6 +11,7 @@ import { unreadLines } from "./unread.ts";
 
 export type AnyPlan = PlanReport & Partial<Pick<ChangeReport, "change" | "release">>;
 
+export const DATA_LOSS_TITLE = "Data loss";
 export const HOOKS_TITLE = "Helm runs these hooks";
 
 const refsOf = (entries: readonly PlanEntry[]) => entries.map(({ object }) => object);
@@ -149,7 +150,7 @@ function sectionsOf(report: PlanReport): Section[] {
   const sections: [string, Tone, Finding[]][] = [
     ["Refused", "bad", refusals],
     ["Hangs", "bad", hangs(report)],
-    ["Data loss", "bad", reasoned(report.dataLoss)],
+    [DATA_LOSS_TITLE, "bad", reasoned(report.dataLoss)],
     ["Goes once the hang ends", "warn", reasoned(report.afterRelease)],
     ["Unknown", "warn", unknown],
     ["Leaks", "warn", reasoned(report.leaked)],

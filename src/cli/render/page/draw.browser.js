@@ -1,96 +1,108 @@
-// Text from the cluster reaches the page only through `append` and `textContent`, never as markup.
+// Lays the boxes out from left to right, as SVG.
 
-globalThis.element = function element(tag, attributes = {}, ...children) {
-  const svg = /^(g|rect|text|path|title)$/.test(tag);
-  const made = svg ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") made.addEventListener(name, value);
-    else made.setAttribute(name, value);
-  }
-  made.append(...children);
-  return made;
-};
+const LINE = 16;
+const PADDING = 10;
+/** The same fonts as page.css gives these classes. */
+const FONTS = { kind: "11px system-ui", name: "12px ui-monospace, monospace", states: "bold 11px system-ui" };
+const ruler = document.createElement("canvas").getContext("2d");
 
-const shorten = (text, most) => (text.length > most ? `${text.slice(0, most / 2)}…${text.slice(1 - most / 2)}` : text);
-const CHARACTER = 7.3;
-const HEIGHT = 46;
-
-/** An SVG group does not answer the keyboard as a button would. */
-function pressable(label, press) {
-  const keydown = (event) => {
-    if (event.key !== "Enter" && event.key !== " ") return;
-    event.preventDefault();
-    press();
-  };
-  return { role: "button", tabindex: 0, "aria-label": label, click: press, keydown };
+function widthOf(text, font) {
+  ruler.font = font;
+  return ruler.measureText(text).width;
 }
 
-/** Lays the boxes out from left to right. Gives the drawing, and its size. */
-globalThis.draw = function draw(nodes, { boxes, links }, { classesOf, select, toggle }) {
-  const graph = new dagre.graphlib.Graph().setGraph({
-    rankdir: "LR",
-    nodesep: 14,
-    ranksep: 56,
-    marginx: 28,
-    marginy: 24,
+const shorten = (text, most) => (text.length > most ? `${text.slice(0, most / 2)}…${text.slice(1 - most / 2)}` : text);
+
+/** The lines of text in a box, each with its class. */
+function linesOf({ kind, name, caption }, size) {
+  return [
+    ["kind", shorten(size > 1 ? `${number(size)} × ${kind}` : kind, 44)],
+    ["name", size > 1 ? `${shorten(name, 28)}, …` : shorten(name, 32)],
+    ["states", caption],
+  ].filter(([, text]) => text);
+}
+
+function curve({ points, text, x = 0, y = 0 }) {
+  const bends = points.slice(1, -1).map((point, index) => {
+    const next = points[index + 2];
+    return `Q${point.x},${point.y} ${(point.x + next.x) / 2},${(point.y + next.y) / 2}`;
   });
+  const d = `M${points[0].x},${points[0].y} ${bends.join(" ")} L${points.at(-1).x},${points.at(-1).y}`;
+  return element("g", { class: "edge", "aria-hidden": true }, element("path", { d }), element("text", { x, y }, text));
+}
+
+function shapeOf(box, { kind, name, caption, tone }, { lines, x, y, width, height }, { select, toggle }) {
+  const isStack = box.members.length > 1;
+  const outline = (offset) => element("rect", { x: offset, y: offset, width, height, rx: 6 });
+  const keydown = (event) => {
+    if (event.ctrlKey || event.metaKey) return;
+    if (event.key === "Enter" || event.key === " ") select(box);
+    else if (box.below > 0 && event.key === (box.open ? "-" : "+")) toggle(box);
+    else return;
+    event.preventDefault();
+  };
+  const shape = element(
+    "g",
+    {
+      class: `box ${tone}`,
+      transform: `translate(${x - width / 2},${y - height / 2})`,
+      role: "button",
+      tabindex: -1,
+      "aria-label": [isStack ? `${box.members.length} × ${kind}` : `${kind} ${name}`, caption].join(", "),
+      "aria-expanded": box.below > 0 ? box.open : undefined,
+      "data-x": x,
+      "data-y": y,
+      click: ({ target }) => (target.closest(".toggle") ? toggle(box) : select(box)),
+      keydown,
+    },
+    element("title", {}, name),
+    ...(isStack ? [outline(4)] : []),
+    outline(0),
+    ...lines.map(([role, text], index) =>
+      element("text", { x: PADDING, y: 2 + LINE * (index + 1), class: role }, text),
+    ),
+  );
+  if (box.below === 0) return shape;
+  const mark = box.open ? "−" : `+${number(box.below)}`;
+  const size = Math.max(24, 12 + widthOf(mark, FONTS.kind));
+  const pill = element("rect", { x: width - 12, y: height / 2 - 12, width: size, height: 24, rx: 12 });
+  const label = element("text", { x: width - 12 + size / 2, y: height / 2 + 4 }, mark);
+  shape.append(element("g", { class: "toggle" }, pill, label));
+  return shape;
+}
+
+/** Gives the drawing, its size, and the shape of each box. */
+globalThis.draw = function draw(nodes, { boxes, links }, actions) {
+  const spacing = { nodesep: 14, edgesep: 8, ranksep: 44, marginx: 20, marginy: 20 };
+  const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", ...spacing });
   const ids = new Map(boxes.map((box, index) => [box, `n${index}`]));
   for (const box of boxes) {
-    const { kind, name, state } = nodes[box.members[0]];
-    const others = box.members.length - 1;
-    const heading = shorten(
-      [others ? `${box.members.length.toLocaleString("en")} × ${kind}` : kind, state].filter(Boolean).join(" · "),
-      52,
-    );
-    const body = others ? `${shorten(name, 30)}, …` : shorten(name, 44);
-    const width = Math.max(heading.length * 6.6, body.length * CHARACTER) + 38;
-    graph.setNode(ids.get(box), { heading, body, name, width, height: HEIGHT });
+    const lines = linesOf(nodes[box.members[0]], box.members.length);
+    const widest = Math.max(...lines.map(([role, text]) => widthOf(text, FONTS[role])));
+    const width = widest + 2 * PADDING + (box.below > 0 ? 8 : 0);
+    graph.setNode(ids.get(box), { lines, width, height: lines.length * LINE + PADDING });
   }
   for (const { from, to, labels } of links) {
     const text = shorten([...labels].slice(0, 2).join(", "), 36);
-    graph.setEdge(ids.get(from), ids.get(to), { text, width: text.length * 6, height: 14, labelpos: "c" });
+    graph.setEdge(ids.get(from), ids.get(to), { text, width: widthOf(text, FONTS.kind), height: 14, labelpos: "c" });
   }
   dagre.layout(graph);
-
-  const lines = graph.edges().map((edge) => {
-    const { points, text, x, y } = graph.edge(edge);
-    const bends = points.slice(1, -1).map((point, index) => {
-      const next = points[index + 2];
-      return `Q${point.x},${point.y} ${(point.x + next.x) / 2},${(point.y + next.y) / 2}`;
-    });
-    const d = `M${points[0].x},${points[0].y} ${bends.join(" ")} L${points.at(-1).x},${points.at(-1).y}`;
-    return element("g", { class: "edge" }, element("path", { d }), element("text", { x: x ?? 0, y: y ?? 0 }, text));
-  });
-  const shapes = boxes.map((box) => {
-    const { heading, body, name, x, y, width } = graph.node(ids.get(box));
-    const outline = (offset) => element("rect", { x: offset, y: offset, width, height: HEIGHT, rx: 6 });
-    const shape = element(
-      "g",
-      { class: `box ${classesOf(box)}`, transform: `translate(${x - width / 2},${y - HEIGHT / 2})` },
-      element(
-        "g",
-        { ...pressable(`${heading} ${name}`, () => select(box)), "data-key": box.key },
-        element("title", {}, name),
-        ...(box.members.length > 1 ? [outline(4)] : []),
-        outline(0),
-        element("text", { x: 10, y: 18, class: "heading" }, heading),
-        element("text", { x: 10, y: 36, class: "name" }, body),
-      ),
-    );
-    if (box.below === 0) return shape;
-    const mark = box.open ? "−" : `+${box.below}`;
-    const size = 12 + mark.length * 7;
-    const button = pressable(`${box.open ? "Collapse" : "Expand"} ${name}`, () => toggle(box));
-    shape.append(
-      element(
-        "g",
-        { ...button, class: "toggle", "aria-expanded": box.open, "data-key": `+${box.key}` },
-        element("rect", { x: width - 10, y: 14, width: size, height: 18, rx: 9 }),
-        element("text", { x: width - 10 + size / 2, y: 27 }, mark),
-      ),
-    );
-    return shape;
-  });
+  const shapes = new Map(
+    boxes.map((box) => [box, shapeOf(box, nodes[box.members[0]], graph.node(ids.get(box)), actions)]),
+  );
+  const curves = graph.edges().map((edge) => curve(graph.edge(edge)));
   const { width, height } = graph.graph();
-  return { drawing: element("g", {}, ...lines, ...shapes), width: width + 40, height };
+  return { drawing: element("g", {}, ...curves, ...shapes.values()), shapes, width: width + 30, height };
+};
+
+/** The shape that an arrow key leads to: the next in the same column, or the nearest in the next column. */
+globalThis.nextShape = function nextShape(key, from, shapes) {
+  const [across, down] = { ArrowRight: [1, 0], ArrowLeft: [-1, 0], ArrowDown: [0, 1], ArrowUp: [0, -1] }[key] ?? [];
+  const offsets = shapes.map((shape) => {
+    const [dx, dy] = ["x", "y"].map((axis) => Math.round(shape.dataset[axis] - from.dataset[axis]));
+    return { shape, dx, dy };
+  });
+  return offsets
+    .filter(({ dx, dy }) => (across ? dx * across > 0 : dx === 0 && dy * down > 0))
+    .sort((a, b) => Math.abs(a.dx) - Math.abs(b.dx) || Math.abs(a.dy) - Math.abs(b.dy))[0]?.shape;
 };

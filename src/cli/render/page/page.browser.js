@@ -1,149 +1,145 @@
-const data = JSON.parse(document.getElementById("data").textContent);
+// Joins the search, the counts, the panel and the drawing.
+
+const data = JSON.parse(byId("data").textContent);
 const { nodes } = data;
-const [svg, canvas, side, search, status] = ["graph", "canvas", "side", "search", "status"].map((id) =>
-  document.getElementById(id),
-);
+const [svg, canvas, search] = ["graph", "canvas", "search"].map(byId);
+const chips = [...byId("counts").children];
 const view = new View(data);
-const texts = nodes.map(({ kind, name, state, notes }) => `${kind}/${name} ${state} ${notes.join(" ")}`.toLowerCase());
-const LISTED = 100;
-const UNSTACKED_AT_ONCE = 20;
-const number = (n) => n.toLocaleString("en");
+const find = searchIn(data);
+const panel = new Panel(byId("panel"), nodes, goTo);
+/** The smallest zoom at which the text in a box is still easy to read. */
+const LEGIBLE = 0.8;
 
-let matches = new Set();
-let selected;
-let size = { width: 0, height: 0 };
+let matches = [];
+let selectedKey;
+let drawn;
 let zoom = 1;
+let tallest = 0;
 
-function redraw(focusKey) {
-  if (nodes.length === 0) return void (status.textContent = "Nothing to draw.");
+function redraw() {
   const shown = view.boxes();
-  const { drawing, ...measured } = draw(nodes, shown, {
-    classesOf: ({ key, members }) =>
-      [
-        nodes[members[0]].tone,
-        key === selected ? "selected" : "",
-        members.some((node) => matches.has(node)) ? "match" : "",
-      ].join(" "),
-    select(box) {
-      selected = box.key;
-      if (box.members.length > 1) showStack(box);
-      else showNode(box.members[0]);
-      redraw(box.key);
-    },
-    toggle(box) {
-      view.open.set(box.key, !box.open);
-      redraw(`+${box.key}`);
-    },
-  });
-  size = measured;
-  svg.lastElementChild.replaceWith(drawing);
+  drawn = draw(nodes, shown, { select, toggle });
+  svg.lastElementChild.replaceWith(drawn.drawing);
+  // The canvas grows with the drawing and never shrinks, so that closing a box does not move the page.
+  tallest = Math.max(tallest, drawn.height);
+  byId("explorer").style.setProperty("--drawing-height", `${tallest}px`);
   scale(zoom);
-  const drawn = shown.boxes.reduce((sum, box) => sum + box.members.length, 0);
-  status.textContent = `${number(drawn)} of ${number(nodes.length)} objects drawn${shown.partial ? ". This is a part: search for any other, or reset" : ""}`;
-  const target = [...svg.querySelectorAll("[data-key]")].find((shape) => shape.dataset.key === focusKey);
-  target?.focus({ preventScroll: true });
-  target?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  highlight();
+  const objects = shown.boxes.reduce((sum, box) => sum + box.members.length, 0);
+  const hint = shown.partial ? ". Search to find the others" : "";
+  byId("status").textContent = `${number(objects)} of ${number(nodes.length)} drawn${hint}`;
+}
+
+const shapeWith = (key) => [...drawn.shapes].find(([box]) => box.key === key)?.[1];
+const firstShape = () => drawn.shapes.values().next().value;
+
+function highlight() {
+  const matched = new Set(matches);
+  const tabStop = shapeWith(selectedKey) ?? firstShape();
+  for (const [{ key, members }, shape] of drawn.shapes) {
+    shape.classList.toggle("selected", key === selectedKey);
+    shape.classList.toggle(
+      "match",
+      members.some((node) => matched.has(node)),
+    );
+    shape.tabIndex = shape === tabStop ? 0 : -1;
+  }
 }
 
 function scale(factor) {
-  zoom = Math.min(2, Math.max(0.1, factor));
-  svg.setAttribute("viewBox", `0 0 ${size.width} ${size.height}`);
-  svg.setAttribute("width", size.width * zoom);
-  svg.setAttribute("height", size.height * zoom);
+  zoom = Math.min(2, Math.max(0.05, factor));
+  svg.setAttribute("viewBox", `0 0 ${drawn.width} ${drawn.height}`);
+  svg.setAttribute("width", drawn.width * zoom);
+  svg.setAttribute("height", drawn.height * zoom);
+}
+
+/** Scrolls the canvas alone: `scrollIntoView` would move the page too. */
+function centre(shape) {
+  const { x, y } = shape.dataset;
+  canvas.scrollTo(x * zoom - canvas.clientWidth / 2, y * zoom - canvas.clientHeight / 2);
+}
+
+function zoomBy(factor) {
+  scale(zoom * factor);
+  centre(shapeWith(selectedKey) ?? firstShape());
+}
+
+function select({ key, members }) {
+  selectedKey = key;
+  if (members.length > 1) panel.showStack(members);
+  else panel.showNode(members[0], view.incoming[members[0]], view.outgoing[members[0]]);
+  highlight();
+}
+
+function toggle({ key, open }) {
+  view.open.set(key, !open);
+  redraw();
+  centre(shapeWith(key));
+  shapeWith(key).focus({ preventScroll: true });
 }
 
 function goTo(node) {
-  selected = `${node}`;
   view.reveal(node);
-  showNode(node);
-  redraw(selected);
-}
-
-function listOf(entries) {
-  const items = entries.slice(0, LISTED).map(({ node, label }) => {
-    const { kind, name, state, tone } = nodes[node];
-    const about = element("small", {}, [label, kind, state].filter(Boolean).join(" · "));
-    return element("li", {}, element("button", { class: tone, click: () => goTo(node) }, about, name));
-  });
-  if (entries.length > LISTED)
-    items.push(element("li", {}, `and ${number(entries.length - LISTED)} more: search to narrow`));
-  return element("ul", {}, ...items);
-}
-
-function showNode(node) {
-  const { kind, name, state, notes } = nodes[node];
-  const section = (title, edges) => (edges.length > 0 ? [element("h3", {}, title), listOf(edges)] : []);
-  side.replaceChildren(
-    element("small", {}, [kind, state].filter(Boolean).join(" · ")),
-    element("h2", {}, name),
-    ...notes.slice(0, LISTED).map((note) => element("p", {}, note)),
-    ...section("Comes from", view.incoming[node]),
-    ...section("Leads to", view.outgoing[node]),
-  );
-}
-
-function showStack({ members }) {
-  const some = members.slice(0, UNSTACKED_AT_ONCE);
-  const unstack = () => {
-    for (const node of some) view.unstacked.add(node);
-    goTo(some[0]);
-  };
-  side.replaceChildren(
-    element("h2", {}, `${number(members.length)} × ${nodes[members[0]].kind}`),
-    element("button", { click: unstack }, `Draw ${some.length} of them`),
-    listOf(members.map((node) => ({ node }))),
-  );
-}
-
-function showMatches(found, title) {
-  matches = new Set(found);
-  side.replaceChildren(element("h2", {}, title), listOf(found.map((node) => ({ node }))));
   redraw();
+  select({ key: `${node}`, members: [node] });
+  centre(shapeWith(selectedKey));
 }
 
-function showStart() {
-  const grave = ["bad", "warn"].flatMap((tone) => [...nodes.keys()].filter((node) => nodes[node].tone === tone));
-  matches = new Set();
-  side.replaceChildren(element("p", {}, "Select a box for its details. + and − open and close what is below it."));
-  if (grave.length > 0) side.append(element("h3", {}, "Needs attention"), listOf(grave.map((node) => ({ node }))));
-  redraw();
+/** `chip` is the count that was pressed, if any. */
+function showMatches(title, found, chip) {
+  matches = found;
+  for (const one of chips) one.setAttribute("aria-pressed", one === chip);
+  panel.showList(title, found);
+  highlight();
+}
+
+function showAll() {
+  showMatches("", []);
+  panel.showList("All objects, the most serious first", data.byGravity);
 }
 
 function start() {
   view.reset();
-  selected = undefined;
+  selectedKey = undefined;
   search.value = "";
-  zoom = 1;
-  showStart();
-  if (nodes.length > 0) scale(Math.min(1, Math.max(0.7, canvas.clientWidth / size.width)));
+  redraw();
+  scale(Math.min(1, Math.max(LEGIBLE, canvas.clientWidth / drawn.width)));
+  centre(firstShape());
+  showAll();
 }
 
+for (const [index, chip] of chips.entries()) {
+  Object.assign(chip, { disabled: false, tabIndex: index === 0 ? 0 : -1 });
+  chip.addEventListener("click", () => {
+    search.value = "";
+    if (chip.getAttribute("aria-pressed") === "true") showAll();
+    else showMatches(chip.textContent, data.counts[index], chip);
+  });
+}
+oneTabStop(byId("counts"), "button");
+oneTabStop(byId("zoom"), "button");
+// Not on the SVG itself: Chromium makes an SVG element that listens for focus a stop of its own.
+oneTabStop(canvas, ".box", nextShape);
+
 search.addEventListener("input", () => {
-  const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
-  if (words.length === 0) return showStart();
-  const found = [...nodes.keys()].filter((node) => words.every((word) => texts[node].includes(word)));
-  showMatches(found, `${number(found.length)} ${found.length === 1 ? "match" : "matches"}`);
+  if (!search.value.trim()) return showAll();
+  const found = find(search.value);
+  showMatches(`${number(found.length)} ${found.length === 1 ? "match" : "matches"}`, found);
 });
-search.addEventListener("keydown", (event) => {
-  if (event.key === "Enter" && matches.size > 0) goTo(matches.values().next().value);
+search.addEventListener("keydown", ({ key }) => {
+  if (key === "Enter" && matches.length > 0) goTo(matches[0]);
 });
 for (const [id, action] of Object.entries({
-  larger: () => scale(zoom * 1.25),
-  smaller: () => scale(zoom / 1.25),
-  fit: () => scale(Math.min(1, canvas.clientWidth / size.width, canvas.clientHeight / size.height) * 0.99),
+  larger: () => zoomBy(1.25),
+  smaller: () => zoomBy(0.8),
+  fit: () => scale(Math.min(1, canvas.clientWidth / drawn.width, canvas.clientHeight / drawn.height) * 0.99),
   reset: start,
 })) {
-  document.getElementById(id).addEventListener("click", action);
+  byId(id).addEventListener("click", action);
 }
 canvas.addEventListener("mousemove", (event) => {
   if (event.buttons === 1) canvas.scrollBy(-event.movementX, -event.movementY);
 });
 
-for (const state of new Set(nodes.map((node) => node.state).filter(Boolean))) {
-  const found = [...nodes.keys()].filter((node) => nodes[node].state === state);
-  const label = `${number(found.length)} ${state}`;
-  document
-    .getElementById("states")
-    .append(element("button", { class: nodes[found[0]].tone, click: () => showMatches(found, label) }, label));
-}
+for (const id of ["skip", "explorer"]) byId(id).hidden = false;
 start();

@@ -1,10 +1,12 @@
 // Which boxes to draw. A layout of thousands is slow and unreadable, so siblings that are alike share one box.
 
-/** Siblings of one kind and state beyond this many are stacked. */
+/** More siblings than this share a box, if they have the same kind, states and group. */
 const ALIKE = 4;
-/** Boxes open by themselves until there are this many. */
+/** The most roots that are drawn. Past this many boxes below one parent, its children share boxes across groups. */
+const WIDEST = 30;
+/** Boxes open by themselves until there are this many, or twice as many on the way to a problem. */
 const COMFORTABLE = 40;
-const MOST = 400;
+const MOST = 300;
 const DEEPEST = 30;
 
 globalThis.View = class View {
@@ -22,6 +24,8 @@ globalThis.View = class View {
     this.sources = [];
     this.#reach(all.filter((node) => this.incoming[node].length === 0));
     for (const node of all) if (!this.parents.has(node)) this.#reach([node]);
+    this.leadsToProblem = new Set(all.filter((node) => nodes[node].tone === "bad"));
+    for (const node of this.leadsToProblem) this.leadsToProblem.add(this.parents.get(node) ?? node);
     this.reset();
   }
 
@@ -61,40 +65,49 @@ globalThis.View = class View {
     if (!force()) this.roots = [node];
   }
 
+  /** Sorts siblings into the boxes that they get, with the problems first. */
+  #stack(parentKey, siblings, byGroup) {
+    const buckets = new Map();
+    for (const node of siblings) {
+      const { type, caption, group } = this.nodes[node];
+      const like = this.unstacked.has(node) ? node : JSON.stringify([type, caption, byGroup && group]);
+      if (!buckets.has(like)) buckets.set(like, []);
+      buckets.get(like).push(node);
+    }
+    const boxes = [...buckets].flatMap(([like, members]) =>
+      members.length > ALIKE
+        ? { key: `${parentKey}>${like}`, members }
+        : members.map((node) => ({ key: `${node}`, members: [node] })),
+    );
+    for (const box of boxes) box.isProblem = box.members.some((node) => this.leadsToProblem.has(node));
+    return boxes.sort((a, b) => b.isProblem - a.isProblem);
+  }
+
   boxes() {
     const boxes = [];
     const homes = new Map();
     let clipped = false;
-    const place = (key, candidates) => {
-      const buckets = new Map();
-      for (const node of new Set(candidates)) {
-        if (homes.has(node)) continue;
-        const { kind, state } = this.nodes[node];
-        const like = this.unstacked.has(node) ? node : JSON.stringify([kind, state]);
-        if (!buckets.has(like)) buckets.set(like, []);
-        buckets.get(like).push(node);
-      }
-      for (const [like, alike] of buckets) {
-        for (const members of alike.length > ALIKE ? [alike] : alike.map((node) => [node])) {
-          if ((clipped ||= boxes.length >= MOST)) return;
-          const box = { key: members.length > 1 ? `${key}>${like}` : `${members[0]}`, members };
-          boxes.push(box);
-          for (const node of members) homes.set(node, box);
-        }
+    const place = (more) => {
+      for (const box of more) {
+        if (boxes.length >= MOST) return void (clipped = true);
+        boxes.push(box);
+        for (const node of box.members) homes.set(node, box);
       }
     };
-    place("", this.roots);
+    const roots = this.#stack("", this.roots, true);
+    place(roots.slice(0, WIDEST));
+    clipped = roots.length > WIDEST;
     const links = new Map();
     for (const box of boxes) {
       const edges = box.members.flatMap((node) => this.outgoing[node]);
-      box.below = new Set(edges.map(({ node }) => node)).size;
-      if (!this.open.has(box.key)) this.open.set(box.key, boxes.length < COMFORTABLE);
+      const children = new Set(edges.map(({ node }) => node));
+      box.below = children.size;
+      if (!this.open.has(box.key)) this.open.set(box.key, boxes.length < COMFORTABLE * (box.isProblem ? 2 : 1));
       box.open = this.open.get(box.key);
       if (!box.open) continue;
-      place(
-        box.key,
-        edges.map(({ node }) => node),
-      );
+      const unplaced = [...children].filter((node) => !homes.has(node));
+      const byGroup = this.#stack(box.key, unplaced, true);
+      place(byGroup.length > WIDEST ? this.#stack(box.key, unplaced, false) : byGroup);
       for (const { node, label } of edges) {
         const to = homes.get(node);
         if (!to) continue;
