@@ -3,7 +3,7 @@
 // until the last object is gone, and includes the DELETEs, which are sent 16 at a time.
 import { append } from "../src/model/graph.ts";
 import type { Cluster } from "../test/support/cluster.ts";
-import { inParallel, observe, range, round, setUp, withCluster } from "./support.ts";
+import { inParallel, mean, observe, range, round, setUp, withCluster } from "./support.ts";
 
 const SUBJECTS = {
   floor: "floor.mjs",
@@ -42,24 +42,25 @@ type Measurement = Awaited<ReturnType<typeof measure>>;
  * A server slows down as its history grows, and a shared machine drifts. So our subjects and the floor run in one
  * order and then in reverse. A peer takes minutes, and runs once, in the middle.
  */
-function runOrder(repeats: number, peers: Subject[]): Subject[] {
-  const half = range(repeats).flatMap((): Subject[] => ["floor", "operator", "library"]);
+function runOrder(repeats: number, ours: Subject[], peers: Subject[] = []): Subject[] {
+  const half = range(repeats).flatMap(() => ["floor" as const, ...ours]);
   return [...half, ...peers, ...half.toReversed()];
 }
 
-export async function run(): Promise<void> {
-  const runs: [number, Subject[]][] = [
-    [1000, runOrder(2, ["client-node", "@dot-i"])],
-    [10_000, runOrder(1, ["client-node"])],
-  ];
+/** `short` runs only the floor and the operator, on 1,000 objects. */
+export async function run({ short = false }): Promise<void> {
+  const runs: [number, Subject[]][] = short
+    ? [[1000, runOrder(2, ["operator"])]]
+    : [
+        [1000, runOrder(2, ["operator", "library"], ["client-node", "@dot-i"])],
+        [10_000, runOrder(1, ["operator", "library"], ["client-node"])],
+      ];
   await withCluster(async (cluster) => {
     await measure(cluster, "floor", 500);
     const rows = [];
     for (const [size, subjects] of runs) {
       const results = new Map<Subject, Measurement[]>();
       for (const subject of subjects) append(results, subject, await measure(cluster, subject, size));
-      const mean = (all: Measurement[], field: keyof Measurement) =>
-        all.reduce((sum, one) => sum + one[field], 0) / all.length;
       const floor = results.get("floor")!;
       for (const [subject, all] of results) {
         rows.push({

@@ -1,8 +1,10 @@
-// npm run bench [-- NAME…]. docs/operate/performance.md has the method and the latest figures.
+// npm run bench [-- NAME… --short]. docs/operate/performance.md has the method and the latest figures.
 import { availableParallelism, cpus } from "node:os";
+import { parseArgs } from "node:util";
 
-const ALL = ["release", "bulk", "footprint", "windows", "mirror", "why", "analyses", "manifests", "undo"];
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : ALL;
+const ALL = ["release", "burst", "bulk", "footprint", "windows", "mirror", "why", "analyses", "manifests", "undo"];
+const { values, positionals } = parseArgs({ options: { short: { type: "boolean" } }, allowPositionals: true });
+const chosen = positionals.length > 0 ? positionals : ALL;
 const unknown = chosen.find((name) => !ALL.includes(name));
 if (unknown) {
   console.error(`There is no benchmark named ${unknown}. Choose from: ${ALL.join(", ")}`);
@@ -12,6 +14,6 @@ if (unknown) {
 console.log(`Node ${process.versions.node}, ${availableParallelism()} cores of ${cpus()[0]?.model}`);
 for (const name of chosen) {
   console.log(`\n${name}`);
-  const { run } = (await import(`./${name}.ts`)) as { run: () => Promise<void> };
-  await run();
+  const { run } = (await import(`./${name}.ts`)) as { run: (options: typeof values) => Promise<void> };
+  await run(values);
 }

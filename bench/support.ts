@@ -18,6 +18,8 @@ const silent = { debug() {}, info() {}, warn() {}, error() {} };
 export const round = (value: number, places = 2) => Number(value.toFixed(places));
 export const percentile = (values: number[], p: number) =>
   values.toSorted((a, b) => a - b)[Math.ceil(values.length * p) - 1]!;
+export const mean = <Field extends string>(all: Record<Field, number>[], field: Field) =>
+  all.reduce((sum, one) => sum + one[field], 0) / all.length;
 export const range = (n: number) => Array.from({ length: n }, (_, index) => index);
 /** Calls `run` for each item, 16 at a time. */
 export const inParallel = <T>(items: T[], run: (item: T) => Promise<unknown>) =>
@@ -92,7 +94,8 @@ function start(cluster: Cluster, words: string[], env: object) {
   const token = cluster.tokens.limited;
   const log = join(cluster.dir, "audit.log");
   const child = spawn(process.execPath, [...(process.env.BENCH_NODE_FLAGS?.split(" ") ?? []), ...words], {
-    env: { ...env, TOKEN: token, KUBECONFIG: cluster.kubeconfigFor({ token }) },
+    // The operator's image has no writable folder, and so no code cache.
+    env: { ...env, TOKEN: token, KUBECONFIG: cluster.kubeconfigFor({ token }), LASTRITES_CODE_CACHE: "off" },
     stdio: ["pipe", "ignore", "ignore"],
   });
   const exited = scratch().adopt(child);

@@ -31,7 +31,7 @@ export async function bundle(outfile, plugins = []) {
       loader: { ".yaml": "text" },
       // Code from a cache cannot call import(), so esbuild turns each call into require().
       supported: { "dynamic-import": false },
-      plugins: [...plugins, examples(inputs)],
+      plugins: [...plugins, lateHttp2, examples(inputs)],
     }),
     build({ ...OPTIONS, entryPoints: [path("src/cli/launcher.ts")], minify: false }),
   ]);
@@ -48,6 +48,16 @@ export async function bundle(outfile, plugins = []) {
 function ascii(code) {
   return code.replace(/[\x80-\uffff]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
+
+/** undici's client loads Node's HTTP/2 at once, which takes 6 ms. This makes it wait until a connection uses HTTP/2. */
+const lateHttp2 = {
+  name: "late-http2",
+  setup(plugin) {
+    plugin.onLoad({ filter: /undici.lib.dispatcher.client\.js$/ }, ({ path: file }) => ({
+      contents: readFileSync(file, "utf8").replace("require('./client-h2.js')", "(...all) => $&(...all)"),
+    }));
+  },
+};
 
 /** Resolves `example:NAME` to that example's main.ts, wrapped in a function `main` and using the bundled library. */
 function examples(inputs) {

@@ -10,8 +10,18 @@ function setV8Flags(flags: string, defaults: string): void {
 }
 
 /** Keeps V8 from optimising undici's WebAssembly parser, which takes much memory and buys back little CPU. */
-export function leaveWasmUnoptimised(): void {
+function leaveWasmUnoptimised(): void {
   setV8Flags("--no-wasm-dynamic-tiering --no-wasm-tier-up", "--wasm-dynamic-tiering --wasm-tier-up");
+}
+
+/**
+ * Node 20 optimises WebAssembly and JavaScript so early that a command spends a third of its CPU time on code that it
+ * is about to leave, and waits for that at exit. The flags are for the whole process, so the library leaves them alone.
+ */
+export function optimiseLater(): void {
+  if (!process.versions.node.startsWith("20.")) return;
+  leaveWasmUnoptimised();
+  setV8Flags("--interrupt-budget=600000", "--interrupt-budget=67584");
 }
 
 /**

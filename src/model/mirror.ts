@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "./digest.ts";
 import type { WrittenCondition } from "./conditions.ts";
 import { defineKind, type Kind, type KubeObject, type Ref, type Stored } from "./object.ts";
 import type { ConditionSpec } from "./rules/condition.ts";
@@ -105,7 +105,7 @@ const SOURCE_FINALIZER = /^mirror\.lastrites\.dev\/(.+)\.([0-9a-f]{8}-[0-9a-f]{4
 
 /** `mirror.lastrites.dev/<Mirror>.<how the uid of the member's kube-system starts>`. A long name ends in a hash. */
 export function sourceFinalizer(mirror: string, cluster: string): string {
-  const hash = () => createHash("sha256").update(mirror).digest("hex").slice(0, 8);
+  const hash = () => sha256(mirror).slice(0, 8);
   // A Mirror's name has no underscore, so a shortened name never equals another Mirror's full name.
   const name = mirror.length <= NAME_CHARS ? mirror : `${mirror.slice(0, NAME_CHARS - 9)}_${hash()}`;
   return `${MIRROR_PREFIX}${name}.${cluster.slice(0, CLUSTER_CHARS)}`;

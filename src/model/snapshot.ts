@@ -36,7 +36,9 @@ export interface Snapshot {
 
 /** Whether a namespace waits for its pods to go before it deletes anything else. An unknown release counts as recent. */
 export function sweepsPodsFirst({ release }: Snapshot): boolean {
-  return !release || release.localeCompare("1.33", "en", { numeric: true }) >= 0;
+  // Not `localeCompare`, whose first call takes 7 ms to load ICU.
+  const [major = 0, minor = 0] = release?.split(".").map(Number) ?? [];
+  return !release || major > 1 || minor >= 33;
 }
 
 /** A dry run to send. */

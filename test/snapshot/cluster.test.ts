@@ -138,6 +138,20 @@ describe.concurrent("a healthy cluster", () => {
     expect((await scan(cluster.client, [refOf(held)])).byUid(account.metadata.uid)).toBeDefined();
   });
 
+  test("the search for a controller does not wait for unrelated lists, and no list is sent twice", async () => {
+    const namespace = await cluster.namespace();
+    const held = await cluster.apply(configMap("held", { finalizers: [HOLD] }), namespace);
+    const proxy = await cluster.proxy();
+    const searches = () => proxy.requests({ verb: "list", resource: "secrets" }).filter((one) => !one.namespace);
+    const slow = proxy.before({ verb: "list", resource: "limitranges" }, () => waitFor(() => searches().length > 0));
+    const snapshot = await takeSnapshot(await cluster.connect(proxy.kubeconfig), {
+      focus: [refOf(held)],
+      preview: false,
+    });
+    expect([slow.hits, searches().length, snapshot.listed.Secret]).toEqual([1, 1, "all"]);
+    expect(snapshot.listed.LimitRange).toEqual([namespace]);
+  });
+
   test("with rights in one namespace, it reads that one and lists the rest", async () => {
     const namespace = await cluster.namespace();
     const mine = await cluster.apply(configMap("mine"), namespace);

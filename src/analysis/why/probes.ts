@@ -1,6 +1,6 @@
 import { dueWrites, isAnswerOpen } from "../../graph/due-writes.ts";
 import { terminatingIn, terminatingInside } from "../../graph/namespaces.ts";
-import { foreignGates, isDryRunFaithful } from "../../model/admission.ts";
+import { foreignGates, gatesIn, isDryRunFaithful } from "../../model/admission.ts";
 import { append, type Graph } from "../../model/graph.ts";
 import { groupKind, type Ref } from "../../model/object.ts";
 import type { ProbeRequest } from "../../model/snapshot.ts";
@@ -15,6 +15,7 @@ const MAX_PROBES = 40;
  * already due: to a terminating object, or to an object that Kubernetes is trying to delete.
  */
 export function probesForWhy(graph: Graph, subject: Subject = {}): ProbeRequest[] {
+  if (gatesIn(graph).length === 0 && !isAnswerOpen(graph, [])) return [];
   const find = (ref: Ref) => graph.find(ref) ?? terminatingInside(graph, ref);
   const reached = new Set("length" in subject ? subject.flatMap(find) : terminatingIn(graph, subject));
   const followed: FollowedLists = new Set();

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "../../model/digest.ts";
 import type { Client } from "../../kube/client.ts";
 import { hasStatus } from "../../kube/errors.ts";
 import { NAMESPACE } from "../../model/kinds.ts";
@@ -14,7 +14,7 @@ export async function clusterOf(client: Client): Promise<Cluster> {
   return {
     server: client.server,
     uid: system?.metadata.uid,
-    authority: ca && createHash("sha256").update(ca).digest("hex"),
+    authority: ca && sha256(ca),
   };
 }
 

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "../../model/digest.ts";
 import { InvalidArgumentError } from "commander";
 import { formatSelector, type LabelSelector } from "../../model/selector.ts";
 import { parseAddress as readAddress, type Address } from "../../runtime/endpoints.ts";
@@ -27,8 +27,5 @@ export function parseLeaseName(text: string): string {
 export function leaseNameOf({ matchExpressions = [] }: LabelSelector): string {
   const terms = new Set(matchExpressions.map((term) => formatSelector({ matchExpressions: [term] })));
   if (terms.size === 0) return "lastrites";
-  return `lastrites-${createHash("sha256")
-    .update([...terms].toSorted().join())
-    .digest("hex")
-    .slice(0, 10)}`;
+  return `lastrites-${sha256([...terms].toSorted().join()).slice(0, 10)}`;
 }

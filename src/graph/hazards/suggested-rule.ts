@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "../../model/digest.ts";
 import { NAMESPACE_NAME_LABEL } from "../../model/kinds.ts";
 import type { Ref } from "../../model/object.ts";
 import { DELETION_RULE, type DependentSpec, type RuleSpec } from "../../model/rules/spec.ts";
@@ -22,7 +22,7 @@ export function ruleFor(targets: Ref[], dependent: DependentSpec): SuggestedRule
     : { names: values };
   const spec = { target: { apiVersion, kind, ...scope }, dependents: [dependent] };
   // A later suggestion for other objects must not replace this rule, so the name has a hash of the whole spec.
-  const digest = createHash("sha256").update(JSON.stringify(spec)).digest("hex").slice(0, 8);
+  const digest = sha256(JSON.stringify(spec)).slice(0, 8);
   const words = `${kind}-${dependent.onDelete === "Cascade" ? "takes" : "outlives"}-${dependent.kind}`;
   const readable = words.toLowerCase().replace(/[^a-z0-9]+/g, "-");
   return { ...DELETION_RULE, metadata: { name: `${readable.slice(0, 54)}-${digest}` }, spec };

@@ -21,3 +21,11 @@ test.each([
   await vi.runAllTimersAsync();
   expect([await all, most]).toEqual([indexes, expected]);
 });
+
+test("an urgent list starts before those that are waiting, and a failed list gives up its place", async () => {
+  const limited = createListLimiter();
+  const started: string[] = [];
+  const list = (name: string) => limited(async () => Promise.reject(started.push(name)), name === name.toUpperCase());
+  await Promise.allSettled(["a", "b", "c", "d", "e", "f", "G", "H"].map(list));
+  expect(started.join("")).toBe("abcdGHef");
+});

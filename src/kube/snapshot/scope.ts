@@ -2,7 +2,7 @@ import { inventoryEntries } from "../../model/conventions.ts";
 import { homeNamespace, isBuiltIn, isNamespace, type ApiResource } from "../../model/kinds.ts";
 import { JOB_TRACKING } from "../../model/known-finalizers.ts";
 import { FOREGROUND_FINALIZER, ORPHAN_FINALIZER, policyOfFinalizers } from "../../model/marks.ts";
-import { groupKind, identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { groupKind, identify, isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
 import { parsePath, valuesAt } from "../../model/path.ts";
 import { SWEEP_FINALIZER } from "../../model/propagation.ts";
 import { CLAIM_PROTECTION } from "../../model/volumes.ts";
@@ -52,7 +52,8 @@ export function snapshotScopeOf(
   const homes = namespacesOf(focus);
   const asked = new Set(focus.map(identify));
   const near = seen.filter((o) => homes.has(o.metadata.namespace ?? (isNamespace(o) ? o.metadata.name : "")));
-  const targets = near.filter((object) => asked.has(identify(refOf(object))));
+  const names = new Set(focus.map(({ name }) => name));
+  const targets = near.filter((object) => names.has(object.metadata.name) && asked.has(identify(object)));
   const previewed = preview ? targets.filter((target) => !isTerminating(target)) : [];
   // What a Namespace owns can be anywhere too.
   if ([...previewed, ...targets.filter(awaitsCollector)].some(isNamespace)) return everything;
@@ -70,10 +71,7 @@ export function snapshotScopeOf(
     if (cascades && kindsNear.has(target)) return everything;
     for (const kind of [target, ...others]) everywhere.add(kind);
   }
-  if (
-    near.some(({ metadata }) => metadata.finalizers?.some((name) => !BUILT_IN.has(name))) ||
-    near.some(hasOwnSweeper)
-  ) {
+  if (near.some(needsController)) {
     for (const kind of CONTROLLER_KINDS) everywhere.add(kind);
     // A controller that is started again finishes the deletions of its kind in other namespaces too.
     const held = seen.some(isScaledDown) ? near.filter((one) => isTerminating(one) && !isBuiltIn(one)) : [];
@@ -95,6 +93,15 @@ export function snapshotScopeOf(
     if (kind === "Event") namespaces.add("default");
     return namespaces.size > 8 ? [{ resource }] : [...namespaces].map((namespace) => ({ resource, namespace }));
   });
+}
+
+/** Whether the object has a finalizer whose controller has to be looked for, in every namespace. */
+export function needsController(object: KubeObject): boolean {
+  return object.metadata.finalizers?.some((name) => !BUILT_IN.has(name)) || hasOwnSweeper(object);
+}
+
+export function isControllerKind(resource: ApiResource): boolean {
+  return CONTROLLER_KINDS.includes(groupKind(resource));
 }
 
 function awaitsCollector(object: KubeObject): boolean {

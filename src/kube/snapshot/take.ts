@@ -11,7 +11,7 @@ import { ProfileNeeds } from "./profile-needs.ts";
 import { awaitsUsers } from "./redact.ts";
 import { ruleNeeds } from "./rule-fields.ts";
 import { ClusterScan } from "./scan.ts";
-import { namespacesOf, snapshotScopeOf, type WantedList } from "./scope.ts";
+import { isControllerKind, namespacesOf, needsController, snapshotScopeOf, type WantedList } from "./scope.ts";
 import { withHelmReleases } from "../helm/snapshot.ts";
 
 interface SnapshotProgress {
@@ -71,9 +71,9 @@ async function read(
   const scan = new ClusterScan(client, resources, new ProfileNeeds(profiles, resources), signal);
   const limited = createListLimiter();
   const progress = { done: 0, total: 0, objects: 0 };
-  const list = async ({ resource, namespace }: WantedList) => {
+  const list = async ({ resource, namespace }: WantedList, urgent = false) => {
     progress.total++;
-    const objects = await limited(() => scan.list(resource, namespace));
+    const objects = await limited(() => scan.list(resource, namespace), urgent);
     progress.done++;
     progress.objects += objects.length;
     onProgress?.({ ...progress });
@@ -113,9 +113,7 @@ async function read(
       )
       .filter(({ resource, namespace }) => !scan.hasTried(resource, namespace));
     if (wants.length > 0) {
-      // The server takes far longer over a custom resource than over a built-in one, so those lists start first.
-      wants.sort((a, b) => Number(isBuiltIn(a.resource)) - Number(isBuiltIn(b.resource)));
-      await Promise.all(wants.map(list));
+      await readRound(wants, namespacesOf(focus ?? []), list, scan);
       continue;
     }
     const more = scan.profiles.learn(seen, snapshotSoFar, partial ? focus : undefined);
@@ -125,7 +123,7 @@ async function read(
     await Promise.all(singles.map((ref) => scan.get(kinds.get(groupKind(ref))!, ref)));
     break;
   }
-  await Promise.all(usersToRead(scan, [...kinds.values()], preview).map(list));
+  await Promise.all(usersToRead(scan, [...kinds.values()], preview).map((want) => list(want)));
 
   const snapshot = await withHelmReleases(
     client,
@@ -134,6 +132,29 @@ async function read(
     signal,
   );
   return { ...snapshot, release: await release, ...(partial && { focus: preview ? [...(focus ?? [])] : [] }) };
+}
+
+/**
+ * Reads one round of lists, the slow ones first. The server takes far longer over a custom resource than over a built-in
+ * one. And if an object in `homes` has a finalizer, the next round would look for its controller in all other
+ * namespaces. Those lists are the largest, so they start as soon as that is known, while the small ones are still read.
+ */
+async function readRound(
+  wants: readonly WantedList[],
+  homes: ReadonlySet<string>,
+  list: (want: WantedList, urgent?: boolean) => Promise<readonly KubeObject[]>,
+  scan: ClusterScan,
+): Promise<void> {
+  const custom = wants.filter(({ resource }) => !isBuiltIn(resource));
+  const atHome = wants.filter(({ resource, namespace }) => namespace && isControllerKind(resource));
+  const others = wants.filter((want) => !custom.includes(want) && !atHome.includes(want));
+  const first = Promise.all([...custom, ...atHome].map((want) => list(want)));
+  const elsewhere = first.then((lists) => {
+    const held = lists.flat().some((one) => homes.has(one.metadata.namespace ?? "") && needsController(one));
+    const kinds = held ? [...new Set(atHome.map(({ resource }) => resource))] : [];
+    return Promise.all(kinds.filter((kind) => !scan.hasTried(kind)).map((resource) => list({ resource }, true)));
+  });
+  await Promise.all([elsewhere, ...others.map((want) => list(want))]);
 }
 
 /** Each list once, and no namespace of a kind that is wanted everywhere. */

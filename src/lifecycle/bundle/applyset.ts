@@ -1,5 +1,5 @@
 /** The ApplySet convention (KEP-3659), by which kubectl too records a set of objects. */
-import { createHash } from "node:crypto";
+import { sha256 } from "../../model/digest.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { describe, groupKind, identify, isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
 import { labelOf } from "../../model/selector.ts";
@@ -43,7 +43,7 @@ export function parentOf(bundle: string, namespace: string): Parent {
 
 export function idOf({ name, namespace, kind }: Parent): string {
   // The hashed text ends with the parent's API group, which is empty.
-  return `applyset-${createHash("sha256").update(`${name}.${namespace}.${kind}.`).digest("base64url")}-v1`;
+  return `applyset-${sha256(`${name}.${namespace}.${kind}.`, "base64url")}-v1`;
 }
 
 export function marksOf(member: Ref, id: string) {

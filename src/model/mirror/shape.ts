@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "../digest.ts";
 import { isDeepStrictEqual } from "node:util";
 import { LastritesError } from "../errors.ts";
 import { isSecret } from "../kinds.ts";
@@ -148,9 +148,7 @@ function fieldNames(value: unknown): unknown {
 }
 
 export function digest(value: unknown): string {
-  return createHash("sha256")
-    .update(JSON.stringify(value ?? null))
-    .digest("hex");
+  return sha256(JSON.stringify(value ?? null));
 }
 
 /** The fields that a failed apply says the member's schema lacks. The server prints keys as they are, dots and all. */
