@@ -90,7 +90,7 @@ export async function setUp(cluster: Cluster) {
 export const isReady = (status: Record<string, unknown>) => JSON.stringify(status.conditions ?? "").includes('"True"');
 
 /** Starts a process as the user `limited`. Its CPU and memory are read from /proc, so this needs Linux. */
-function start(cluster: Cluster, words: string[], env: object) {
+export function start(cluster: Cluster, words: string[], env: object) {
   const token = cluster.tokens.limited;
   const log = join(cluster.dir, "audit.log");
   const child = spawn(process.execPath, [...(process.env.BENCH_NODE_FLAGS?.split(" ") ?? []), ...words], {

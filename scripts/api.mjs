@@ -34,11 +34,19 @@ if (library.unexported.length > 0) {
   fail(["Public signatures name types that users cannot import:", ...library.unexported, advice].join("\n"));
 }
 
-const names = ["createProgram", "EXIT", "createMetrics", "customResourceDefinitions", "catalog", ...CODE_TABLES];
+const names = [
+  "createProgram",
+  "EXIT",
+  "createMetrics",
+  "createMonitorMetrics",
+  "customResourceDefinitions",
+  "catalog",
+  ...CODE_TABLES,
+];
 const values = await importByName(names, join(temporary, "values"));
 const program = await wholeProgram(values.createProgram);
 const commandLines = commands(program);
-const ourMetrics = registeredMetrics(values.createMetrics);
+const ourMetrics = registeredMetrics(values);
 const definitions = values.customResourceDefinitions();
 const project = openProject();
 const codeLines = codes(project);

@@ -19,15 +19,16 @@ const COMMANDS: Record<string, [load: () => Promise<CommandModule>, summary: str
   abandon: [() => import("./commands/abandon.ts"), "On a hub, give up on a member of a Mirror that is gone for good"],
   snapshot: [() => import("./commands/snapshot.ts"), "Save what why, plan and audit need, without secrets"],
   catalog: [() => import("./commands/catalog.ts"), "Print what is known of operators' finalizers, as profiles"],
+  monitor: [() => import("./commands/monitor.ts"), "Watch the cluster, and serve each stuck deletion as a metric"],
   operator: [
     () => import("./commands/operator.ts"),
     "Run the operator, which enforces DeletionRules, Mirrors and Protections",
   ],
   install: [() => import("./commands/install.ts"), "Install the operator, or its custom resource definitions alone"],
-  uninstall: [() => import("./commands/uninstall.ts"), "Remove the operator and every finalizer of ours"],
+  uninstall: [() => import("./commands/uninstall.ts"), "Remove the operator, the monitor and every finalizer of ours"],
   rbac: [
     () => import("./commands/rbac.ts"),
-    "Print the role that the operator needs for rules, Mirrors and Protections",
+    "Print the role that the operator needs for rules, Mirrors and Protections, or the monitor's role",
   ],
   demo: [() => import("./commands/demo.ts"), "Take a guided tour on a local control plane"],
   sandbox: [() => import("./commands/sandbox.ts"), "Start a local control plane with the operator running"],

@@ -11,8 +11,8 @@ import { findPrograms } from "../../src/testing/programs/find.ts";
 import { waitFor } from "../../src/testing/wait-for.ts";
 import { Workspace } from "../../src/testing/workspace.ts";
 import type { Cluster } from "./cluster.ts";
-import { installFromCondaForge } from "./conda.ts";
 import { EVERYTHING_PERMITTED } from "./deployers.ts";
+import { installArgoCd } from "./programs.ts";
 
 export const ARGO_CD_VERSION = "3.4.3";
 export const APPLICATION = { apiVersion: "argoproj.io/v1alpha1", kind: "Application" };
@@ -51,10 +51,7 @@ async function defineKinds(cluster: Cluster): Promise<void> {
  * of the ConfigMap `argocd-cm`. Call `stop` before the cluster stops.
  */
 export async function startArgoCd(cluster: Cluster, settings: Record<string, string> = {}) {
-  const bin = await installFromCondaForge("argo-cd", ARGO_CD_VERSION, {
-    argocd: `argocd-cli=${ARGO_CD_VERSION}`,
-    "redis-server": "redis-server",
-  });
+  const bin = await installArgoCd(ARGO_CD_VERSION);
   await defineKinds(cluster);
   const inHome = (name: string) => ({
     namespace: ARGO_NAMESPACE,

@@ -22,9 +22,13 @@ lastrites: ""
 [{kind: ServiceAccount, name: lastrites, namespace: {{ .Release.Namespace | quote }}}]
 {{- end }}
 
-{{/* What the operator's Pods and the uninstall hook's have in common. */}}
+{{/* Empty if the operator is turned off. Values that are reused from a chart without that switch mean on. */}}
+{{- define "lastrites.hasOperator" -}}
+{{ if dig "enabled" true (.Values.operator | default dict) }}true{{ end }}
+{{- end }}
+
+{{/* What every Pod of the chart has. */}}
 {{- define "lastrites.pod" -}}
-serviceAccountName: lastrites
 securityContext:
   runAsNonRoot: true
   seccompProfile: {type: RuntimeDefault}

@@ -1,3 +1,4 @@
+{{- if include "lastrites.hasOperator" . }}
 {{- if .Values.podMonitor.enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1
@@ -21,4 +22,5 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{ merge (include "lastrites.labels" . | fromYaml) .Values.prometheusRule.labels | toJson }}
 spec: {{- .Files.Get "alerts.yaml" | nindent 2 }}
+{{- end }}
 {{- end }}

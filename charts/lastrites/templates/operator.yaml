@@ -1,3 +1,4 @@
+{{- if include "lastrites.hasOperator" . }}
 {{- range $name, $selector := include "lastrites.shards" . | fromYaml }}
 {{- $pods := include "lastrites.labels" $ | fromYaml | merge (dict "app.kubernetes.io/instance" $name) | toJson }}
 ---
@@ -18,6 +19,7 @@ spec:
       annotations: {{ toJson . }}
       {{- end }}
     spec:
+      serviceAccountName: lastrites
       {{- include "lastrites.pod" $ | nindent 6 }}
       {{- with $.Values.affinity }}
       affinity: {{ toJson . }}
@@ -62,4 +64,12 @@ spec:
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: {{ $pods }}
+{{- end }}
+{{- else if eq .Release.Name (lookup "v1" "ServiceAccount" .Release.Namespace "lastrites" | dig "metadata" "annotations" "meta.helm.sh/release-name" "") }}
+{{- /* An upgrade runs no uninstall hook, so nothing would remove the finalizers and policies that the operator leaves. */}}
+{{- range $kind := list "DeletionRule" "Mirror" "Protection" }}
+{{- if and ($.Capabilities.APIVersions.Has (print "lastrites.dev/v1alpha1/" $kind)) (lookup "lastrites.dev/v1alpha1" $kind "" "").items }}
+{{- fail (printf "operator.enabled=false would remove the operator while a %s exists. Delete every %s first, while the operator runs." $kind $kind) }}
+{{- end }}
+{{- end }}
 {{- end }}

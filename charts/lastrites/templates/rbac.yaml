@@ -1,3 +1,4 @@
+{{- if include "lastrites.hasOperator" . }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -59,3 +60,4 @@ metadata:
   labels: {{- include "lastrites.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: lastrites}
 subjects: {{ include "lastrites.subjects" . }}
+{{- end }}

@@ -13,7 +13,7 @@ annotations:
   helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end }}
 {{- /* `helm template` looks nothing up, and whoever applies its output would run the Job at once. */}}
-{{- if lookup "v1" "Namespace" "" "kube-system" }}
+{{- if and (include "lastrites.hasOperator" .) (lookup "v1" "Namespace" "" "kube-system") }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {{- include "lastrites.hook" 0 | nindent 2 }}
@@ -66,6 +66,7 @@ spec:
       annotations: {{ toJson . }}
       {{- end }}
     spec:
+      serviceAccountName: lastrites
       {{- include "lastrites.pod" . | nindent 6 }}
       {{- with .Values.affinity.nodeAffinity }}
       affinity: {nodeAffinity: {{ toJson . }}}

@@ -1,4 +1,4 @@
-import { Option, type Command } from "commander";
+import type { Command } from "commander";
 import { hasCode } from "../../model/errors.ts";
 import { formatSelector, parseSelector } from "../../model/selector.ts";
 import { createOperator } from "../../operator/operator.ts";
@@ -8,7 +8,7 @@ import { connect } from "../connect.ts";
 import { keepMemorySmall } from "../v8-flags.ts";
 import { afterEquals } from "../flags.ts";
 import { leaseNameOf, parseAddress, parseLeaseName, parseLeaseSeconds } from "../operator/flags.ts";
-import { createLogger } from "../operator/log.ts";
+import { createLogger, logLevelOption } from "../operator/log.ts";
 import { watchReadiness } from "../operator/readiness.ts";
 import { watchStatuses } from "../operator/statuses.ts";
 import { EXIT, interruption } from "../terminal.ts";
@@ -39,11 +39,7 @@ export function define(command: Command): void {
     .option("--lease-duration <seconds>", "how long a standby waits for a silent leader", parseLeaseSeconds, 15)
     .option("--metrics-bind-address <host:port>", "serve /metrics here (default: off)", parseAddress)
     .option("--health-probe-bind-address <host:port>", "serve /healthz and /readyz here (default: off)", parseAddress)
-    .addOption(
-      new Option("--log-level <level>", "the least that is logged")
-        .choices(["debug", "info", "warn", "error"])
-        .default("info"),
-    )
+    .addOption(logLevelOption())
     .action(run);
 }
 

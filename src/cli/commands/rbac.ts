@@ -1,6 +1,7 @@
-import { InvalidArgumentError, type Command } from "commander";
+import { InvalidArgumentError, Option, type Command } from "commander";
 import { declaredIn } from "../../install/declared.ts";
 import { DEFAULT_NAMESPACE } from "../../install/manifests.ts";
+import { monitorAccount } from "../../install/monitor.ts";
 import { hubRoles, manifestsOf, mirrorRoles, ownerRole, protectionRoles, ruleRoles } from "../../install/rights.ts";
 import type { Client } from "../../kube/client.ts";
 import { readManifests } from "../../kube/manifests/read.ts";
@@ -17,7 +18,10 @@ import { addRecursiveFlag } from "../targets.ts";
 import { printable } from "../terminal.ts";
 
 interface Flags {
-  filename: string[];
+  filename?: string[];
+  monitor?: boolean;
+  secrets: boolean;
+  events?: boolean;
   recursive?: boolean;
   hub?: boolean;
   owners?: string[];
@@ -26,7 +30,7 @@ interface Flags {
 
 export function define(command: Command): void {
   command
-    .requiredOption(
+    .option(
       "-f, --filename <path>",
       "DeletionRules, Mirrors, Protections and CRDs in this file or folder, or - for standard input; can be repeated",
       repeated,
@@ -37,6 +41,17 @@ export function define(command: Command): void {
       "also let Protections follow owners of this resource, such as clusters.postgresql.cnpg.io; can be repeated",
       parseResource,
     )
+    .addOption(
+      new Option(
+        "--monitor",
+        "print the monitor's ServiceAccount and role instead; it can read every Secret",
+      ).conflicts(["filename", "hub", "owners"]),
+    )
+    .option(
+      "--no-secrets",
+      "with --monitor: grant what the cluster serves now, but Secrets; for monitor --skip secrets",
+    )
+    .option("--events", "with --monitor: add the right that monitor --events needs")
     .addHelpText("after", `\nIf the operator's namespace is not ${DEFAULT_NAMESPACE}, name it with -n.`);
   addRecursiveFlag(addOutputFlag(command, ["yaml", "json"])).action(run);
 }
@@ -46,7 +61,21 @@ function parseResource(text: string, previous: string[] = []): string[] {
   throw new InvalidArgumentError("Give one plural name with its group, in lower case, such as queues.example.com.");
 }
 
-async function run({ filename, recursive, hub, owners = [], output }: Flags, command: Command): Promise<void> {
+async function printMonitorAccount({ secrets, events = false, output }: Flags, command: Command): Promise<void> {
+  const namespace = operatorNamespace(command);
+  const client = secrets ? undefined : connect(command);
+  const served = await client?.discovery.catalog().finally(() => client.close());
+  for (const api of served?.unavailable ?? []) {
+    process.stderr.write(`${printable(`Warning: ${api} does not answer, so the role may leave it out`)}\n`);
+  }
+  printManifests(monitorAccount({ namespace, events, withoutSecretsOf: served?.resources }), output);
+}
+
+async function run(flags: Flags, command: Command): Promise<void> {
+  const { filename, recursive, hub, owners = [], output } = flags;
+  if (flags.monitor) return printMonitorAccount(flags, command);
+  if (flags.events || !flags.secrets) throw new LastritesError("Usage", "--events and --no-secrets need --monitor");
+  if (!filename) throw new LastritesError("Usage", "name the rules with -f, --filename <path>, or pass --monitor");
   const namespace = operatorNamespace(command);
   const onSkipped = (folder: string) => process.stderr.write(`${printable(folder)} is not read without -R\n`);
   const { rules, mirrors, protections, plurals } = declaredIn(await readManifests(filename, { recursive, onSkipped }));

@@ -2,6 +2,7 @@ import { Option, type Command } from "commander";
 import {
   findInstallation,
   isDeployment,
+  isOperator,
   removeInstallation,
   stopOperator,
 } from "../../install/uninstall/installation.ts";
@@ -53,7 +54,7 @@ async function uninstall(client: Client, surveyor: Surveyor, flags: Flags, helmF
     "Looking for our finalizers on every kind",
     Promise.all([surveyor.survey(), findInstallation(client, helmHook)]),
   );
-  const deployments = installation.objects.filter(isDeployment);
+  const deployments = installation.objects.filter(isOperator);
   const toDelete = installation.objects.filter((object) => !helmHook || !isDeployment(object));
   const unread = [...first.unread, ...installation.unread];
   const nothing = isClear(first) && installation.objects.length === 0;
@@ -95,7 +96,8 @@ async function uninstall(client: Client, surveyor: Surveyor, flags: Flags, helmF
   const allUnread = [...missed.values()];
   say(allUnread.length > unread.length ? unreadText(allUnread) : "");
   say(`No finalizer or admission policy of ours is left${allUnread.length > 0 ? " on what could be read" : ""}.`);
-  if (!helmHook) for (const line of closingAdvice(deployments[0], helmFlags)) say(printable(line));
+  if (!helmHook)
+    for (const line of closingAdvice(installation.objects.find(isDeployment), helmFlags)) say(printable(line));
   return allUnread;
 }
 

@@ -1,5 +1,12 @@
+import { Option } from "commander";
 import { destination, pino, stdTimeFunctions } from "pino";
 import type { Logger } from "../../runtime/logger.ts";
+
+export function logLevelOption(): Option {
+  return new Option("--log-level <level>", "the least that is logged")
+    .choices(["debug", "info", "warn", "error"])
+    .default("info");
+}
 
 /** Lines of JSON on standard error, written at once so that a crash loses none. */
 export function createLogger(level: string): Logger {

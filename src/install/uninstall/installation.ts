@@ -3,10 +3,11 @@ import type { Client } from "../../kube/client.ts";
 import { isGone } from "../../kube/errors.ts";
 import { waitUntilGone } from "../../kube/wait.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
-import { CRD, type Unread } from "../../model/kinds.ts";
-import { FIELD_MANAGER } from "../../model/marks.ts";
+import { CONFIG_MAP, CRD, type Unread } from "../../model/kinds.ts";
+import { FIELD_MANAGER, MONITOR_LABELS } from "../../model/marks.ts";
 import { describe, describeSome, groupKind, refOf, type Kind, type KubeObject } from "../../model/object.ts";
 import { RBAC } from "../../model/rbac.ts";
+import { selects } from "../../model/selector.ts";
 import { isFinished, POD } from "../../model/volumes.ts";
 import { DEPLOYMENT, JOB, SERVICE_ACCOUNT } from "../../model/workloads.ts";
 import { OPERATOR, OPERATOR_LABELS } from "../manifests.ts";
@@ -17,12 +18,14 @@ const LEASE = { apiVersion: "coordination.k8s.io/v1", kind: "Lease" };
 
 const named = (names: RegExp) => (object: KubeObject) => names.test(object.metadata.name);
 const hasShardName = named(/^lastrites(-|$)/);
-const hasFixedName = named(/^lastrites(-base|-uninstall)?$/);
+const hasFixedName = named(/^lastrites(-base|-uninstall|-monitor)?$/);
 const labelled = (isOurs: (object: KubeObject) => boolean) => ({
   isOurs,
   selector: {
     matchLabels: { "app.kubernetes.io/name": OPERATOR },
-    matchExpressions: [{ key: "app.kubernetes.io/component", operator: "In", values: ["operator", "uninstall"] }],
+    matchExpressions: [
+      { key: "app.kubernetes.io/component", operator: "In", values: ["operator", "uninstall", "monitor"] },
+    ],
   },
 });
 
@@ -40,6 +43,7 @@ const INSTALLED_KINDS: ({ kind: Kind } & Partial<ReturnType<typeof labelled>>)[]
     kind: { apiVersion: `${RBAC}/v1`, kind },
     ...labelled(hasFixedName),
   })),
+  { kind: CONFIG_MAP, ...labelled(hasFixedName) },
   { kind: SERVICE_ACCOUNT, ...labelled(hasFixedName) },
 ];
 
@@ -47,7 +51,11 @@ const WAIT_MS = 60_000;
 
 export const isDeployment = ({ kind }: Kind) => kind === DEPLOYMENT.kind;
 
-/** The operator's own objects, in any namespace. For Helm's hook, only the Deployments and Leases in the hook's namespace. */
+/** The monitor adds no finalizer, so it need not be stopped first. */
+export const isOperator = (object: KubeObject) =>
+  isDeployment(object) && !selects({ matchLabels: MONITOR_LABELS }, object.metadata.labels);
+
+/** The operator's and the monitor's own objects, in any namespace. For Helm's hook, only the Deployments and Leases in the hook's namespace. */
 export async function findInstallation(client: Client, helmHook: boolean) {
   const unread: Unread[] = [];
   const parts = INSTALLED_KINDS.filter(({ kind }) => !helmHook || kind === DEPLOYMENT || kind === LEASE);

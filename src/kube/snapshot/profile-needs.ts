@@ -52,8 +52,7 @@ export class ProfileNeeds {
       this.#profiles = new ProfileSet(this.#own, seen.filter(isCrd));
       if (this.#profiles.annotated.length > 0) return { stale: this.#profiles.annotated };
     }
-    const hasEntries = ({ profile }: { profile: Profile }) => profile.related.length > 0;
-    if (!seen.some((object) => deployerKindOf(object) || this.#profiles.of(object).some(hasEntries))) return undefined;
+    if (!seen.some((object) => this.mayReadOthersFor(object))) return undefined;
     const { behaviours, spreads } = behavioursNear(new Graph(snapshot()), focus);
     const before = { lists: this.#wanted.size, spreads: this.spreads };
     const stale = new Set(
@@ -62,6 +61,12 @@ export class ProfileNeeds {
     this.spreads ||= spreads;
     const grew = stale.size > 0 || this.#wanted.size > before.lists || this.spreads !== before.spreads;
     return grew ? { stale: [...stale] } : undefined;
+  }
+
+  /** Whether other objects have to be read to tell what this object's deletion does. */
+  mayReadOthersFor(object: KubeObject): boolean {
+    const hasEntries = ({ profile }: { profile: Profile }) => profile.related.length > 0;
+    return deployerKindOf(object) !== undefined || this.#profiles.of(object).some(hasEntries);
   }
 
   /** Makes the next `learn` read the profiles in CRDs' annotations again. */
