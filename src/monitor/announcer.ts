@@ -39,7 +39,7 @@ export class Announcer {
       if (still.has(uid)) continue;
       this.#stuck.delete(uid);
       this.#recorder?.cancel(uid);
-      this.#logger.info({ object }, "no longer stuck");
+      this.#logger.info({ object }, "no longer the root of a stuck deletion");
     }
   }
 

@@ -51,7 +51,7 @@ export class ClusterCache {
     this.#needs = new SnapshotNeeds(new ProfileNeeds(options.profiles, served.catalog.resources));
     const interner = new Interner();
     this.#sink = {
-      changed: () => void this.changes++,
+      changed: () => this.changes++,
       keep: (object) => {
         if (isTerminating(object) && awaitsUsers(object)) this.#needs.users.add(groupOf(object.apiVersion));
         this.#mayNeedMore ||= this.#needs.profiles.mayReadOthersFor(object);

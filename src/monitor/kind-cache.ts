@@ -71,7 +71,8 @@ export class KindCache {
     } else if (this.#wanted.isCurrent) {
       this.#setStandIn(undefined);
     } else if (isConversionFailure(this.#wanted.error) && stored && stored.apiVersion !== resource.apiVersion) {
-      if (this.#standIn?.resource.apiVersion !== stored.apiVersion) this.#setStandIn(start(stored));
+      const isFit = this.#standIn?.resource.apiVersion === stored.apiVersion && this.#standIn.detail === detail;
+      if (!isFit) this.#setStandIn(start(stored));
     }
   }
 

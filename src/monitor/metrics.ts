@@ -14,7 +14,7 @@ export interface MonitorState {
 }
 
 /** The monitor's metrics. Call `update` before each scrape. */
-export function createMonitorMetrics(): { metrics: Metrics; update(state: MonitorState): void } {
+export function createMonitorMetrics(): { metrics: Metrics; update: (state: MonitorState) => void } {
   const metrics = new Metrics(undefined);
   const stuckSeconds = metrics.gauge(
     "lastrites_stuck_seconds",
@@ -23,7 +23,7 @@ export function createMonitorMetrics(): { metrics: Metrics; update(state: Monito
   );
   const total = metrics.gauge(
     "lastrites_stuck_deletions",
-    "Roots of stuck deletions. Never 0 while the monitor is not ready",
+    "Roots of stuck deletions. Absent, and not 0, while anything is unread",
   );
   const dropped = metrics.gauge("lastrites_stuck_series_dropped", "Roots that --max-series leaves without a series");
   const unread = metrics.gauge("lastrites_unread_resources", "Resources that the monitor should read now, and cannot");
@@ -43,11 +43,12 @@ export function createMonitorMetrics(): { metrics: Metrics; update(state: Monito
       stuckSeconds.set({ ...root, code, culprit: describe(culprit) }, Math.floor((Date.now() - since) / 1000));
     }
     const count = found ? found.stuck.length + found.dropped : 0;
+    const missed = gaps.filter((gap) => !isIntended(gap)).length;
     // A zero would say that nothing is stuck.
-    if (problem && count === 0) total.remove();
+    if (count === 0 && (problem || missed > 0)) total.remove();
     else total.set(count);
     dropped.set(found?.dropped ?? 0);
-    unread.set(gaps.filter((gap) => !isIntended(gap)).length);
+    unread.set(missed);
     for (const { resource, code } of gaps) gapInfo.set({ resource, reason: code }, 1);
     ready.set(Number(!problem));
   }

@@ -41,7 +41,7 @@ let operator;
 test("Helm installs two replicas that a restricted namespace admits, with no right over users' objects", async () => {
   const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
   await cluster.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: namespace, labels } });
-  await output(helm(cluster, "install", "lastrites", CHART, "-n", namespace));
+  await output(helm(cluster, "install", "lastrites", CHART, "-n", namespace, "--set=monitor.enabled=true"));
   await expect.poll(() => pods("operator")).toHaveLength(2);
   await waitFor(() => kubectl(`auth can-i list deletionrules --as=${ACCOUNT}`));
   for (const right of [
@@ -103,6 +103,12 @@ test("the examples run under the ServiceAccount's token, with the roles that rba
   await kubectl("delete deletionrule/secret-in-use");
   expect(await oursOn(cluster, "secrets")).toEqual([]);
   expect(await denials()).toEqual([]);
+});
+
+test("an upgrade does not turn the operator off while a rule exists", async () => {
+  const upgrade = ["upgrade", "lastrites", CHART, "-n", namespace, "--set=operator.enabled=false"];
+  const { code, stderr } = await helm(cluster, ...upgrade).exited;
+  expect([code, stderr]).toEqual([1, expect.stringContaining("Delete every DeletionRule first")]);
 });
 
 test("helm uninstall leaves no finalizer, policy or right of ours, and deletes nothing of the user's", async () => {

@@ -2,6 +2,8 @@
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { takeSnapshot } from "../../src/kube/snapshot/take.ts";
+import { resourceName } from "../../src/model/kinds.ts";
+import type { Snapshot } from "../../src/model/snapshot.ts";
 import { DELETION_RULE } from "../../src/model/rules/spec.ts";
 import { ClusterCache } from "../../src/monitor/cluster-cache.ts";
 import { ServedKinds } from "../../src/monitor/served.ts";
@@ -53,6 +55,21 @@ async function deploy(values: string) {
   return async () => endpointsOf(await cluster.spawnCli(args, { kubeconfig: cluster.kubeconfigFor({ token }) }));
 }
 
+/** Runs a cache in this process: of every kind, or of the resources in `only`. `snapshot` updates it first. */
+async function withCache(only: string[] | undefined, kubeconfig: string, use: (snapshot: () => Snapshot) => Promise<void>) {
+  const [client, served, stop] = [await cluster.connect(kubeconfig), new ServedKinds(), new AbortController()];
+  const { resources } = await client.discovery.catalog();
+  const skip = resources.map(resourceName).filter((name) => only && !only.includes(name));
+  const cache = new ClusterCache(client, served, { profiles: [], skip });
+  void served.poll(client, stop.signal);
+  try {
+    await use(() => (cache.update(), cache.snapshot()));
+  } finally {
+    stop.abort();
+    cache.stop();
+  }
+}
+
 beforeAll(async () => {
   const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
   await cluster.apply(object("v1", "Namespace", { name: HOME, labels }));
@@ -64,7 +81,7 @@ beforeAll(async () => {
 
 test("a restricted namespace admits the Pod, and the chart's role reads all of a calm cluster", async () => {
   await kit(cluster).podIn(HOME);
-  expect(await gauge("stuck_deletions")).toBe(0);
+  await expect.poll(() => gauge("stuck_deletions")).toBe(0);
   expect([(await monitor.get("/readyz")).status, (await monitor.get("/healthz")).status]).toEqual([200, 200]);
 });
 
@@ -158,23 +175,20 @@ test("the cache has the objects that a snapshot has, also after a rule and a pro
     object("v1", "ConfigMap", { namespace, name: "plan" }, { data: { kiln: "big", other: "x" } }),
     object(Kiln.apiVersion, "Kiln", { namespace, name: "big", finalizers: [FINALIZER] }, { spec: { fuel: "gas" } }),
   ]);
-  const [client, served, stop] = [await cluster.connect(), new ServedKinds(), new AbortController()];
-  const cache = new ClusterCache(client, served, { profiles: [], skip: [] });
   const inside = ({ objects }) =>
     objects
       .filter((one) => one.metadata.namespace === namespace)
       .sort((a, b) => a.metadata.uid.localeCompare(b.metadata.uid));
-  async function catchesUp() {
+  async function catchesUp(snapshot) {
     await waitFor(() =>
       cluster.kubectl(["-n", namespace, "get", "serviceaccount/default", "configmap/kube-root-ca.crt"]),
     );
-    const expected = inside(await takeSnapshot(client));
-    await expect.poll(() => (cache.update(), inside(cache.snapshot()))).toEqual(expected);
+    const expected = inside(await takeSnapshot(cluster.client));
+    await expect.poll(() => inside(snapshot())).toEqual(expected);
     return JSON.stringify(expected);
   }
-  void served.poll(client, stop.signal);
-  try {
-    expect(await catchesUp()).not.toMatch(/"kiln":"big"|"fuel"/);
+  await withCache(undefined, cluster.kubeconfig, async (snapshot) => {
+    expect(await catchesUp(snapshot)).not.toMatch(/"kiln":"big"|"fuel"/);
     const profile = {
       finalizer: FINALIZER,
       destroys: [{ what: "the pots", when: { fields: { ".spec.fuel": "gas" } } }],
@@ -187,13 +201,24 @@ test("the cache has the objects that a snapshot has, also after a rule and a pro
       secret("watched"),
       secret("watched-next"),
     ]);
-    const kept = await catchesUp();
+    const kept = await catchesUp(snapshot);
     for (const field of ['"kiln":"big"', '"fuel":"gas"', '"type":"example.com/key"']) expect(kept).toContain(field);
-    expect(JSON.stringify(cache.snapshot())).not.toMatch(new RegExp(`${PASSWORD}|${btoa(PASSWORD)}`));
-  } finally {
-    stop.abort();
-    cache.stop();
-  }
+    expect(JSON.stringify(snapshot())).not.toMatch(new RegExp(`${PASSWORD}|${btoa(PASSWORD)}`));
+  });
+});
+
+test("after a watch has expired, the cache drops what was deleted meanwhile", async () => {
+  const proxy = await cluster.proxy();
+  const made = await cluster.apply(object("v1", "ConfigMap", { namespace: HOME, name: "missed" }));
+  await withCache(["configmaps"], proxy.kubeconfig, async (snapshot) => {
+    const isCached = () => snapshot().objects.some(({ metadata }) => metadata.uid === made.metadata.uid);
+    const expired = proxy.fail({ verb: "watch" }, { status: 410 });
+    await expect.poll(isCached).toBe(true);
+    await cluster.remove(made);
+    await expect.poll(isCached).toBe(false);
+    expired.remove();
+    await expect.poll(() => snapshot().unread.map(({ resource }) => resource)).not.toContain("configmaps");
+  });
 });
 
 test("an API that is down, and a kind whose conversion is, count as unread, and explain what they hold", async () => {
@@ -211,6 +236,10 @@ test("an API that is down, and a kind whose conversion is, count as unread, and 
     .poll(() => causesOf(instance))
     .toEqual([`ConversionUnavailable: CustomResourceDefinition ${definition.metadata.name}`]);
   await expect.poll(() => gauge("unread_resources")).toBe(2);
+  // A cache that starts now has never seen the kind, and reads it in the version that it is stored in.
+  await withCache(["customresourcedefinitions.apiextensions.k8s.io", definition.metadata.name], cluster.kubeconfig, (snapshot) =>
+    expect.poll(() => snapshot().objects.find(({ kind }) => kind === "Lathe")?.apiVersion).toBe(instance.apiVersion),
+  );
 
   await cluster.remove(api.parts.service);
   await kit(cluster).patch(definition, { spec: { conversion: { strategy: "None", webhook: null } } });
@@ -222,6 +251,13 @@ test("an API that is down, and a kind whose conversion is, count as unread, and 
   await expect.poll(gaps).toEqual([]);
   await expect.poll(async () => [...(await causesOf(instance)), ...(await causesOf(api.target))]).toEqual([]);
   await cluster.gone(api.target, 120_000);
+});
+
+test("a kind that needs no more fields has been listed once", async () => {
+  const lists = (await requests()).filter(
+    ({ verb, objectRef, responseStatus }) => verb === "list" && objectRef?.resource === "pods" && responseStatus?.code === 200,
+  );
+  expect(lists).toHaveLength(1);
 });
 
 let oldest;

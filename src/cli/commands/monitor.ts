@@ -42,7 +42,7 @@ export function define(command: Command): void {
     .option(
       "--skip <resources>",
       "do not watch these, nor count them as unread: plurals with their group, such as secrets,reports.example.com",
-      (value, previous: string[] = []) => [...previous, ...(value.toLowerCase().match(/[^\s,]+/g) ?? [])],
+      (value, previous?: string[]) => [...(previous ?? []), ...(value.toLowerCase().match(/[^\s,]+/g) ?? [])],
     )
     .addOption(logLevelOption());
   addProfilesFlag(command).action(run);

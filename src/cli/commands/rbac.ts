@@ -64,7 +64,7 @@ function parseResource(text: string, previous: string[] = []): string[] {
 async function printMonitorAccount({ secrets, events = false, output }: Flags, command: Command): Promise<void> {
   const namespace = operatorNamespace(command);
   const client = secrets ? undefined : connect(command);
-  const served = await client?.discovery.catalog().finally(() => client.close());
+  const served = client && (await client.discovery.catalog().finally(() => client.close()));
   for (const api of served?.unavailable ?? []) {
     process.stderr.write(`${printable(`Warning: ${api} does not answer, so the role may leave it out`)}\n`);
   }
