@@ -2,7 +2,19 @@
 import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
 
-const ALL = ["release", "burst", "bulk", "footprint", "windows", "mirror", "why", "analyses", "manifests", "undo", "monitor"];
+const ALL = [
+  "release",
+  "burst",
+  "bulk",
+  "footprint",
+  "windows",
+  "mirror",
+  "why",
+  "analyses",
+  "manifests",
+  "undo",
+  "monitor",
+];
 const { values, positionals } = parseArgs({ options: { short: { type: "boolean" } }, allowPositionals: true });
 const chosen = positionals.length > 0 ? positionals : ALL;
 const unknown = chosen.find((name) => !ALL.includes(name));

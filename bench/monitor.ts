@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { waitFor } from "../src/testing/index.ts";
 import { samplesIn } from "../test/monitor/samples.ts";
-import { CONTAINERS, kit, object, RBAC } from "../test/support/cases-kit.ts";
+import { CONTAINERS, kit, object, ownerReference, RBAC } from "../test/support/cases-kit.ts";
 import { cliPath } from "../test/support/cli.ts";
 import type { Cluster } from "../test/support/cluster.ts";
 import { freePorts } from "../src/testing/startup.ts";
@@ -17,13 +17,29 @@ const PER_NAMESPACE = 1000;
 const PER_APP = 50;
 const finalizers = ["example.com/hold"];
 
-/** Of each ten objects: two Pods, three ConfigMaps, two Secrets, and three custom resources with a finalizer. */
+function workload(name: string) {
+  const labels = { name };
+  return {
+    spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: { containers: CONTAINERS } } },
+  };
+}
+
+/**
+ * Of each ten objects: two Pods, three ConfigMaps, two Secrets, and three custom resources with a finalizer. For each
+ * fifty there is also a StatefulSet, which owns their Pods.
+ */
 async function populate(cluster: Cluster): Promise<void> {
   const Queue = await cluster.defineCrd({ kind: "Queue" });
   for (const index of range(Math.ceil(OBJECTS / PER_NAMESPACE))) {
     await cluster.apply(object("v1", "Namespace", { name: `team-${index}` }));
     await cluster.apply(object("v1", "ServiceAccount", { namespace: `team-${index}`, name: "default" }));
   }
+  const owners: object[] = [];
+  await inParallel(range(Math.ceil(OBJECTS / PER_APP)), async (app) => {
+    const metadata = { namespace: `team-${Math.floor((app * PER_APP) / PER_NAMESPACE)}`, name: `app-${app}` };
+    const owner = await cluster.client.create(object("apps/v1", "StatefulSet", metadata, workload(metadata.name)));
+    owners[app] = ownerReference(owner, { controller: true });
+  });
   const text = "x".repeat(500);
   await inParallel(range(OBJECTS), (index) => {
     const app = `app-${Math.floor(index / PER_APP)}`;
@@ -44,7 +60,7 @@ async function populate(cluster: Cluster): Promise<void> {
     const place = index % 10;
     const made =
       place < 2
-        ? object("v1", "Pod", metadata, { spec })
+        ? object("v1", "Pod", { ...metadata, ownerReferences: [owners[Math.floor(index / PER_APP)]] }, { spec })
         : place < 5
           ? object("v1", "ConfigMap", metadata, { data: { text } })
           : place < 7
@@ -116,12 +132,7 @@ async function measure(cluster: Cluster): Promise<void> {
   ]);
   for (const turn of range(ROUNDS)) {
     const name = `drain${turn}-operator`;
-    const labels = { name };
-    const spec = {
-      selector: { matchLabels: labels },
-      template: { metadata: { labels }, spec: { containers: CONTAINERS } },
-    };
-    const deployment = await cluster.apply(object("apps/v1", "Deployment", { ...account, name }, { spec }));
+    const deployment = await cluster.apply(object("apps/v1", "Deployment", { ...account, name }, workload(name)));
     const held = await hang(name, undefined, name);
     record("a new hang shows", await secondsUntil(() => codeOf(name)));
     await patch(deployment, { spec: { replicas: 0 } });

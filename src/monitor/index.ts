@@ -25,8 +25,10 @@ export interface MonitorOptions extends CacheOptions {
 }
 
 /** The pause between two analyses. A cause can appear with no event at all, since several depend on time. */
-const INTERVAL_MS = 2000;
-const STARTING_INTERVAL_MS = 200;
+const [MIN_PAUSE_MS, MAX_PAUSE_MS] = [2000, 4000];
+/** Within those bounds, the pause is this many times as long as the analysis took. */
+const PAUSE_PER_WORK = 20;
+const STARTING_PAUSE_MS = 200;
 /** The first analysis waits for every list, but no longer than this, since one API that hangs must not hide the rest. */
 const MAX_START_MS = 60_000;
 
@@ -59,6 +61,7 @@ export class Monitor {
     const announcer = new Announcer(logger, recorder);
     void this.#served.poll(this.#client, signal);
     for (let waitsUntil: number | undefined; !signal.aborted;) {
+      const began = performance.now();
       announcer.gaps(this.state.gaps);
       try {
         if (!this.#served.gap) {
@@ -73,7 +76,8 @@ export class Monitor {
         if (this.#failure !== messageOf(error)) logger.error({ error: messageOf(error) }, "the analysis failed");
         this.#failure = messageOf(error);
       }
-      await pause(this.#found ? INTERVAL_MS : STARTING_INTERVAL_MS, signal);
+      const rest = Math.min(Math.max((performance.now() - began) * PAUSE_PER_WORK, MIN_PAUSE_MS), MAX_PAUSE_MS);
+      await pause(this.#found ? rest : STARTING_PAUSE_MS, signal);
     }
     this.#cache?.stop();
     recorder?.stop();

@@ -68,7 +68,7 @@ test("a Pod within its grace period is not stuck, nor is what waits for it, even
 test("a namespace whose contents keep going is progressing, until they stop going", () => {
   const finder = new StuckFinder();
   const at = (seconds, left) => find([dyingNamespace("studio"), ...notes(left)], seconds, finder).length;
-  expect([at(0, 9), at(2, 8), at(9, 7), at(16, 7), at(17, 7)]).toEqual([1, 0, 0, 0, 1]);
+  expect([at(0, 9), at(2, 8), at(7, 7), at(12, 7), at(13, 7)]).toEqual([1, 0, 0, 0, 1]);
 });
 
 test("progress elsewhere in a namespace does not hide a definite fault", () => {

@@ -13,7 +13,7 @@ export interface StuckDeletion extends Pick<WhyCause, "code" | "culprit" | "summ
 }
 
 /** A deletion counts as progressing for this long after the number of objects that it waits for has fallen. */
-const PROGRESS_MS = 8000;
+const PROGRESS_MS = 6000;
 
 interface RootHistory {
   firstSeen: number;

@@ -56,7 +56,11 @@ async function deploy(values: string) {
 }
 
 /** Runs a cache in this process: of every kind, or of the resources in `only`. `snapshot` updates it first. */
-async function withCache(only: string[] | undefined, kubeconfig: string, use: (snapshot: () => Snapshot) => Promise<void>) {
+async function withCache(
+  only: string[] | undefined,
+  kubeconfig: string,
+  use: (snapshot: () => Snapshot) => Promise<void>,
+) {
   const [client, served, stop] = [await cluster.connect(kubeconfig), new ServedKinds(), new AbortController()];
   const { resources } = await client.discovery.catalog();
   const skip = resources.map(resourceName).filter((name) => only && !only.includes(name));
@@ -237,8 +241,11 @@ test("an API that is down, and a kind whose conversion is, count as unread, and 
     .toEqual([`ConversionUnavailable: CustomResourceDefinition ${definition.metadata.name}`]);
   await expect.poll(() => gauge("unread_resources")).toBe(2);
   // A cache that starts now has never seen the kind, and reads it in the version that it is stored in.
-  await withCache(["customresourcedefinitions.apiextensions.k8s.io", definition.metadata.name], cluster.kubeconfig, (snapshot) =>
-    expect.poll(() => snapshot().objects.find(({ kind }) => kind === "Lathe")?.apiVersion).toBe(instance.apiVersion),
+  await withCache(
+    ["customresourcedefinitions.apiextensions.k8s.io", definition.metadata.name],
+    cluster.kubeconfig,
+    (snapshot) =>
+      expect.poll(() => snapshot().objects.find(({ kind }) => kind === "Lathe")?.apiVersion).toBe(instance.apiVersion),
   );
 
   await cluster.remove(api.parts.service);
@@ -255,7 +262,8 @@ test("an API that is down, and a kind whose conversion is, count as unread, and 
 
 test("a kind that needs no more fields has been listed once", async () => {
   const lists = (await requests()).filter(
-    ({ verb, objectRef, responseStatus }) => verb === "list" && objectRef?.resource === "pods" && responseStatus?.code === 200,
+    ({ verb, objectRef, responseStatus }) =>
+      verb === "list" && objectRef?.resource === "pods" && responseStatus?.code === 200,
   );
   expect(lists).toHaveLength(1);
 });

@@ -63,7 +63,8 @@ export function suspectsFor(graph: Graph, kind: Kind, finalizer: string, writers
 
   function judge(base: Omit<Suspect, "score" | "named" | "evidence" | "grants">, names: string[]): Suspect {
     const grants = (base.account && grantsByAccount.get(keyOf(base.account))) ?? [];
-    const suspect: Suspect = { ...base, grants, named: false, score: 0, evidence: [] };
+    // This runs for every workload, and V8 is slow to add fields to an object that starts with a spread.
+    const suspect: Suspect = { grants, named: false, score: 0, evidence: [], ...base };
     const naming = (points: number) => {
       suspect.score += points;
       suspect.named = true;
