@@ -275,6 +275,25 @@ describe.concurrent("a deletion that has finished", () => {
     expect(isChild({ controller: "tenants", owner: restored }, await now(child))).toBe(true);
   });
 
+  test("several deletions are undone together, or not at all if one is not on record", async ({ expect }) => {
+    const [namespace, user] = [await cluster.namespace(), userOf(cluster)];
+    const owners = await cluster.apply([core("ConfigMap", "a"), core("Secret", "b")], namespace);
+    const ownerReferences = owners.flatMap((owner) => ownedBy(owner).ownerReferences);
+    const child = await cluster.apply(core("ConfigMap", "child", {}, { ownerReferences }), namespace);
+    await removeAndWait(owners[0]);
+    await waitFor(async () => (await ownerUids(child)).length === 1);
+    await removeAndWait(owners[1], child);
+
+    const mistyped = await user.undo(`cm/a secret/c -n ${namespace} --yes`);
+    expect([mistyped.code, names(mistyped.lost), await now(owners[0])]).toEqual([2, ["Secret/c"], undefined]);
+    const { archive } = await user.undo(`cm/a secret/b -n ${namespace} --dry-run`);
+    const done = await user.undo(`cm/a secret/b -n ${namespace} --yes`);
+    expect(done).toMatchObject({ code: 0, lost: [], archive });
+    expect(names(done.restored)).toEqual(["ConfigMap/a", "ConfigMap/child", "Secret/b"]);
+    const copies = await Promise.all(owners.map(now));
+    expect(new Set(await ownerUids(child))).toEqual(new Set(copies.map(({ metadata }) => metadata.uid)));
+  });
+
   test("a deletion that is not on record exits 2", async ({ expect }) => {
     const result = await userOf(cluster).undo("cm/never -n default --yes");
     expect(result).toMatchObject({ code: 2, outcome: "not-on-record", restored: [] });

@@ -5,7 +5,7 @@ export { readPresent, withNewDependents } from "./present.ts";
 export { hasWork, planUndo, type UndoPlan } from "./plan.ts";
 export { volumesAtRisk } from "./plan-volumes.ts";
 export { recentDeletions, type RecentDeletion } from "./recent.ts";
-export { merged, recover, withInstances, withSecretValues } from "./recover.ts";
+export { combined, merged, recover, withInstances, withSecretValues } from "./recover.ts";
 export { reportOn, type UndoOutcome, type UndoReport } from "./report.ts";
 export { missingRights } from "./rights.ts";
 export { retainFirst, runUndo } from "./run.ts";

@@ -4,7 +4,7 @@ import type { Client } from "../../kube/client.ts";
 import { History, readObjects } from "../../kube/history/index.ts";
 import { definitionOf, kindDefinedBy } from "../../model/definitions.ts";
 import { LastritesError } from "../../model/errors.ts";
-import { Graph } from "../../model/graph.ts";
+import { Graph, groupBy } from "../../model/graph.ts";
 import { homeNamespace, isCrd, resourceName, type ApiResource } from "../../model/kinds.ts";
 import { ORPHAN_FINALIZER } from "../../model/marks.ts";
 import {
@@ -163,6 +163,31 @@ export function merged(earlier: Archive, later: Archive): Archive {
     ...fuller,
     lost: fuller.lost.filter(({ object }) => !entries.has(object.uid!)),
     entries: [...entries.values()],
+  };
+}
+
+const distinct = <T>(items: T[], key: (item: T) => string) => [...new Map(items.map((one) => [key(one), one])).values()];
+
+/** One archive for the deletions of several objects. */
+export function combined(archives: readonly Archive[]): Archive {
+  const byUid = groupBy(archives.flatMap(({ entries }) => entries), ({ object }) => object.metadata.uid);
+  // An object can lose an owner to one deletion, and go with the next. It then comes back with both owners.
+  const entries = [...byUid.values()].map((copies) => {
+    const entry = copies.find(({ survives }) => !survives) ?? copies[0]!;
+    const owners = distinct(copies.flatMap(({ object }) => object.metadata.ownerReferences ?? []), ({ uid }) => uid);
+    if (owners.length === 0) return entry;
+    return { ...entry, object: { ...entry.object, metadata: { ...entry.object.metadata, ownerReferences: owners } } };
+  });
+  return {
+    ...archives[0]!,
+    savedAt: new Date().toISOString(),
+    savedBy: "undo",
+    deletedAt: archives.flatMap(({ deletedAt }) => deletedAt ?? []).sort()[0],
+    roots: archives.flatMap(({ roots }) => roots),
+    unreadDefinitions: [...new Set(archives.flatMap(({ unreadDefinitions }) => unreadDefinitions ?? []))],
+    lost: archives.flatMap(({ lost }) => lost),
+    unread: distinct(archives.flatMap(({ unread }) => unread), ({ resource, reason }) => resource + reason),
+    entries,
   };
 }
 

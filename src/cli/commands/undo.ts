@@ -11,7 +11,7 @@ import { addProfilesFlag, userProfiles } from "../profiles.ts";
 import { deletionsText, undoCommandFor } from "../render/undo.ts";
 import { readCluster } from "../source.ts";
 import { EXIT, exitCode, printable } from "../terminal.ts";
-import { findDeletion, type UndoContext } from "../undo/find.ts";
+import { findDeletions, type UndoContext } from "../undo/find.ts";
 import { listDeletions } from "../undo/list.ts";
 import { Restoration, type RestoreFlags } from "../undo/restore.ts";
 
@@ -71,15 +71,17 @@ async function run(command: Command, client: Client, args: string[]): Promise<vo
     const { deletions, unread } = await listDeletions(context, flags.allNamespaces ? undefined : flags.namespace);
     const { resources } = await client.discovery.catalog();
     const text = () =>
-      deletionsText(deletions, (deletion) => undoCommandFor(context.program, resources, deletion.root));
+      deletionsText(deletions, (...roots) => undoCommandFor(context.program, resources, ...roots));
     return finish(command, { ...NOTHING, outcome: "listed", deletions, unread }, text);
   }
-  const found = await findDeletion(context, args, flags.from);
+  const found = await findDeletions(context, args, flags.from);
   if ("archive" in found)
     return new Restoration(context, found, flags, (data, text) => finish(command, data, text)).run();
-  const lost = [{ object: found.ref, reason: found.reason }];
-  return finish(command, { ...NOTHING, outcome: "not-on-record", lost }, () =>
-    printable(`Cannot undo ${describe(found.ref)}: ${found.reason}.`),
+  return finish(command, { ...NOTHING, outcome: "not-on-record", lost: found }, () =>
+    [
+      ...found.map(({ object, reason }) => printable(`Cannot undo ${describe(object)}: ${reason}.`)),
+      printable(`Nothing was changed. "${context.program} undo" lists the recent deletions, in every namespace.`),
+    ].join("\n"),
   );
 }
 

@@ -9,6 +9,7 @@ import {
 import { clear, isClear } from "../../install/uninstall/steps.ts";
 import { Surveyor } from "../../install/uninstall/survey.ts";
 import type { Client } from "../../kube/client.ts";
+import { LastritesError } from "../../model/errors.ts";
 import type { Unread } from "../../model/kinds.ts";
 import type { KubeObject } from "../../model/object.ts";
 import { shellCommand } from "../../model/words.ts";
@@ -32,7 +33,12 @@ export function define(command: Command): void {
     .option("--dry-run", "show what it would do, and change nothing")
     .option("--force", "go on although a rule's kind or a Mirror's hub cannot be read: our finalizers stay there")
     .addOption(new Option("--helm-hook", "run with the operator's rights, and leave its objects to Helm").hideHelp())
+    .allowExcessArguments()
     .action(async (flags: Flags) => {
+      if (command.args.length > 0) {
+        const advice = "For another operator, use delete --release NAME or delete -f PATH";
+        throw new LastritesError("Usage", `uninstall removes lastrites itself, and takes no arguments. ${advice}`);
+      }
       const client = connect(command);
       const surveyor = new Surveyor(client, flags.helmHook ?? false);
       try {

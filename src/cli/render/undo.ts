@@ -94,7 +94,7 @@ const MAX_LISTED = 40;
 
 export function deletionsText(
   deletions: readonly RecentDeletion[],
-  undoCommand: (deletion: RecentDeletion) => string,
+  undoCommand: (...roots: Ref[]) => string,
 ): string {
   if (deletions.length === 0)
     return "No deletion is on record. History reaches back about ten minutes, and often further.";
@@ -105,20 +105,28 @@ export function deletionsText(
     const lines = [
       took.length > 0 ? `took ${count(took.length, "object")}: ${sample(kinds, 6)}` : "",
       archive ? `${archive.savedBy} archived ${count(archive.objects, "object")}` : "",
-      state === "undone" ? "" : undoCommand(deletion),
+      state === "undone" ? "" : undoCommand(root),
     ];
     const title = `${paint("bold", describe(root))} was deleted ${whenText(deletion)}${STATES[state]}`;
     return [title, ...lines.filter(Boolean).map((line) => `  ${printable(line)}`)].join("\n");
   });
   const more = deletions.length - listed.length;
+  // One `kubectl delete -f` or `helm uninstall` shows as several deletions.
+  const pending = deletions.flatMap(({ root, state }) => (state === "undone" ? [] : root));
+  const fitOneCommand = more === 0 && new Set(pending.flatMap(({ namespace }) => namespace ?? [])).size <= 1;
   return paragraphs([
     ...listed,
+    pending.length > 1 && fitOneCommand ? printable(`To undo them all: ${undoCommand(...pending)}`) : "",
     more > 0 ? `${count(more, "older deletion")} not shown: narrow the list with -n, or pass -o json.` : "",
   ]);
 }
 
-export function undoCommandFor(program: string, resources: readonly ApiResource[], ref: Ref): string {
-  const resource = isBuiltIn(ref) ? undefined : resources.find((one) => groupKind(one) === groupKind(ref));
-  const type = resource ? resourceName(resource) : ref.kind.toLowerCase();
-  return `${program} ${shellCommand("undo", `${type}/${ref.name}`, ...(ref.namespace ? ["-n", ref.namespace] : []))}`;
+/** The objects that have a namespace must all have the same. */
+export function undoCommandFor(program: string, resources: readonly ApiResource[], ...refs: Ref[]): string {
+  const names = refs.map((ref) => {
+    const resource = isBuiltIn(ref) ? undefined : resources.find((one) => groupKind(one) === groupKind(ref));
+    return `${resource ? resourceName(resource) : ref.kind.toLowerCase()}/${ref.name}`;
+  });
+  const namespace = refs.find((ref) => ref.namespace)?.namespace;
+  return `${program} ${shellCommand("undo", ...new Set(names), ...(namespace ? ["-n", namespace] : []))}`;
 }

@@ -1,6 +1,7 @@
 // Which deletion `undo OBJECT` means, and where it is on record: in the cluster's history or in an archive.
-import { isSameCluster, readArchive, type Archive, type ArchiveFolder } from "../../change/archive/index.ts";
-import { merged, recover, withSecretValues } from "../../change/undo/index.ts";
+import pLimit from "p-limit";
+import { isSameCluster, readArchive, type Archive, type ArchiveFolder, type ListedArchive } from "../../change/archive/index.ts";
+import { combined, merged, recover, withSecretValues } from "../../change/undo/index.ts";
 import type { Client } from "../../kube/client.ts";
 import { hasCode, LastritesError } from "../../model/errors.ts";
 import { groupBy } from "../../model/graph.ts";
@@ -29,49 +30,65 @@ export interface Found {
   path?: string;
   /** `archive` holds something that no file has yet. */
   isUnsaved?: boolean;
-  /** If `archive` is only the part of the file that went with one object: the arguments that name that object. */
+  /** If `archive` is only the part of the file that went with some objects: the arguments that name those objects. */
   part?: string[];
   snapshot?: Snapshot;
 }
 
-export async function findDeletion(
+/** An object whose deletion cannot be undone. */
+interface NotOnRecord {
+  object: Ref;
+  reason: string;
+}
+
+/** Gives the archive, or with `roots` the part that went with those objects. */
+type OpenArchive = (path: string, whole: Archive, roots: Ref[]) => Promise<Found>;
+
+/** Each object costs a reading of the history, which is held in memory. */
+const READINGS_AT_ONCE = 3;
+
+/** One archive with all that the deletions of the named objects took, or else the objects with no deletion on record. */
+export async function findDeletions(
   context: UndoContext,
   args: string[],
   from: string | undefined,
-): Promise<Found | { ref: Ref; reason: string }> {
+): Promise<Found | NotOnRecord[]> {
   const { client, cluster, folder } = context;
-  const open = async (path: string, whole: Archive, root?: Ref): Promise<Found> => {
-    const isPart = root !== undefined && (whole.roots.length > 1 || identify(whole.roots[0]!) !== identify(root));
-    const stored = isPart ? partOf(whole, root, path) : whole;
+  const open: OpenArchive = async (path, whole, roots) => {
+    const names = (refs: Ref[]) => refs.map(identify).sort().join();
+    const isPart = roots.length > 0 && names(roots) !== names(whole.roots);
+    const stored = isPart ? partOf(whole, roots, path) : whole;
     const withValues = isSameCluster(stored.cluster, cluster) ? await withSecretValues(client, stored) : undefined;
-    const part = isPart ? [...args, ...(root.namespace ? ["-n", root.namespace] : [])] : undefined;
+    const part = isPart ? [...args, ...(roots.some((root) => root.namespace) ? ["-n", client.namespace] : [])] : undefined;
     return { archive: withValues ?? stored, source: "archive", path, part, isUnsaved: withValues !== undefined };
   };
   if (from !== undefined) {
     const archive = await readArchive(from);
-    return open(
-      from,
-      archive,
-      args.length > 0
-        ? await refNamed(
-            client,
-            args,
-            archive.entries.map(({ object }) => refOf(object)),
-          )
-        : undefined,
-    );
+    const known = archive.entries.map(({ object }) => refOf(object));
+    return open(from, archive, args.length > 0 ? await refsNamed(client, args, known) : []);
   }
 
   const archives = await folder.list(cluster);
-  const ref = await refNamed(
-    client,
-    args,
-    archives.flatMap(({ roots }) => roots),
-  );
+  const known = archives.flatMap(({ roots }) => roots);
+  const refs = await refsNamed(client, args, known);
+  const results = await pLimit(READINGS_AT_ONCE).map(refs, (ref) => findDeletion(context, archives, open, ref));
+  const found = results.filter((result) => "archive" in result);
+  if (found.length < results.length) return results.filter((result) => "reason" in result);
+  if (found.length === 1) return found[0]!;
+
+  // If an earlier run saved all of these deletions in one archive, this run goes on with that archive.
+  const { path } = found[0]!;
+  if (path && found.every((one) => one.path === path)) return open(path, await readArchive(path), refs);
+  const source = found.some((one) => one.source === "history") ? "history" : "archive";
+  return { archive: combined(found.map(({ archive }) => archive)), source, isUnsaved: true };
+}
+
+async function findDeletion(context: UndoContext, archives: ListedArchive[], open: OpenArchive, ref: Ref): Promise<Found | NotOnRecord> {
+  const { client, cluster, folder } = context;
   const saved = archives.flatMap((archive) =>
     archive.roots.filter((root) => identify(root) === identify(ref)).map((root) => ({ ...archive, root })),
   );
-  const openSaved = async ({ path, root }: (typeof saved)[number]) => open(path, await readArchive(path), root);
+  const openSaved = async ({ path, root }: (typeof saved)[number]) => open(path, await readArchive(path), [root]);
 
   let snapshot: Snapshot | undefined;
   const recovered = await recover(
@@ -100,14 +117,11 @@ export async function findDeletion(
   if (recovered) return { archive: recovered, source: "history", isUnsaved: true, snapshot };
   const exists = snapshot?.objects.some((object) => identify(object) === identify(ref));
   const reason = `${exists ? "it exists, and " : ""}no deletion of it is on record, in the cluster's history or in an archive in ${folder.path}`;
-  return { ref, reason };
+  return { object: ref, reason };
 }
 
-/** The object that the arguments name. Its kind may be one that only an archive still knows. */
-async function refNamed(client: Client, args: string[], archived: readonly Ref[]): Promise<Ref> {
-  const [spelled, ...others] = parseArguments(args);
-  if (!spelled?.name || others.length > 0)
-    throw usage("name one object, such as ns/shop. With no object, undo lists the recent deletions");
+/** The objects that the arguments name. A kind may be one that only an archive still knows. */
+async function refsNamed(client: Client, args: string[], archived: readonly Ref[]): Promise<Ref[]> {
   const { resources, unavailable } = await client.discovery.catalog();
   const unserved = [...groupBy(archived, ({ apiVersion, kind }) => `${apiVersion} ${kind}`).values()].map(
     ([one]): ApiResource => {
@@ -124,27 +138,26 @@ async function refNamed(client: Client, args: string[], archived: readonly Ref[]
       };
     },
   );
-  const [resource, ...more] = kindsFor(
-    spelled.type,
-    [...resources, ...unserved],
-    unavailable,
-    "; if its CRD was deleted, undo that: crd/NAME",
-  );
-  if (!resource || more.length > 0) throw usage(`"${spelled.type}" stands for several kinds: name one`);
-  return {
-    apiVersion: resource.apiVersion,
-    kind: resource.kind,
-    ...(resource.namespaced && { namespace: client.namespace }),
-    name: spelled.name,
-  };
+  const refs = parseArguments(args).map(({ type, name }) => {
+    if (!name) throw usage("name what was deleted, such as ns/shop. With no object, undo lists the recent deletions");
+    const advice = "; if its CRD was deleted, undo that: crd/NAME";
+    const [resource, ...more] = kindsFor(type, [...resources, ...unserved], unavailable, advice);
+    if (!resource || more.length > 0) throw usage(`"${type}" stands for several kinds: name one`);
+    const { apiVersion, kind, namespaced } = resource;
+    return { apiVersion, kind, ...(namespaced && { namespace: client.namespace }), name };
+  });
+  return [...new Map(refs.map((ref) => [identify(ref), ref])).values()];
 }
 
-/** The object, and all that went with it. */
-function partOf(archive: Archive, ref: Ref, path: string): Archive {
-  const root = archive.entries.find(({ object, survives }) => !survives && identify(object) === identify(ref));
-  if (!root) throw new LastritesError("NoMatch", `${path} does not hold ${describe(ref)}`);
+/** The objects, and all that went with them. */
+function partOf(archive: Archive, refs: Ref[], path: string): Archive {
+  const roots = refs.map((ref) => {
+    const root = archive.entries.find(({ object, survives }) => !survives && identify(object) === identify(ref));
+    if (!root) throw new LastritesError("NoMatch", `${path} does not hold ${describe(ref)}`);
+    return root;
+  });
   const byVia = groupBy(archive.entries, ({ via }) => via);
-  const entries = new Set([root]);
+  const entries = new Set(roots);
   for (const { object } of entries) for (const entry of byVia.get(object.metadata.uid) ?? []) entries.add(entry);
-  return { ...archive, roots: [refOf(root.object)], entries: [...entries], lost: [] };
+  return { ...archive, roots: roots.map(({ object }) => refOf(object)), entries: [...entries], lost: [] };
 }

@@ -1,6 +1,7 @@
 // The conversation of `undo`: save, show, ask, restore and report.
 import { isSameCluster, type Archive } from "../../change/archive/index.ts";
 import {
+  combined,
   hasWork,
   missingRights,
   planUndo,
@@ -79,8 +80,9 @@ export class Restoration {
       const laterVolumes = volumesAtRisk(await this.#plan(archive, graph));
       const part = { ...archive, entries: definitions, lost: [] };
       if (!(await this.#take({ part, question: `Create the CRD on ${client.server}?`, laterVolumes }, graph))) return;
-      const root = archive.roots[0]!;
-      await this.#save(withInstances(archive, await recover(client, root, cluster, () => readSnapshot([root]))));
+      const again: (Archive | undefined)[] = [];
+      for (const root of archive.roots) again.push(await recover(client, root, cluster, () => readSnapshot([root])));
+      await this.#save(withInstances(archive, again.every((one) => one !== undefined) ? combined(again) : undefined));
     }
     const grown = withNewDependents(this.#found.archive, graph);
     if (grown) await this.#save(grown);
