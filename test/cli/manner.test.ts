@@ -15,6 +15,7 @@ describe.concurrent("with no cluster", () => {
     [["why", "--from", "-", "-f", "-"], /cannot both read standard input/],
     [["snapshot", "--from", saved, "-o", "absent/x.json"], /cannot write absent\/x.json: no such file/],
     [["completion", "tcsh"], /bash, zsh, fish/],
+    [["uninstall", "cert-manager"], /removes lastrites itself.*delete --release/],
   ])("%j is a short error", async (args, message) => {
     const { code, stdout, stderr } = await runCli(args);
     expect([code, stdout, stderr]).toEqual([1, "", expect.stringMatching(message)]);
