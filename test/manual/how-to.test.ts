@@ -110,13 +110,14 @@ onDefaultRelease("pages that run side by side", () => {
 
   page("docs/how-to/undo.md", async (reader) => {
     const settings = object("v1", "ConfigMap", { namespace: "billing", name: "settings" });
-    await stage.namespace("billing", [settings]);
+    const token = object("v1", "Secret", { namespace: "billing", name: "token" });
+    await stage.namespace("billing", [settings, token]);
     await stage.namespace("storefront", [
       object("v1", "Secret", { namespace: "storefront", name: "database" }, { stringData: { password: "example" } }),
       object("v1", "Service", { namespace: "storefront", name: "web" }, { spec: { ports: [{ port: 80 }] } }),
       deploymentOf("storefront", "web"),
     ]);
-    await Promise.all([settings, namespaceOf("storefront")].map(stage.remove));
+    for (const one of [settings, token, namespaceOf("storefront")]) await stage.remove(one);
     await stage.until(namespaceOf("storefront"), (stored) => !stored);
     await reader.run("undo ns/", 0, "y");
     await reader.run("undo -n");
