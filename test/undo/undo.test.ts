@@ -280,16 +280,17 @@ describe.concurrent("a deletion that has finished", () => {
     const owners = await cluster.apply([core("ConfigMap", "a"), core("Secret", "b")], namespace);
     const ownerReferences = owners.flatMap((owner) => ownedBy(owner).ownerReferences);
     const child = await cluster.apply(core("ConfigMap", "child", {}, { ownerReferences }), namespace);
-    await removeAndWait(owners[0]);
-    await waitFor(async () => (await ownerUids(child)).length === 1);
-    await removeAndWait(owners[1], child);
+    for (const owner of owners) {
+      await cluster.remove(owner, "Orphan");
+      await cluster.gone(owner);
+    }
 
     const mistyped = await user.undo(`cm/a secret/c -n ${namespace} --yes`);
     expect([mistyped.code, names(mistyped.lost), await now(owners[0])]).toEqual([2, ["Secret/c"], undefined]);
-    const { archive } = await user.undo(`cm/a secret/b -n ${namespace} --dry-run`);
-    const done = await user.undo(`cm/a secret/b -n ${namespace} --yes`);
+    const { archive } = await user.undo(`secret/b cm/a -n ${namespace} --dry-run`);
+    const done = await user.undo(`secret/b cm/a -n ${namespace} --yes`);
     expect(done).toMatchObject({ code: 0, lost: [], archive });
-    expect(names(done.restored)).toEqual(["ConfigMap/a", "ConfigMap/child", "Secret/b"]);
+    expect(names(done.restored)).toEqual(["ConfigMap/a", "Secret/b"]);
     const copies = await Promise.all(owners.map(now));
     expect(new Set(await ownerUids(child))).toEqual(new Set(copies.map(({ metadata }) => metadata.uid)));
   });

@@ -166,15 +166,23 @@ export function merged(earlier: Archive, later: Archive): Archive {
   };
 }
 
-const distinct = <T>(items: T[], key: (item: T) => string) => [...new Map(items.map((one) => [key(one), one])).values()];
+const distinct = <T>(items: T[], key: (item: T) => string) => [
+  ...new Map(items.map((one) => [key(one), one])).values(),
+];
 
 /** One archive for the deletions of several objects. */
 export function combined(archives: readonly Archive[]): Archive {
-  const byUid = groupBy(archives.flatMap(({ entries }) => entries), ({ object }) => object.metadata.uid);
-  // An object can lose an owner to one deletion, and go with the next. It then comes back with both owners.
+  const byUid = groupBy(
+    archives.flatMap(({ entries }) => entries),
+    ({ object }) => object.metadata.uid,
+  );
+  // An object with several owners can be in several archives, and only the earliest has all of its references.
   const entries = [...byUid.values()].map((copies) => {
     const entry = copies.find(({ survives }) => !survives) ?? copies[0]!;
-    const owners = distinct(copies.flatMap(({ object }) => object.metadata.ownerReferences ?? []), ({ uid }) => uid);
+    const owners = distinct(
+      copies.flatMap(({ object }) => object.metadata.ownerReferences ?? []),
+      ({ uid }) => uid,
+    );
     if (owners.length === 0) return entry;
     return { ...entry, object: { ...entry.object, metadata: { ...entry.object.metadata, ownerReferences: owners } } };
   });
@@ -186,7 +194,10 @@ export function combined(archives: readonly Archive[]): Archive {
     roots: archives.flatMap(({ roots }) => roots),
     unreadDefinitions: [...new Set(archives.flatMap(({ unreadDefinitions }) => unreadDefinitions ?? []))],
     lost: archives.flatMap(({ lost }) => lost),
-    unread: distinct(archives.flatMap(({ unread }) => unread), ({ resource, reason }) => resource + reason),
+    unread: distinct(
+      archives.flatMap(({ unread }) => unread),
+      ({ resource, reason }) => resource + reason,
+    ),
     entries,
   };
 }

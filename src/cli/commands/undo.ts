@@ -70,8 +70,7 @@ async function run(command: Command, client: Client, args: string[]): Promise<vo
   if (args.length === 0 && flags.from === undefined) {
     const { deletions, unread } = await listDeletions(context, flags.allNamespaces ? undefined : flags.namespace);
     const { resources } = await client.discovery.catalog();
-    const text = () =>
-      deletionsText(deletions, (...roots) => undoCommandFor(context.program, resources, ...roots));
+    const text = () => deletionsText(deletions, (...roots) => undoCommandFor(context.program, resources, ...roots));
     return finish(command, { ...NOTHING, outcome: "listed", deletions, unread }, text);
   }
   const found = await findDeletions(context, args, flags.from);

@@ -1,6 +1,12 @@
 // Which deletion `undo OBJECT` means, and where it is on record: in the cluster's history or in an archive.
 import pLimit from "p-limit";
-import { isSameCluster, readArchive, type Archive, type ArchiveFolder, type ListedArchive } from "../../change/archive/index.ts";
+import {
+  isSameCluster,
+  readArchive,
+  type Archive,
+  type ArchiveFolder,
+  type ListedArchive,
+} from "../../change/archive/index.ts";
 import { combined, merged, recover, withSecretValues } from "../../change/undo/index.ts";
 import type { Client } from "../../kube/client.ts";
 import { hasCode, LastritesError } from "../../model/errors.ts";
@@ -59,7 +65,9 @@ export async function findDeletions(
     const isPart = roots.length > 0 && names(roots) !== names(whole.roots);
     const stored = isPart ? partOf(whole, roots, path) : whole;
     const withValues = isSameCluster(stored.cluster, cluster) ? await withSecretValues(client, stored) : undefined;
-    const part = isPart ? [...args, ...(roots.some((root) => root.namespace) ? ["-n", client.namespace] : [])] : undefined;
+    const part = isPart
+      ? [...args, ...(roots.some((root) => root.namespace) ? ["-n", client.namespace] : [])]
+      : undefined;
     return { archive: withValues ?? stored, source: "archive", path, part, isUnsaved: withValues !== undefined };
   };
   if (from !== undefined) {
@@ -83,7 +91,12 @@ export async function findDeletions(
   return { archive: combined(found.map(({ archive }) => archive)), source, isUnsaved: true };
 }
 
-async function findDeletion(context: UndoContext, archives: ListedArchive[], open: OpenArchive, ref: Ref): Promise<Found | NotOnRecord> {
+async function findDeletion(
+  context: UndoContext,
+  archives: ListedArchive[],
+  open: OpenArchive,
+  ref: Ref,
+): Promise<Found | NotOnRecord> {
   const { client, cluster, folder } = context;
   const saved = archives.flatMap((archive) =>
     archive.roots.filter((root) => identify(root) === identify(ref)).map((root) => ({ ...archive, root })),
