@@ -1,6 +1,8 @@
 import { setTimeout } from "node:timers/promises";
 import { hasCode } from "../src/model/errors.ts";
 import { waitFor, type Fault, type ProxiedRequest } from "../src/testing/index.ts";
+import { PROTECTIONS, VAULTS } from "./check/refuse.ts";
+import { VOLUME_CLAIMS, VOLUMES } from "./check/retain.ts";
 import { definitionOf, GROUP } from "./check/timeline.ts";
 import type { Random } from "./random.ts";
 import type { Plane, Rig } from "./rig.ts";
@@ -27,7 +29,8 @@ export interface FaultKind {
 
 const PATIENCE = { timeout: 120_000 };
 const RULE_RESOURCES = ["apps", "tasks", "parts", "grants", "claims", "sites"];
-const isWrite = ({ method, group }: ProxiedRequest) => method !== "GET" && group === GROUP;
+const isWrite = ({ method, group, resource }: ProxiedRequest) =>
+  method !== "GET" && (group === GROUP || resource === VOLUMES);
 const planeOf = ({ rig, random }: Omit<FaultContext, "workload">) => (random.percent(75) ? rig.member : rig.hub);
 const awhile = (random: Random) => setTimeout(200 + random.below(1000));
 const within = <T>(timeout: number, condition: () => T) => waitFor(condition, { timeout }).catch(() => undefined);
@@ -158,9 +161,9 @@ export const FAULTS: FaultKind[] = [
     weight: 14,
     strike(context) {
       const { side, proxy } = planeOf(context);
-      const resources = side === "hub" ? ["sources"] : [...RULE_RESOURCES, "sources"];
+      const resources = side === "hub" ? ["sources"] : [...RULE_RESOURCES, "sources", VAULTS, VOLUMES, VOLUME_CLAIMS];
       return endure(
-        proxy.pauseWatches({ resource: [context.random.pick(resources), "deletionrules"] }),
+        proxy.pauseWatches({ resource: [context.random.pick(resources), "deletionrules", PROTECTIONS] }),
         context.random,
       );
     },
@@ -172,7 +175,7 @@ export const FAULTS: FaultKind[] = [
       const { random } = context;
       const { side, cluster, proxy } = planeOf(context);
       const resource =
-        side === "hub" ? "sources" : random.pick(["apps", "tasks", "parts", "grants", "claims", "sources"]);
+        side === "hub" ? "sources" : random.pick(["apps", "tasks", "parts", "grants", "claims", "sources", VAULTS]);
       const verbs = random.pick([VERBS, VERBS, ["get", "list", "watch"], ["create", "patch", "delete"]]);
       await waitFor(() => cluster.apply(role(side, { resource, verbs })), PATIENCE);
       const struck = await endure(

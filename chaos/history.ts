@@ -26,7 +26,11 @@ export interface Version extends Write {
   labels: Record<string, string>;
   annotations: Record<string, string>;
   finalizers: string[];
+  /** The uid of its first owner. */
+  owner?: string;
+  /** Of an admission policy, only `uids`: all the uids in its text. */
   spec: Record<string, unknown>;
+  phase?: string;
   /** Whether it has a true Ready condition for its present generation. */
   ready: boolean;
   /** What that condition says, to explain a failed run. */

@@ -53,6 +53,7 @@ function report({ judged, windows, violations }: Verdict): void {
   console.log("\nIn the windows that cannot be closed:");
   console.log(`  deleted before the finalizer landed: ${windows.beforeFinalizer}`);
   console.log(`  deleted before Refuse's mark landed: ${windows.beforeMark}`);
+  console.log(`  deleted before a Protection had caught up: ${windows.beforeProtection}`);
   console.log(
     `  changed after the last read: ${totalOf(windows.afterRead)}${ages.length > 0 ? ` (${ages.join(", ")})` : ""}`,
   );

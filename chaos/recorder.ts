@@ -4,10 +4,13 @@ import { createInterface } from "node:readline";
 import { gunzipSync } from "node:zlib";
 import { Agent, request } from "undici";
 import { waitFor, type ControlPlane, type ProxiedRequest } from "../src/testing/index.ts";
+import { VOLUME_CLAIMS, VOLUMES } from "./check/retain.ts";
 import { GROUP, POLICY_RESOURCES, Timeline } from "./check/timeline.ts";
 import type { Change, Log } from "./history.ts";
 
 const RECORDED = [GROUP, "lastrites.dev", "apiextensions.k8s.io"];
+const RECORDED_CORE = ["namespaces", VOLUMES, VOLUME_CLAIMS];
+const UID = /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g;
 const decode = (base64: string) => Buffer.from(base64, "base64").toString();
 
 interface EtcdEvent {
@@ -24,11 +27,14 @@ export class Recorder {
   readonly timeline = new Timeline();
   readonly #plane: ControlPlane;
   readonly #dispatcher = new Agent({ bodyTimeout: 0, headersTimeout: 0 });
+  readonly #hasBuiltIns: boolean;
   #heard = 0;
   #failure: unknown;
 
-  constructor(plane: ControlPlane) {
+  /** `hasBuiltIns`: the API server stores Kubernetes' own kinds as JSON. */
+  constructor(plane: ControlPlane, hasBuiltIns: boolean) {
     this.#plane = plane;
+    this.#hasBuiltIns = hasBuiltIns;
   }
 
   async start(): Promise<void> {
@@ -54,7 +60,8 @@ export class Recorder {
   /** For a fault proxy: notes what an operator has been told. */
   readonly onReply = (asked: ProxiedRequest, body: Buffer, encoding: string | undefined): void => {
     const { verb, group, resource, namespace, name, query, status } = asked;
-    if ((verb !== "list" && verb !== "get") || status !== 200 || !RECORDED.includes(group)) return;
+    const isRecorded = RECORDED.includes(group) || resource === VOLUME_CLAIMS;
+    if ((verb !== "list" && verb !== "get") || status !== 200 || !isRecorded) return;
     const { metadata } = JSON.parse((encoding === "gzip" ? gunzipSync(body) : body).toString());
     const narrowed = /(?:=| in \()([\w-]+)/.exec(query.get("fieldSelector") ?? query.get("labelSelector") ?? "");
     const [only, revision] = [name || narrowed?.[1], Number(metadata.resourceVersion)];
@@ -96,7 +103,7 @@ export class Recorder {
         const revision = Number(event.kv.mod_revision);
         if (revision > this.#heard + 1) throw new Error(`The recording skips from ${this.#heard} to ${revision}`);
         this.#heard = revision;
-        const change = changeOf(event, revision);
+        const change = changeOf(event, revision, this.#hasBuiltIns);
         if (!change) continue;
         this.log.changes.push(change);
         this.timeline.add(change);
@@ -107,21 +114,18 @@ export class Recorder {
 }
 
 /**
- * Custom resources and their definitions are stored as JSON, under /registry/group/resource/[namespace/]name. Policies
- * and bindings are stored as protobuf, under /registry/resource/name, and only the fact of each change is recorded.
+ * Custom resources and their definitions are stored under /registry/group/resource/[namespace/]name, and Kubernetes' own
+ * kinds without the group. Those are JSON only where the API server is told so, and otherwise they are not recorded.
  */
-function changeOf({ type, kv }: EtcdEvent, revision: number): Change | undefined {
+function changeOf({ type, kv }: EtcdEvent, revision: number, hasBuiltIns: boolean): Change | undefined {
   const path = decode(kv.key).split("/").slice(2);
   const isPolicy = POLICY_RESOURCES.includes(path[0]!);
-  const [group = "", resource = "", ...rest] = isPolicy ? ["", ...path] : path;
-  if (!isPolicy && !RECORDED.includes(group)) return undefined;
+  const isBuiltIn = isPolicy || RECORDED_CORE.includes(path[0]!);
+  const [group = "", resource = "", ...rest] = isBuiltIn ? ["", ...path] : path;
+  if (isBuiltIn ? !hasBuiltIns : !RECORDED.includes(group)) return undefined;
   const write = { resource, namespace: rest.at(-2) ?? "", name: rest.at(-1)!, revision, time: performance.now() };
   if (type === "DELETE") return { ...write, gone: true };
-  const {
-    metadata,
-    spec = {},
-    status,
-  } = isPolicy ? { metadata: { uid: kv.create_revision }, status: undefined } : JSON.parse(decode(kv.value));
+  const { metadata, spec = {}, status } = JSON.parse(decode(kv.value));
   const { uid, labels = {}, annotations = {}, finalizers = [], deletionTimestamp, generation } = metadata;
   const condition = status?.conditions?.find((one: Record<string, string>) => one.type === "Ready");
   return {
@@ -133,7 +137,9 @@ function changeOf({ type, kv }: EtcdEvent, revision: number): Change | undefined
     labels,
     annotations,
     finalizers,
-    spec: group === "apiextensions.k8s.io" ? {} : spec,
+    owner: metadata.ownerReferences?.[0]?.uid,
+    spec: isPolicy ? { uids: JSON.stringify(spec).match(UID) ?? [] } : group === "apiextensions.k8s.io" ? {} : spec,
+    phase: status?.phase,
     ready: status?.observedGeneration === generation && condition?.status === "True",
     readyMessage: condition?.status === "True" ? undefined : condition?.message,
   };

@@ -25,10 +25,11 @@ export interface Plane {
 
 export type Rig = Awaited<ReturnType<typeof startRig>>;
 
-/** No controller manager runs: nothing here has an owner, and users do the collector's part in an orphaning delete. */
+/** No controller manager runs: users do the collector's part in an orphaning delete, and bind and release volumes. */
 async function startPlane(side: Side, stops: (() => Promise<void>)[]): Promise<Plane> {
-  const cluster = await startCluster({ controllerManager: false });
-  const recorder = new Recorder(cluster);
+  const asJson = side === "member" && { apiServerFlags: ["--storage-media-type=application/json"] };
+  const cluster = await startCluster({ controllerManager: false, ...asJson });
+  const recorder = new Recorder(cluster, side === "member");
   const user = new User(cluster, recorder.log.acts);
   stops.push(
     () => cluster.stop(),

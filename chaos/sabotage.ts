@@ -2,6 +2,8 @@ import { readFile } from "node:fs/promises";
 import type { Plugin } from "esbuild";
 import { bundle } from "../scripts/bundle.mjs";
 
+const RETAIN_JUDGE = /model.protection.retain\.ts$/;
+
 /** Ways to break a law, each a change to one source file as it is bundled. The product has no switch for any. */
 export const SABOTAGE = {
   "trust-the-cache": {
@@ -37,6 +39,14 @@ export const SABOTAGE = {
     from: /const indexed = \[\.\.\.old, \.\.\.now\]/,
     to: "const indexed = now",
   },
+  "leave-crds-unprotected": {
+    file: /graph.protection.cover\.ts$/,
+    from: /if \(isTerminating\(taker\.object\)/,
+    to: 'if (taker.object.kind === "CustomResourceDefinition" || isTerminating(taker.object)',
+  },
+  "reclaim-at-once": { file: RETAIN_JUDGE, from: /Math\.min\(\.\.\.clocks\) < dueAt/, to: "false" },
+  "reclaim-under-a-terminating-claim": { file: RETAIN_JUDGE, from: /\.every\(isLive\)/, to: ".every(Boolean)" },
+  "reclaim-a-rebound-volume": { file: RETAIN_JUDGE, from: /boundTo !== record\.claim/, to: "false" },
 };
 
 export type Sabotage = keyof typeof SABOTAGE;

@@ -5,8 +5,9 @@ import { TYPES } from "./world.ts";
 
 export interface Content {
   labels?: Record<string, string | null>;
-  annotations?: Record<string, string>;
+  annotations?: Record<string, string | null>;
   finalizers?: string[];
+  ownerReferences?: object[];
   spec?: object;
 }
 
@@ -35,6 +36,11 @@ export class User {
     return this.#send("PATCH", object, body, act);
   }
 
+  setPhase(object: Version, phase: string): Promise<boolean> {
+    const body = { metadata: { resourceVersion: String(object.revision) }, status: { phase } };
+    return this.#send("PATCH", { ...object, name: `${object.name}/status` }, body);
+  }
+
   drop(object: Version, finalizer: string): Promise<boolean> {
     const finalizers = object.finalizers.filter((one) => one !== finalizer);
     return this.edit(object, { finalizers }, { uid: object.uid, drops: finalizer });
@@ -51,7 +57,8 @@ export class User {
   }
 
   async #send(method: string, { resource, namespace, name }: Place, body: object, act?: Act): Promise<boolean> {
-    const path = ["/apis", TYPES[resource]!.apiVersion, namespace && `namespaces/${namespace}`, resource, name];
+    const { apiVersion } = TYPES[resource]!;
+    const path = [apiVersion === "v1" ? "/api" : "/apis", apiVersion, namespace && `namespaces/${namespace}`, resource, name];
     const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
     const headers = { authorization: `Bearer ${this.#token}`, "content-type": type };
     if (act) this.#acts.push(act);

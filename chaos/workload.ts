@@ -1,8 +1,10 @@
 // What users do. Names come from small pools, so objects collide, share dependents, and are replaced by namesakes.
 import { waitFor } from "../src/testing/index.ts";
 import { FINALIZER, MIRROR, originOf, rulePlace, RULES } from "./check/meaning.ts";
+import { GUARD, PROTECTIONS } from "./check/refuse.ts";
 import { pluralOf } from "./check/timeline.ts";
 import type { Place, Version } from "./history.ts";
+import { ProtectedWorkload } from "./protections.ts";
 import type { Random } from "./random.ts";
 import type { Plane, Rig } from "./rig.ts";
 import { SCENE } from "./scenes.ts";
@@ -23,13 +25,16 @@ export class Workload {
   readonly #rig: Rig;
   readonly #random: Random;
   readonly #operations: { weight: number; run(): Promise<boolean> }[];
+  readonly #protected: ProtectedWorkload;
   #serial = 0;
 
   constructor(rig: Rig, random: Random) {
     const { member, hub } = rig;
     this.#rig = rig;
     this.#random = random;
+    this.#protected = new ProtectedWorkload(member, random);
     this.#operations = [
+      ...this.#protected.operations,
       { weight: 220, run: () => this.#app() },
       { weight: 130, run: () => this.#churn(member, "tasks") },
       { weight: 110, run: () => this.#churn(member, "parts") },
@@ -63,6 +68,7 @@ export class Workload {
     }
     for (const resource of ["sources", "settings"])
       await create(member, { resource, namespace: "west", name: `${resource}-0` });
+    await this.#protected.begin();
   }
 
   /** One write, or none. True if the server accepted one. */
@@ -112,9 +118,10 @@ export class Workload {
     await this.#forAll(member, left, (object) => member.user.delete(object));
   }
 
-  /** Deletes all objects of these resources. */
+  /** Deletes all objects of these resources, but for the Protection that refuses: no collector would remove its policy. */
   clear(plane: Plane, resources: string[]): Promise<void> {
-    const live = () => resources.flatMap((one) => plane.recorder.timeline.list(one)).filter((one) => !one.terminating);
+    const isDue = (object: Version) => !object.terminating && object !== plane.recorder.timeline.at(GUARD);
+    const live = () => resources.flatMap((one) => plane.recorder.timeline.list(one)).filter(isDue);
     return this.#forAll(plane, live, (object) => plane.user.delete(object));
   }
 
@@ -241,5 +248,5 @@ export class Workload {
 export const TEARDOWN = [
   ["tasks", "claims", "sites"],
   ["apps", MIRROR.resource],
-  ["parts", "grants", RULES],
+  ["parts", "grants", RULES, PROTECTIONS],
 ];

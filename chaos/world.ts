@@ -1,10 +1,10 @@
-// The kinds, rules and mirror that a run is made of.
+// The kinds, rules, Mirror and Protections that a run is made of.
 import { GROUP, pluralOf } from "./check/timeline.ts";
 import type { Side } from "./history.ts";
 
 export const NAMESPACES = ["north", "south", "east", "west"];
 export const KINDS: Record<Side, string[]> = {
-  member: ["App", "Task", "Part", "Grant", "Claim", "Site", "Source", "Setting"],
+  member: ["App", "Task", "Part", "Grant", "Claim", "Site", "Source", "Setting", "Vault"],
   hub: ["Source", "Setting"],
 };
 
@@ -40,12 +40,25 @@ export const MIRROR_SPEC = {
   deletionPolicy: "Delete",
 };
 
+export const GUARD_SPEC = { target: { ...of("Vault"), selector: { matchLabels: { guarded: "yes" } } } };
+
+/** The Protections that retain, by name. Each takes the claims that have its name as a label. */
+export const RETAIN_FOR: Record<string, string> = { brief: "1s", longer: "2s" };
+
+export const retainSpec = (name: string, retainFor = RETAIN_FOR[name]) => ({
+  target: { apiVersion: "v1", kind: "PersistentVolumeClaim", selector: { matchLabels: { [name]: "yes" } } },
+  onDelete: "Retain",
+  retainFor,
+});
+
 /** The apiVersion and kind of each resource that users write. */
 export const TYPES: Record<string, { apiVersion: string; kind: string }> = Object.fromEntries(
   [
     ...KINDS.member.map((kind) => of(kind, "v2")),
     { apiVersion: "lastrites.dev/v1alpha1", kind: "DeletionRule" },
     { apiVersion: "lastrites.dev/v1alpha1", kind: "Mirror" },
+    { apiVersion: "lastrites.dev/v1alpha1", kind: "Protection" },
+    ...["Namespace", "PersistentVolume", "PersistentVolumeClaim"].map((kind) => ({ apiVersion: "v1", kind })),
     { apiVersion: "apiextensions.k8s.io/v1", kind: "CustomResourceDefinition" },
   ].map((type) => [pluralOf(type), type]),
 );

@@ -2,13 +2,18 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { check } from "../chaos/check/index.ts";
 import { MIRROR, rulePlace } from "../chaos/check/meaning.ts";
+import { GUARD_POLICY, POLICY_SETTLES_MS, VAULTS } from "../chaos/check/refuse.ts";
+import { isRetained, VOLUME_CLAIMS } from "../chaos/check/retain.ts";
+import { definitionOf } from "../chaos/check/timeline.ts";
 import { FAULTS } from "../chaos/faults.ts";
+import { CLAIM_SPEC, ensure, ensureDisk, ensureGuard, placeIn } from "../chaos/protections.ts";
+import { protectionPlace, refTo, volumePlace } from "../chaos/protections.ts";
 import { startRig } from "../chaos/rig.ts";
 import { run } from "../chaos/run.ts";
 import { bundleSabotaged, SABOTAGE } from "../chaos/sabotage.ts";
 import { SCENES, serveV1 } from "../chaos/scenes.ts";
 import { User } from "../chaos/user.ts";
-import { MIRROR_SPEC, ruleSpec } from "../chaos/world.ts";
+import { MIRROR_SPEC, retainSpec, ruleSpec } from "../chaos/world.ts";
 import { cleanup, cliPath, scratch, waitFor } from "./support/index.ts";
 
 let rig;
@@ -29,6 +34,7 @@ test("the laws hold through one fault of each kind", { timeout: 600_000, retry: 
   expect(Object.keys(tally.faults)).toHaveLength(FAULTS.length);
   expect(judged["target released"]).toBeGreaterThan(0);
   expect(judged["source released"]).toBeGreaterThan(0);
+  expect(judged["policy given back"]).toBeGreaterThan(0);
 });
 
 test(
@@ -63,6 +69,10 @@ test(
     await make(rulePlace("ordered"), { spec: ruleSpec("ordered") });
     await make(MIRROR, { spec: MIRROR_SPEC });
     for (const name of ["copied", "held"]) await make(at("sources", name), { labels: { member: "here" } }, hub);
+    await ensureGuard(member);
+    await make(protectionPlace("hour"), { spec: retainSpec("hour", "3600s") });
+    const disks = ["broken-early", "broken-rebound", "broken-terminating"];
+    for (const name of disks) await ensureDisk(member, name, { hour: "yes" });
     operators.start(program, [proxy.kubeconfig], ["--no-leader-election"]);
     await rig.rest(60_000);
 
@@ -80,6 +90,16 @@ test(
     await remove(await app("contested", ["rival.example.com/mine"]));
     await gone(at("apps", "contested"));
 
+    const [early, , terminating] = disks.map((name) => placeIn(VOLUME_CLAIMS, name));
+    for (const claim of [early, terminating]) await remove(claim);
+    await waitFor(() => now(early).terminating && user.drop(now(early), now(early).finalizers[0]));
+    await gone(early);
+    await waitFor(() => user.setPhase(now(volumePlace("broken-early")), "Released"));
+    await waitFor(() => user.edit(now(terminating), { labels: { hour: "no" } }));
+    const rescue = await ensure(member, placeIn(VOLUME_CLAIMS, "broken-rescue"), { spec: CLAIM_SPEC });
+    await waitFor(() => user.edit(now(volumePlace("broken-rebound")), { spec: { claimRef: refTo(rescue) } }));
+    for (const name of disks) await waitFor(() => !isRetained(now(volumePlace(name))));
+
     const needed = await app("needed");
     const lag = proxy.pauseWatches({ resource: "tasks" });
     await make(at("tasks", "unseen"), { labels: { app: needed.name } });
@@ -95,15 +115,25 @@ test(
     await rig.rest(1000);
     await operators.stop();
 
+    await waitFor(() => performance.now() > now(GUARD_POLICY).time + POLICY_SETTLES_MS);
+    await remove(definitionOf(VAULTS));
+    await gone(placeIn(VAULTS, "lasting"));
+
     const [inMember, onHub] = [member, hub].map(({ cluster }) => new User(cluster, [], cluster.tokens.limited));
     await waitFor(() => onHub.edit(now(at("sources", "held"), hub), { finalizers: [] }));
     await remove(at("sources", "copied"), inMember);
     await Promise.all([inMember.close(), onHub.close()]);
 
     const { violations } = check(await rig.history());
-    const found = violations.filter(({ side, revision }) => !(revision <= start[side]));
+    const found = violations.filter(
+      // Which of the first test's Vaults went with their CRD depends on chance.
+      ({ side, revision, object }) => !(revision <= start[side]) && !object?.includes("/vaults-"),
+    );
     expect(found.map(({ law, side, object }) => `${law}: ${side} ${object}`).toSorted()).toEqual([
+      ...disks.map((name) => `disk reclaimed early: member persistentvolumes/${name}`),
       "foreign finalizer lost: member apps/north/broken-contested",
+      "protected object deleted: member customresourcedefinitions/vaults.chaos.example.com",
+      "protected object deleted: member vaults/protected/lasting",
       "released early: hub sources/north/broken-held",
       "released early: member apps/north/broken-needed",
       "released early: member apps/north/scene-misspelt-app",

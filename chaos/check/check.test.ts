@@ -1,14 +1,16 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { MIRROR_SPEC, of, parts, ruleSpec, tasks } from "../world.ts";
+import { GUARD_SPEC, MIRROR_SPEC, of, parts, retainSpec, ruleSpec, tasks } from "../world.ts";
 import { check } from "./index.ts";
 
 const WAIT = "lastrites.dev/wait";
 const ORDERED = "lastrites.dev/ordered";
 const [REFUSE, MARK] = ["lastrites.dev/refuse", "in-use.lastrites.dev/refuse"];
 const HELD = "mirror.lastrites.dev/chaos.0";
+const WITHDRAW = "operator.lastrites.dev/withdraw";
+const [CLAIM, VOLUME] = ["persistentvolumeclaims/c", "persistentvolumes/v"];
 const POLICIES = ["validatingadmissionpolicies", "validatingadmissionpolicybindings"];
-const CLUSTER_SCOPED = ["deletionrules", "mirrors", "customresourcedefinitions", ...POLICIES];
+const CLUSTER_SCOPED = ["deletionrules", "mirrors", "customresourcedefinitions", "protections", "persistentvolumes", ...POLICIES];
 
 /** Writes a history by hand. A write is the operator's unless it goes through `user`. */
 function story() {
@@ -100,6 +102,26 @@ function story() {
     },
     task: () => member.put("tasks/t", { labels: { app: "a" } }),
     part: (more = {}) => member.put("parts/p", { spec: { apps: ["a", "b"] }, ...more }),
+    /** A protected Vault, its owner and that owner's owner, all listed in a policy that has settled. */
+    vaults() {
+      member.put("protections/vaults", { spec: GUARD_SPEC });
+      member.put("vaults/top", { uid: "top" });
+      member.put("vaults/middle", { uid: "middle", owner: "top" });
+      member.put("vaults/v", { labels: { guarded: "yes" }, owner: "middle" });
+      member.put("validatingadmissionpolicies/lastrites.protection.vaults", { spec: { uids: ["top", "middle"] } });
+      s.wait(6000);
+    },
+    /** A claim whose volume a Protection of one second has set to Retain. */
+    retained() {
+      member.put("protections/brief", { uid: "brief", spec: retainSpec("brief"), finalizers: [WITHDRAW] });
+      member.put(CLAIM, { uid: "c", labels: { brief: "yes" } });
+      const record = { claim: "c", protections: [{ name: "brief", uid: "brief" }] };
+      member.put(VOLUME, { phase: "Bound", annotations: { "lastrites.dev/retention": JSON.stringify(record) } });
+      s.policy("Retain");
+    },
+    released: (ms) => [s.retained(), member.user.remove(CLAIM), member.put(VOLUME, { phase: "Released" }), s.wait(ms)],
+    policy: (persistentVolumeReclaimPolicy, uid = "c") =>
+      member.put(VOLUME, { spec: { persistentVolumeReclaimPolicy, claimRef: { namespace: "north", name: "c", uid } } }),
     /** A source with its copy and companion. */
     mirrored(finalizers = [HELD]) {
       const spec = { settings: ["x"] };
@@ -191,6 +213,17 @@ const BROKEN = {
     "a copy is missing": (s) => [s.mirrored(), s.user.remove("sources/s"), s.rest()],
     "a companion is left": (s) => [s.mirrored(), s.hub.user.remove("sources/s"), s.remove("sources/s"), s.hub.release("sources/s", HELD), s.rest()],
   },
+  "protected object deleted": {
+    "a target is deleted": (s) => [s.vaults(), s.user.remove("vaults/v")],
+    "its owner's owner is deleted": (s) => [s.vaults(), s.user.remove("vaults/top")],
+  },
+  "disk reclaimed early": {
+    "the claim is live and covered": (s) => [s.retained(), s.policy("Delete")],
+    "the time is not up": (s) => [s.released(900), s.policy("Delete")],
+    "the Protection is deleted": (s) => [s.released(2000), s.user.remove("protections/brief"), s.policy("Delete")],
+    "the volume is bound again": (s) => [s.released(2000), s.policy("Retain", "new"), s.policy("Delete", "new")],
+    "a person has removed the record": (s) => [s.released(2000), s.put(VOLUME, { annotations: {} }), s.policy("Delete")],
+  },
   "copied before the finalizer": { "the source has none": (s) => s.mirrored([]) },
   "gap in the history": {
     "a version is missing": (s) => [s.task(), s.put("tasks/t", { sequence: 3 })],
@@ -201,6 +234,9 @@ const BROKEN = {
 
 // prettier-ignore
 const LAWFUL = {
+  "the delete of a former owner": (s) => [s.vaults(), s.put("vaults/v", { owner: undefined }), s.user.remove("vaults/top")],
+  "a disk reclaimed on time": (s) => [s.released(1000), s.policy("Delete")],
+  "a policy given back under an uncovered claim": (s) => [s.retained(), s.put(CLAIM, { labels: {} }), s.policy("Delete")],
   "a release after the last dependent": (s) => [s.task(), s.deleted("wait"), s.rest(), s.user.remove("tasks/t"), s.release("apps/a", WAIT), s.rest()],
   "a release by annotation": (s) => [s.task(), s.deleted("wait", { annotations: { "lastrites.dev/release": "wait" } }), s.release("apps/a", WAIT)],
   "a cascade in order": (s) => [s.part(), s.task(), s.deleted("ordered"), s.user.remove("tasks/t"), s.remove("parts/p"), s.release("apps/a", ORDERED)],
@@ -235,7 +271,7 @@ describe.each(Object.entries(BROKEN))("finds %s", (law, cases) => {
 
 test.each(Object.entries(LAWFUL))("passes %s, with no excuse", (_, steps) => {
   const { violations, windows } = verdictOn(steps);
-  expect([violations, windows]).toEqual([[], { beforeFinalizer: 0, beforeMark: 0, afterRead: {} }]);
+  expect([violations, windows]).toEqual([[], { beforeFinalizer: 0, beforeMark: 0, beforeProtection: 0, afterRead: {} }]);
 });
 
 test.each(Object.entries(EXCUSED))("excuses and counts %s", (_, steps) => {
@@ -248,7 +284,7 @@ test("counts the deletes that came before a finalizer or a mark", () => {
     s.put("claims/c", { spec: { app: "a" } });
     s.deleted("refuse");
   });
-  expect([violations, windows]).toEqual([[], { beforeFinalizer: 1, beforeMark: 1, afterRead: {} }]);
+  expect([violations, windows]).toEqual([[], { beforeFinalizer: 1, beforeMark: 1, beforeProtection: 0, afterRead: {} }]);
 });
 
 test("shares no code with the product", () => {

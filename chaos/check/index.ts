@@ -3,6 +3,8 @@ import type { Change, History, Side, Version } from "../history.ts";
 import { Authors } from "./authors.ts";
 import * as meaning from "./meaning.ts";
 import { mayCopy, mayDeleteLocal, mayReleaseSource, type Clusters } from "./mirrors.ts";
+import { hadToRefuse, POLICY_SETTLES_MS, takesTarget } from "./refuse.ts";
+import { claimOf, coveringAt, isRetained, mayRestorePolicy, retentionOn, VOLUME_CLAIMS, VOLUMES } from "./retain.ts";
 import { isInUse, undone } from "./rest.ts";
 import { mayDelete, mayRelease, mayUnmark } from "./rules.ts";
 import { AGES, Reads, Sight } from "./sight.ts";
@@ -12,6 +14,8 @@ export type Law =
   | "released early"
   | "wrongly deleted"
   | "foreign finalizer lost"
+  | "protected object deleted"
+  | "disk reclaimed early"
   | "stuck"
   | "copied before the finalizer"
   | "crashed"
@@ -29,19 +33,19 @@ export interface Verdict {
   violations: Violation[];
   /** The operators' writes that were judged, by sort. */
   judged: Record<string, number>;
-  /** What fell into the three windows. */
+  /** What fell into the windows that cannot be closed. */
   windows: {
     /** Targets that were deleted before a rule's finalizer had landed. */
     beforeFinalizer: number;
     /** Targets in use whose delete was accepted, since the mark had not landed. */
     beforeMark: number;
+    /** Owners of a protected object, and covered claims, that were deleted before their Protection had caught up. */
+    beforeProtection: number;
     /** Writes that were right by a read and wrong by the time they were stored, by the read's greatest age in ms. */
     afterRead: Record<number, number>;
   };
 }
 
-/** A policy that has been seen in force is taken to be so on the server's next few refreshes too. */
-const POLICY_SETTLES_MS = 5000;
 const isOurs = (finalizer: string) => finalizer.includes("lastrites.dev/");
 
 export function check(history: History): Verdict {
@@ -54,11 +58,12 @@ export function check(history: History): Verdict {
   const verdict: Verdict = {
     violations: history.crashes.map((message) => ({ law: "crashed", message })),
     judged: {},
-    windows: { beforeFinalizer: 0, beforeMark: 0, afterRead: {} },
+    windows: { beforeFinalizer: 0, beforeMark: 0, beforeProtection: 0, afterRead: {} },
   };
   for (const side of ["member", "hub"] as const) {
     const authors = new Authors(history[side], clusters[side]);
-    for (const change of history[side].changes) new ChangeCheck(clusters, verdict, side, change).check(authors);
+    const rests = history.rests.map((rest) => rest[side]);
+    for (const change of history[side].changes) new ChangeCheck(clusters, verdict, side, change).check(authors, rests);
     for (const { uid, revision, propagation, ...place } of history[side].deletions) {
       if (uid && revision && propagation) continue;
       const message = "was deleted without naming a uid, a version and a propagation policy";
@@ -86,12 +91,13 @@ class ChangeCheck {
     this.#change = change;
   }
 
-  check(authors: Authors): void {
+  check(authors: Authors, rests: number[]): void {
     const [change, clusters] = [this.#change, this.#clusters];
     const before = clusters[this.#side].at(change, change.revision - 1);
     const after = change.gone ? undefined : change;
     if (after ? after.sequence !== (before?.sequence ?? 0) + 1 : !before)
       return this.#report("gap in the history", "has a change missing");
+    if (before && this.#side === "member") this.#checkProtections(before, after, rests);
     if ([DEFINITIONS, ...POLICY_RESOURCES].includes(change.resource)) return;
     if (after && !before && after.resource === meaning.SOURCES && meaning.originOf(after)) {
       const message = "was made while its source lacked the finalizer";
@@ -109,6 +115,29 @@ class ChangeCheck {
     for (const finalizer of removed) {
       if (isOurs(finalizer)) this.#released(before, finalizer, removed);
       else if (!authors.hasDropped(before, finalizer)) this.#report("foreign finalizer lost", `lost ${finalizer}`);
+    }
+  }
+
+  #checkProtections(before: Version, after: Version | undefined, rests: number[]): void {
+    const [{ member }, change, { windows }] = [this.#clusters, this.#change, this.#verdict];
+    const earlier = change.revision - 1;
+    const isDeleted = !before.terminating && (after?.terminating ?? true);
+    if (isDeleted && takesTarget(member, earlier, before)) {
+      if (!hadToRefuse(member, rests, before, change)) windows.beforeProtection++;
+      else this.#report("protected object deleted", "was deleted, though it is protected or takes a protected object");
+    }
+    if (before.resource === VOLUME_CLAIMS && !after && coveringAt(member, earlier, before).length > 0) {
+      const volume = member.list(VOLUMES, earlier).find((one) => claimOf(member, one, earlier) === before);
+      if (volume && !isRetained(volume)) windows.beforeProtection++;
+    }
+    if (before.resource !== VOLUMES || !after || !isRetained(before)) return;
+    if (!retentionOn(before) && retentionOn(after))
+      this.#report("disk reclaimed early", "was taken by a Protection, though it was Retain already");
+    if (!isRetained(after)) {
+      const sort = before.phase === "Bound" ? "policy given back" : "disk reclaimed";
+      this.#judge(sort, "disk reclaimed early", "got reclaim policy Delete while its disk was to be kept", (age) =>
+        mayRestorePolicy(this.#sight(age), before, change),
+      );
     }
   }
 

@@ -3,6 +3,8 @@ import { isDeepStrictEqual } from "node:util";
 import type { Revisions, Side, Version } from "../history.ts";
 import { mustCascade } from "./in-force.ts";
 import * as meaning from "./meaning.ts";
+import { GUARD_POLICY, isListed, ownersAt, PROTECTIONS } from "./refuse.ts";
+import { dueFor, VOLUMES } from "./retain.ts";
 import { describe, pluralOf, type Timeline } from "./timeline.ts";
 
 export interface Undone {
@@ -12,7 +14,7 @@ export interface Undone {
 }
 
 export function undone(clusters: Record<Side, Timeline>, at: Revisions): Undone[] {
-  return [...ofRules(clusters.member, at.member), ...ofMirror(clusters, at)];
+  return [...ofRules(clusters.member, at.member), ...ofMirror(clusters, at), ...ofProtections(clusters.member, at.member)];
 }
 
 const about = (object: Version, message: string, side: Side = "member") => ({
@@ -20,6 +22,20 @@ const about = (object: Version, message: string, side: Side = "member") => ({
   object: describe(object),
   message,
 });
+
+function* ofProtections(member: Timeline, revision: number): Generator<Undone> {
+  for (const protection of member.list(PROTECTIONS, revision)) {
+    if (protection.terminating) yield about(protection, "is still there");
+    else if (!protection.ready) yield about(protection, `is not Ready: ${protection.readyMessage ?? "it has no status"}`);
+  }
+  for (const owner of ownersAt(member, revision)) {
+    if (!isListed(member.at(GUARD_POLICY, revision), owner)) yield about(owner, "owns a target, and is not covered");
+  }
+  for (const volume of member.list(VOLUMES, revision)) {
+    const due = dueFor(member, revision, volume);
+    if (due) yield about(volume, due);
+  }
+}
 
 function* ofRules(member: Timeline, revision: number): Generator<Undone> {
   const rules = member.list(meaning.RULES, revision);
