@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { check } from "../chaos/check/index.ts";
 import { MIRROR, rulePlace } from "../chaos/check/meaning.ts";
-import { GUARD_POLICY, POLICY_SETTLES_MS, VAULTS } from "../chaos/check/refuse.ts";
+import { GUARD_POLICY, isListed, POLICY_SETTLES_MS, VAULTS } from "../chaos/check/refuse.ts";
 import { isRetained, VOLUME_CLAIMS } from "../chaos/check/retain.ts";
 import { definitionOf } from "../chaos/check/timeline.ts";
 import { FAULTS } from "../chaos/faults.ts";
@@ -112,6 +112,7 @@ test(
       await member.cluster.kubectl(["get", "deletionrule/ordered", "-o=jsonpath={.status.held}"]);
     await waitFor(async () => (await held()).includes("broken-freeing"));
     await remove(at("tasks", "freeing"));
+    await waitFor(() => !isListed(now(GUARD_POLICY), now(definitionOf(VAULTS))));
     await rig.rest(1000);
     await operators.stop();
 
