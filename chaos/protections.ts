@@ -52,8 +52,8 @@ export class ProtectedWorkload {
   readonly operations = [
     { weight: 50, run: () => this.#vault() },
     { weight: 4, run: () => this.#deleteFromAbove() },
-    { weight: 70, run: () => this.#claim() },
-    { weight: 50, run: () => this.#volume() },
+    { weight: 150, run: () => this.#claim() },
+    { weight: 110, run: () => this.#volume() },
     { weight: 10, run: () => this.#protection() },
   ];
   readonly #plane: Plane;
@@ -67,7 +67,8 @@ export class ProtectedWorkload {
 
   async begin(): Promise<void> {
     await ensureGuard(this.#plane);
-    for (const name of Object.keys(RETAIN_FOR)) await ensure(this.#plane, protectionPlace(name), { spec: retainSpec(name) });
+    for (const name of Object.keys(RETAIN_FOR))
+      await ensure(this.#plane, protectionPlace(name), { spec: retainSpec(name) });
     // Users never pick this claim, so the end of a run has a volume that must get its policy back.
     await ensureDisk(this.#plane, "lasting", { brief: "yes" });
   }
@@ -101,12 +102,15 @@ export class ProtectedWorkload {
     const claim = recorder.timeline.at(place);
     const labels = Object.fromEntries(Object.keys(RETAIN_FOR).map((name) => [name, random.percent(55) ? "yes" : "no"]));
     if (!claim) return user.create(place, { labels, spec: CLAIM_SPEC });
-    if (claim.terminating) return random.percent(25) ? user.edit(claim, { labels }) : user.drop(claim, claim.finalizers[0]!);
+    if (claim.terminating)
+      return random.percent(25) ? user.edit(claim, { labels }) : user.drop(claim, claim.finalizers[0]!);
     const volumes = recorder.timeline.list(VOLUMES);
-    if (volumes.some((volume) => claimOf(recorder.timeline, volume) === claim))
-      return random.percent(35) ? user.edit(claim, { labels }) : user.delete(claim);
+    const own = volumes.find((volume) => claimOf(recorder.timeline, volume) === claim);
+    if (own && random.percent(20)) return user.edit(claim, { labels });
+    // Deleting a claim whose volume is not retained yet tests little, so it is done seldom.
+    if (own) return (isRetained(own) || random.percent(10)) && user.delete(claim);
     const saved = volumes.find((one) => one.phase === "Released" && one.annotations[RETENTION]);
-    if (saved && random.percent(30)) return user.edit(saved, { spec: { claimRef: refTo(claim) } });
+    if (saved && random.percent(20)) return user.edit(saved, { spec: { claimRef: refTo(claim) } });
     const spec = volumeSpec(claim, random.percent(10) ? "Retain" : "Delete");
     return user.create(volumePlace(`volume-${this.#serial++}`), { spec });
   }

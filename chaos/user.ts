@@ -58,7 +58,13 @@ export class User {
 
   async #send(method: string, { resource, namespace, name }: Place, body: object, act?: Act): Promise<boolean> {
     const { apiVersion } = TYPES[resource]!;
-    const path = [apiVersion === "v1" ? "/api" : "/apis", apiVersion, namespace && `namespaces/${namespace}`, resource, name];
+    const path = [
+      apiVersion === "v1" ? "/api" : "/apis",
+      apiVersion,
+      namespace && `namespaces/${namespace}`,
+      resource,
+      name,
+    ];
     const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
     const headers = { authorization: `Bearer ${this.#token}`, "content-type": type };
     if (act) this.#acts.push(act);

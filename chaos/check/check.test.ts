@@ -10,7 +10,14 @@ const HELD = "mirror.lastrites.dev/chaos.0";
 const WITHDRAW = "operator.lastrites.dev/withdraw";
 const [CLAIM, VOLUME] = ["persistentvolumeclaims/c", "persistentvolumes/v"];
 const POLICIES = ["validatingadmissionpolicies", "validatingadmissionpolicybindings"];
-const CLUSTER_SCOPED = ["deletionrules", "mirrors", "customresourcedefinitions", "protections", "persistentvolumes", ...POLICIES];
+const CLUSTER_SCOPED = [
+  "deletionrules",
+  "mirrors",
+  "customresourcedefinitions",
+  "protections",
+  "persistentvolumes",
+  ...POLICIES,
+];
 
 /** Writes a history by hand. A write is the operator's unless it goes through `user`. */
 function story() {
@@ -271,7 +278,10 @@ describe.each(Object.entries(BROKEN))("finds %s", (law, cases) => {
 
 test.each(Object.entries(LAWFUL))("passes %s, with no excuse", (_, steps) => {
   const { violations, windows } = verdictOn(steps);
-  expect([violations, windows]).toEqual([[], { beforeFinalizer: 0, beforeMark: 0, beforeProtection: 0, afterRead: {} }]);
+  expect([violations, windows]).toEqual([
+    [],
+    { beforeFinalizer: 0, beforeMark: 0, beforeProtection: 0, afterRead: {} },
+  ]);
 });
 
 test.each(Object.entries(EXCUSED))("excuses and counts %s", (_, steps) => {
@@ -284,7 +294,10 @@ test("counts the deletes that came before a finalizer or a mark", () => {
     s.put("claims/c", { spec: { app: "a" } });
     s.deleted("refuse");
   });
-  expect([violations, windows]).toEqual([[], { beforeFinalizer: 1, beforeMark: 1, beforeProtection: 0, afterRead: {} }]);
+  expect([violations, windows]).toEqual([
+    [],
+    { beforeFinalizer: 1, beforeMark: 1, beforeProtection: 0, afterRead: {} },
+  ]);
 });
 
 test("shares no code with the product", () => {

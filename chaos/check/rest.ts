@@ -14,7 +14,11 @@ export interface Undone {
 }
 
 export function undone(clusters: Record<Side, Timeline>, at: Revisions): Undone[] {
-  return [...ofRules(clusters.member, at.member), ...ofMirror(clusters, at), ...ofProtections(clusters.member, at.member)];
+  return [
+    ...ofRules(clusters.member, at.member),
+    ...ofMirror(clusters, at),
+    ...ofProtections(clusters.member, at.member),
+  ];
 }
 
 const about = (object: Version, message: string, side: Side = "member") => ({
@@ -26,7 +30,8 @@ const about = (object: Version, message: string, side: Side = "member") => ({
 function* ofProtections(member: Timeline, revision: number): Generator<Undone> {
   for (const protection of member.list(PROTECTIONS, revision)) {
     if (protection.terminating) yield about(protection, "is still there");
-    else if (!protection.ready) yield about(protection, `is not Ready: ${protection.readyMessage ?? "it has no status"}`);
+    else if (!protection.ready)
+      yield about(protection, `is not Ready: ${protection.readyMessage ?? "it has no status"}`);
   }
   for (const owner of ownersAt(member, revision)) {
     if (!isListed(member.at(GUARD_POLICY, revision), owner)) yield about(owner, "owns a target, and is not covered");

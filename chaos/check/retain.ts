@@ -47,7 +47,9 @@ export function mayRestorePolicy(sight: Sight, volume: Version, change: Change):
 
   if (volume.phase === "Bound") {
     const claims = sight.gets(VOLUME_CLAIMS, claimRef.name).flatMap((at) => claimOf(timeline, volume, at) ?? []);
-    return claims.some((claim) => !claim.terminating && lists.some((at) => coveringAt(timeline, at, claim).length === 0));
+    return claims.some(
+      (claim) => !claim.terminating && lists.some((at) => coveringAt(timeline, at, claim).length === 0),
+    );
   }
   // Users release a volume only after the recorder has heard that its claim is gone, so the wait is never measured short.
   const gone = timeline
@@ -78,5 +80,7 @@ export function dueFor(member: Timeline, revision: number, volume: Version): str
   if (retention.claim !== claimRefOf(volume).uid) return "still has the record of an earlier claim";
   if (!claim) return volume.phase === "Released" ? "has not been reclaimed" : undefined;
   const isSettled = !claim.terminating && volume.phase === "Bound";
-  return isSettled && recorded.length > covering.length ? "names a Protection that does not cover its claim" : undefined;
+  return isSettled && recorded.length > covering.length
+    ? "names a Protection that does not cover its claim"
+    : undefined;
 }
