@@ -54,6 +54,7 @@ export { readManifests, type LoadedManifest, type ReadManifestsOptions } from ".
 export type { BundleInput } from "./lifecycle/bundle/shipped.ts";
 export type { FailOn } from "./change/fail-on.ts";
 export type { Unread } from "./model/kinds.ts";
+export type { VolumeDetails } from "./model/volumes.ts";
 
 // Mirrors
 export type {

@@ -1,6 +1,7 @@
 // Which cluster or files a command reads. Every report names them, and a command that writes names them first.
 import type { Command } from "commander";
 import { sample } from "../model/words.ts";
+import { paint } from "./terminal.ts";
 
 /** The field `source` of every report in JSON or YAML. */
 export interface ReportSource {
@@ -44,4 +45,20 @@ export function sourceText(source: ReportSource, now = new Date()): string {
 export function contextOf(command: Command): string {
   const source = sourceOf(command);
   return source ? sourceText(source) : "";
+}
+
+const announced = new WeakSet<Command>();
+
+/** Names the cluster. A command that writes calls this as soon as it has connected, even for a dry run. */
+export function announceContext(command: Command): void {
+  const { output = "text" } = command.opts<{ output?: string }>();
+  // With JSON or YAML, standard output is kept for the one report.
+  const stream = output === "text" ? process.stdout : process.stderr;
+  stream.write(`${paint("bold", contextOf(command), stream)}\n\n`);
+  announced.add(command);
+}
+
+/** The last line of a report in text. Empty if the command began with it. */
+export function contextFooter(command: Command, stream?: NodeJS.WriteStream): string {
+  return announced.has(command) || !sources.has(command) ? "" : paint("dim", contextOf(command), stream);
 }

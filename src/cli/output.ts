@@ -1,12 +1,13 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import type { Unread } from "../model/kinds.ts";
-import { contextOf, sourceOf } from "./context.ts";
+import { contextFooter, sourceOf } from "./context.ts";
 import { afterEquals } from "./flags.ts";
 import { jsonPieces } from "./render/json.ts";
 import type { Picture } from "./render/picture.ts";
-import { paragraphs } from "./render/text.ts";
-import { unreadLines } from "./summary/unread.ts";
-import { paint, printable } from "./terminal.ts";
+import { paragraphs, type View } from "./render/text.ts";
+import type { Line } from "./summary/index.ts";
+import { accessAdvice, forbiddenInBrief, isForRights, unreadLines } from "./summary/unread.ts";
+import { EXIT, paint, printable } from "./terminal.ts";
 
 export type Format = "text" | "json" | "yaml" | "markdown" | "html" | "dot";
 
@@ -14,11 +15,11 @@ export interface Report {
   /** What `json` and `yaml` print. */
   data: { unread: readonly Unread[] };
   /** Without the `unread` list and the context, which are added. */
-  text(): string;
+  text(): string | Promise<string>;
   /** Needed for `markdown`. */
-  markdown?(): string;
+  markdown?(): string | Promise<string>;
   /** Needed for `html` and `dot`. */
-  picture?(): Picture;
+  picture?(): Promise<Picture>;
 }
 
 /** The first format is the default. */
@@ -31,6 +32,28 @@ export function addOutputFlag(command: Command, formats: readonly Format[] = ["t
       return format;
     }),
   );
+}
+
+/** Every command that prints a report has these flags. */
+export function addReportFlags(command: Command): Command {
+  return command
+    .option("--verbose", "list every object, cause and step, where the report would shorten a list")
+    .option(
+      "--allow-unread",
+      "exit 0 in place of 3 if part of the cluster could not be read; this changes nothing that the command does",
+    );
+}
+
+/** How the flags of `addReportFlags` ask for text to be laid out. */
+export function viewOf(command: Command, stream?: NodeJS.WriteStream): View {
+  const { verbose, allowUnread } = command.opts<View>();
+  return { verbose, allowUnread, stream };
+}
+
+/** A report that found nothing gives exit code 0 only if everything could be read, or with `--allow-unread`. */
+export function exitCodeOf(command: Command, found: boolean, unread: readonly unknown[]): number {
+  if (found) return EXIT.found;
+  return unread.length > 0 && !viewOf(command).allowUnread ? EXIT.blind : EXIT.ok;
 }
 
 /** Where a plan is shown before the command acts. With JSON or YAML, standard output is kept for the one report. */
@@ -50,10 +73,9 @@ export async function printReport(command: Command, report: Report): Promise<voi
 }
 
 async function render(format: Exclude<Format, "json">, report: Report, command: Command): Promise<string> {
-  const context = contextOf(command);
   const { data } = report;
-  const text = () =>
-    `${paragraphs([report.text().trimEnd(), unreadText(data.unread), context && paint("dim", context)])}\n`;
+  const text = async () =>
+    `${paragraphs([(await report.text()).trimEnd(), unreadOnce(command, data.unread), contextFooter(command)])}\n`;
   switch (format) {
     case "text":
       return text();
@@ -62,9 +84,9 @@ async function render(format: Exclude<Format, "json">, report: Report, command: 
     case "markdown":
       return report.markdown!();
     case "dot":
-      return (await import("./render/dot.ts")).renderDot(report.picture!());
+      return (await import("./render/dot.ts")).renderDot(await report.picture!());
     case "html":
-      return (await import("./render/page/index.ts")).renderHtml(report.picture!(), command.name(), text());
+      return (await import("./render/page/index.ts")).renderHtml(await report.picture!(), command.name(), await text());
   }
 }
 
@@ -73,9 +95,31 @@ function escapeControls(json: string): string {
   return json.replace(/[\x7f-\x9f\p{Bidi_Control}]/gu, printable);
 }
 
-/** The end of a text report: what could not be read, with one line for each reason. Empty if all was read. */
-export function unreadText(unread: readonly Unread[], stream: NodeJS.WriteStream = process.stdout): string {
+const lastUnreadText = new WeakMap<Command, string>();
+
+/** As `unreadText`, but empty if the command has said the same already, under its plan. */
+export function unreadOnce(command: Command, unread: readonly Unread[], stream?: NodeJS.WriteStream): string {
+  const text = unreadText(unread, viewOf(command, stream));
+  const isRepeated = lastUnreadText.get(command) === text;
+  lastUnreadText.set(command, text);
+  return isRepeated ? "" : text;
+}
+
+/** The end of a text report: what could not be read. All that the user's rights hide is one line. Empty if all was read. */
+export function unreadText(unread: readonly Unread[], { verbose, allowUnread, stream }: View = {}): string {
   if (unread.length === 0) return "";
-  const lines = unreadLines(unread).map((line) => `  ${printable(line.text)}`);
-  return [paint("yellow", "Could not be read, so this may be incomplete:", stream), ...lines].join("\n");
+  const title = paint("yellow", "Could not be read, so this may be incomplete:", stream);
+  const list = (lines: Line[]) =>
+    lines.length > 0
+      ? [title, ...lines.map(({ text, isCommand }) => `${isCommand ? "    " : "  "}${printable(text)}`)]
+      : [];
+  if (verbose) return list([...unreadLines(unread, Infinity), ...accessAdvice(unread)]).join("\n");
+  const forbidden = printable(forbiddenInBrief(unread));
+  const advice = allowUnread ? "" : " --verbose says what to ask an administrator for; see also --allow-unread.";
+  return [
+    ...list(unreadLines(unread.filter((gap) => !isForRights(gap)))),
+    ...(forbidden
+      ? [`${paint("yellow", "Could not be read for lack of rights:", stream)} ${forbidden}.${advice}`]
+      : []),
+  ].join("\n");
 }

@@ -1,15 +1,11 @@
 import { createInterface } from "node:readline/promises";
 import { styleText } from "node:util";
 import { LastritesError } from "../model/errors.ts";
-import { describe, type Ref } from "../model/object.ts";
+import type { Ref } from "../model/object.ts";
+import type { VolumeDetails } from "../model/volumes.ts";
+import { describeFully } from "./summary/names.ts";
 
 export const EXIT = { ok: 0, error: 1, found: 2, blind: 3 } as const;
-
-/** A report that found nothing gives exit code 0 only if everything could be read. */
-export function exitCode(found: boolean, unread: readonly unknown[]): number {
-  if (found) return EXIT.found;
-  return unread.length > 0 ? EXIT.blind : EXIT.ok;
-}
 
 /** Text from a cluster or a file, on one line and unable to steer the terminal. */
 export function printable(text: string): string {
@@ -38,8 +34,8 @@ const MAX_LOSSES_LISTED = 20;
  */
 export async function confirm(
   question: string,
-  flags: { yes?: boolean },
-  dataLoss: readonly { object: Ref }[] = [],
+  flags: { yes?: boolean; verbose?: boolean },
+  { dataLoss = [], volumes }: { dataLoss?: readonly { object: Ref }[]; volumes?: readonly VolumeDetails[] } = {},
 ): Promise<void> {
   if (flags.yes) return;
   if (!canAsk()) {
@@ -52,8 +48,10 @@ export async function confirm(
     if (/^y(es)?$/i.test(await ask(`${question} [y/N] `))) return;
     throw new LastritesError("NotConfirmed", "nothing was changed");
   }
-  const names = dataLoss.slice(0, MAX_LOSSES_LISTED).map(({ object }) => describe(object));
-  if (dataLoss.length > names.length) names.push(`and ${dataLoss.length - names.length} more: -o json lists them all`);
+  const names = dataLoss
+    .slice(0, flags.verbose ? undefined : MAX_LOSSES_LISTED)
+    .map(({ object }) => describeFully(object, volumes));
+  if (dataLoss.length > names.length) names.push(`… and ${dataLoss.length - names.length} more (--verbose shows all)`);
   const title = paint(["bold", "red"], "The data of these objects may be destroyed for good:", process.stderr);
   process.stderr.write(`${[title, ...names.map((name) => `  ${printable(name)}`)].join("\n")}\n`);
   if ((await ask(`${question} Type "${DESTROY}" to go ahead: `)).toLowerCase() === DESTROY) return;

@@ -7,7 +7,7 @@ import type { FindingCode } from "./hazards/codes.ts";
 import type { Hazard } from "./hazards/hazard.ts";
 import type { Problem } from "./problem.ts";
 
-export type Edge = Takes | Hold | Destroys | KeepSwitch | Leaves | UnknownWork;
+export type Edge = Takes | Hold | Destroys | GivesUp | KeepSwitch | Leaves | UnknownWork;
 
 /** An edge that can keep an object from going, or a write from being accepted. */
 export type Hold = WaitsFor | Needs | Lacks;
@@ -158,6 +158,12 @@ export interface Destroys {
   keep?: string;
 }
 
+/** Deleting the object gives up network addresses, which a new object may not get again. */
+export interface GivesUp {
+  type: "givesUp";
+  addresses: string[];
+}
+
 /** What to do to the object beforehand, so that the data of its dependents stays. */
 export interface KeepSwitch {
   type: "keepSwitch";
@@ -185,6 +191,13 @@ export interface UnknownWork {
 export interface Uses {
   /** As in `Needs`. */
   ways: readonly (readonly KubeObject[])[];
+  reason: string;
+}
+
+/** A live object names `to`, and goes on naming it after it has gone. `to` need not exist. */
+export interface Pointer {
+  to: Ref;
+  /** What the object does once `to` has gone: `still grants ClusterRole admin to …`. */
   reason: string;
 }
 
@@ -249,6 +262,7 @@ export interface Source {
   overdue?(graph: Graph, object: KubeObject): Hold[];
   leftovers?(graph: Graph): Leftover[];
   uses?(graph: Graph, object: KubeObject): Uses[];
+  pointers?(graph: Graph, object: KubeObject): Pointer[];
   /** The servers that `delete` keeps until the object is gone, although `plan` predicts no hang without them. */
   servers?(graph: Graph, object: KubeObject): Needs["ways"][];
   /** What may explain why a live object is there, for someone who thought that it had been deleted. */

@@ -3,7 +3,16 @@
 import type { Graph } from "../model/graph.ts";
 import { perKey } from "../model/memo.ts";
 import { isTerminating, type KubeObject } from "../model/object.ts";
-import { isHold, type Edge, type Hold, type Leftover, type Needs, type Source, type Uses } from "./edges.ts";
+import {
+  isHold,
+  type Edge,
+  type Hold,
+  type Leftover,
+  type Needs,
+  type Pointer,
+  type Source,
+  type Uses,
+} from "./edges.ts";
 import { distinctFinalizers, removerOf } from "./finalizers.ts";
 import type { Hazard } from "./hazards/hazard.ts";
 import { MISCONFIGURATIONS } from "./hazards/index.ts";
@@ -17,6 +26,7 @@ const EDGES = implementing("edges");
 const FINALIZER = implementing("finalizer");
 const CLEANUP = implementing("cleanup");
 const USES = implementing("uses");
+const POINTERS = implementing("pointers");
 const PUT_BACK = implementing("putBack");
 const SERVERS = implementing("servers");
 
@@ -72,6 +82,10 @@ export function overdueHolds(graph: Graph, object: KubeObject): Hold[] {
 
 export function usesOf(graph: Graph, object: KubeObject): Uses[] {
   return USES.flatMap((source) => source(graph, object));
+}
+
+export function pointersOf(graph: Graph, object: KubeObject): Pointer[] {
+  return POINTERS.flatMap((source) => source(graph, object));
 }
 
 export function serversOf(graph: Graph, object: KubeObject): Needs["ways"][] {

@@ -7,7 +7,8 @@ import { causesOf } from "../analysis/why/index.ts";
 import { isBlocked } from "../change/delete/report.ts";
 import { describeSchedule, schedule } from "../change/delete/schedule.ts";
 import { planFix } from "../change/fix/plan.ts";
-import { planText } from "../cli/render/plan.ts";
+import { summaryText } from "../cli/render/sections.ts";
+import { summarisePlan } from "../cli/summary/plan.ts";
 import { refOf } from "../model/object.ts";
 
 const { claim: bare, volume } = claimWithDisk("shop/orders");
@@ -34,7 +35,9 @@ describe("deleting the namespace of Argo CD", () => {
       /^Finishing this cleanup destroys the data of PersistentVolume disk/,
     );
     expect(names(report.deleted)).not.toContain("orders");
-    expect(planText(report)).toMatch(/Goes once the hang ends[^]*\n +PersistentVolumeClaim shop\/orders/);
+    expect(summaryText(summarisePlan(report))).toMatch(
+      /Goes once the hang ends[^]*\n +PersistentVolumeClaim shop\/orders/,
+    );
     expect(names(report.afterRelease)).toEqual(["disk", "orders"]);
     expect(report.dataLoss.map(({ object, confidence }) => `${object.name} ${confidence}`)).toEqual([
       "disk likely",

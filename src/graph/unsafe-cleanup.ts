@@ -2,7 +2,8 @@
 import type { Graph } from "../model/graph.ts";
 import { definitionOf } from "../model/definitions.ts";
 import { describe, describeSome, isTerminating, refOf, type KubeObject } from "../model/object.ts";
-import { count } from "../model/words.ts";
+import { describeWithDetails } from "../model/volumes.ts";
+import { count, sample } from "../model/words.ts";
 import { remark, type Destroys, type Edge, type Lacks, type Takes } from "./edges.ts";
 import { aboutFinalizer } from "./finalizers.ts";
 import type { Problem } from "./problem.ts";
@@ -48,7 +49,9 @@ export function atStakeIn(
   const inData = [...new Set(losses.filter((loss) => !own.includes(loss)).map((loss) => loss.object))];
   const effects = [
     ...own.map(({ what }) => `destroys ${what ?? `the data of ${describe(object)}`}`),
-    ...(inData.length > 0 ? [`destroys the data of ${describeSome(inData)}`] : []),
+    ...(inData.length > 0
+      ? [`destroys the data of ${sample(inData.slice(0, 3).map(describeWithDetails), 2, inData.length)}`]
+      : []),
     ...(alive.length > 0 ? [`deletes ${count(alive.length, "live object")} (${describeSome(alive)})`] : []),
   ];
   const about = aboutFinalizer(graph, object, finalizer);

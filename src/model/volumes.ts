@@ -1,6 +1,6 @@
 import { append, type Graph } from "./graph.ts";
 import { perGraph } from "./memo.ts";
-import { defineKind, isTerminating, keyOf, refOf, type KubeObject, type Ref, type Stored } from "./object.ts";
+import { defineKind, describe, isTerminating, keyOf, refOf, type KubeObject, type Ref, type Stored } from "./object.ts";
 import { childAt } from "./path.ts";
 
 interface PodShape {
@@ -176,4 +176,10 @@ export const volumesIn = perGraph((graph): VolumeDetails[] =>
 /** `claim shop/data, 10Gi, class fast`. Empty if nothing is known. */
 export function describeVolume({ claim, size, storageClass }: VolumeDetails): string {
   return [claim && `claim ${claim}`, size, storageClass && `class ${storageClass}`].filter(Boolean).join(", ");
+}
+
+/** An object in a sentence, and for a volume its details: `PersistentVolume pvc-1 (claim shop/data, 10Gi)`. */
+export function describeWithDetails(object: KubeObject): string {
+  const details = isVolume(object) && describeVolume(volumeDetails(object));
+  return details ? `${describe(object)} (${details})` : describe(object);
 }

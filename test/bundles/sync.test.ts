@@ -545,7 +545,9 @@ describe.concurrent("lastrites sync", () => {
     const { code, stdout, stderr } = await cli(asJson(map("a")));
     expect([code, stdout]).toEqual([
       1,
-      `Plan for bundle app in namespace ${namespace}: 1 to create\n  create    ConfigMap ${namespace}/a\n\n`,
+      expect.stringMatching(
+        `^Context .*\n\nPlan for bundle app in namespace ${namespace}: 1 to create\n  create    ConfigMap ${namespace}/a\n\n$`,
+      ),
     ]);
     expect(stderr).toContain("--yes");
     expect(await parent()).toBeUndefined();

@@ -26,7 +26,7 @@ describe.concurrent("with no cluster", () => {
     "-o=%s has what was not read, and no colour in a pipe",
     async (format) => {
       const { code, stdout } = await runCli(["why", "--from", saved, "-n", "shop", "cm", "parent", `-o=${format}`]);
-      expect([code, stdout]).toEqual([2, expect.stringContaining("forbidden outside namespace shop")]);
+      expect([code, stdout]).toEqual([2, expect.stringContaining("outside namespace shop")]);
       expect(stdout).not.toContain("\x1b");
     },
   );

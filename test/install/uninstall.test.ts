@@ -56,7 +56,7 @@ test("install refuses what is in its way, and can be run again", async () => {
   });
   expect(await cluster.runCli(["install"])).toMatchObject({
     code: 1,
-    stdout: "",
+    stdout: expect.not.stringContaining("applied"),
     stderr: expect.stringContaining("is not ours"),
   });
   expect(await output(uninstall(["--yes"]))).toContain("Nothing of lastrites");
@@ -162,7 +162,7 @@ test("blind is not clean, a failure keeps the rule, and a finalizer that was tak
   blind.fail({ resource: "apps" }, { status: 403 });
   expect(await uninstall(["--yes"], blind.kubeconfig)).toMatchObject({
     code: 3,
-    stdout: expect.stringMatching(/apps.example.com: forbidden\n+Nothing was changed/),
+    stdout: expect.stringMatching(/lack of rights: apps.example.com.*\n+Nothing was changed/),
   });
   expect(blind.requests(WRITES)).toEqual([]);
 
@@ -178,7 +178,7 @@ test("blind is not clean, a failure keeps the rule, and a finalizer that was tak
   partial.fail({ resource: "services" }, { status: 403 });
   expect(await uninstall(["--yes"], partial.kubeconfig)).toMatchObject({
     code: 3,
-    stdout: expect.stringContaining("services: forbidden"),
+    stdout: expect.stringContaining("lack of rights: services"),
   });
   expect(await Promise.all([covered, uncovered, untouched].map((one) => finalizersOf(cluster, one)))).toEqual([
     [FOREIGN],

@@ -166,7 +166,7 @@ describe.concurrent("a healthy cluster", () => {
     // This user may not get it, so the name is resolved by a list.
     const { code, stdout, stderr } = await cluster.runCli(["snapshot", "cm/mine"], { kubeconfig });
     expect([code, JSON.parse(stdout).objects.length]).toEqual([3, 1]);
-    expect(stderr.trim().split("\n").length).toBeLessThan(8);
+    expect(stderr.trim().split("\n").length).toBeLessThan(3);
   });
 
   test("with the right to get alone, it has the focus and claims no more", async () => {

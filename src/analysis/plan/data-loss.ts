@@ -62,6 +62,25 @@ function keepSettingFinder(state: Simulation): (outcome: Outcome) => string | un
   };
 }
 
+export function findAddressesLost(
+  state: Simulation,
+  deleted: readonly Outcome[],
+  ref: RefOf,
+): Pick<PlanReport, "addressesLost"> {
+  const addressesLost = deleted.flatMap((outcome) =>
+    effectsOf(state, outcome).flatMap((edge) =>
+      edge.type === "givesUp"
+        ? {
+            object: ref(outcome.object),
+            addresses: edge.addresses,
+            confidence: confidenceOf(outcome.facts & SURELY_ASKED),
+          }
+        : [],
+    ),
+  );
+  return addressesLost.length > 0 ? { addressesLost } : {};
+}
+
 export function findUnknown(state: Simulation, deleted: readonly Outcome[], ref: RefOf): PlanReport["unknown"] {
   return deleted.flatMap((outcome) =>
     effectsOf(state, outcome).flatMap((edge) =>

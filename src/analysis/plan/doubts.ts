@@ -38,6 +38,10 @@ export function withDoubts(expected: PlanReport, doubted: PlanReport): PlanRepor
     orphaned: lowered(expected.orphaned, doubted.orphaned),
     refused: lowered(expected.refused, doubted.refused),
     broken: lowered(expected.broken, doubted.broken),
+    ...(expected.dangling && { dangling: lowered(expected.dangling, doubted.dangling ?? []) }),
+    ...((expected.addressesLost ?? doubted.addressesLost) && {
+      addressesLost: joined(expected.addressesLost ?? [], doubted.addressesLost ?? []),
+    }),
     stuck: lowered(expected.stuck, doubted.stuck).map((hang) =>
       hang.confidence === "certain" ? hang : asLikelyHang(hang),
     ),

@@ -8,12 +8,12 @@ import type { Graph } from "../../model/graph.ts";
 import { refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { volumesIn } from "../../model/volumes.ts";
 import { findAfterRelease } from "./after-release.ts";
-import { findDataLoss, findUnknown } from "./data-loss.ts";
+import { findAddressesLost, findDataLoss, findUnknown } from "./data-loss.ts";
 import { withDoubts } from "./doubts.ts";
 import { findRefused } from "./refused.ts";
 import type { Deletion, PlanOptions, PlanReport } from "./report.ts";
 import { findStuck } from "./stuck.ts";
-import { findBroken, findLeftBehind } from "./survivors.ts";
+import { findBroken, findDangling, findLeftBehind } from "./survivors.ts";
 import { findPutBack } from "./put-back.ts";
 
 export type { Deletion, PlanCause, PlanReport } from "./report.ts";
@@ -87,6 +87,8 @@ function reportOn(state: Simulation, targets: readonly Ref[]): PlanReport {
     kept: findLeftBehind(state, asked, "kept", ref),
     leaked: findLeftBehind(state, asked, "leaked", ref),
     unknown: findUnknown(state, deleted, ref),
+    ...findAddressesLost(state, deleted, ref),
+    ...findDangling(state, deleted, ref),
     ...findPutBack(state, deleted, ref),
     missing: targets.filter((target) => !findTarget(graph, target)),
     notes: assumptionsFor(graph, new Set(deleted.map(({ object }) => object))),

@@ -48,6 +48,10 @@ export interface PlanReport {
   unknown: (PlanEntry & { finalizer: string })[];
   /** What a deployer creates again after it has been deleted. Absent if there is nothing. */
   putBack?: (PlanEntry & { by: Ref; reason: string })[];
+  /** The load balancers that give up their addresses. Absent if there is none. */
+  addressesLost?: (PlanEntry & { addresses: string[] })[];
+  /** What stays and works, and still names `to`, which goes. Absent if there is nothing. */
+  dangling?: (PlanEntry & { to: Ref; reason: string })[];
   /** The claim, size and class of the volumes and claims that the plan names. Absent if it names none. */
   volumes?: VolumeDetails[];
   /** The named objects that do not exist. */

@@ -1,6 +1,6 @@
 import { ASKED_WITH } from "../../graph/simulator/state.ts";
 import type { Leaves } from "../../graph/edges.ts";
-import { finalizerEdges, usesOf } from "../../graph/index.ts";
+import { finalizerEdges, pointersOf, usesOf } from "../../graph/index.ts";
 import { confidenceOf } from "../../graph/problem.ts";
 import { hasOnlyPolicy, hasUnresolvableOwner } from "../../graph/simulator/collector.ts";
 import { isAdmitted, isAskedOnlyAfter } from "../../graph/simulator/holds.ts";
@@ -14,6 +14,7 @@ import {
   type Outcome,
   type Simulation,
 } from "../../graph/simulator/state.ts";
+import { namespaceRef } from "../../model/kinds.ts";
 import { isTerminating, type KubeObject } from "../../model/object.ts";
 import type { PlanReport, RefOf } from "./report.ts";
 
@@ -87,4 +88,26 @@ export function findBroken(state: Simulation, ref: RefOf): PlanReport["broken"] 
     }
   }
   return [...broken.values()];
+}
+
+/** The surviving objects that name a deleted object, or any object of a deleted namespace. */
+export function findDangling(state: Simulation, deleted: readonly Outcome[], ref: RefOf): Pick<PlanReport, "dangling"> {
+  const { graph } = state;
+  const going = new Set<KubeObject | undefined>(deleted.map(({ object }) => object));
+  const dangling = graph.snapshot.objects.flatMap((object) =>
+    (going.has(object) || isTerminating(object) ? [] : pointersOf(graph, object)).flatMap(({ to, reason }) => {
+      const named = graph.find(to);
+      const gone = [named, to.namespace ? graph.find(namespaceRef(to.namespace)) : undefined].find((one) =>
+        going.has(one),
+      );
+      if (!gone) return [];
+      return {
+        object: ref(object),
+        to: named ? ref(named) : to,
+        reason,
+        confidence: confidenceOf(state.has(gone, SURELY_GONE)),
+      };
+    }),
+  );
+  return dangling.length > 0 ? { dangling } : {};
 }

@@ -5,7 +5,7 @@ import { isContainer, isNamespace, isSecret } from "../../model/kinds.ts";
 import { keepMark } from "../../model/marks.ts";
 import { describe, hasFinalizer, isTerminating, type KubeObject } from "../../model/object.ts";
 import { losesDataEventually, retentionOf } from "../../model/protection/retain-marks.ts";
-import { claimsOfPod, isClaim, isPod, isVolume, VOLUME, type Volume } from "../../model/volumes.ts";
+import { CLAIM, claimsOfPod, isClaim, isPod, isVolume, VOLUME, volumeOf, type Volume } from "../../model/volumes.ts";
 import { retainWrite } from "../retain.ts";
 import type { RepairStep } from "./step.ts";
 
@@ -37,6 +37,12 @@ export function volumesAtStake(graph: Graph, roots: readonly KubeObject[], skipp
     .flatMap((object) => edgesOf(graph, object))
     .flatMap((edge) => (edge.type === "destroys" ? edge.object : []));
   return [...new Set(destroyed)].filter(isVolume).filter(losesDataEventually);
+}
+
+/** The bound claims that go with these objects, and whose volumes could not be read. Their data is probably destroyed. */
+export function claimsWithUnseenVolumes(graph: Graph, roots: readonly KubeObject[]): KubeObject[] {
+  if (graph.isComplete(VOLUME) || graph.ofKind(CLAIM).length === 0) return [];
+  return allTakenWith(graph, roots).filter((one) => isClaim(one) && one.spec?.volumeName && !volumeOf(graph, one));
 }
 
 /** As `volumesAtStake`, and also the volumes of terminating claims that only the pods among these objects still hold. */

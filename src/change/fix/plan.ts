@@ -6,7 +6,8 @@ import { terminatingNamespace } from "../../graph/timing.ts";
 import { writeHolds } from "../../graph/writes.ts";
 import type { Graph } from "../../model/graph.ts";
 import { homeNamespace, isNamespace } from "../../model/kinds.ts";
-import { describe, identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { describeWithDetails } from "../../model/volumes.ts";
 import { sweptFrom } from "../../model/ownership.ts";
 import { volumesDestroyedWith, withDataRetained } from "./data.ts";
 import { finishRecreated, recreatedNamespace } from "./repairs/forced-namespace.ts";
@@ -97,7 +98,7 @@ export function planFix(graph: Graph, refs: readonly Ref[], options: FixOptions 
   }
   for (const volume of volumesBeingRebound(graph, refs)) {
     const claim = claimRefOf(volume);
-    const remedy = `Bind a claim to ${describe(volume)}, which has the data, and scale its Deployments up again.`;
+    const remedy = `Bind a claim to ${describeWithDetails(volume)}, which has the data, and scale its Deployments up again.`;
     if (isChosen("UnintendedDeletion", claim)) add(resumeRebinding(graph, volume), claim, "UnintendedDeletion", remedy);
   }
   const releases = steps.filter(({ action }) => action === "RemoveFinalizer").flatMap(({ changes }) => changes);

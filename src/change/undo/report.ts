@@ -1,5 +1,6 @@
 import type { Unread } from "../../model/kinds.ts";
 import { describe, identify, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { isClaim, isVolume, volumeDetails, type VolumeDetails } from "../../model/volumes.ts";
 import type { Archive } from "../archive/index.ts";
 import { restoringOf } from "./kinds.ts";
 import { isUnfinished } from "./mark.ts";
@@ -26,6 +27,8 @@ export interface UndoReport {
   needsForce: Remark[];
   failed: Remark[];
   notes: string[];
+  /** The claim, size and class of the volumes and claims concerned. Absent if there is none. */
+  volumes?: VolumeDetails[];
   /** For the outcome `listed`. */
   deletions?: RecentDeletion[];
   unread: Unread[];
@@ -56,6 +59,11 @@ export function reportOn(
   );
   const latest = result?.plan ?? shown;
   const lost = [...shown.lost, ...latest.lost, ...(result?.lost ?? [])];
+  const stored = [
+    ...shown.volumes.flatMap(({ volume }) => volume ?? []),
+    ...archive.entries.map(({ object }) => object),
+  ];
+  const storage = new Map(stored.filter((one) => isVolume(one) || isClaim(one)).map((one) => [identify(one), one]));
   return {
     restored: (result?.restored ?? planned.map(refOf)).map((object) => ({
       object,
@@ -69,6 +77,7 @@ export function reportOn(
     needsForce: shown.needsForce,
     failed: result?.failed ?? [],
     notes: [...new Set(shown.notes)],
+    ...(storage.size > 0 && { volumes: [...storage.values()].map(volumeDetails) }),
     unread: archive.unread,
   };
 }

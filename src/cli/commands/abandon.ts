@@ -6,6 +6,7 @@ import { CONFIG_MAP, resourceName, type ApiResource } from "../../model/kinds.ts
 import { MIRROR_PREFIX, parseSourceFinalizer } from "../../model/mirror.ts";
 import { groupKind, isTerminating, keyOf } from "../../model/object.ts";
 import { count } from "../../model/words.ts";
+import { announceContext, clusterText } from "../context.ts";
 import { kindsFor } from "../targets/spelling.ts";
 import { confirm, interruption, printable } from "../terminal.ts";
 
@@ -38,6 +39,7 @@ async function run(kind: string, flags: Flags, command: Command): Promise<void> 
   }
   const [{ connect }, { Hub }] = await Promise.all([import("../connect.ts"), import("../../lifecycle/mirror/hub.ts")]);
   const client = connect(command);
+  announceContext(command);
   try {
     const resource = await resolve(client, kind);
     const hub = await Hub.open(client, undefined, interruption());
@@ -47,7 +49,7 @@ async function run(kind: string, flags: Flags, command: Command): Promise<void> 
     const summary = `Mirror ${owner.mirror} in the cluster whose uid starts with ${owner.cluster}`;
     say(`This gives up on ${summary}. Its copies stay there, and its finalizer comes off:`);
     for (const source of sources) say(`  ${keyOf(source.metadata)}${isTerminating(source) ? " (terminating)" : ""}`);
-    await confirm(`Go ahead on ${client.server}?`, flags);
+    await confirm(`Go ahead on ${clusterText(client.connection)}?`, flags);
 
     // The record comes first: a terminating source goes with its finalizer, and takes all trace of the copy with it.
     for (let from = 0; from < sources.length; from += NAMES_PER_RECORD) {

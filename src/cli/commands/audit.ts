@@ -4,14 +4,14 @@ import { codeCalled, FINDING_CODES, type FindingCode, type Severity } from "../.
 import { auditCluster } from "../../inspect/audit.ts";
 import { didYouMean, nearest } from "../../model/nearest.ts";
 import { afterEquals } from "../flags.ts";
-import { addOutputFlag, printReport, unreadText, type Format } from "../output.ts";
+import { addOutputFlag, addReportFlags, exitCodeOf, printReport, unreadOnce, viewOf, type Format } from "../output.ts";
+import { withRightsChecked } from "../remedy-rights.ts";
 import { programOf } from "../printed-commands.ts";
 import { renderSuggestions, summariseSuggestions } from "../render/audit.ts";
 import { summaryText } from "../render/sections.ts";
 import { summariseAudit } from "../summary/audit.ts";
-import { contextOf } from "../context.ts";
+import { contextFooter, contextOf } from "../context.ts";
 import { addSourceFlags, openSource } from "../source.ts";
-import { exitCode } from "../terminal.ts";
 
 const FAILING = { warning: ["error", "warning"], error: ["error"], never: [] } satisfies Record<string, Severity[]>;
 
@@ -25,6 +25,7 @@ interface Flags {
 }
 
 export function define(command: Command): void {
+  addReportFlags(command);
   command
     .option("-A, --all-namespaces", "audit the whole cluster even with -n (without -n this is the default)")
     .option("--ignore <codes>", "leave out findings with these codes, between commas; can be repeated", parseCodes)
@@ -67,15 +68,27 @@ async function run(_: unknown, command: Command): Promise<void> {
     if (flags.suggestRules) {
       const suggestions = suggestRules(result.hazards);
       process.stdout.write(renderSuggestions(suggestions, flags.output));
-      const notes = [summariseSuggestions(suggestions, findings), unreadText(unread, process.stderr)];
+      const notes = [
+        summariseSuggestions(suggestions, findings),
+        unreadOnce(command, unread, process.stderr),
+        contextFooter(command, process.stderr),
+      ];
       process.stderr.write(`${notes.filter(Boolean).join("\n")}\n`);
     } else {
       const summary = () =>
-        summariseAudit(graph, result, { namespace, context: contextOf(command), program: programOf(command) });
-      await printReport(command, { data: result.report, text: () => summaryText(summary()) });
+        withRightsChecked(
+          summariseAudit(graph, result, { namespace, context: contextOf(command), program: programOf(command) }),
+          source.client,
+          unread,
+        );
+      await printReport(command, {
+        data: result.report,
+        text: async () => summaryText(await summary(), viewOf(command)),
+      });
     }
     const failing: Severity[] = FAILING[flags.failOn];
-    process.exitCode = exitCode(
+    process.exitCode = exitCodeOf(
+      command,
       findings.some(({ severity }) => failing.includes(severity)),
       unread,
     );

@@ -12,6 +12,7 @@ import { describeSchedule, schedule, type DeleteSchedule } from "../../change/de
 import { readUsers } from "../../change/delete/users.ts";
 import { failedConditions, volumesToRetain, withRetained, type FailOn } from "../../change/index.ts";
 import { diagnose } from "../../inspect/diagnose.ts";
+import type { Client } from "../../kube/client.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";
@@ -19,20 +20,24 @@ import type { RequestedPropagation } from "../../model/marks.ts";
 import { groupKind, isTerminating, refOf, type Ref } from "../../model/object.ts";
 import { parseSelector } from "../../model/selector.ts";
 import { EMPTY_SNAPSHOT, type Snapshot } from "../../model/snapshot.ts";
-import { CLAIM, type Volume } from "../../model/volumes.ts";
+import { CLAIM, volumeDetails, type Volume } from "../../model/volumes.ts";
 import { addArchiveFlags, archiverFor } from "../archiving.ts";
 import { addCascadeFlag, addFailOnFlag, addRetainVolumesFlag, timeoutMs } from "../flags.ts";
-import { addOutputFlag, planStream, printReport, unreadText } from "../output.ts";
+import { addOutputFlag, addReportFlags, exitCodeOf, planStream, printReport, unreadOnce, viewOf } from "../output.ts";
+import { withRightsChecked } from "../remedy-rights.ts";
+import { announceContext, clusterText } from "../context.ts";
 import { programOf } from "../printed-commands.ts";
 import { addProfilesFlag } from "../profiles.ts";
 import { startProgress, type Progress } from "../progress.ts";
-import { deletePlanText, outcomeText, waitingText, waveText } from "../render/delete.ts";
+import { deletePlanText, outcomeText, waitingText, waveLine } from "../render/delete.ts";
 import { objects } from "../summary/names.ts";
 import { whyText } from "../render/why.ts";
+import { summarisePlan } from "../summary/plan.ts";
+import { paragraphs, type View } from "../render/text.ts";
 import { summariseWhy } from "../summary/why.ts";
 import { openSource, type ObjectSource } from "../source.ts";
 import { addTargetFlags, namesTargets } from "../targets.ts";
-import { canAsk, confirm, EXIT, exitCode, interruption, printable } from "../terminal.ts";
+import { canAsk, confirm, EXIT, interruption, printable } from "../terminal.ts";
 import { describeHandOver, withHandOver } from "../../change/delete/release.ts";
 import { uninstallOf } from "../../graph/sources/inventories/helm.ts";
 import { objectsThat } from "../../graph/tool-run.ts";
@@ -53,10 +58,12 @@ interface Flags extends ReleaseFlags, ConnectionFlags {
 }
 
 const DEFAULT_TIMEOUT_MS = 5 * 60_000;
+const MAX_LOOKUPS = 200;
 const REDRAW_MS = 200;
 const OUTCOMES_THAT_EXIT_2: DeleteOutcome[] = ["blocked", "refused", "changed", "timed-out", "unreclaimed"];
 
 export function define(command: Command): void {
+  addReportFlags(command);
   addArchiveFlags(command);
   addProfilesFlag(command);
   command.argument("[objects...]", "as for kubectl delete: ns/shop, deploy web api, or a kind with -l or --all");
@@ -73,6 +80,7 @@ export function define(command: Command): void {
       if (!namesTargets(args, flags) && !flags.release)
         throw new LastritesError("Usage", "name what to delete, such as ns/shop, or pass -f or --release");
       const source = await openSource(command);
+      announceContext(command);
       await remove(command, source, args, flags).finally(() => source.close());
     });
 }
@@ -137,15 +145,18 @@ async function remove(command: Command, source: ObjectSource, args: string[], fl
   const client = source.client!;
   const subject = await readSubject(source, args, flags);
   const { shown, plan, retain } = await prepare(source, subject, flags);
+  const planText = async (view: View) =>
+    deletePlanText(plan, await withRightsChecked(summarisePlan(plan), client, plan.unread), view);
   let isShown = false;
   async function finish(result: Partial<DeleteResult> & { outcome: DeleteOutcome }, why?: string): Promise<void> {
     const remaining = plan.waves.flatMap(({ awaits }) => awaits);
     const data: DeleteReport = { sent: [], retained: [], remaining, obstacles: [], ...plan, ...result };
-    const text = () => [isShown ? "" : deletePlanText(data), outcomeText(data, why)].filter(Boolean).join("\n\n");
+    const view = viewOf(command);
+    const text = async () => paragraphs([isShown ? "" : await planText(view), outcomeText(data, view, why)]);
     await printReport(command, { data, text });
     if (data.outcome === "failed" || data.outcome === "interrupted") process.exitCode = EXIT.error;
     else if (data.outcome === "unconfirmed") process.exitCode = EXIT.blind;
-    else process.exitCode = exitCode(OUTCOMES_THAT_EXIT_2.includes(data.outcome), data.unread);
+    else process.exitCode = exitCodeOf(command, OUTCOMES_THAT_EXIT_2.includes(data.outcome), data.unread);
   }
 
   const failedOn = failedConditions(plan, flags.failOn);
@@ -156,12 +167,16 @@ async function remove(command: Command, source: ObjectSource, args: string[], fl
   if (plan.waves.length === 0 && released.length === 0) return finish({ outcome: "deleted" });
 
   const stream = planStream(flags);
-  stream.write(`${[deletePlanText(plan), unreadText(plan.unread, stream)].filter(Boolean).join("\n\n")}\n\n`);
+  stream.write(
+    `${paragraphs([await planText(viewOf(command, stream)), unreadOnce(command, plan.unread, stream)])}\n\n`,
+  );
   isShown = true;
   if (plan.waves.length === 0) {
-    process.stderr.write(`${printable(`Waiting for ${objects(released.map(refOf))} to be reclaimed.`)}\n`);
+    process.stderr.write(
+      `${printable(`Waiting for ${objects(released.map(refOf), released.map(volumeDetails))} to be reclaimed.`)}\n`,
+    );
   } else {
-    await confirm(`Delete from ${client.server}?`, flags, plan.dataLoss).catch(async (error: unknown) => {
+    await confirm(`Delete from ${clusterText(client.connection)}?`, flags, plan).catch(async (error: unknown) => {
       if (flags.output !== "text") await finish({ outcome: "planned" });
       throw error;
     });
@@ -175,19 +190,32 @@ async function remove(command: Command, source: ObjectSource, args: string[], fl
     { retain, released, handOver: subject.handOver },
     flags,
   );
+  if (result.outcome === "deleted") await dropWhatHasGone(client, plan);
   if (result.outcome !== "timed-out" && result.outcome !== "unreclaimed") return finish(result);
   try {
     const refs = waitingFor.map(refOf);
     const { graph, report } = await diagnose(await source.snapshot(refs, { preview: false }), refs, client);
     plan.unread = [...new Map([...plan.unread, ...report.unread].map((one) => [one.resource, one])).values()];
-    await finish(
-      { ...result, why: report.targets },
-      whyText(summariseWhy(graph, report, { program: programOf(command) })),
+    const summary = await withRightsChecked(
+      summariseWhy(graph, report, { program: programOf(command) }),
+      client,
+      report.unread,
     );
+    await finish({ ...result, why: report.targets }, whyText(summary, viewOf(command)));
   } catch (error) {
     if (!(error instanceof LastritesError)) throw error;
     await finish({ ...result, obstacles: [{ reason: `the cause could not be looked up: ${messageOf(error)}` }] });
   }
+}
+
+/** A cleanup may have removed an object that the plan expected to be left pointing at what is gone. */
+async function dropWhatHasGone(client: Client, plan: DeletePlan): Promise<void> {
+  const exists = ({ object }: { object: Ref }) => client.get(object, { metadataOnly: true }).then(Boolean, () => true);
+  async function remaining<T extends { object: Ref }>(entries: T[]): Promise<T[]> {
+    const found = await Promise.all(entries.slice(0, MAX_LOOKUPS).map(exists));
+    return entries.filter((_, at) => found[at] ?? true);
+  }
+  [plan.broken, plan.dangling] = await Promise.all([remaining(plan.broken), plan.dangling && remaining(plan.dangling)]);
 }
 
 async function carryOut(
@@ -217,7 +245,7 @@ async function carryOut(
       onWave(at) {
         progress?.end();
         wave = `Wave ${at + 1} of ${plan.waves.length}`;
-        const text = `${wave}: ${waveText(plan, at)}`;
+        const text = `${wave}: ${waveLine(plan, at).text}`;
         process.stderr.write(`${printable(text)}\n`);
         progress = startProgress(text);
         status = undefined;

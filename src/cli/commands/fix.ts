@@ -11,14 +11,17 @@ import { describe } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
 import { addArchiveFlags, archiverFor } from "../archiving.ts";
 import { afterEquals, timeoutMs } from "../flags.ts";
-import { addOutputFlag, planStream, printReport } from "../output.ts";
+import { addOutputFlag, addReportFlags, exitCodeOf, planStream, printReport, viewOf } from "../output.ts";
+import { announceContext } from "../context.ts";
+import { findDenials } from "../remedy-rights.ts";
 import { addProfilesFlag } from "../profiles.ts";
 import { withProgress } from "../progress.ts";
-import { renderEnding, renderPlan, renderProgress } from "../render/fix.ts";
+import { paragraphs } from "../render/text.ts";
+import { commandsIn, renderEnding, renderPlan, renderProgress } from "../render/fix.ts";
 import { openSource } from "../source.ts";
 import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
 import { culpritNamed } from "../targets/culprit.ts";
-import { exitCode, interruption } from "../terminal.ts";
+import { interruption } from "../terminal.ts";
 
 interface Flags extends TargetFlags {
   apply?: boolean;
@@ -30,6 +33,7 @@ interface Flags extends TargetFlags {
 }
 
 export function define(command: Command): void {
+  addReportFlags(command);
   addArchiveFlags(command);
   addProfilesFlag(command);
   command
@@ -56,6 +60,7 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
   }
   if (flags.culprit !== undefined && !flags.cause) throw new LastritesError("Usage", "--culprit needs --cause");
   const source = await openSource(command);
+  announceContext(command);
   try {
     const refs = await source.resolve(args, flags);
     if (refs.length === 0) throw new LastritesError("NoMatch", "no objects match");
@@ -72,13 +77,23 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
     const plan = await replan();
     const shown = reportPlan(plan);
     const report = flags.apply ? await apply(command, source.client!, plan, replan, flags) : shown;
-    const text = () => {
-      const ending = renderEnding(plan.graph, report, shown, flags);
-      return flags.apply ? ending : [renderPlan(plan.graph, report), ending].filter(Boolean).join("\n\n");
+    const text = async () => {
+      const view = {
+        ...viewOf(command),
+        denials: await findDenials(source.client, report.unread, () => commandsIn(plan)),
+      };
+      return paragraphs([
+        flags.apply ? "" : renderPlan(plan.graph, report, view),
+        renderEnding(plan.graph, report, shown, flags, view),
+      ]);
     };
     await printReport(command, { data: report, text });
     if (report.outcome === "Failed") throw new LastritesError(report.error!.code, report.error!.message);
-    process.exitCode = exitCode(report.outcome !== "NotStuck" && report.outcome !== "Repaired", report.unread);
+    process.exitCode = exitCodeOf(
+      command,
+      report.outcome !== "NotStuck" && report.outcome !== "Repaired",
+      report.unread,
+    );
   } finally {
     await source.close();
   }
@@ -93,7 +108,7 @@ async function apply(
 ): Promise<FixReport> {
   const stream = planStream(flags);
   const show = (plan: FixPlan, lead = "") =>
-    void stream.write(`${lead}${renderPlan(plan.graph, reportPlan(plan), stream)}\n\n`);
+    void stream.write(`${lead}${renderPlan(plan.graph, reportPlan(plan), viewOf(command, stream))}\n\n`);
   show(first);
   const journal = new Journal(client.server);
   const signal = interruption();

@@ -6,6 +6,7 @@ import { shellCommand } from "../../model/words.ts";
 import { NAMESPACE } from "../../model/kinds.ts";
 import { customResourceDefinitions } from "../../operator/crds.ts";
 import { connect } from "../connect.ts";
+import { announceContext } from "../context.ts";
 import { operatorNamespace } from "../operator/namespace.ts";
 import { addOutputFlag } from "../output.ts";
 import { flagsToRepeat, programOf } from "../printed-commands.ts";
@@ -46,6 +47,7 @@ async function run({ crdsOnly, image, dryRun, output }: Flags, command: Command)
   if (dryRun) return output === "text" ? manifests.forEach(report) : printManifests(manifests, output);
 
   const client = connect(command);
+  announceContext(command);
   await install(client, manifests, report).finally(() => client.close());
   if (crdsOnly) return;
   const rbac = `${programOf(command)} rbac${namespace === DEFAULT_NAMESPACE ? "" : ` -n ${namespace}`}`;

@@ -5,7 +5,8 @@ import { previewDelete, previewUninstall } from "../../inspect/preview.ts";
 import type { ChangeReport } from "../../inspect/change.ts";
 import type { RequestedPropagation } from "../../model/marks.ts";
 import { addCascadeFlag, addFailOnFlag, repeated } from "../flags.ts";
-import { addOutputFlag, printReport } from "../output.ts";
+import { addOutputFlag, addReportFlags, exitCodeOf, printReport, viewOf } from "../output.ts";
+import { withRightsChecked } from "../remedy-rights.ts";
 import { failedOnText } from "../render/gates.ts";
 import { arrowsOfPlan } from "../render/arrows.ts";
 import { summaryText } from "../render/sections.ts";
@@ -13,7 +14,6 @@ import { summarisePlan } from "../summary/plan.ts";
 import { contextOf } from "../context.ts";
 import { addSourceFlags, openSource, type ObjectSource } from "../source.ts";
 import { addTargetFlags, namesTargets } from "../targets.ts";
-import { exitCode } from "../terminal.ts";
 import { addReleaseFlag, checkReleaseFlag, helmPolicy, requireRelease, type ReleaseFlags } from "../release.ts";
 import { planMarkdown } from "../render/markdown.ts";
 import { usage } from "../targets/spelling.ts";
@@ -29,6 +29,7 @@ type Flags = ReleaseFlags & {
 };
 
 export function define(command: Command): void {
+  addReportFlags(command);
   command.argument("[objects...]", "as for kubectl delete: ns/shop, deploy web api, or a kind with -l or --all");
   addFailOnFlag(addCascadeFlag(addTargetFlags(command)));
   addReleaseFlag(command, "preview helm uninstall of this release, or with --after its upgrade");
@@ -49,18 +50,23 @@ export function define(command: Command): void {
     const flags = command.optsWithGlobals<Flags>();
     checkFlags(command, args, flags);
     const source = await openSource(command);
-    const report = await preview(source, args, flags).finally(() => source.close());
-    const failedOn = failedConditions(report, flags.failOn);
-    const fails = isTroubled(report) || failedOn.length > 0;
-    const summary = () => summarisePlan(report, { context: contextOf(command) });
-    await printReport(command, {
-      data: { ...report, ...(failedOn.length > 0 && { failedOn }) },
-      text: () => `${summaryText(summary())}\n\n${failedOnText(failedOn)}`,
-      markdown: () => planMarkdown(summary(), { fails, failedOn }),
-      picture: () => ({ summary: summary(), ...arrowsOfPlan(report), resources: source.resources, failedOn }),
-    });
-    process.exitCode = exitCode(fails, report.unread);
+    await run(command, source, args, flags).finally(() => source.close());
   });
+}
+
+async function run(command: Command, source: ObjectSource, args: string[], flags: Flags): Promise<void> {
+  const report = await preview(source, args, flags);
+  const failedOn = failedConditions(report, flags.failOn);
+  const fails = isTroubled(report) || failedOn.length > 0;
+  const summary = () =>
+    withRightsChecked(summarisePlan(report, { context: contextOf(command) }), source.client, report.unread);
+  await printReport(command, {
+    data: { ...report, ...(failedOn.length > 0 && { failedOn }) },
+    text: async () => `${summaryText(await summary(), viewOf(command))}\n\n${failedOnText(failedOn)}`,
+    markdown: async () => planMarkdown(await summary(), { fails, failedOn, ...viewOf(command) }),
+    picture: async () => ({ summary: await summary(), ...arrowsOfPlan(report), resources: source.resources, failedOn }),
+  });
+  process.exitCode = exitCodeOf(command, fails, report.unread);
 }
 
 function checkFlags(command: Command, args: readonly string[], flags: Flags): void {

@@ -8,13 +8,15 @@ import { LastritesError } from "../../model/errors.ts";
 import { NAMESPACE } from "../../model/kinds.ts";
 import { count } from "../../model/words.ts";
 import { afterEquals } from "../flags.ts";
-import { unreadText } from "../output.ts";
+import { addReportFlags, exitCodeOf, unreadOnce } from "../output.ts";
+import { contextFooter } from "../context.ts";
 import { addSourceFlags, openSource } from "../source.ts";
 import { addTargetFlags, namesTargets, type TargetFlags } from "../targets.ts";
 import { usage } from "../targets/spelling.ts";
-import { exitCode, printable } from "../terminal.ts";
+import { printable } from "../terminal.ts";
 
 export function define(command: Command): void {
+  addReportFlags(command);
   command
     .argument(
       "[object...]",
@@ -49,9 +51,13 @@ async function run(args: string[], flags: TargetFlags & { output?: string }, com
     if (file) await save(file, formatSnapshot(snapshot));
     else Readable.from(formatSnapshot(snapshot)).pipe(process.stdout);
     const saved = file && `Saved ${count(snapshot.objects.length, "object")} to ${printable(file)}`;
-    for (const text of [saved, unreadText(snapshot.unread, process.stderr)])
+    for (const text of [
+      saved,
+      unreadOnce(command, snapshot.unread, process.stderr),
+      contextFooter(command, process.stderr),
+    ])
       if (text) process.stderr.write(`${text}\n`);
-    process.exitCode = exitCode(false, snapshot.unread);
+    process.exitCode = exitCodeOf(command, false, snapshot.unread);
   } finally {
     await source.close();
   }

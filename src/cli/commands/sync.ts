@@ -6,12 +6,15 @@ import { describe, groupKind } from "../../model/object.ts";
 import { sample } from "../../model/words.ts";
 import { addArchiveFlags, archiverFor } from "../archiving.ts";
 import { addFailOnFlag, addRetainVolumesFlag, repeated, timeoutMs } from "../flags.ts";
-import { addOutputFlag, printReport, unreadText } from "../output.ts";
+import { addOutputFlag, addReportFlags, exitCodeOf, printReport, unreadOnce, viewOf } from "../output.ts";
+import { withRightsChecked } from "../remedy-rights.ts";
+import { announceContext, clusterText } from "../context.ts";
 import { addProfilesFlag, profilePaths } from "../profiles.ts";
 import { programOf } from "../printed-commands.ts";
-import { isSyncUnfinished, renderSync } from "../render/sync.ts";
+import { isSyncUnfinished, renderSync, summariseDeletions } from "../render/sync.ts";
+import { paragraphs } from "../render/text.ts";
 import { addRecursiveFlag } from "../targets.ts";
-import { canAsk, confirm, EXIT, exitCode, interruption, paint, printable } from "../terminal.ts";
+import { canAsk, confirm, EXIT, interruption, paint, printable } from "../terminal.ts";
 
 interface Flags {
   filename?: string[];
@@ -41,6 +44,7 @@ function wholeNumber(value: string): number {
 const listed = (value: string, previous: string[] = []) => [...previous, ...value.split(",").map((one) => one.trim())];
 
 export function define(command: Command): void {
+  addReportFlags(command);
   addArchiveFlags(command);
   addRecursiveFlag(addOutputFlag(command))
     .argument("<name>", "the bundle, which is recorded in a Secret of this name (or configmap/NAME) in the namespace")
@@ -73,12 +77,19 @@ async function sync(name: string, flags: Flags, command: Command): Promise<void>
   ]);
   const { manifests, skipped } = await read(flags);
   const client = connect(command);
+  announceContext(command);
   const isText = flags.output === "text";
   const program = programOf(command);
   let shown = false;
 
+  async function textOf(report: BundleReport, stream: NodeJS.WriteStream): Promise<string> {
+    const summary = report.dryRun && !shown ? summariseDeletions(report) : undefined;
+    const deletions = summary && (await withRightsChecked(summary, client, report.unread));
+    return renderSync(report, viewOf(command, stream), { program, afterPlan: shown, deletions });
+  }
+
   async function print(report: BundleReport): Promise<void> {
-    await printReport(command, { data: report, text: () => renderSync(report, process.stdout, program, shown) });
+    await printReport(command, { data: report, text: () => textOf(report, process.stdout) });
   }
 
   async function ask(plan: BundleReport): Promise<boolean> {
@@ -87,12 +98,10 @@ async function sync(name: string, flags: Flags, command: Command): Promise<void>
     await assertNotSkipped(plan, skipped);
     // Standard output has one JSON document, so there the plan is shown as progress.
     const stream = isText ? process.stdout : process.stderr;
-    stream.write(
-      `${[renderSync(plan, stream, program), unreadText(plan.unread, stream)].filter(Boolean).join("\n\n")}\n\n`,
-    );
+    stream.write(`${paragraphs([await textOf(plan, stream), unreadOnce(command, plan.unread, stream)])}\n\n`);
     shown = true;
     try {
-      await confirm(`Go ahead on ${client.server}?`, flags, plan.dataLoss);
+      await confirm(`Go ahead on ${clusterText(client.connection)}?`, flags, plan);
     } catch (error) {
       if (!isText) await print(plan);
       throw error;
@@ -121,7 +130,7 @@ async function sync(name: string, flags: Flags, command: Command): Promise<void>
       signal: interruption(),
     });
     await print(report);
-    process.exitCode = exitCode(report.objects.some(isSyncUnfinished), report.unread);
+    process.exitCode = exitCodeOf(command, report.objects.some(isSyncUnfinished), report.unread);
   } catch (error) {
     if (!(error instanceof BundleError)) throw error;
     await print(error.report);

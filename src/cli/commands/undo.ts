@@ -5,12 +5,13 @@ import type { Client } from "../../kube/client.ts";
 import { describe } from "../../model/object.ts";
 import { connect } from "../connect.ts";
 import { afterEquals, timeoutMs } from "../flags.ts";
-import { addOutputFlag, printReport } from "../output.ts";
+import { addOutputFlag, addReportFlags, exitCodeOf, printReport, unreadOnce, viewOf } from "../output.ts";
+import { announceContext } from "../context.ts";
 import { programOf } from "../printed-commands.ts";
 import { addProfilesFlag, userProfiles } from "../profiles.ts";
 import { deletionsText, undoCommandFor } from "../render/undo.ts";
 import { readCluster } from "../source.ts";
-import { EXIT, exitCode, printable } from "../terminal.ts";
+import { EXIT, printable } from "../terminal.ts";
 import { findDeletions, type UndoContext } from "../undo/find.ts";
 import { listDeletions } from "../undo/list.ts";
 import { Restoration, type RestoreFlags } from "../undo/restore.ts";
@@ -34,6 +35,7 @@ const NOTHING = {
 };
 
 export function define(command: Command): void {
+  addReportFlags(command);
   addProfilesFlag(command)
     .argument("[object...]", "what was deleted, such as ns/shop (default: list the recent deletions)")
     .option(
@@ -52,6 +54,7 @@ export function define(command: Command): void {
     .option("-y, --yes", "do not ask");
   addOutputFlag(command).action(async (args: string[]) => {
     const client = connect(command);
+    announceContext(command);
     await run(command, client, args).finally(() => client.close());
   });
 }
@@ -70,12 +73,14 @@ async function run(command: Command, client: Client, args: string[]): Promise<vo
   if (args.length === 0 && flags.from === undefined) {
     const { deletions, unread } = await listDeletions(context, flags.allNamespaces ? undefined : flags.namespace);
     const { resources } = await client.discovery.catalog();
-    const text = () => deletionsText(deletions, (...roots) => undoCommandFor(context.program, resources, ...roots));
+    const text = () => deletionsText(deletions, (...roots) => undoCommandFor(context.program, resources, ...roots), viewOf(command));
     return finish(command, { ...NOTHING, outcome: "listed", deletions, unread }, text);
   }
   const found = await findDeletions(context, args, flags.from);
   if ("archive" in found)
-    return new Restoration(context, found, flags, (data, text) => finish(command, data, text)).run();
+    return new Restoration(context, found, flags, {
+ finish: (data, text) => finish(command, data, text),
+ unreadText: (unread, stream) => unreadOnce(command, unread, stream) }).run();
   return finish(command, { ...NOTHING, outcome: "not-on-record", lost: found }, () =>
     [
       ...found.map(({ object, reason }) => printable(`Cannot undo ${describe(object)}: ${reason}.`)),
@@ -87,5 +92,5 @@ async function run(command: Command, client: Client, args: string[]): Promise<vo
 async function finish(command: Command, data: UndoReport, text: () => string): Promise<void> {
   await printReport(command, { data, text });
   const isShort = data.lost.length > 0 || data.outcome === "blocked" || data.outcome === "incomplete";
-  process.exitCode = data.failed.length > 0 ? EXIT.error : exitCode(isShort, data.unread);
+  process.exitCode = data.failed.length > 0 ? EXIT.error : exitCodeOf(command, isShort, data.unread);
 }

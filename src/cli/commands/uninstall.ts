@@ -14,11 +14,12 @@ import type { Unread } from "../../model/kinds.ts";
 import type { KubeObject } from "../../model/object.ts";
 import { shellCommand } from "../../model/words.ts";
 import { connect } from "../connect.ts";
-import { unreadText } from "../output.ts";
+import { addReportFlags, exitCodeOf, unreadOnce, viewOf } from "../output.ts";
+import { announceContext, clusterText } from "../context.ts";
 import { flagsToRepeat } from "../printed-commands.ts";
 import { withProgress } from "../progress.ts";
 import { renderUninstallPlan, uidsNeedingConsent } from "../render/uninstall.ts";
-import { confirm, exitCode, printable } from "../terminal.ts";
+import { confirm, EXIT, printable } from "../terminal.ts";
 
 interface Flags {
   yes?: boolean;
@@ -28,6 +29,7 @@ interface Flags {
 }
 
 export function define(command: Command): void {
+  addReportFlags(command);
   command
     .option("-y, --yes", "do not ask")
     .option("--dry-run", "show what it would do, and change nothing")
@@ -40,9 +42,10 @@ export function define(command: Command): void {
         throw new LastritesError("Usage", `uninstall removes lastrites itself, and takes no arguments. ${advice}`);
       }
       const client = connect(command);
+      announceContext(command);
       const surveyor = new Surveyor(client, flags.helmHook ?? false);
       try {
-        process.exitCode = exitCode(false, await uninstall(client, surveyor, flags, flagsToRepeat(command).helm));
+        process.exitCode = await uninstall(command, client, surveyor, flags);
       } finally {
         await Promise.all([surveyor.close(), client.close()]);
       }
@@ -53,8 +56,8 @@ function say(text: string): void {
   if (text) process.stdout.write(`${text}\n`);
 }
 
-/** Gives what could not be read. */
-async function uninstall(client: Client, surveyor: Surveyor, flags: Flags, helmFlags: string[]): Promise<Unread[]> {
+/** Gives the exit code. */
+async function uninstall(command: Command, client: Client, surveyor: Surveyor, flags: Flags): Promise<number> {
   const { force = false, helmHook = false } = flags;
   const [first, installation] = await withProgress(
     "Looking for our finalizers on every kind",
@@ -64,17 +67,22 @@ async function uninstall(client: Client, surveyor: Surveyor, flags: Flags, helmF
   const toDelete = installation.objects.filter((object) => !helmHook || !isDeployment(object));
   const unread = [...first.unread, ...installation.unread];
   const nothing = isClear(first) && installation.objects.length === 0;
-  say(nothing ? "Nothing of lastrites was found in this cluster." : renderUninstallPlan(first, deployments, toDelete));
-  say(unreadText(unread));
+  say(
+    nothing
+      ? "Nothing of lastrites was found in this cluster."
+      : renderUninstallPlan(first, deployments, toDelete, viewOf(command)),
+  );
+  say(unreadOnce(command, unread));
   if (!force && first.unread.some(({ vital }) => vital)) {
     say(
       "\nNothing was changed: finalizers of ours may be on what could not be read, and nobody would remove them.\n" +
         "Make it readable, or delete that rule or Mirror while the operator runs. To leave them there, pass --force.",
     );
-    return unread;
+    // Not an uninstall with gaps, which --allow-unread would accept, but no uninstall at all.
+    return EXIT.blind;
   }
-  if (nothing || flags.dryRun) return unread;
-  await confirm(`Uninstall lastrites from ${client.server}?`, flags);
+  if (nothing || flags.dryRun) return exitCodeOf(command, false, unread);
+  await confirm(`Uninstall lastrites from ${clusterText(client.connection)}?`, flags);
 
   if (!(await withProgress("Waiting for the operator to stop", stopOperator(client, deployments)))) {
     process.stderr.write("A Pod of the operator has not stopped. Going on, as is safe with one that runs.\n");
@@ -84,7 +92,7 @@ async function uninstall(client: Client, surveyor: Surveyor, flags: Flags, helmF
   async function next() {
     const survey = await withProgress("Looking again", surveyor.survey());
     if (uidsNeedingConsent(survey).some((uid) => !agreed.has(uid))) {
-      say(`\nThe cluster has changed. ${renderUninstallPlan(survey, [], toDelete)}`);
+      say(`\nThe cluster has changed. ${renderUninstallPlan(survey, [], toDelete, viewOf(command))}`);
       await confirm("Go on?", flags).catch((error: unknown) => {
         process.stderr.write("The operator is stopped, and the uninstall is not finished: run it again.\n");
         throw error;
@@ -100,11 +108,12 @@ async function uninstall(client: Client, surveyor: Surveyor, flags: Flags, helmF
   await withProgress("Deleting the installation", removeInstallation(client, toDelete));
 
   const allUnread = [...missed.values()];
-  say(allUnread.length > unread.length ? unreadText(allUnread) : "");
+  say(allUnread.length > unread.length ? unreadOnce(command, allUnread) : "");
   say(`No finalizer or admission policy of ours is left${allUnread.length > 0 ? " on what could be read" : ""}.`);
   if (!helmHook)
-    for (const line of closingAdvice(installation.objects.find(isDeployment), helmFlags)) say(printable(line));
-  return allUnread;
+    for (const line of closingAdvice(installation.objects.find(isDeployment), flagsToRepeat(command).helm))
+      say(printable(line));
+  return exitCodeOf(command, false, allUnread);
 }
 
 function closingAdvice(deployment: KubeObject | undefined, helmFlags: string[]): string[] {

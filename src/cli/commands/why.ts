@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { diagnose } from "../../inspect/diagnose.ts";
 import { NAMESPACE } from "../../model/kinds.ts";
-import { addOutputFlag, printReport } from "../output.ts";
+import { addOutputFlag, addReportFlags, exitCodeOf, printReport, viewOf } from "../output.ts";
+import { withRightsChecked } from "../remedy-rights.ts";
 import { programOf } from "../printed-commands.ts";
 import { arrowsOfWhy } from "../render/arrows.ts";
 import { whyText } from "../render/why.ts";
@@ -9,7 +10,7 @@ import { summariseWhy } from "../summary/why.ts";
 import { contextOf } from "../context.ts";
 import { addSourceFlags, openSource, type ObjectSource } from "../source.ts";
 import { addTargetFlags, namesTargets } from "../targets.ts";
-import { exitCode } from "../terminal.ts";
+import { EXIT } from "../terminal.ts";
 import { remainsOfRelease, withRelease } from "../../inspect/release.ts";
 import { describeRelease } from "../../model/helm.ts";
 import { didYouMean, nearest } from "../../model/nearest.ts";
@@ -17,6 +18,7 @@ import { addReleaseFlag, checkReleaseFlag, type ReleaseFlags } from "../release.
 import { hasCode } from "../../model/errors.ts";
 
 export function define(command: Command): void {
+  addReportFlags(command);
   command
     .argument(
       "[object...]",
@@ -45,14 +47,20 @@ async function run(args: string[], _: unknown, command: Command): Promise<void> 
       report.targets = await withDeletions(source.client, snapshot, report.targets, programOf(command));
     }
     const summary = () =>
-      summariseWhy(graph, report, { context: contextOf(command), program: programOf(command), nothing });
+      withRightsChecked(
+        summariseWhy(graph, report, { context: contextOf(command), program: programOf(command), nothing }),
+        source.client,
+        report.unread,
+      );
     await printReport(command, {
       data: report,
-      text: () => whyText(summary()),
-      picture: () => ({ summary: summary(), ...arrowsOfWhy(graph, report), resources: snapshot.resources }),
+      text: async () => whyText(await summary(), viewOf(command)),
+      picture: async () => ({ summary: await summary(), ...arrowsOfWhy(graph, report), resources: snapshot.resources }),
     });
     const stuck = report.targets.some((target) => target.stuck);
-    process.exitCode = exitCode(stuck, report.unread);
+    // --allow-unread accepts a report with gaps, but not a report without an answer.
+    const isUnanswered = !stuck && report.unread.length > 0 && report.targets.some(({ state }) => state === "unknown");
+    process.exitCode = isUnanswered ? EXIT.blind : exitCodeOf(command, stuck, report.unread);
   } finally {
     await source.close();
   }

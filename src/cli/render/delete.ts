@@ -1,34 +1,32 @@
 import type { DeletePlan, DeleteReport } from "../../change/delete/report.ts";
-import { groupBy } from "../../model/graph.ts";
-import { describe, groupKind, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
+import { describe, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
 import { VOLUME } from "../../model/volumes.ts";
-import { count, sample } from "../../model/words.ts";
+import { sample } from "../../model/words.ts";
+import type { Line, Sequence, Summary } from "../summary/index.ts";
+import { byKind, describeFully, naming, objects } from "../summary/names.ts";
+import { withOwnOrder } from "../summary/plan.ts";
 import { paint, printable } from "../terminal.ts";
-import { failedOnText, retainText } from "./gates.ts";
-import { objects } from "../summary/names.ts";
-import { planText } from "./plan.ts";
+import { failedOnText, retainLines } from "./gates.ts";
+import { summaryText } from "./sections.ts";
+import { indented, lineText, shortened, type View } from "./text.ts";
 
-const MAX_WAVES = 12;
-const MAX_KINDS = 10;
-const MAX_OBSTACLES = 10;
-/** Kinds that Kubernetes creates from other objects. They are the first to be cut from a long list. */
-const DERIVED = ["Event", "Pod", "ReplicaSet", "ControllerRevision", "Endpoints", "EndpointSlice", "Lease"];
+const MAX_LISTED = 10;
 
-export function waveText({ waves, release }: DeletePlan, at: number): string {
-  const { deletes, awaits } = waves[at]!;
-  if (release && at === waves.length - 1) {
-    return `run helm uninstall, which deletes ${objects(deletes.map(({ object }) => object))}`;
-  }
-  if (deletes.length === 0) return `wait for ${objects(awaits)}`;
-  const own = new Set(deletes.map(({ object }) => object.uid));
+export function waveLine({ waves, release, volumes }: DeletePlan, at: number): Line {
+  const { awaits } = waves[at]!;
+  const deletes = waves[at]!.deletes.map(({ object }) => object);
+  if (release && at === waves.length - 1)
+    return naming(deletes, volumes, (names) => `run helm uninstall, which deletes ${names}`);
+  if (deletes.length === 0) return naming(awaits, volumes, (names) => `wait for ${names}`);
+  const own = new Set(deletes.map(({ uid }) => uid));
   const others = awaits.filter(({ uid }) => !own.has(uid));
-  const also = others.length > 0 ? `, and wait for ${objects(others)} too` : "";
-  return `delete ${objects(deletes.map(({ object }) => object))}${also}`;
+  const also = others.length > 0 ? `, and wait for ${objects(others, volumes)} too` : "";
+  return { text: `delete ${objects(deletes, volumes)}${also}`, objects: [...deletes, ...others] };
 }
 
-/** The plan as `plan` prints it, with the waves in place of Kubernetes' own order. */
-export function deletePlanText(report: DeletePlan): string {
-  const { waves, cured, deleted } = report;
+/** The plan as `plan` prints it, with the waves in place of Kubernetes' own order. `summary` is that of the plan. */
+export function deletePlanText(report: DeletePlan, summary: Summary, view: View): string {
+  const { waves, cured, deleted, volumes } = report;
   if (waves.length === 0) {
     return report.missing.length > 0
       ? printable(`Nothing to delete. Not there: ${objects(report.missing)}.`)
@@ -36,28 +34,24 @@ export function deletePlanText(report: DeletePlan): string {
   }
   const listed = new Set(waves.flatMap(({ awaits }) => awaits.map(({ uid }) => uid)));
   const rest = deleted.filter(({ object }) => !listed.has(object.uid)).map(({ object }) => object);
-  const lines = [
-    ...(report.retains?.length ? [`  ${retainText(report.retains)}`] : []),
-    ...waves.slice(0, MAX_WAVES).map((_, at) => `  ${at + 1}  ${waveText(report, at)}`),
-    ...(waves.length > MAX_WAVES ? [`  … and ${count(waves.length - MAX_WAVES, "more wave")}`] : []),
+  const sequences: Sequence[] = [
+    {
+      title: waves.length > 1 ? "In waves, each gone before the next" : "In one wave",
+      steps: waves.map((_, at) => ({ number: at + 1, lines: [waveLine(report, at)] })),
+    },
+    {
+      title: "Goes with them",
+      steps: rest.length > 0 ? [{ lines: byKind(rest).map((kind) => naming(kind, volumes)) }] : [],
+    },
+  ];
+  const plain = report.release ? "helm uninstall alone" : "kubectl delete";
+  const remarks = [
+    ...retainLines(report.retains, volumes),
     ...(cured.length > 0
-      ? [
-          `  All at once, as by ${report.release ? "helm uninstall alone" : "kubectl delete"}, ${objects(cured)} might never go.`,
-        ]
+      ? [naming(cured, volumes, (names) => `All at once, as by ${plain}, ${names} might never go.`)]
       : []),
   ];
-  const title = waves.length > 1 ? "In waves, each gone before the next" : "In one wave";
-  const others = rest.length > 0 ? ["", paint("bold", "Goes with them"), ...byKind(rest)] : [];
-  return planText(report, {}, [paint("bold", title), ...lines.map(printable), ...others]);
-}
-
-function byKind(refs: readonly Ref[]): string[] {
-  const kinds = groupBy(refs, groupKind);
-  const isDerived = ([first]: Ref[]) => Number(DERIVED.includes(first!.kind));
-  const sorted = [...kinds.values()].sort((a, b) => isDerived(a) - isDerived(b));
-  const shown =
-    sorted.length > MAX_KINDS ? [...sorted.slice(0, MAX_KINDS - 1), sorted.slice(MAX_KINDS - 1).flat()] : sorted;
-  return shown.map((kind) => `  ${printable(objects(kind))}`);
+  return summaryText(withOwnOrder(summary, deleted.length > 0 ? sequences : [], remarks), view);
 }
 
 export function waitingText(pending: ReadonlyMap<string, KubeObject>): string {
@@ -66,36 +60,60 @@ export function waitingText(pending: ReadonlyMap<string, KubeObject>): string {
   return `waiting for ${objects(all.map(refOf))}${finalizers.length > 0 ? `, held by ${sample(finalizers)}` : ""}`;
 }
 
-function doneText({ orphaned, kept }: DeleteReport): string {
-  const volumes = orphaned.map(({ object }) => object).filter(({ kind }) => kind === VOLUME.kind);
-  return volumes.length > 0
-    ? `Done. Released, with the data still there: ${objects(volumes)}.`
-    : `Done: all of it is gone${kept.length > 0 ? `, except what is kept: ${objects(kept.map(({ object }) => object))}` : ""}.`;
+function doneLine({ orphaned, kept, volumes }: DeleteReport): Line {
+  const released = orphaned.map(({ object }) => object).filter(({ kind }) => kind === VOLUME.kind);
+  if (released.length > 0)
+    return naming(released, volumes, (names) => `Done. Released, with the data still there: ${names}.`);
+  if (kept.length === 0) return { text: "Done: all of it is gone." };
+  return naming(
+    kept.map(({ object }) => object),
+    volumes,
+    (names) => `Done: all of it is gone, except what is kept: ${names}.`,
+  );
+}
+
+function danglingText({ dangling = [], broken }: DeleteReport, view: View): string[] {
+  const lines = [
+    ...broken.map(
+      ({ object, needs, reason }) => `${describeFully(object, view.volumes)} needs ${describe(needs)}: ${reason}`,
+    ),
+    ...dangling.map(({ object, reason }) => `${describe(object)} ${reason}`),
+  ];
+  if (lines.length === 0) return [];
+  const title = paint(["bold", "yellow"], "Left pointing at what is gone");
+  return ["", title, ...indented(shortened(lines.map(printable), MAX_LISTED, view))];
 }
 
 const AGAIN = "Run the same command again to go on.";
 
 /** How it ended. `why` is that command's text, after a time-out. */
-export function outcomeText(report: DeleteReport, why = ""): string {
-  const { outcome, sent, retained, remaining, obstacles, failedOn, handedOver } = report;
-  const kept = retained.length > 0 ? [printable(`Set to Retain, so the data stays: ${objects(retained)}.`)] : [];
+export function outcomeText(report: DeleteReport, options: View, why = ""): string {
+  const { outcome, sent, retained, remaining, obstacles, failedOn, handedOver, volumes } = report;
+  const view = { ...options, volumes };
+  const listing = (lead: string, refs: readonly Ref[]) =>
+    refs.length > 0
+      ? lineText(
+          naming(refs, volumes, (names) => `${lead}: ${names}.`),
+          view,
+        )
+      : [];
+  const kept = listing("Set to Retain, so the data stays", retained);
   const stopped = (headline: string, advice: string) => {
-    const reasons = obstacles.map(({ object, reason }) => `  ${object ? `${describe(object)}: ` : ""}${reason}`);
-    const more = reasons.length > MAX_OBSTACLES ? [`  … and ${reasons.length - MAX_OBSTACLES} more`] : [];
+    const reasons = obstacles.map(({ object, reason }) =>
+      printable(`${object ? `${describeFully(object, volumes)}: ` : ""}${reason}`),
+    );
     const started = new Set(sent.map(({ uid }) => uid));
     const later = report.waves.flatMap(({ deletes }) => deletes.map(({ object }) => object));
     const left = new Set(remaining.map(({ uid }) => uid));
     const untouched = later.filter(({ uid }) => !started.has(uid) && left.has(uid));
     return [
       paint(["bold", "red"], headline),
-      ...[...reasons.slice(0, MAX_OBSTACLES), ...more].map(printable),
+      ...indented(shortened(reasons, MAX_LISTED, view)),
       ...(why ? ["", why.trimEnd(), ""] : []),
       ...kept,
-      ...(sent.length > 0 ? [printable(`Asked to go so far: ${objects(sent)}.`)] : []),
+      ...listing("Asked to go so far", sent),
       ...(sent.length === 0 && !handedOver ? [`Nothing was ${kept[0] ? "deleted" : "changed"}.`] : []),
-      ...(sent.length > 0 && !handedOver && untouched.length > 0
-        ? [printable(`Left alone: ${objects(untouched)}.`)]
-        : []),
+      ...(sent.length > 0 && !handedOver ? listing("Left alone", untouched) : []),
       handedOver
         ? "Helm was started, and may have deleted more. why --release shows what is left, and what to do."
         : advice,
@@ -107,11 +125,14 @@ export function outcomeText(report: DeleteReport, why = ""): string {
     case "blocked":
       if (failedOn) return `${failedOnText(failedOn)} Nothing was changed.`;
       return "Nothing was changed: this delete is refused, or certain to hang. Mend that, or pass --force to start anyway.";
-    case "deleted":
-      return report.waves.length > 0 ? [paint("green", doneText(report)), ...kept].join("\n") : "";
+    case "deleted": {
+      if (report.waves.length === 0) return "";
+      const done = lineText(doneLine(report), view).map((line) => paint("green", line));
+      return [...done, ...kept, ...danglingText(report, view)].join("\n");
+    }
     case "unreclaimed":
       return stopped(
-        `Timed out: the claims are gone, but not ${objects(remaining)}.`,
+        `Timed out: the claims are gone, but not ${objects(remaining, volumes)}.`,
         "A volume that is not reclaimed still has its disk and its data. Ask why about the volume to see when it goes.",
       );
     case "refused":

@@ -1,42 +1,74 @@
 import type { WhyTarget } from "../../analysis/why/index.ts";
-import type { RepairStop } from "../../change/fix/plan.ts";
-import type { FixReport, StepReport } from "../../change/fix/report.ts";
+import { claimsWithUnseenVolumes } from "../../change/fix/data.ts";
+import type { FixPlan, RepairStop } from "../../change/fix/plan.ts";
+import { reportStep, type FixReport, type StepReport } from "../../change/fix/report.ts";
+import { rightsForStep } from "../../change/fix/rights.ts";
 import type { Graph } from "../../model/graph.ts";
-import { describeSome } from "../../model/object.ts";
-import { count } from "../../model/words.ts";
+import { refOf, type Ref } from "../../model/object.ts";
+import { volumesIn } from "../../model/volumes.ts";
+import { withDenials, type Denials } from "../remedy-rights.ts";
 import type { Line } from "../summary/index.ts";
 import { command, row, withCommand } from "../summary/lines.ts";
+import { naming, objects as namesOf } from "../summary/names.ts";
 import { delayText } from "../summary/undo-offer.ts";
 import { nameOf } from "../summary/why.ts";
 import { paint, printable } from "../terminal.ts";
-import { indented, rowsText } from "./text.ts";
+import { indented, lineText, paragraphs, rowsText, shortened, type View } from "./text.ts";
 
-type Stream = NodeJS.WriteStream;
+type FixView = View & { denials?: Denials };
 
 /** Every object of a step is listed, since `--force` covers them all. Its commands are cut short after this many. */
-const MAX_COMMANDS = 6;
+const MAX_COMMANDS = 5;
 const MAX_CAUSES = 5;
 
-function rows(label: string, lines: (Line | string)[], stream: Stream): string[] {
-  return indented(rowsText(row(label, lines), { stream }), 3);
+const keyOfStep = ({ summary, cost, objects }: StepReport) =>
+  JSON.stringify([summary, cost, objects.map(({ kind, namespace, name }) => [kind, namespace, name])]);
+
+/** What the plan asks the user to run, for `findDenials`. A step stands under its key. */
+export function commandsIn(plan: FixPlan): Line[] {
+  return [
+    ...plan.steps.map((step) => ({ text: keyOfStep(reportStep(plan, step)), rights: rightsForStep(step) })),
+    ...[...plan.steps.flatMap(({ better }) => better ?? []), ...plan.stops.map(({ remedy }) => remedy)].flatMap(
+      withCommand,
+    ),
+  ];
+}
+
+function rows(label: string, lines: (Line | string)[], view: FixView): string[] {
+  const marked = row(label, lines).map((one) => ({ label, lines: withDenials(one.lines, view.denials ?? new Map()) }));
+  return indented(rowsText(marked, view), 3);
 }
 
 /** What holds the objects, the steps that are still to take, and where `fix` stops. */
-export function renderPlan(graph: Graph, report: FixReport, stream: Stream = process.stdout): string {
+export function renderPlan(graph: Graph, report: FixReport, options: FixView = {}): string {
+  const view = { ...options, volumes: volumesIn(graph) };
   const steps = report.steps.filter(({ status }) => status === "planned");
-  const loss = `When the deletion finishes, the data on ${describeSome(report.dataLoss)} is destroyed${delayText(graph, report.dataLoss)}, by its reclaim policy.`;
-  return [
-    report.targets.flatMap((target) => state(graph, target, stream)),
-    ...steps.map((step, i) => stepLines(graph, step, i + 1, stream)),
-    ...report.stops.map((stop) => stopLines(stop, stream)),
-    report.dataLoss.length > 0 ? [paint("yellow", loss, stream)] : [],
-  ]
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.join("\n"))
-    .join("\n\n");
+  const deleted = report.targets.flatMap(
+    ({ object, state: now }) => (now === "terminating" && graph.find(object)) || [],
+  );
+  const warning = (refs: Ref[], fate: (names: string) => string) =>
+    refs.length === 0
+      ? []
+      : lineText(
+          naming(refs, view.volumes, (names) => `When the deletion finishes, ${fate(names)}.`),
+          view,
+        ).map((line) => paint("yellow", line, view.stream));
+  return paragraphs([
+    report.targets.flatMap((target) => state(graph, target, view)),
+    ...steps.map((step, i) => stepLines(graph, step, i + 1, view)),
+    ...report.stops.map((stop) => stopLines(stop, view)),
+    warning(
+      report.dataLoss,
+      (names) => `the data on ${names} is destroyed${delayText(graph, report.dataLoss)}, by its reclaim policy`,
+    ),
+    warning(
+      claimsWithUnseenVolumes(graph, deleted).map(refOf),
+      (names) => `the data of ${names} is probably destroyed: volumes could not be read`,
+    ),
+  ]);
 }
 
-function state(graph: Graph, { object, state: now, stuck, causes, notes = [] }: WhyTarget, stream: Stream): string[] {
+function state(graph: Graph, { object, state: now, stuck, causes, notes = [] }: WhyTarget, view: View): string[] {
   const verdict = stuck
     ? "is stuck"
     : {
@@ -45,49 +77,48 @@ function state(graph: Graph, { object, state: now, stuck, causes, notes = [] }: 
         gone: "is gone",
         unknown: "could not be read",
       }[now];
-  const lines = causes.slice(0, MAX_CAUSES).map(({ held, summary, confidence }) => {
-    const who = held.length === 1 && held[0]!.uid === object.uid ? "" : `${describeSome(held)}: `;
-    return `${who}${summary}${stuck && confidence === "likely" ? " (likely)" : ""}`;
+  const lines = causes.map(({ held, summary, confidence }) => {
+    const who = held.length === 1 && held[0]!.uid === object.uid ? "" : `${namesOf(held, view.volumes)}: `;
+    return printable(`└─ ${who}${summary}${stuck && confidence === "likely" ? " (likely)" : ""}`);
   });
-  if (causes.length > MAX_CAUSES) lines.push(`and ${count(causes.length - MAX_CAUSES, "more cause")}`);
-  const details = [...lines.map((line) => `└─ ${line}`), ...notes.map((note) => `   ${note}`)];
-  return [paint("bold", `${nameOf(graph, object)} ${verdict}`, stream), ...details.map(printable)];
+  return [
+    paint("bold", `${nameOf(graph, object)} ${verdict}`, view.stream),
+    ...shortened(lines, MAX_CAUSES, view, "cause"),
+    ...indented(notes.map(printable), 3),
+  ];
 }
 
-function stepLines(graph: Graph, step: StepReport, number: number, stream: Stream): string[] {
+function stepLines(graph: Graph, step: StepReport, number: number, view: FixView): string[] {
   const { summary, cost, force, better, objects, commands, action } = step;
+  const { stream, denials } = view;
   // The commands of a loan or a rebinding are a sequence, so none of them can be left out.
-  const whole = commands.length <= MAX_COMMANDS || action === "LendRole" || action === "RebindClaim";
-  const listed = whole
-    ? commands
-    : [...commands.slice(0, 3), `... and ${commands.length - 3} more: -o json has them all`];
+  const isSequence = action === "LendRole" || action === "RebindClaim";
   return [
     `${paint("bold", `${number}. ${summary}`, stream)}${force ? `  ${paint("red", "needs --force", stream)}` : ""}`,
     ...rows(
       "On",
       objects.map((object) => nameOf(graph, object)),
-      stream,
+      view,
     ),
-    ...rows("Cost", [cost], stream),
-    ...rows("Better", better ? withCommand(better) : [], stream),
-    ...rows("Same as", listed.map(command), stream),
+    ...rows("Cost", [cost], view),
+    ...rows("Better", better ? withCommand(better) : [], view),
+    ...rows("Same as", shortened(commands, isSequence ? Infinity : MAX_COMMANDS, view).map(command), view),
+    ...rows("Rights", [denials?.get(keyOfStep(step)) ?? []].flat(), view),
   ];
 }
 
-function stopLines({ objects, reason, remedy }: RepairStop, stream: Stream): string[] {
+function stopLines({ objects, reason, remedy }: RepairStop, view: FixView): string[] {
+  const title = naming(objects, view.volumes, (names) => `Stops at ${names}, even with --force`);
   return [
-    paint("bold", `Stops at ${describeSome(objects)}, even with --force`, stream),
-    ...rows("Because", [reason], stream),
-    ...rows("Do this", withCommand(remedy), stream),
+    ...lineText(title, view).map((line) => paint("bold", line, view.stream)),
+    ...rows("Because", [reason], view),
+    ...rows("Do this", withCommand(remedy), view),
   ];
 }
 
-export function renderProgress({ summary }: StepReport, stream: Stream): string {
+export function renderProgress({ summary }: StepReport, stream: NodeJS.WriteStream): string {
   return `${paint("green", "done", stream)}  ${printable(summary)}`;
 }
-
-const keyOfStep = ({ summary, cost, objects }: StepReport) =>
-  JSON.stringify([summary, cost, objects.map(({ kind, namespace, name }) => [kind, namespace, name])]);
 
 /** How the run ended. If anything has changed since `shown`, that follows what now holds the objects. */
 export function renderEnding(
@@ -95,6 +126,7 @@ export function renderEnding(
   report: FixReport,
   shown: FixReport,
   flags: { force?: boolean; cause?: string },
+  view: FixView = {},
 ): string {
   const { outcome, steps, journal, error } = report;
   const acted = steps.some(({ status }) => status !== "planned");
@@ -104,8 +136,9 @@ export function renderEnding(
   const more = acted ? "more " : "";
   const verdict = {
     NotStuck: "Nothing to repair.",
-    Planned:
-      forced === 0
+    Planned: todo.some((step) => view.denials?.has(keyOfStep(step)))
+      ? `${unchanged}You may not take every step, so ask an administrator to run it with --apply.`
+      : forced === 0
         ? `${unchanged}To accept the cost and go ahead, run it with --apply --force.`
         : `${unchanged}To go ahead, run it with --apply${forced > 0 ? `; from step ${forced + 1} on it also takes --force` : ""}.`,
     Repaired: "Repaired.",
@@ -133,5 +166,5 @@ export function renderEnding(
   // After an error the last reading of the cluster may be out of date.
   const hasChanged =
     !error && JSON.stringify([acted, now.targets, isNews]) !== JSON.stringify([false, shown.targets, false]);
-  return hasChanged ? `${acted ? "\n" : ""}${renderPlan(graph, now)}\n\n${ending}` : ending;
+  return hasChanged ? `${acted ? "\n" : ""}${renderPlan(graph, now, view)}\n\n${ending}` : ending;
 }

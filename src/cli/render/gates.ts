@@ -1,8 +1,10 @@
 // What `--fail-on` and `--retain-volumes` add to the text of a plan.
 import type { FailOn } from "../../change/fail-on.ts";
 import type { Ref } from "../../model/object.ts";
-import { paint, printable } from "../terminal.ts";
-import { objects } from "../summary/names.ts";
+import { paint } from "../terminal.ts";
+import type { VolumeDetails } from "../../model/volumes.ts";
+import type { Line } from "../summary/index.ts";
+import { naming } from "../summary/names.ts";
 
 /** Empty if no condition failed. */
 export function failedOnText(failed: readonly FailOn[] = []): string {
@@ -10,7 +12,7 @@ export function failedOnText(failed: readonly FailOn[] = []): string {
 }
 
 /** Empty if there is no volume to retain. */
-export function retainText(volumes: readonly Ref[] = []): string {
-  if (volumes.length === 0) return "";
-  return printable(`First set to Retain, so that the data stays and is still paid for: ${objects(volumes)}.`);
+export function retainLines(retains: readonly Ref[] = [], volumes?: readonly VolumeDetails[]): Line[] {
+  const sentence = (names: string) => `First set to Retain, so that the data stays and is still paid for: ${names}.`;
+  return retains.length > 0 ? [naming(retains, volumes, sentence)] : [];
 }

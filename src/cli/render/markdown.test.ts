@@ -5,7 +5,7 @@ import { plan } from "../../analysis/plan/index.ts";
 import { refOf } from "../../model/object.ts";
 import { MAX_MARKDOWN_BYTES, planMarkdown } from "./markdown.ts";
 import { summarisePlan } from "../summary/plan.ts";
-import { planText } from "./plan.ts";
+import { summaryText } from "./sections.ts";
 
 const passing = { fails: false, failedOn: [] };
 const empty = summarisePlan(plan(graphOf([]), []));
@@ -31,7 +31,7 @@ test("has the verdict first, and every line of the text", () => {
   expect(markdown).toMatch(
     /^### 🛑 Deletes 1 object.* lost for good[^]*--fail-on data-loss[^]*- \*\*Data loss:\*\* [^]*<details>/,
   );
-  for (const line of planText(report).split("\n")) expect(markdown).toContain(line.trim());
+  for (const line of summaryText(summarisePlan(report)).split("\n")) expect(markdown).toContain(line.trim());
 });
 
 test("a plan that deletes nothing is one line", () => {

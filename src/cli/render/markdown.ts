@@ -50,7 +50,7 @@ export interface MarkdownOptions {
 }
 
 export function planMarkdown(
-  { context, verdict, tone, about, sections, sequences, remarks, unread, volumes }: Summary,
+  { context, verdict, tone, about, sections, sequences, remarks, unread, accessAdvice, volumes }: Summary,
   { fails, failedOn, verbose }: MarkdownOptions,
 ): string {
   const view = { verbose, volumes };
@@ -77,7 +77,7 @@ export function planMarkdown(
     ...sections.map((section) => ({ title: section.title, lines: sectionLines(section, view, Infinity) })),
     ...sequences.map((sequence) => ({ title: sequence.title, lines: sequenceLines(sequence, view) })),
     { title: "Notes", lines: remarks.flatMap((line) => lineText(line, view)) },
-    { title: "Could not be read", lines: unread.map(({ text }) => text) },
+    { title: "Could not be read", lines: [...unread, ...accessAdvice.slice(0, 1)].map(({ text }) => text) },
   ].filter(({ lines }) => lines.length > 0);
   // A fold's own markup takes at most two fences as long as a line, and a little more.
   const room = (MAX_MARKDOWN_BYTES - Buffer.byteLength(head.join("\n"))) / folds.length - 2 * MAX_LINE - 250;

@@ -2,7 +2,10 @@ import { expect, test } from "vitest";
 import { graphOf, held, make, operator, owned } from "../../../test/support/cases-offline.ts";
 import { plan } from "../../analysis/plan/index.ts";
 import { refOf } from "../../model/object.ts";
-import { planText } from "./plan.ts";
+import { summaryText } from "./sections.ts";
+import { summarisePlan } from "../summary/plan.ts";
+
+const planText = (report) => summaryText(summarisePlan(report));
 
 test("a thousand objects with one cause are one entry, under the summary", () => {
   const shop = make("Namespace", "shop");
@@ -13,13 +16,15 @@ test("a thousand objects with one cause are one entry, under the summary", () =>
     refOf(shop),
   ]);
   const lines = planText(report).split("\n");
-  expect(lines[0]).toBe("Deletes 1,004 objects: 1,001 will hang. We do not know what 1 finalizer does.");
+  expect(lines[0]).toBe(
+    "Deletes 1,004 objects: 1,001 will hang, 1 left dangling. We do not know what 1 finalizer does.",
+  );
   expect(lines.slice(2, 5)).toEqual([
     "Hangs",
     "  1,000 Queues (shop/q0, shop/q1 and 998 more)",
     "    finalizer example.com/drain needs queue-operator, which this delete removes",
   ]);
-  expect(lines.length).toBeLessThan(26);
+  expect(lines.length).toBeLessThan(30);
 });
 
 test("a long chain fits on a screen, and a name cannot steer the terminal", () => {

@@ -21,8 +21,8 @@ const MAX_LINES_IN_STEP = 8;
 const MAX_NUMBERED_STEPS = 8;
 const MAX_PLAIN_STEPS = 25;
 
-/** The length does not grow with the report. `extra` follows the sequences. */
-export function summaryText(summary: Summary, options: View = {}, extra: readonly string[] = []): string {
+/** The length does not grow with the report. */
+export function summaryText(summary: Summary, options: View = {}): string {
   const view = { ...options, volumes: summary.volumes };
   const { verdict, about, sections, sequences, remarks } = summary;
   return paragraphs([
@@ -35,7 +35,6 @@ export function summaryText(summary: Summary, options: View = {}, extra: readonl
       paint("bold", sequence.title, view.stream),
       ...indented(sequenceLines(sequence, view)),
     ]),
-    extra,
     remarks.flatMap((line) => indented(lineText(line, view), line.isCommand ? 2 : 0)),
   ]);
 }

@@ -1,12 +1,14 @@
-import { stripVTControlCharacters } from "node:util";
 import type { PlanReport } from "../../analysis/plan/index.ts";
 import type { BundleEntry, BundleReport } from "../../lifecycle/bundle/index.ts";
-import { describe, groupKind } from "../../model/object.ts";
+import { groupKind } from "../../model/object.ts";
 import { count, sample, shellCommand } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
-import { retainText } from "./gates.ts";
-import { objects as listObjects } from "../summary/names.ts";
-import { planText } from "./plan.ts";
+import { retainLines } from "./gates.ts";
+import type { Summary } from "../summary/index.ts";
+import { byKind, describeFully, naming } from "../summary/names.ts";
+import { summarisePlan, withOwnOrder } from "../summary/plan.ts";
+import { summaryText } from "./sections.ts";
+import type { View } from "./text.ts";
 
 type Style = Parameters<typeof paint>[0];
 
@@ -30,31 +32,32 @@ function wordFor({ action, status }: BundleEntry, dryRun: boolean): string {
   return status === "planned" ? "not done" : status;
 }
 
-function noteFor({ action, status, reason, fields }: BundleEntry, dryRun: boolean): string {
+function noteFor({ action, status, reason, fields }: BundleEntry, dryRun: boolean, shown: number): string {
   if (dryRun && status === "refused") return `refused in a dry run: ${reason}`;
-  if (action === "adopt" && fields && status !== "failed") return `${reason}; drops ${sample(fields, 3)}`;
-  return reason ?? sample(fields ?? [], 3);
+  if (action === "adopt" && fields && status !== "failed") return `${reason}; drops ${sample(fields, shown)}`;
+  return reason ?? sample(fields ?? [], shown);
 }
 
 /** The plan, or the outcome. `afterPlan` leaves out what went just as the plan above it said. */
 export function renderSync(
   report: BundleReport,
-  stream: NodeJS.WriteStream,
-  program: string,
-  afterPlan = false,
+  view: View,
+  { program, afterPlan, deletions }: { program: string; afterPlan: boolean; deletions?: Summary },
 ): string {
-  const { parent, dryRun, objects } = report;
+  const { parent, dryRun, objects, volumes } = report;
+  const { stream, verbose } = view;
+  const nameOf = ({ object }: BundleEntry) => describeFully(object, volumes);
   const listed = objects.filter(
-    ({ status }) => !["unchanged", ...(afterPlan ? ["done", "kept"] : [])].includes(status),
+    ({ status }) => verbose || !["unchanged", ...(afterPlan ? ["done", "kept"] : [])].includes(status),
   );
-  const width = listed.reduce((most, { object }) => Math.min(60, Math.max(most, describe(object).length)), 0);
+  const width = listed.reduce((most, entry) => Math.min(60, Math.max(most, nameOf(entry).length)), 0);
   const lines = listed.map((entry) => {
     const word = paint(
       isSyncUnfinished(entry) ? "yellow" : STYLES[entry.action],
       wordFor(entry, dryRun).padEnd(8),
       stream,
     );
-    return `  ${word}  ${printable(`${describe(entry.object).padEnd(width)}  ${noteFor(entry, dryRun)}`.trimEnd())}`;
+    return `  ${word}  ${printable(`${nameOf(entry).padEnd(width)}  ${noteFor(entry, dryRun, verbose ? Infinity : 3)}`.trimEnd())}`;
   });
 
   const tally = new Map<string, number>();
@@ -65,21 +68,20 @@ export function renderSync(
   const totals = [...tally].map(([word, n]) => (word === "conflict" ? count(n, word) : count(n, word, word)));
   const title = `${dryRun ? "Plan for bundle" : "Bundle"} ${parent.name} in namespace ${parent.namespace}`;
   const summary = `${paint("bold", `${title}:`, stream)} ${totals.join(", ") || "no objects"}`;
-  const details = dryRun ? (afterPlan ? [] : deletionText(report, stream)) : advice(objects, program);
+  const details = dryRun ? (deletions ? ["", summaryText(deletions, view)] : []) : advice(objects, program);
   return [summary, ...lines, ...details].join("\n");
 }
 
-/** The text of `plan`, unless the deletions do nothing more than remove the objects that are listed already. */
-function deletionText(report: BundleReport, stream: NodeJS.WriteStream): string[] {
-  if (!report.deleted) return [];
+/** The summary of `plan`, unless the deletions do nothing more than remove the objects that are listed already. */
+export function summariseDeletions(report: BundleReport): Summary | undefined {
+  if (!report.deleted) return undefined;
+  const { retains, volumes } = report;
   // The report has all of the plan's fields, though its type lists only some. A refusal is on the object's own line.
-  const plan = { ...report, refused: [] } as unknown as PlanReport;
-  const { stuck, dataLoss, broken, orphaned, kept, leaked, unknown } = plan;
-  const along = plan.deleted.flatMap(({ object, via }) => (via ? object : []));
-  if ([along, stuck, dataLoss, broken, orphaned, kept, leaked, unknown].every((list) => list.length === 0)) return [];
-  const taken = along.length > 0 ? printable(`Goes with the dropped objects: ${listObjects(along)}.`) : "";
-  const text = planText(plan, {}, [taken, retainText(report.retains)].filter(Boolean)).trimEnd();
-  return ["", stream.isTTY ? text : stripVTControlCharacters(text)];
+  const summary = summarisePlan({ ...report, refused: [] } as unknown as PlanReport);
+  const along = report.deleted.flatMap(({ object, via }) => (via ? object : []));
+  if (along.length + summary.sections.length === 0) return undefined;
+  const steps = along.length > 0 ? [{ lines: byKind(along).map((kind) => naming(kind, volumes)) }] : [];
+  return withOwnOrder(summary, [{ title: "Goes with the dropped objects", steps }], retainLines(retains, volumes));
 }
 
 function advice(objects: readonly BundleEntry[], program: string): string[] {

@@ -1,6 +1,6 @@
 // Lays the lines and rows of a summary out as text. Whatever is cut here says so, and `--verbose` cuts nothing.
-import { keyOf } from "../../model/object.ts";
-import type { VolumeDetails } from "../../model/volumes.ts";
+import { keyOf, type Ref } from "../../model/object.ts";
+import { CLAIM, VOLUME, type VolumeDetails } from "../../model/volumes.ts";
 import { count } from "../../model/words.ts";
 import type { Line, Row, Tone } from "../summary/index.ts";
 import { byKind, describeFully, detailsOf } from "../summary/names.ts";
@@ -8,6 +8,7 @@ import { paint, printable } from "../terminal.ts";
 
 export interface View {
   verbose?: boolean;
+  allowUnread?: boolean;
   volumes?: readonly VolumeDetails[];
   /** Decides on colour and line width. Default: standard output. */
   stream?: NodeJS.WriteStream;
@@ -42,11 +43,13 @@ export function shortened(lines: readonly string[], most: number, view: View, no
 /** What follows a line that stands for several objects: its volumes with their details, or with `--verbose` all objects. */
 export function objectsUnder({ text, objects = [] }: Line, view: View): string[] {
   const { verbose, volumes } = view;
-  const isSaid =
-    objects.length <= 6 &&
-    objects.every((ref) => text.includes(detailsOf(ref, volumes) ?? keyOf(ref)) || objects.length === 1);
-  if (isSaid) return [];
-  const listed = byKind(verbose ? objects : objects.filter((ref) => detailsOf(ref, volumes))).flat();
+  const isNamed = (ref: Ref) => text.includes(detailsOf(ref, volumes) ?? keyOf(ref));
+  if (objects.length === 1 || objects.every(isNamed)) return [];
+  // A claim's size and class matter only to a user who cannot see the volumes.
+  const kind = volumes?.some(({ object }) => object.kind === VOLUME.kind) ? VOLUME.kind : CLAIM.kind;
+  const listed = verbose
+    ? byKind(objects).flat()
+    : objects.filter((ref) => ref.kind === kind && detailsOf(ref, volumes) && !isNamed(ref));
   const lines = listed.map((ref) => printable(`- ${describeFully(ref, volumes)}`));
   return indented(shortened(lines, MAX_VOLUMES, view));
 }

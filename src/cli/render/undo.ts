@@ -1,64 +1,70 @@
 import type { RecentDeletion, UndoReport } from "../../change/undo/index.ts";
 import { groupBy } from "../../model/graph.ts";
 import { isBuiltIn, resourceName, type ApiResource } from "../../model/kinds.ts";
-import { describe, describeSome, groupKind, keyOf, type Ref } from "../../model/object.ts";
+import { describe, groupKind, type Ref } from "../../model/object.ts";
 import { count, duration, sample, shellCommand } from "../../model/words.ts";
-import { countOf } from "../summary/names.ts";
+import type { Line } from "../summary/index.ts";
+import { byKind, countOf, naming } from "../summary/names.ts";
+import { cut, indented, lineText, paragraphs, type View } from "./text.ts";
 import { paint, printable } from "../terminal.ts";
 
 type Body = Omit<UndoReport, "outcome">;
-type Stream = NodeJS.WriteStream;
 
 function section(
   title: string,
-  lines: readonly string[],
-  stream: Stream,
+  lines: readonly Line[],
+  view: View,
   style: Parameters<typeof paint>[0] = "bold",
-): string {
+): string[] {
   return lines.length === 0
-    ? ""
-    : [paint(style, title, stream), ...lines.map((line) => `  ${printable(line)}`)].join("\n");
+    ? []
+    : [paint(style, title, view.stream), ...indented(lines.flatMap((line) => lineText(line, view)))];
 }
 
 /** One line for each kind. */
-function byKind(refs: readonly Ref[]): string[] {
-  return [...groupBy(refs, ({ kind }) => kind)].map(([kind, all]) => `${kind} ${sample(all.map(keyOf), 3)}`);
-}
+const kinds = (refs: readonly Ref[], { volumes }: View) => byKind(refs).map((kind) => naming(kind, volumes));
 
 /** One line for each reason. */
-function byReason(remarks: Body["lost"]): string[] {
-  return [...groupBy(remarks, ({ reason }) => reason)].map(
-    ([reason, all]) => `${describeSome(all.map(({ object }) => object))}: ${reason}`,
+function byReason(remarks: Body["lost"], { volumes }: View): Line[] {
+  return [...groupBy(remarks, ({ reason }) => reason)].map(([reason, all]) =>
+    naming(
+      all.map(({ object }) => object),
+      volumes,
+      (names) => `${names}: ${reason}`,
+    ),
   );
 }
 
-const paragraphs = (parts: readonly string[]) => parts.filter(Boolean).join("\n\n");
-
-export function undoPlanText(report: Body, stream: Stream): string {
+export function undoPlanText(report: Body, options: View): string {
+  const view = { ...options, volumes: report.volumes };
   const from = (isCalledOff: boolean) =>
     report.restored.filter((one) => (one.from === "cluster") === isCalledOff).map(({ object }) => object);
   const [calledOff, created] = [from(true), from(false)];
   return paragraphs([
-    section("First sets these volumes to Retain, until they are bound again:", byKind(report.retained), stream),
+    section("First sets these volumes to Retain, until they are bound again:", kinds(report.retained, view), view),
     section(
       `Calls off the deletion of ${count(calledOff.length, "object")}, each replaced by a live copy:`,
-      byKind(calledOff),
-      stream,
+      kinds(calledOff, view),
+      view,
     ),
-    section(`Restores ${count(created.length, "object")}:`, byKind(created), stream),
-    section("Ties these to their restored owners again:", byKind(report.reattached), stream),
-    section("Does not restore:", byReason(report.skipped), stream),
-    section("Lost:", byReason(report.lost), stream, ["bold", "red"]),
-    section("Needs --force:", byReason(report.needsForce), stream, ["bold", "yellow"]),
-    report.notes.map(printable).join("\n"),
+    section(`Restores ${count(created.length, "object")}:`, kinds(created, view), view),
+    section("Ties these to their restored owners again:", kinds(report.reattached, view), view),
+    section("Does not restore:", byReason(report.skipped, view), view),
+    section("Lost:", byReason(report.lost, view), view, ["bold", "red"]),
+    section("Needs --force:", byReason(report.needsForce, view), view, ["bold", "yellow"]),
+    report.notes.map(printable),
   ]);
 }
 
 /** What follows the plan. `shown` is the plan that has been printed, and `again` the command that goes on. */
-export function undoEndingText(report: UndoReport, shown: Body, again: string): string {
+export function undoEndingText(report: UndoReport, shown: Body, again: string, options: View): string {
+  const view = { ...options, volumes: report.volumes };
   const isNew = (list: "lost" | "skipped") => {
     const known = new Set(shown[list].map(({ object, reason }) => describe(object) + reason));
-    return byReason(report[list].filter(({ object, reason }) => !known.has(describe(object) + reason)));
+    return byReason(
+      report[list].filter(({ object, reason }) => !known.has(describe(object) + reason)),
+      view,
+    );
   };
   const { outcome, restored, reattached, lost } = report;
   if (outcome === "planned") return "Nothing was changed.";
@@ -68,9 +74,9 @@ export function undoEndingText(report: UndoReport, shown: Body, again: string): 
       ? `Restored ${count(restored.length, "object")}.`
       : "There is nothing to restore.";
   return paragraphs([
-    section("Not restored after all:", isNew("skipped"), process.stdout),
-    section("Also lost:", isNew("lost"), process.stdout, ["bold", "red"]),
-    section("Failed:", byReason(report.failed), process.stdout, ["bold", "red"]),
+    section("Not restored after all:", isNew("skipped"), view),
+    section("Also lost:", isNew("lost"), view, ["bold", "red"]),
+    section("Failed:", byReason(report.failed, view), view, ["bold", "red"]),
     printable(
       [
         done,
@@ -92,15 +98,17 @@ export function whenText({ deletedAt, isEstimate }: RecentDeletion): string {
 const STATES = { gone: "", terminating: ", and is still terminating", undone: ", and has been restored" };
 const MAX_LISTED = 40;
 
-export function deletionsText(deletions: readonly RecentDeletion[], undoCommand: (...roots: Ref[]) => string): string {
+export function deletionsText(deletions: readonly RecentDeletion[], undoCommand: (...roots: Ref[]) => string, view: View): string {
   if (deletions.length === 0)
     return "No deletion is on record. History reaches back about ten minutes, and often further.";
-  const listed = deletions.slice(0, MAX_LISTED).map((deletion) => {
+  const listed = cut(deletions, MAX_LISTED, view)[0].map((deletion) => {
     const { root, took, archive, state } = deletion;
     const taken = took.map(({ object }) => object);
-    const kinds = [...groupBy(taken, ({ kind }) => kind).values()].map(countOf);
+    const tally = byKind(taken).map(countOf);
     const lines = [
-      took.length > 0 ? `took ${count(took.length, "object")}: ${sample(kinds, 6)}` : "",
+      ...(took.length > 0
+        ? lineText({ text: `took ${count(took.length, "object")}: ${sample(tally, 6)}`, objects: taken }, view)
+        : []),
       archive ? `${archive.savedBy} archived ${count(archive.objects, "object")}` : "",
       state === "undone" ? "" : undoCommand(root),
     ];
@@ -114,7 +122,7 @@ export function deletionsText(deletions: readonly RecentDeletion[], undoCommand:
   return paragraphs([
     ...listed,
     pending.length > 1 && fitOneCommand ? printable(`To undo them all: ${undoCommand(...pending)}`) : "",
-    more > 0 ? `${count(more, "older deletion")} not shown: narrow the list with -n, or pass -o json.` : "",
+    more > 0 ? `${count(more, "older deletion")} not shown: narrow the list with -n, or pass --verbose.` : "",
   ]);
 }
 

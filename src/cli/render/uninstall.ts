@@ -4,12 +4,8 @@ import { isAbandoned } from "../../model/mirror.ts";
 import { describe, describeSome, isTerminating, type KubeObject } from "../../model/object.ts";
 import { count, duration, sample } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
+import type { View } from "./text.ts";
 
-const names = (objects: readonly KubeObject[]) =>
-  sample(
-    objects.map(({ metadata }) => metadata.name),
-    10,
-  );
 const usersObjects = ({ marked }: UninstallSurvey) => marked.filter(({ object }) => !isOurKind(object));
 
 /** The objects that are being deleted, and would no longer wait for us. */
@@ -30,20 +26,27 @@ export function renderUninstallPlan(
   survey: UninstallSurvey,
   stopped: readonly KubeObject[],
   deleted: readonly KubeObject[],
+  { verbose }: View,
 ): string {
+  const shown = verbose ? Infinity : 10;
+  const names = (objects: readonly KubeObject[]) =>
+    sample(
+      objects.map(({ metadata }) => metadata.name),
+      shown,
+    );
   const { rules, mirrors, owned } = survey;
   const policies = survey.policies.filter(({ kind }) => kind === POLICY.kind);
   const abandoned = mirrors.filter(isAbandoned);
   const marked = usersObjects(survey);
   const finalizers = [...new Set(marked.flatMap((one) => one.finalizers))].toSorted();
   const steps: [readonly unknown[], string][] = [
-    [stopped, `stop the operator: ${describeSome(stopped, 10)}`],
+    [stopped, `stop the operator: ${describeSome(stopped, shown)}`],
     [rules, `delete ${count(rules.length, "DeletionRule")}: ${names(rules)}`],
     [mirrors, `delete ${count(mirrors.length, "Mirror")}, and keep every copy: ${names(mirrors)}`],
     [abandoned, `leave our finalizers on the hub that was abandoned by: ${names(abandoned)}`],
-    [owned, `keep what those own, by removing the ownerReference: ${describeSome(owned, 10)}`],
+    [owned, `keep what those own, by removing the ownerReference: ${describeSome(owned, shown)}`],
     [survey.policies, `delete ${count(policies.length, "admission policy", "admission policies")}, with bindings`],
-    [marked, `take our finalizers off ${count(marked.length, "object")}: ${sample(finalizers, 10)}`],
+    [marked, `take our finalizers off ${count(marked.length, "object")}: ${sample(finalizers, shown)}`],
     [deleted, `delete ${count(deleted.length, "object")} of the installation:`],
   ];
   const held = heldIn(survey);

@@ -5,7 +5,7 @@ import { count } from "../../model/words.ts";
 import type { Count, Entry, Summary, SummaryOptions, Tone } from "./index.ts";
 import { command, doubt, row, withCommand } from "./lines.ts";
 import { describeFully, distinct, naming } from "./names.ts";
-import { unreadLines } from "./unread.ts";
+import { summariseUnread } from "./unread.ts";
 
 const toneOf = ({ severity }: AuditFinding): Tone => (severity === "error" ? "bad" : "warn");
 
@@ -54,7 +54,7 @@ export function summariseAudit(
       preventable > 0
         ? [{ text: `DeletionRules would prevent ${preventable}:` }, command(`${program} audit --suggest-rules`)]
         : [],
-    unread: unreadLines(report.unread),
+    ...summariseUnread(report.unread),
     volumes,
   };
 }

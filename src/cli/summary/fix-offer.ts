@@ -1,5 +1,6 @@
 import type { WhyCause, WhyTarget } from "../../analysis/why/index.ts";
 import { hasRepair, planFix } from "../../change/fix/plan.ts";
+import { rightsForStep } from "../../change/fix/rights.ts";
 import { argumentsFor } from "../../graph/commands.ts";
 import type { Graph } from "../../model/graph.ts";
 import { identify } from "../../model/object.ts";
@@ -48,7 +49,7 @@ export function fixOffer(graph: Graph, target: WhyTarget, cause: WhyCause, progr
     volumesIn(graph),
     (names) => `When the deletion finishes, the data on ${names} is destroyed${delayText(graph, plan.dataLoss)}.`,
   );
-  const apply = command(`${fix} --apply${isForced ? " --force" : ""}`);
+  const apply = { ...command(`${fix} --apply${isForced ? " --force" : ""}`), rights: steps.flatMap(rightsForStep) };
   return {
     lines: [...(plan.dataLoss.length > 0 ? [loss] : []), apply, ...[...costs].map((text) => ({ text }))],
     isForced,

@@ -1,6 +1,7 @@
 // One summary for each report of `why`, `plan` and `audit`: what the report says, worded and ordered for a reader.
 // A summary is plain data, with nothing cut, escaped or coloured. The text, the markdown and the page (../render) only
 // lay a summary out, and make no count or verdict of their own, so they cannot differ.
+import type { RequiredRight } from "../../change/rights.ts";
 import type { Confidence } from "../../graph/problem.ts";
 import type { Ref } from "../../model/object.ts";
 import type { VolumeDetails } from "../../model/volumes.ts";
@@ -12,6 +13,8 @@ export interface Line {
   text: string;
   /** The whole line is a command to paste. */
   isCommand?: boolean;
+  /** The rights that a command of our own needs. */
+  rights?: readonly RequiredRight[];
   /** All objects that the text stands for. The text may name only some: `14 Pods (a, b and 12 more)`. */
   objects?: readonly Ref[];
 }
@@ -85,8 +88,10 @@ export interface Summary {
   sections: Section[];
   sequences: Sequence[];
   remarks: Line[];
-  /** What could not be read. Empty if all was read. */
+  /** What could not be read, in brief. Empty if all was read. */
   unread: Line[];
+  /** What to ask an administrator for, if the user's rights hid something. */
+  accessAdvice: Line[];
   /** For `describeFully`. */
   volumes: readonly VolumeDetails[];
 }

@@ -38,14 +38,24 @@ export function byKind(refs: readonly Ref[]): Ref[][] {
   );
 }
 
-const indexes = new WeakMap<Volumes, Map<string, string>>();
+const indexes = new WeakMap<Volumes, Map<string, VolumeDetails>>();
+
+function findVolume(ref: Ref, volumes: Volumes = []): VolumeDetails | undefined {
+  if (volumes.length === 0) return undefined;
+  if (!indexes.has(volumes)) indexes.set(volumes, new Map(volumes.map((one) => [identify(one.object), one])));
+  return indexes.get(volumes)!.get(identify(ref));
+}
 
 /** For a volume or a claim: `claim shop/data, 10Gi, class fast`. */
-export function detailsOf(ref: Ref, volumes: Volumes = []): string | undefined {
-  if (volumes.length === 0) return undefined;
-  if (!indexes.has(volumes))
-    indexes.set(volumes, new Map(volumes.map((one) => [identify(one.object), describeVolume(one)])));
-  return indexes.get(volumes)!.get(identify(ref)) || undefined;
+export function detailsOf(ref: Ref, volumes?: Volumes): string | undefined {
+  const volume = findVolume(ref, volumes);
+  return (volume && describeVolume(volume)) || undefined;
+}
+
+/** A name in a list of several. A volume's own name says little, so its claim stands for it. */
+export function shortNameOf(ref: Ref, volumes?: Volumes): string {
+  const claim = findVolume(ref, volumes)?.claim;
+  return claim ? `for ${claim}` : keyOf(ref);
 }
 
 /** `name` and, for a volume or a claim, its details in brackets. */
@@ -72,7 +82,11 @@ export function objects(refs: readonly Ref[], volumes?: Volumes): string {
   const ofOneKind = (all: Ref[]) =>
     all.length === 1
       ? describeFully(all[0]!, volumes)
-      : `${countOf(all)} (${sample(all.slice(0, 3).map(keyOf), 2, all.length)})`;
+      : `${countOf(all)} (${sample(
+          all.slice(0, 3).map((ref) => shortNameOf(ref, volumes)),
+          2,
+          all.length,
+        )})`;
   return kinds.map(ofOneKind).join(" and ");
 }
 

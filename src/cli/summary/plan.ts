@@ -3,16 +3,16 @@ import type { PlanEntry } from "../../analysis/plan/report.ts";
 import type { ChangeReport } from "../../inspect/change.ts";
 import { describeRelease } from "../../model/helm.ts";
 import { describe, groupKind, type Ref } from "../../model/object.ts";
-import { count } from "../../model/words.ts";
+import { count, sample } from "../../model/words.ts";
 import type { Count, Entry, Line, Row, Section, Sequence, Summary, SummaryOptions, Tone } from "./index.ts";
 import { doubt, row, withCommand } from "./lines.ts";
 import { byKind, describeFully, distinct, groups, naming, rankOf } from "./names.ts";
-import { unreadLines } from "./unread.ts";
+import { summariseUnread } from "./unread.ts";
 
-export type AnyPlan = PlanReport & Partial<Pick<ChangeReport, "change" | "release">>;
+type AnyPlan = PlanReport & Partial<Pick<ChangeReport, "change" | "release">>;
 
 export const DATA_LOSS_TITLE = "Data loss";
-export const HOOKS_TITLE = "Helm runs these hooks";
+const HOOKS_TITLE = "Helm runs these hooks";
 
 const refsOf = (entries: readonly PlanEntry[]) => entries.map(({ object }) => object);
 const isCertain = ({ confidence }: Pick<PlanEntry, "confidence">) => confidence === "certain";
@@ -36,8 +36,18 @@ export function summarisePlan(report: AnyPlan, { context = "" }: SummaryOptions 
       ...(missing.length > 0 ? [naming(missing, volumes, (names) => `Not found, and so skipped: ${names}.`)] : []),
       ...notes.map((text) => ({ text })),
     ],
-    unread: unreadLines(report.unread),
+    ...summariseUnread(report.unread),
     volumes,
+  };
+}
+
+/** For a command that deletes in an order of its own: the summary with these sequences, and these remarks first. */
+export function withOwnOrder(summary: Summary, sequences: readonly Sequence[], remarks: readonly Line[]): Summary {
+  const hooks = summary.sequences.filter(({ title }) => title === HOOKS_TITLE);
+  return {
+    ...summary,
+    sequences: [...hooks, ...sequences.filter(({ steps }) => steps.length > 0)],
+    remarks: [...remarks, ...summary.remarks],
   };
 }
 
@@ -67,9 +77,11 @@ function troubleIn(report: PlanReport): Count[] {
       "lost after a delay",
       "may be lost after a delay",
     ),
+    ...tally(report.addressesLost ?? [], "warn", "giving up an address", "likely giving up an address"),
     ...tally(report.broken, "warn", "will break", "may break"),
     ...tally(report.orphaned, "warn", "orphaned", "may be orphaned"),
     ...tally(report.leaked, "warn", "will leak", "may leak"),
+    ...tally(report.dangling ?? [], "warn", "left dangling", "may be left dangling"),
     ...tally(report.kept, "plain", "kept", "may be kept"),
     ...tally(report.putBack ?? [], "warn", "put back", "may be put back"),
   ];
@@ -147,15 +159,24 @@ function sectionsOf(report: PlanReport): Section[] {
       statement: `${size > 1 ? "need" : "needs"} ${describeFully(needs, volumes)}: ${reason}`,
     }),
   );
+  const addresses = grouped(
+    report.addressesLost ?? [],
+    ({ addresses: all }) => all.join(),
+    ({ addresses: all }) => ({
+      statement: `its load balancer gives up ${sample(all, Infinity)}. Unless the address is reserved, a new Service gets another.`,
+    }),
+  );
   const sections: [string, Tone, Finding[]][] = [
     ["Refused", "bad", refusals],
     ["Hangs", "bad", hangs(report)],
     [DATA_LOSS_TITLE, "bad", reasoned(report.dataLoss)],
+    ["Addresses given up", "warn", addresses],
     ["Goes once the hang ends", "warn", reasoned(report.afterRelease)],
     ["Unknown", "warn", unknown],
     ["Leaks", "warn", reasoned(report.leaked)],
     ["Breaks", "warn", breaks],
     ["Orphaned", "warn", reasoned(report.orphaned)],
+    ["Left pointing at what goes", "warn", reasoned(report.dangling)],
     ["Kept", "plain", reasoned(report.kept)],
     ["Put back", "warn", reasoned(report.putBack)],
   ];

@@ -1,12 +1,12 @@
 import type { WhyTarget } from "../../analysis/why/index.ts";
-import { volumesAtStake } from "../../change/fix/data.ts";
+import { claimsWithUnseenVolumes, volumesAtStake } from "../../change/fix/data.ts";
 import { argumentsFor } from "../../graph/commands.ts";
 import { atStakeOf } from "../../graph/index.ts";
 import { terminatingNamespace } from "../../graph/timing.ts";
 import type { Graph } from "../../model/graph.ts";
 import { isNamespace } from "../../model/kinds.ts";
 import { asRef, describe, identify, isTerminating, refOf, type KubeObject, type Ref } from "../../model/object.ts";
-import { CLAIM, claimOf, losesDataOnRelease, volumesIn } from "../../model/volumes.ts";
+import { CLAIM, claimOf, losesDataOnRelease, VOLUME, volumesIn } from "../../model/volumes.ts";
 import { shellCommand } from "../../model/words.ts";
 import type { DataLoss, Line } from "./index.ts";
 import { command } from "./lines.ts";
@@ -18,18 +18,23 @@ export function undoOffer(graph: Graph, target: WhyTarget, program: string): Lin
   if (!object || !isTerminating(object)) return [];
   const warning = (effect: string) => `Finishing this deletion ${effect}. If it was a mistake, call it off now:`;
   const volumes = savableVolumes(graph, [object]);
-  const [cleanup] = volumes.length > 0 ? [] : cleanupLosses(graph, object, target);
-  if (volumes.length === 0 && !cleanup) return [];
+  const claims = claimsWithUnseenVolumes(graph, [object]).map(refOf);
+  const effectOnData = (refs: Ref[], effect: (names: string) => string) =>
+    refs.length > 0 && naming(refs, volumesIn(graph), (names) => warning(effect(names)));
+  const [cleanup] = cleanupLosses(graph, object, target);
+  const loss =
+    effectOnData(volumes, (names) => `destroys the data on ${names}${delayText(graph, volumes)}`) ||
+    effectOnData(claims, (names) => `probably destroys the data of ${names}: volumes could not be read`) ||
+    (cleanup && {
+      text: warning(cleanup.effect + (cleanup.object === object ? "" : ` (${describe(cleanup.object)})`)),
+    });
+  if (!loss) return [];
   // An object cannot be replaced while its namespace is terminating.
-  const root = terminatingNamespace(graph, object.metadata.namespace) ?? object;
-  return [
-    cleanup
-      ? { text: warning(cleanup.effect + (cleanup.object === object ? "" : ` (${describe(cleanup.object)})`)) }
-      : naming(volumes, volumesIn(graph), (names) =>
-          warning(`destroys the data on ${names}${delayText(graph, volumes)}`),
-        ),
-    command(`${program} ${shellCommand("undo", ...argumentsFor(graph, refOf(root)))}`),
-  ];
+  const root = refOf(terminatingNamespace(graph, object.metadata.namespace) ?? object);
+  // The least that a call-off needs. `undo` itself checks every right before it writes.
+  const patched = claims.length > 0 ? [{ ...VOLUME, name: "" }] : volumes;
+  const rights = [{ verb: "create", object: root }, ...patched.map((volume) => ({ verb: "patch", object: volume }))];
+  return [loss, { ...command(`${program} ${shellCommand("undo", ...argumentsFor(graph, root))}`), rights }];
 }
 
 /** All data that is destroyed if the deletions of these targets finish, and that can still be saved. */
@@ -38,13 +43,17 @@ export function dataAtStake(graph: Graph, targets: readonly WhyTarget[]): DataLo
     const object = graph.find(target.object);
     return object && isTerminating(object) ? { object, target } : [];
   });
-  const volumes = savableVolumes(
-    graph,
-    terminating.map(({ object }) => object),
-  );
+  const roots = terminating.map(({ object }) => object);
+  const volumes = savableVolumes(graph, roots);
+  const claims = claimsWithUnseenVolumes(graph, roots).map(refOf);
   const cleanups = terminating.flatMap(({ object, target }) => cleanupLosses(graph, object, target));
   const losses = [
     ...volumes.map((object) => ({ object, effect: "destroys its data", confidence: "certain" as const })),
+    ...claims.map((object) => ({
+      object,
+      effect: "probably destroys the data on its volume, which could not be read",
+      confidence: "likely" as const,
+    })),
     ...cleanups.map(({ object, effect }) => ({ object: refOf(object), effect, confidence: "likely" as const })),
   ];
   return [...new Map(losses.map((loss) => [identify(loss.object), loss])).values()].map(

@@ -3,15 +3,15 @@ import { CAUSE_CODES, isFault, type CauseCode } from "../../graph/codes.ts";
 import { argumentsFor } from "../../graph/commands.ts";
 import { groupBy, type Graph } from "../../model/graph.ts";
 import { resourceName } from "../../model/kinds.ts";
-import { finalizerManagers, groupKind, identify, keyOf, type Ref } from "../../model/object.ts";
+import { finalizerManagers, groupKind, identify, type Ref } from "../../model/object.ts";
 import { volumesIn } from "../../model/volumes.ts";
 import { count, duration, sample } from "../../model/words.ts";
 import { fixOffer } from "./fix-offer.ts";
 import type { Count, Entry, Line, Row, Section, Summary, SummaryOptions } from "./index.ts";
 import { row, withCommand } from "./lines.ts";
-import { describeFully, distinct, groups } from "./names.ts";
+import { describeFully, distinct, groups, shortNameOf } from "./names.ts";
 import { dataAtStake, undoOffer } from "./undo-offer.ts";
-import { unreadLines } from "./unread.ts";
+import { summariseUnread } from "./unread.ts";
 
 const IN_USE_CODES: CauseCode[] = ["RuleHolds", "InUse", "ClaimInUse", "ClaimHeldByFinishedPod", "VolumeAttached"];
 
@@ -48,7 +48,7 @@ export function summariseWhy(
     sections,
     sequences: [],
     remarks: [],
-    unread: unreadLines(report.unread),
+    ...summariseUnread(report.unread),
     volumes: volumesIn(graph),
   };
 }
@@ -141,7 +141,13 @@ function namesOf(graph: Graph, refs: Ref[], home?: string): Entry["subject"] {
   const resource = refs.every((ref) => groupKind(ref) === groupKind(first)) ? graph.resource(first) : undefined;
   const names = refs
     .slice(0, 3)
-    .map((ref) => (!resource ? nameOf(graph, ref, home) : ref.namespace === home ? ref.name : keyOf(ref)));
+    .map((ref) =>
+      !resource
+        ? nameOf(graph, ref, home)
+        : home && ref.namespace === home
+          ? ref.name
+          : shortNameOf(ref, volumesIn(graph)),
+    );
   const all = count(refs.length, "", resource ? resourceName(resource) : "objects");
   return { text: `${all} (${sample(names, 2, refs.length)})`, objects: refs };
 }

@@ -19,7 +19,8 @@ import { isCrd } from "../../model/kinds.ts";
 import { refOf } from "../../model/object.ts";
 import type { Volume } from "../../model/volumes.ts";
 import { count, sample, shellCommand } from "../../model/words.ts";
-import { planStream, unreadText } from "../output.ts";
+import { planStream } from "../output.ts";
+import { clusterText } from "../context.ts";
 import { startProgress } from "../progress.ts";
 import { undoEndingText, undoPlanText } from "../render/undo.ts";
 import { confirm, interruption, printable } from "../terminal.ts";
@@ -29,11 +30,16 @@ export interface RestoreFlags {
   dryRun?: boolean;
   force?: boolean;
   yes?: boolean;
+  verbose?: boolean;
   timeout?: number;
   output: string;
 }
 
-type Finish = (report: UndoReport, text: () => string) => Promise<void>;
+interface Printer {
+  /** Prints the report. */
+  finish(report: UndoReport, text: () => string): Promise<void>;
+  unreadText(unread: UndoReport["unread"], stream: NodeJS.WriteStream): string;
+}
 
 /** One question, and what a yes restores. */
 interface Step {
@@ -50,18 +56,17 @@ const NO_LIMIT_MS = 2 ** 31 - 1;
 export class Restoration {
   readonly #context: UndoContext;
   readonly #flags: RestoreFlags;
-  readonly #finish: Finish;
+  readonly #printer: Printer;
   readonly #stream: NodeJS.WriteStream;
   #found: Found;
   #signal: AbortSignal | undefined;
   #restoredEarlier: UndoReport["restored"] = [];
 
-  /** `finish` prints the report. */
-  constructor(context: UndoContext, found: Found, flags: RestoreFlags, finish: Finish) {
+  constructor(context: UndoContext, found: Found, flags: RestoreFlags, printer: Printer) {
     this.#context = context;
     this.#found = found;
     this.#flags = flags;
-    this.#finish = finish;
+    this.#printer = printer;
     this.#stream = planStream(flags);
   }
 
@@ -79,31 +84,32 @@ export class Restoration {
       this.#say("The instances of a deleted CRD can be read only once the CRD is back, so that comes first.");
       const laterVolumes = volumesAtRisk(await this.#plan(archive, graph));
       const part = { ...archive, entries: definitions, lost: [] };
-      if (!(await this.#take({ part, question: `Create the CRD on ${client.server}?`, laterVolumes }, graph))) return;
+      const question = `Create the CRD on ${clusterText(client.connection)}?`;
+      if (!(await this.#take({ part, question, laterVolumes }, graph))) return;
       const again: (Archive | undefined)[] = [];
       for (const root of archive.roots) again.push(await recover(client, root, cluster, () => readSnapshot([root])));
       await this.#save(withInstances(archive, again.every((one) => one !== undefined) ? combined(again) : undefined));
     }
     const grown = withNewDependents(this.#found.archive, graph);
     if (grown) await this.#save(grown);
-    await this.#take({ part: this.#found.archive, question: `Restore on ${client.server}?` }, graph);
+    await this.#take({ part: this.#found.archive, question: `Restore on ${clusterText(client.connection)}?` }, graph);
   }
 
   /** Whether the next step can follow. If not, the report has been printed. */
   async #take({ part, question, laterVolumes }: Step, graph: Graph): Promise<boolean> {
     const { client, folder } = this.#context;
-    const { force, dryRun, yes, output } = this.#flags;
+    const { force, dryRun, yes, output, verbose } = this.#flags;
     const { source, path = "" } = this.#found;
     const plan = await this.#plan(part, graph);
     const shown = reportOn(part, source, plan);
     shown.retained.push(...(laterVolumes ?? []).map(refOf));
     const end = async (outcome: UndoOutcome, report = shown) => {
       const data = { outcome, archive: path, ...report, restored: [...this.#restoredEarlier, ...report.restored] };
-      await this.#finish(data, () => undoEndingText(data, shown, this.#commandToGoOn()));
+      await this.#printer.finish(data, () => undoEndingText(data, shown, this.#commandToGoOn(), { verbose }));
       return false;
     };
     if (laterVolumes && !hasWork(plan)) return true;
-    this.#say(undoPlanText(shown, this.#stream));
+    this.#say(undoPlanText(shown, { verbose, stream: this.#stream }));
     if (!hasWork(plan)) {
       if (!dryRun) await folder.setUnfinished(path, false);
       return end(plan.postponed.length > 0 ? "incomplete" : "restored");
@@ -111,9 +117,12 @@ export class Restoration {
     if (plan.needsForce.length > 0 && !force) return end("blocked");
     const missing = await missingRights(client, graph, plan, laterVolumes);
     if (missing.length > 0)
-      throw new LastritesError("Forbidden", `nothing was changed: you may not ${sample(missing, 10)}`);
+      throw new LastritesError(
+        "Forbidden",
+        `nothing was changed: you may not ${sample(missing, 10)}. Ask an administrator for these rights, or give them the archive and this command: ${this.#commandToGoOn()}`,
+      );
     if (dryRun) return end("planned");
-    if (!yes) this.#say(unreadText(part.unread, this.#stream));
+    if (!yes) this.#say(this.#printer.unreadText(part.unread, this.#stream));
     await confirm(question, this.#flags).catch(async (error: unknown) => {
       if (output !== "text") await end("planned");
       throw error;

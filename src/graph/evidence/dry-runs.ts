@@ -67,7 +67,10 @@ export function dryRunsOf(graph: Graph, object: KubeObject, { operation, sender 
 
 function forbidden(message: string): Lacks {
   const summary = "the API server refused a dry run";
-  return lacks({ code: "Forbidden", summary, evidence: [message], remedy: "Do what its message asks first." });
+  const remedy = /User ".*" cannot delete/.test(message)
+    ? "Ask an administrator to delete it, or for the right to delete it."
+    : "Do what its message asks first.";
+  return lacks({ code: "Forbidden", summary, evidence: [message], remedy });
 }
 
 /** The server accepted the removal of a finalizer and kept it all the same, which only a mutating webhook brings about. */

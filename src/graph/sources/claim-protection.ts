@@ -2,6 +2,7 @@ import type { Graph } from "../../model/graph.ts";
 import { describe, isOwnedBy, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
 import {
+  describeWithDetails,
   CLAIM_PROTECTION,
   isEphemeralClaimOf,
   isFinished,
@@ -51,7 +52,7 @@ function heldByPod(graph: Graph, claim: KubeObject, pod: Pod): Problem {
   const cause = delay ? `after the ${delay} for which a Protection keeps them` : `reclaim policy ${policy}`;
   const warning =
     volume && (delay || losesDataOnRelease(volume)) && !terminatingNamespace(graph, claim.metadata.namespace)
-      ? [`once the claim goes, ${describe(volume)} and its data are destroyed (${cause})`]
+      ? [`once the claim goes, ${describeWithDetails(volume)} and its data are destroyed (${cause})`]
       : [];
   const user = workloadToStop(graph, pod);
   if (isFinished(pod)) {

@@ -19,6 +19,7 @@ import { keepMarks } from "./keep-marks.ts";
 import { kubelet } from "./kubelet.ts";
 import { libraryChildren } from "./library-children.ts";
 import { libraryCleanup } from "./library-cleanup.ts";
+import { loadBalancer } from "./load-balancer.ts";
 import { mirrors } from "./mirrors.ts";
 import { namedDependencies } from "./named-dependencies.ts";
 import { namespaceFinalizerList } from "./namespace-finalizers.ts";
@@ -26,6 +27,7 @@ import { namespaceSweep } from "./namespace-sweep.ts";
 import { profiles } from "./profiles.ts";
 import { podGroup } from "./pod-group.ts";
 import { podReferences } from "./pod-references.ts";
+import { pointers } from "./pointers.ts";
 import { protections } from "./protections.ts";
 import { recreation } from "./recreation.ts";
 import { resourceClaim } from "./resource-claim.ts";
@@ -85,4 +87,6 @@ export const SOURCES: readonly Source[] = [
   conventions,
   silentController,
   podReferences,
+  pointers,
+  loadBalancer,
 ];

@@ -1,7 +1,7 @@
 import type { Graph } from "../../model/graph.ts";
 import { describe, describeSome, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import { ownersOf } from "../../model/ownership.ts";
-import { isClaim, losesDataOnRelease, podsHolding, volumeOf } from "../../model/volumes.ts";
+import { describeWithDetails, isClaim, losesDataOnRelease, podsHolding, volumeOf } from "../../model/volumes.ts";
 import { shellCommand } from "../../model/words.ts";
 import { argumentsFor } from "../commands.ts";
 import { remark, type Source } from "../edges.ts";
@@ -75,13 +75,13 @@ function adviceOn(
   if (!losesDataOnRelease(volume)) {
     return {
       related,
-      risk: `${describe(volume)} is retained, so the data is safe`,
+      risk: `${describeWithDetails(volume)} is retained, so the data is safe`,
       remedy: `When it suits you, ${rebind}`,
     };
   }
   return {
     related,
-    risk: `being stuck is all that protects the data: ${describe(volume)} has reclaim policy ${volume.spec?.persistentVolumeReclaimPolicy}${pods.length > 0 ? `, and only ${describeSome(pods)} holds the claim` : ""}`,
+    risk: `being stuck is all that protects the data: ${describeWithDetails(volume)} has reclaim policy ${volume.spec?.persistentVolumeReclaimPolicy}${pods.length > 0 ? `, and only ${describeSome(pods)} holds the claim` : ""}`,
     remedy: `Make the volume safe before any pod stops. Only then ${rebind} To make it safe: ${retainCommand(graph, volume)}`,
     forcing: `${describe(volume)} and its data are destroyed`,
   };

@@ -20,7 +20,7 @@ export async function replay(
   if (Number.isNaN(end)) return Infinity;
   let [since, at] = [1, 1];
   for (let fruitless = 0; at < end;) {
-    const start = at;
+    const [start, startedAt] = [at, performance.now()];
     const done = new AbortController();
     const signal = AbortSignal.any([done.signal, AbortSignal.timeout((WATCH_SECONDS + 30) * 1000)]);
     const from = {
@@ -36,6 +36,10 @@ export async function replay(
         if (event.type !== "BOOKMARK") onEvent(event, at);
         if (at >= end) done.abort();
       });
+      // If the kind's last change was in another namespace, the server sends neither that change nor a bookmark for it.
+      // A watch that stayed silent for its whole time has then replayed everything.
+      const wasSilent = at === start && performance.now() - startedAt >= WATCH_SECONDS * 1000;
+      if (collection.namespace && wasSilent) return since;
     } catch (error) {
       if (!signal.aborted) {
         if (!hasStatus(error, 410)) throw error;

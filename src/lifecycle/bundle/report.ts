@@ -1,3 +1,4 @@
+import type { VolumeDetails } from "../../model/volumes.ts";
 import type { FailOn } from "../../change/fail-on.ts";
 import { LastritesError } from "../../model/errors.ts";
 import type { Unread } from "../../model/kinds.ts";
@@ -42,6 +43,8 @@ export interface BundleReport {
   broken?: { object: Ref; needs: Ref; reason: string }[];
   /** What may not finish deleting. */
   stuck?: { object: Ref }[];
+  /** The claim, size and class of the volumes and claims that the deletions concern. */
+  volumes?: VolumeDetails[];
   /** With `retainVolumes`: the volumes that are set to `Retain` before anything is deleted. */
   retains?: Ref[];
   /** The conditions of `failOn` that stopped the sync. */

@@ -5,7 +5,15 @@ import { NAMESPACE } from "../../../model/kinds.ts";
 import { describe, identify, isTerminating, refOf } from "../../../model/object.ts";
 import type { KubeObject, OwnerReference, Ref } from "../../../model/object.ts";
 import { ownersOf } from "../../../model/ownership.ts";
-import { CLAIM, CLAIM_PROTECTION, isClaim, podsHolding, VOLUME, volumeOf } from "../../../model/volumes.ts";
+import {
+  describeWithDetails,
+  CLAIM,
+  CLAIM_PROTECTION,
+  isClaim,
+  podsHolding,
+  VOLUME,
+  volumeOf,
+} from "../../../model/volumes.ts";
 import type { Claim, Volume } from "../../../model/volumes.ts";
 import { sample } from "../../../model/words.ts";
 import { DEPLOYMENT, isReady, NODE, workloadOf } from "../../../model/workloads.ts";
@@ -66,7 +74,9 @@ export function resumeRebinding(graph: Graph, volume: Volume): (RepairStep | str
     return [`an earlier fix began to replace ${describe(ref)}, and not all claims and Deployments can be read`];
   }
   if (claim?.spec?.volumeName && claim.spec.volumeName !== volume.metadata.name) {
-    return [`${describe(ref)} now has another volume, so the data stays on ${describe(volume)}${stillStopped(record)}`];
+    return [
+      `${describe(ref)} now has another volume, so the data stays on ${describeWithDetails(volume)}${stillStopped(record)}`,
+    ];
   }
   const isAtZero = (name: string) =>
     graph.find({ ...DEPLOYMENT, namespace: ref.namespace, name })?.spec?.replicas === 0;

@@ -102,7 +102,7 @@ ${scrolling(cards.length, markup`${cards}`)}${rowCard(advice, summary)}</section
 
 /** What stands between the verdict and the graph: what was not read, the causes with their remedies, and lost data. */
 export function answer(summary: Summary): Markup {
-  const { unread, dataLoss, remarks } = summary;
+  const { unread, accessAdvice, dataLoss, remarks } = summary;
   const sections = summary.sections.filter(({ title }) => title !== DATA_LOSS_TITLE);
   // With one section, its offer to call the deletion off stands beside the data that this would save.
   const undo = sections.length === 1 && dataLoss.length > 0 ? sections[0]!.rows : [];
@@ -114,7 +114,7 @@ export function answer(summary: Summary): Markup {
     .map((one, at) => section(one, summary, Boolean(one.objects) && at >= IN_FULL));
   const lines = (all: readonly Line[]) => all.map((one) => line(one, summary));
   return markup`
-${unread.length > 0 && markup`<section id="unread" class="warn"><h2>Could not be read, so this may be incomplete</h2>${lines(unread)}</section>`}
+${unread.length > 0 && markup`<section id="unread" class="warn"><h2>Could not be read, so this may be incomplete</h2>${lines([...unread, ...accessAdvice])}</section>`}
 <div class="columns">${causes.length > 0 && markup`<div>${folded(causes, "group", LONG_LIST)}</div>`}${dataLoss.length > 0 && losses(summary, undo)}</div>
 <div class="lesser">${shown.filter(isLesser).map((one) => section(one, summary))}</div>
 ${remarks.length > 0 && markup`<section id="remarks"><h2>Notes</h2>${lines(remarks)}</section>`}`;
