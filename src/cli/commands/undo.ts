@@ -73,14 +73,16 @@ async function run(command: Command, client: Client, args: string[]): Promise<vo
   if (args.length === 0 && flags.from === undefined) {
     const { deletions, unread } = await listDeletions(context, flags.allNamespaces ? undefined : flags.namespace);
     const { resources } = await client.discovery.catalog();
-    const text = () => deletionsText(deletions, (...roots) => undoCommandFor(context.program, resources, ...roots), viewOf(command));
+    const text = () =>
+      deletionsText(deletions, (...roots) => undoCommandFor(context.program, resources, ...roots), viewOf(command));
     return finish(command, { ...NOTHING, outcome: "listed", deletions, unread }, text);
   }
   const found = await findDeletions(context, args, flags.from);
   if ("archive" in found)
     return new Restoration(context, found, flags, {
- finish: (data, text) => finish(command, data, text),
- unreadText: (unread, stream) => unreadOnce(command, unread, stream) }).run();
+      finish: (data, text) => finish(command, data, text),
+      unreadText: (unread, stream) => unreadOnce(command, unread, stream),
+    }).run();
   return finish(command, { ...NOTHING, outcome: "not-on-record", lost: found }, () =>
     [
       ...found.map(({ object, reason }) => printable(`Cannot undo ${describe(object)}: ${reason}.`)),

@@ -98,7 +98,11 @@ export function whenText({ deletedAt, isEstimate }: RecentDeletion): string {
 const STATES = { gone: "", terminating: ", and is still terminating", undone: ", and has been restored" };
 const MAX_LISTED = 40;
 
-export function deletionsText(deletions: readonly RecentDeletion[], undoCommand: (...roots: Ref[]) => string, view: View): string {
+export function deletionsText(
+  deletions: readonly RecentDeletion[],
+  undoCommand: (...roots: Ref[]) => string,
+  view: View,
+): string {
   if (deletions.length === 0)
     return "No deletion is on record. History reaches back about ten minutes, and often further.";
   const listed = cut(deletions, MAX_LISTED, view)[0].map((deletion) => {

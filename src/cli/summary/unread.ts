@@ -37,11 +37,13 @@ const PARTLY = /^forbidden (outside .*)/;
 /** All gaps that come from the user's rights, in one phrase: `nodes, secrets and 9 more, and 30 kinds outside namespace shop`. */
 export function forbiddenInBrief(unread: readonly Unread[]): string {
   const byScope = groupBy(unread.filter(isForRights), ({ reason }) => PARTLY.exec(reason)?.[1] ?? "");
-  const phrases = [...byScope].sort().map(([scope, all]) => {
-    const names = [...new Set(all.map(({ resource }) => resource))];
-    names.sort((a, b) => NAMED_FIRST.indexOf(b) - NAMED_FIRST.indexOf(a));
-    return scope ? `${names.length > 2 ? count(names.length, "kind") : sample(names)} ${scope}` : sample(names);
-  });
+  const phrases = [...byScope]
+    .sort(([a], [b]) => a.length - b.length)
+    .map(([scope, all]) => {
+      const names = [...new Set(all.map(({ resource }) => resource))];
+      names.sort((a, b) => NAMED_FIRST.indexOf(b) - NAMED_FIRST.indexOf(a));
+      return scope ? `${names.length > 2 ? count(names.length, "kind") : sample(names)} ${scope}` : sample(names);
+    });
   return phrases.join(", and ");
 }
 
