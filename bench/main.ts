@@ -14,6 +14,7 @@ const ALL = [
   "manifests",
   "undo",
   "monitor",
+  "protection",
 ];
 const { values, positionals } = parseArgs({ options: { short: { type: "boolean" } }, allowPositionals: true });
 const chosen = positionals.length > 0 ? positionals : ALL;

@@ -16,6 +16,7 @@ const COMMANDS: Record<string, [load: () => Promise<CommandModule>, summary: str
   delete: [() => import("./commands/delete.ts"), "Delete in a safe order, and explain a hang"],
   sync: [() => import("./commands/sync.ts"), "Apply a bundle of manifests, and delete what it no longer ships"],
   undo: [() => import("./commands/undo.ts"), "Bring back what a deletion took, or call off a deletion under way"],
+  protect: [() => import("./commands/protect.ts"), "Guard objects against the wrong delete, or list what is protected"],
   abandon: [() => import("./commands/abandon.ts"), "On a hub, give up on a member of a Mirror that is gone for good"],
   snapshot: [() => import("./commands/snapshot.ts"), "Save what why, plan and audit need, without secrets"],
   catalog: [() => import("./commands/catalog.ts"), "Print what is known of operators' finalizers, as profiles"],

@@ -2,6 +2,7 @@ import { copyFileSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { DELETION_RULE } from "../../src/model/rules/spec.ts";
+import { customResourceDefinitions } from "../../src/operator/crds.ts";
 import { cliPath } from "../support/cli.ts";
 import { scratch, spawnProgram, useCluster, waitFor } from "../support/index.ts";
 import { CHART, finalizersOf, isReady, LEASE, output, root } from "./support.ts";
@@ -82,10 +83,13 @@ test("the image's entry point, alone in a folder, says that the definitions are 
   await operator.waitForOutput("lastrites install --crds-only");
   expect(await ask(operator, "/readyz")).toMatchObject({ status: 503, text: expect.stringContaining("not installed") });
   expect(await ask(operator, "/healthz")).toMatchObject({ status: 200 });
-  await output(cluster.runCli(["install", "--crds-only"]));
-  await rule();
+  // Helm's upgrade adds no definition, so rules must work without that of Protections.
+  await cluster.apply(customResourceDefinitions().filter(({ spec }) => spec.names.kind !== "Protection"));
+  await waitFor(() => rule());
   await guards(await app("a"));
   await becomesReady(operator);
+  await operator.waitForOutput("Protections are not enforced, since their definition is not installed");
+  await output(cluster.runCli(["install", "--crds-only"]));
   expect(await metrics(operator)).toHaveProperty("process_resident_memory_bytes");
 
   expect(await operator.kill()).toMatchObject({ code: 0, stdout: "" });

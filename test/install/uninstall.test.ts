@@ -1,8 +1,10 @@
 // An uninstall takes the whole cluster, so these run one after another.
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { CRD } from "../../src/model/kinds.ts";
+import { PROTECTION } from "../../src/model/protection/spec.ts";
 import { DELETION_RULE } from "../../src/model/rules/spec.ts";
 import { useCluster } from "../support/index.ts";
+import { boundClaim } from "../undo/support.ts";
 import { CONFIG_MAP, finalizersOf, isReady, LEASE, oursOn, output, POD, policiesIn, SECRET } from "./support.ts";
 
 const cluster = useCluster();
@@ -93,6 +95,15 @@ test("with the operator dead: says what it would let go, asks, and leaves nothin
     }),
     rule("refuses", { target: { apiVersion: "v1", kind: "Namespace" }, dependents: [{ ...Part, onDelete: "Refuse" }] }),
   ]);
+  const { claim, volume } = await boundClaim(cluster, namespace, "data");
+  const target = { apiVersion: "v1", kind: "PersistentVolumeClaim" };
+  const protections = await cluster.apply([
+    { ...PROTECTION, metadata: { name: "refusing" }, spec: { target } },
+    { ...PROTECTION, metadata: { name: "retaining" }, spec: { target, onDelete: "Retain", retainFor: "1h" } },
+  ]);
+  const reclaimPolicy = async () => (await cluster.get(volume)).spec.persistentVolumeReclaimPolicy;
+  await expect.poll(reclaimPolicy).toBe("Retain");
+  await expect.poll(async () => (await cluster.get(protections[0])).status?.covered).toBe(2);
   await Promise.all(["waits", "cascades", "refuses"].map((name) => isReady(cluster, name)));
   await cluster.remove(held);
   await expect.poll(async () => (await cluster.get(owner)).status.heldTargets).toBe(1);
@@ -119,11 +130,14 @@ test("with the operator dead: says what it would let go, asks, and leaves nothin
   expect(asked.stdout).toMatch(
     /let go of 1 held object.*\n {2}Secret lastrites-system\/held, .* by lastrites.dev\/waits: it waits for Part/,
   );
+  expect(asked.stdout).toMatch(/delete 2 Protections.*\n.*stop retaining 1 volume/);
   expect(proxy.requests(WRITES)).toEqual([]);
 
   await output(uninstall(["--yes"]));
   expect(await cluster.get(held)).toBeUndefined();
-  expect(await Promise.all([live, part, secret, owned, lookalike].map(isLive))).not.toContain(false);
+  expect(await Promise.all([live, part, secret, owned, lookalike, claim].map(isLive))).not.toContain(false);
+  expect(await reclaimPolicy()).toBe("Delete");
+  expect(JSON.stringify((await cluster.get(volume)).metadata.annotations ?? {})).not.toContain("lastrites.dev");
   expect((await cluster.get(owned)).metadata.ownerReferences).toBeUndefined();
   expect(await finalizersOf(cluster, live)).toEqual([FOREIGN]);
   expect(await finalizersOf(cluster, ruleless)).toEqual([members, "not-lastrites.dev/x"]);

@@ -9,6 +9,7 @@ import { namespaceRef } from "../../src/model/kinds.ts";
 import { refOf } from "../../src/model/object.ts";
 import { protectionPolicyName } from "../../src/model/protection/refuse-policy.ts";
 import { PROTECTION } from "../../src/model/protection/spec.ts";
+import { parseSelector } from "../../src/model/selector.ts";
 import { customResourceDefinitions } from "../../src/operator/crds.ts";
 import { createOperator } from "../../src/operator/operator.ts";
 import { useCluster, waitFor } from "../support/index.ts";
@@ -51,11 +52,11 @@ export function useProtections() {
       annotate: (object, annotations) => cluster.client.patch(refOf(object), { merge: { metadata: { annotations } } }),
       release: (object) => self.annotate(object, { "lastrites.dev/release": `other, ${name}` }),
       /** Starts an operator, and gives a function that stops it. */
-      async start(kubeconfig = proxy.kubeconfig, log: string[] = []) {
+      async start(kubeconfig = proxy.kubeconfig, log: string[] = [], selector = `scene=${name}`) {
         const note = (_, message) => void log.push(message);
         const { manager } = createOperator({
           client: await cluster.connect(kubeconfig),
-          selector: { matchLabels: { scene: name } },
+          selector: parseSelector(selector),
           logger: { debug() {}, info() {}, warn: note, error: note },
         });
         const stopping = new AbortController();

@@ -6,7 +6,7 @@ import { CRD, namespaceRef } from "../../src/model/kinds.ts";
 import { refOf } from "../../src/model/object.ts";
 import { PROTECTION } from "../../src/model/protection/spec.ts";
 import { CLAIM, VOLUME } from "../../src/model/volumes.ts";
-import { documents, output } from "../install/support.ts";
+import { documents, output, root } from "../install/support.ts";
 import { ARGO_FINALIZER, entryOf } from "../support/deployers.ts";
 import { waitFor } from "../support/index.ts";
 import { MAP, ownedBy, referenceTo, SECRET, useProtections } from "./refuse-support.ts";
@@ -305,5 +305,69 @@ describe.concurrent("Refuse", () => {
     await context
       .expect(s.protect(CLAIM, { onDelete: "Retain", retainFor: "1h" }))
       .rejects.toThrow("cannot be changed");
+  });
+});
+
+describe.concurrent("the commands", () => {
+  const run = (line, input?) => cluster.runCli(line.split(" "), { input });
+  async function json(line, code, input?) {
+    const result = await run(`${line} -o json`, input);
+    if (result.code !== code) throw new Error(`${line} exited with ${result.code}: ${result.stderr}${result.stdout}`);
+    return JSON.parse(result.stdout);
+  }
+  const names = (entries) => entries.map(({ object, confidence }) => `${object.name} ${confidence}`);
+
+  test("protect prints, applies and lists, and delete, sync and plan --after then stop", async (context) => {
+    const { expect } = context;
+    const s = await scene(context);
+    const here = `-n ${s.namespace}`;
+    const bundle = (...maps) => maps.map((name) => JSON.stringify({ ...MAP, metadata: { name } })).join("\n---\n");
+    await Promise.all([
+      output(run(`sync site -f - ${here} --yes`, bundle("data", "other"))),
+      s.start(undefined, [], "!scene"),
+    ]);
+
+    const printed = await output(run(`protect cm/data ${here}`));
+    const preview = await run(`plan ns/${s.namespace} --with - -o json`, printed);
+    expect(names(JSON.parse(preview.stdout).refused)).toEqual([`${s.namespace} certain`]);
+    const [
+      {
+        metadata: { name },
+      },
+    ] = documents(printed);
+    expect(await output(run(`protect cm/data ${here} --apply --timeout 2m`))).toContain(`${name} applied, and ready`);
+    expect(await s.answer(s.home)).toContain(`Protection ${name} protects ConfigMap ${s.namespace}/data`);
+
+    const [listed, replaced, deleting, after, syncing] = await Promise.all([
+      run(`protect ${here} -o json`),
+      run(`protect cm/other ${here} --apply --name ${name}`),
+      run(`delete ns/${s.namespace} --yes`),
+      json(`plan --bundle site ${here} --after -`, 2, bundle("other")),
+      run(`sync site -f - ${here} --yes`, bundle("other")),
+    ]);
+    expect(JSON.parse(listed.stdout)).toMatchObject({
+      protections: [{ name, ready: true, targets: [{ name: "data" }], covered: [{ object: { name: s.namespace } }] }],
+      bin: [],
+    });
+    expect(replaced).toMatchObject({ code: 1, stderr: expect.stringContaining("protects other objects") });
+    const refusal = { code: 2, stdout: expect.stringContaining(`Protection ${name} protects`) };
+    expect([deleting, syncing]).toMatchObject([refusal, refusal]);
+    expect(JSON.stringify(after)).toContain(`Protection ${name} protects`);
+    const maps = await cluster.client.list(MAP, { namespace: s.namespace });
+    expect(maps.map(({ metadata }) => metadata.name)).toEqual(expect.arrayContaining(["data", "other"]));
+  });
+
+  test("the example works on manifests alone", async ({ expect }) => {
+    const shop = { apiVersion: "v1", kind: "Namespace", metadata: { name: "shop", labels: { tier: "production" } } };
+    const claim = { ...CLAIM, metadata: { name: "data", namespace: "shop" } };
+    const input = [shop, claim].map((one) => JSON.stringify(one)).join("\n---\n");
+    const [planned, suggested, unfit] = await Promise.all([
+      json(`plan ns/shop --from - --from ${root("examples/protection")}`, 2, input),
+      run("audit --from - --suggest-protections", input),
+      run("protect ns/shop --from - --retain-for 1d", input),
+    ]);
+    expect(names(planned.refused)).toEqual(["shop certain"]);
+    expect(documents(suggested.stdout)).toMatchObject([{ spec: { target: { ...CLAIM, names: ["data"] } } }]);
+    expect(unfit).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining("only for the kind") });
   });
 });

@@ -18,6 +18,15 @@ import { suggestRules } from "./suggest.ts";
 
 const KILN = { apiVersion: "example.com/v1", kind: "Kiln" };
 const POT = { apiVersion: "example.com/v1", kind: "Pot" };
+const protection = (spec, ready?) =>
+  make("lastrites.dev/v1alpha1 Protection", "p", {
+    metadata: { generation: 1 },
+    spec: { target: KILN, ...spec },
+    status: ready && { observedGeneration: 1, conditions: [condition("Ready", ready)] },
+  });
+const protectionPolicy = ["Policy", "PolicyBinding"].map((kind) =>
+  make(`admissionregistration.k8s.io/v1 ValidatingAdmission${kind}`, "lastrites.protection.p"),
+);
 const FIRE = "example.com/fire";
 const bare = (key = "shop/a", rest = {}) => make("example.com/v1 Kiln", key, rest);
 const kiln = (key = "shop/a", rest = {}) => held(bare(key, rest), FIRE, "kiln-operator");
@@ -455,6 +464,7 @@ const SCENES: Record<FindingCode, { found: Record<string, Scene>; clean: Record<
   },
   OperatorNotRunning: {
     found: {
+      "a Protection with no status": [bare(), protection({})],
       "a lapsed Lease": [kilnWaits, lease(600)],
       "a Lease given up": [kilnWaits, lease(1, "")],
       "no pod": [kilnWaits, operator("lastrites-system/lastrites", "x").deployment],
@@ -495,6 +505,24 @@ const SCENES: Record<FindingCode, { found: Record<string, Scene>; clean: Record<
     clean: {
       "never applied": files("manifests", rule("kiln", KILN, POT, {})),
       "a dry run": files("manifests", tried(rule("kiln", KILN, POT, {}))),
+    },
+  },
+  ProtectionNotReady: {
+    found: {
+      invalid: files("manifests", protection({ retainFor: "1h" })),
+      "no target": files("manifests", protection({ target: {} })),
+      forbidden: [bare(), protection({}, "False"), ...protectionPolicy],
+      "no policy": [bare(), protection({}, "True")],
+    },
+    clean: { enforced: [bare(), protection({}, "True"), ...protectionPolicy] },
+  },
+  ProtectionCoversNothing: {
+    found: {
+      "a misspelt name": [bare(), protection({ target: { ...KILN, names: ["b"] } }, "True"), ...protectionPolicy],
+    },
+    clean: {
+      "never applied": files("manifests", protection({})),
+      unread: { objects: [bare(), protection({}, "True"), ...protectionPolicy], options: { hidden: ["Kiln"] } },
     },
   },
   RuleMisleading: {

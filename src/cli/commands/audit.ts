@@ -1,13 +1,17 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { suggestRules } from "../../analysis/audit/suggest.ts";
 import { codeCalled, FINDING_CODES, type FindingCode, type Severity } from "../../graph/hazards/codes.ts";
+import { unprotectedData } from "../../graph/hazards/unprotected-data.ts";
+import { refOf } from "../../model/object.ts";
+import { protectionsFor } from "../../model/protection/manifest.ts";
+import { printManifests } from "../render/manifests.ts";
 import { auditCluster } from "../../inspect/audit.ts";
 import { didYouMean, nearest } from "../../model/nearest.ts";
 import { afterEquals } from "../flags.ts";
 import { addOutputFlag, addReportFlags, exitCodeOf, printReport, unreadOnce, viewOf, type Format } from "../output.ts";
 import { withRightsChecked } from "../remedy-rights.ts";
 import { programOf } from "../printed-commands.ts";
-import { renderSuggestions, summariseSuggestions } from "../render/audit.ts";
+import { renderSuggestions, summariseSuggestions, summariseUnprotected } from "../render/audit.ts";
 import { summaryText } from "../render/sections.ts";
 import { summariseAudit } from "../summary/audit.ts";
 import { contextFooter, contextOf } from "../context.ts";
@@ -21,6 +25,7 @@ interface Flags {
   ignore?: FindingCode[];
   failOn: keyof typeof FAILING;
   suggestRules?: boolean;
+  suggestProtections?: boolean;
   output: Format;
 }
 
@@ -34,7 +39,13 @@ export function define(command: Command): void {
         .choices(Object.keys(FAILING))
         .default("warning"),
     )
-    .option("--suggest-rules", "print the DeletionRules that would prevent findings, in place of the report");
+    .option("--suggest-rules", "print the DeletionRules that would prevent findings, in place of the report")
+    .addOption(
+      new Option(
+        "--suggest-protections",
+        "print Protections for the data that has none, in place of the report",
+      ).conflicts("suggestRules"),
+    );
   addOutputFlag(addSourceFlags(command)).action(run);
 }
 
@@ -65,15 +76,18 @@ async function run(_: unknown, command: Command): Promise<void> {
       ignore: flags.ignore,
     });
     const { findings, unread } = result.report;
-    if (flags.suggestRules) {
+    const printNotes = (summary: string) => {
+      const notes = [summary, unreadOnce(command, unread, process.stderr), contextFooter(command, process.stderr)];
+      process.stderr.write(`${notes.filter(Boolean).join("\n")}\n`);
+    };
+    if (flags.suggestProtections) {
+      const exposed = unprotectedData(graph, namespace).map(refOf);
+      printManifests(protectionsFor(exposed, { onDelete: "Refuse" }), flags.output);
+      printNotes(summariseUnprotected(exposed));
+    } else if (flags.suggestRules) {
       const suggestions = suggestRules(result.hazards);
       process.stdout.write(renderSuggestions(suggestions, flags.output));
-      const notes = [
-        summariseSuggestions(suggestions, findings),
-        unreadOnce(command, unread, process.stderr),
-        contextFooter(command, process.stderr),
-      ];
-      process.stderr.write(`${notes.filter(Boolean).join("\n")}\n`);
+      printNotes(summariseSuggestions(suggestions, findings));
     } else {
       const summary = () =>
         withRightsChecked(

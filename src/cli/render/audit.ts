@@ -1,5 +1,6 @@
 import type { AuditFinding } from "../../analysis/audit/index.ts";
 import type { Suggestion } from "../../analysis/audit/suggest.ts";
+import { describeSome, type Ref } from "../../model/object.ts";
 import { count } from "../../model/words.ts";
 import type { Format } from "../output.ts";
 import { printable } from "../terminal.ts";
@@ -21,4 +22,12 @@ export function summariseSuggestions(suggestions: Suggestion[], findings: AuditF
     return `No rule would help with the ${all}: audit without --suggest-rules shows what would.`;
   const prevented = findings.filter(({ preventable }) => preventable).length;
   return `${count(suggestions.length, "rule")} for ${prevented} of ${all}. They need the operator, with the rights that "lastrites rbac" prints.`;
+}
+
+export function summariseUnprotected(objects: readonly Ref[]): string {
+  if (objects.length === 0) return "No unprotected data was found.";
+  const what = `${count(objects.length, "object holds", "objects hold")} data and no Protection covers ${objects.length === 1 ? "it" : "them"}`;
+  return printable(
+    `${what}: ${describeSome(objects)}. Protections need the operator, with the rights that "lastrites rbac" prints.`,
+  );
 }

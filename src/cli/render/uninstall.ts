@@ -18,7 +18,12 @@ function heldIn(survey: UninstallSurvey): MarkedObject[] {
 
 /** The uids of all that needs the user's consent. */
 export function uidsNeedingConsent(survey: UninstallSurvey): string[] {
-  const objects = [...survey.rules, ...survey.mirrors, ...heldIn(survey).map(({ object }) => object)];
+  const objects = [
+    ...survey.rules,
+    ...survey.mirrors,
+    ...survey.protections,
+    ...heldIn(survey).map(({ object }) => object),
+  ];
   return objects.map(({ metadata }) => metadata.uid);
 }
 
@@ -34,7 +39,7 @@ export function renderUninstallPlan(
       objects.map(({ metadata }) => metadata.name),
       shown,
     );
-  const { rules, mirrors, owned } = survey;
+  const { rules, mirrors, protections, volumes, owned } = survey;
   const policies = survey.policies.filter(({ kind }) => kind === POLICY.kind);
   const abandoned = mirrors.filter(isAbandoned);
   const marked = usersObjects(survey);
@@ -43,6 +48,14 @@ export function renderUninstallPlan(
     [stopped, `stop the operator: ${describeSome(stopped, shown)}`],
     [rules, `delete ${count(rules.length, "DeletionRule")}: ${names(rules)}`],
     [mirrors, `delete ${count(mirrors.length, "Mirror")}, and keep every copy: ${names(mirrors)}`],
+    [
+      protections,
+      `delete ${count(protections.length, "Protection")}, and let through the deletes that are now refused: ${names(protections)}`,
+    ],
+    [
+      volumes,
+      `stop retaining ${count(volumes.length, "volume")}. A volume under a live claim gets its reclaim policy back, and any other stays for good: ${names(volumes)}`,
+    ],
     [abandoned, `leave our finalizers on the hub that was abandoned by: ${names(abandoned)}`],
     [owned, `keep what those own, by removing the ownerReference: ${describeSome(owned, shown)}`],
     [survey.policies, `delete ${count(policies.length, "admission policy", "admission policies")}, with bindings`],

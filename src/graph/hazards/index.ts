@@ -13,6 +13,7 @@ import { ownerCycle } from "./owner-cycle.ts";
 import { ownerGone } from "./owner-gone.ts";
 import { ownerInOtherNamespace } from "./owner-in-other-namespace.ts";
 import { ownerNotServed } from "./owner-not-served.ts";
+import { protectionHazards } from "./protections.ts";
 import { ruleCycle } from "./rule-cycle.ts";
 import { ruleDeadlock } from "./rule-deadlock.ts";
 import { ruleMisleading } from "./rule-misleading.ts";
@@ -38,6 +39,7 @@ export const MISCONFIGURATIONS: readonly ((graph: Graph) => Iterable<Hazard>)[] 
   ownerGone,
   ownerInOtherNamespace,
   ownerNotServed,
+  protectionHazards,
   ruleCycle,
   ruleDeadlock,
   ruleMisleading,

@@ -1,8 +1,9 @@
 import { conditionOf } from "../../model/conditions.ts";
 import type { Graph } from "../../model/graph.ts";
 import { MIRROR } from "../../model/mirror.ts";
-import { describe, hasFinalizer, type KubeObject } from "../../model/object.ts";
+import { describe, hasFinalizer, type Kind, type KubeObject } from "../../model/object.ts";
 import { childAt } from "../../model/path.ts";
+import { isProtection, PROTECTION } from "../../model/protection/spec.ts";
 import { covers } from "../../model/rules/coverage.ts";
 import { judge } from "../../model/rules/judge.ts";
 import { DELETION_RULE } from "../../model/rules/spec.ts";
@@ -17,22 +18,25 @@ import type { Hazard } from "./hazard.ts";
 /** The name of the operator's workload, image and Lease. */
 const OPERATOR = "lastrites";
 
-/** Rules and Mirrors that nobody is enforcing. Their finalizers hold until the operator is back. */
+/** Rules, Mirrors and Protections that nobody is enforcing. Their finalizers hold until the operator is back. */
 export function* operatorNotRunning(graph: Graph): Generator<Hazard> {
   if (graph.snapshot.origin !== "cluster") return;
-  const sources: KubeObject[] = [...graph.ofKind(DELETION_RULE), ...graph.ofKind(MIRROR)];
+  const sources: KubeObject[] = [DELETION_RULE, MIRROR, PROTECTION].flatMap((kind: Kind) => graph.ofKind(kind));
   const stopped = sources.length > 0 ? evidenceOfStop(graph, sources) : undefined;
   for (const object of sources) {
     const evidence = stopped ?? evidenceOfUnhandledChange(graph, object);
     if (!evidence) continue;
     const rule = enforcedIn(graph).find((one) => one.object === object)?.rule;
+    const effect = isProtection(object)
+      ? "it does not follow changes in the cluster"
+      : "what has its finalizer cannot finish deleting, and nothing new is protected";
     yield {
       code: "OperatorNotRunning",
       object,
       confidence: "likely",
       reaches: (namespace) =>
         Boolean(rule && graph.ofKind(rule.target, namespace).some((one) => hasFinalizer(one, rule.finalizer))),
-      message: `no operator is enforcing it, so what has its finalizer cannot finish deleting, and nothing new is protected: ${evidence}`,
+      message: `no operator is enforcing it, so ${effect}: ${evidence}`,
       remedy:
         'Start the operator ("lastrites install", or "lastrites operator"). If it runs, check its log and its --selector.',
     };

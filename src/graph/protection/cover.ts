@@ -1,5 +1,6 @@
 import type { Graph } from "../../model/graph.ts";
 import { NAMESPACE } from "../../model/kinds.ts";
+import { perKey } from "../../model/memo.ts";
 import { groupKind, isTerminating, keyOf, type Kind, type KubeObject } from "../../model/object.ts";
 import type { Protection } from "../../model/protection/protection.ts";
 import { isEmptySelector } from "../../model/selector.ts";
@@ -66,3 +67,9 @@ export function coverOf(graph: Graph, protection: Protection): Cover {
   }
   return cover;
 }
+
+const covers = perKey<Cover>();
+
+/** `coverOf`, worked out once for each of the graph's own Protections. */
+export const coverIn = (graph: Graph, protection: Protection) =>
+  covers(graph, protection.name, () => coverOf(graph, protection));

@@ -17,7 +17,7 @@ import { annotationNames } from "../../model/rules/coverage.ts";
 import { kubectl } from "../commands.ts";
 import { lacks, type Lacks, type WriteSource } from "../edges.ts";
 import { confidenceOf, quote } from "../problem.ts";
-import { coverOf, entriesOf, isTarget, protectionsIn, type Cover } from "../protection/index.ts";
+import { coverIn, entriesOf, isTarget, protectionsIn, type Cover } from "../protection/index.ts";
 
 /** A Protection's admission policy refuses the delete of a target, and of whatever would take a target. */
 export const protections: WriteSource = {
@@ -47,7 +47,7 @@ interface Refuser {
 const refusersIn = perGraph((graph) =>
   protectionsIn(graph).flatMap(({ object, protection }): Refuser | [] => {
     if (protection.onDelete !== "Refuse") return [];
-    const cover = coverOf(graph, protection);
+    const cover = coverIn(graph, protection);
     const wanted = entriesOf(graph, protection, cover);
     // A Protection from a manifest has no resource version, and is judged as if the operator had acted on it.
     if (!object.metadata.resourceVersion)
@@ -82,13 +82,15 @@ function refusalBy(graph: Graph, refuser: Refuser, object: KubeObject, policy: P
   const saved = isItself ? object : cover.takers.get(object)?.saves;
   const what = isItself ? "it" : `${saved ? describe(saved) : listed!.saves}, which its deletion would take`;
   const ready = conditionOf(refuser.object, "Ready");
-  const lag = ready?.status === "False" ? quote(formatCondition(ready)) : "check that the operator runs";
+  const lag =
+    ready?.status === "False" ? `mend its status ${quote(formatCondition(ready))}` : "check that the operator runs";
   const release = `${RELEASE}=${[saved?.metadata.annotations?.[RELEASE], protection.name].filter(Boolean).join(",")}`;
+  const ownWords = messageOfProtection(protection);
   const remedy = [
     !isItself && listed?.role === "owner" && "To delete only this owner, pass --cascade=orphan.",
     saved
       ? `To lift the Protection for ${describe(saved)}: ${kubectl(graph, "annotate", saved, "--overwrite", release)}`
-      : `If that object is gone or released, the policy is out of date: ${lag}.`,
+      : `To lift the Protection, annotate ${listed!.saves} ${release}. If that object is released or gone already, ${lag}.`,
   ];
   return [
     lacks(
@@ -99,8 +101,8 @@ function refusalBy(graph: Graph, refuser: Refuser, object: KubeObject, policy: P
         confidence: confidenceOf(certain),
         summary: `Protection ${protection.name} protects ${what}`,
         evidence: [
-          messageOfProtection(protection),
-          !certain && `its policy does not refuse this delete yet, so the delete may go through (${lag})`,
+          ownWords && `it says "${ownWords}"`,
+          !certain && `its policy does not refuse this delete yet, so the delete may go through: ${lag}`,
         ].filter((text) => typeof text === "string"),
         remedy: remedy.filter(Boolean).join(" "),
       },

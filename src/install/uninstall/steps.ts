@@ -3,6 +3,7 @@ import { Executor, type PlannedWrite } from "../../change/index.ts";
 import type { Client } from "../../kube/client.ts";
 import { guardedDelete } from "../../kube/delete.ts";
 import { editFinalizers } from "../../kube/finalizers.ts";
+import { withdrawFromVolume } from "../../lifecycle/protection/retain-volume.ts";
 import { LastritesError, messageOf } from "../../model/errors.ts";
 import { MIRROR } from "../../model/mirror.ts";
 import { describe, describeSome, isTerminating, refOf, type KubeObject } from "../../model/object.ts";
@@ -21,8 +22,8 @@ interface RemovalOptions {
   next(): Promise<UninstallSurvey>;
 }
 
-export function isClear({ rules, mirrors, policies, marked }: UninstallSurvey): boolean {
-  return [rules, mirrors, policies, marked].every(({ length }) => length === 0);
+export function isClear({ rules, mirrors, protections, volumes, policies, marked }: UninstallSurvey): boolean {
+  return [rules, mirrors, protections, volumes, policies, marked].every(({ length }) => length === 0);
 }
 
 /**
@@ -51,7 +52,9 @@ async function runPass(survey: UninstallSurvey, { client, force }: RemovalOption
     });
 
   const resources = [...survey.rules, ...survey.mirrors];
-  const targetsClear = resources.every(isTerminating) && markedAt("targets").length === 0;
+  const targetsClear =
+    [...resources, ...survey.protections].every(isTerminating) &&
+    markedAt("targets").length + survey.volumes.length === 0;
   const incomplete = !force && survey.unread.some(({ vital }) => vital);
   // Rules and Mirrors are deleted before finalizers are removed. Otherwise a running operator would put a finalizer back,
   // or delete a copy when its source goes.
@@ -59,6 +62,8 @@ async function runPass(survey: UninstallSurvey, { client, force }: RemovalOption
     survey.owned.map((object) => request(object, () => removeOurOwnerReferences(client, object))),
     survey.policies.map(deleteAnyVersion),
     resources.map((object) => request(object, () => deleteWithoutCascade(client, object))),
+    survey.protections.filter((protection) => !isTerminating(protection)).map(deleteAnyVersion),
+    survey.volumes.map((volume) => request(volume, () => withdrawFromVolume(client, volume.metadata.name))),
     release("targets"),
   ];
   if (targetsClear && !incomplete) {
@@ -109,11 +114,11 @@ function removeOurOwnerReferences(client: Client, object: KubeObject): Promise<u
 }
 
 function unfinishedError(
-  { rules, mirrors, policies, marked, unread }: UninstallSurvey,
+  { rules, mirrors, protections, policies, marked, unread }: UninstallSurvey,
   failures: string[],
 ): LastritesError {
   const returning = marked.filter(({ object }) => !isOurKind(object)).map(({ object }) => describe(object));
-  const staying = describeSome([...rules, ...mirrors, ...policies], 3);
+  const staying = describeSome([...rules, ...mirrors, ...protections, ...policies], 3);
   const causes = [
     ...failures,
     ...unread.filter(({ vital }) => vital).map(({ resource, reason }) => `${resource} cannot be read: ${reason}`),

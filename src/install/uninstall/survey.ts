@@ -2,6 +2,7 @@ import pLimit from "p-limit";
 import { isKindGone } from "../../kube/absence.ts";
 import type { Client } from "../../kube/client.ts";
 import { hasStatus } from "../../kube/errors.ts";
+import { volumesWithRecords } from "../../lifecycle/protection/retain-volume.ts";
 import { POLICY, POLICY_BINDING } from "../../model/admission.ts";
 import { hasCode, LastritesError, messageOf } from "../../model/errors.ts";
 import { append } from "../../model/graph.ts";
@@ -9,6 +10,7 @@ import { NAMESPACE, resourceName, SECRET, type ApiResource, type Unread } from "
 import { MIRROR, type Mirror } from "../../model/mirror.ts";
 import { describe, groupKind, groupOf, keyOf } from "../../model/object.ts";
 import type { Kind, KubeObject, Ref, Stored } from "../../model/object.ts";
+import { PROTECTION, PROTECTION_LABEL, type StoredProtection } from "../../model/protection/spec.ts";
 import { DELETION_RULE, RULE_LABEL, type DeletionRule } from "../../model/rules/spec.ts";
 import { Unknown } from "../../model/rules/view.ts";
 import { Hubs } from "./hubs.ts";
@@ -27,10 +29,13 @@ export interface MarkedObject {
 export interface UninstallSurvey {
   rules: Stored<DeletionRule>[];
   mirrors: Stored<Mirror>[];
+  protections: StoredProtection[];
+  /** The volumes that a Protection has set to `Retain`. */
+  volumes: KubeObject[];
   /** Bindings and policies. */
   policies: KubeObject[];
   marked: MarkedObject[];
-  /** Users' objects that the garbage collector would delete with a rule or a Mirror. */
+  /** Users' objects that the garbage collector would delete with a rule, a Mirror or a Protection. */
   owned: KubeObject[];
   /** `vital`: a rule or Mirror is known to have written there. */
   unread: (Unread & { vital: boolean })[];
@@ -58,17 +63,20 @@ export class Surveyor {
   async survey(): Promise<UninstallSurvey> {
     const client = this.#client;
     const { resources, unavailable } = await client.discovery.refresh();
-    const ofRules = { metadataOnly: true, selector: { matchExpressions: [{ key: RULE_LABEL, operator: "Exists" }] } };
-    const [rules, mirrors, bindings, policies] = await Promise.all([
+    const labelled = (kind: Kind, key: string) =>
+      listIfServed(client, kind, { metadataOnly: true, selector: { matchExpressions: [{ key, operator: "Exists" }] } });
+    const [rules, mirrors, protections, ...policies] = await Promise.all([
       listIfServed(client, DELETION_RULE),
       listIfServed(client, MIRROR),
-      listIfServed(client, POLICY_BINDING, ofRules),
-      listIfServed(client, POLICY, ofRules),
+      listIfServed(client, PROTECTION),
+      ...[POLICY_BINDING, POLICY].flatMap((kind) => [RULE_LABEL, PROTECTION_LABEL].map((key) => labelled(kind, key))),
     ]);
     const survey: UninstallSurvey = {
       rules,
       mirrors,
-      policies: [...bindings, ...policies],
+      protections,
+      volumes: [],
+      policies: policies.flat(),
       marked: [],
       owned: [],
       unread: [],
@@ -76,6 +84,13 @@ export class Surveyor {
     const note = await this.#recorderFor(survey);
     const miss = (resource: string, error: unknown, vital: boolean) =>
       void survey.unread.push({ resource, reason: reasonOf(error), vital });
+
+    const hasRetained = protections.some(({ status }) => status?.retainedVolumes || status?.releasedVolumes);
+    survey.volumes = await volumesWithRecords(client).catch((error: unknown) => {
+      // Without a retained volume on record, the scan of every kind below reports the gap.
+      if (hasRetained) miss("persistentvolumes", error, true);
+      return [];
+    });
 
     const versions = new Map<string, ApiResource[]>();
     // A kind whose CRD is being deleted does not list the verb `patch`, but still accepts patches.
@@ -120,6 +135,7 @@ export class Surveyor {
     const seen = [
       DELETION_RULE,
       MIRROR,
+      PROTECTION,
       ...written.values(),
       ...survey.owned,
       ...survey.marked.map(({ object }) => object),

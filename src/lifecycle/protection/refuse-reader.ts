@@ -62,18 +62,16 @@ export class CoverReader {
     return waiting.length > 0 ? performance.now() - Math.max(...waiting.map(({ since }) => since)) : undefined;
   }
 
-  /** A failing watch still gives the objects that it had, and its kind counts as unread. */
   cached(catalog: Catalog): Reading {
-    const lists = [...this.#watched].map(([key, { subscription }]) => {
-      const { objects, synced, error } = subscription;
-      return { key, objects: [...objects.values()], error, isComplete: synced && !error };
-    });
+    const lists = [...this.#watched].map(([key, { subscription }]) => cachedList(key, subscription));
     return readingOf(catalog, lists);
   }
 
   async consistent(signal: AbortSignal): Promise<Reading> {
     const { client } = this.#cluster;
-    const lists = [...this.#watched].map(async ([key, { kind, reads }]) => {
+    const lists = [...this.#watched].map(async ([key, { kind, reads, subscription }]) => {
+      // A list that the watch cannot get may hang, and would hold up the other kinds.
+      if (!subscription.synced || subscription.error) return cachedList(key, subscription);
       const projection = projectionOf([reads]);
       let objects: KubeObject[] = [];
       const add = (page: KubeObject[]) => void objects.push(...page.map((object) => projection.keep(object)));
@@ -108,6 +106,11 @@ export class CoverReader {
       },
     );
   }
+}
+
+/** A failing watch still gives the objects that it had, and its kind counts as unread. */
+function cachedList(key: string, { objects, synced, error }: Subscription) {
+  return { key, objects: [...objects.values()], error, isComplete: synced && !error };
 }
 
 const withoutVersion = (object: KubeObject | undefined) =>

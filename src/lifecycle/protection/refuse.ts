@@ -125,21 +125,29 @@ class RefuseSession {
     if (waitingMs !== undefined && waitingMs < FIRST_LIST_MS) return this.#wakeIn(FIRST_LIST_MS - waitingMs);
     if (!this.policy.isRead()) return undefined;
 
-    const previous = this.#written ?? listingOf(this.policy.cachedPolicy());
-    const listingFor = (mayShrink: boolean) =>
-      nextListing(reading.graph, { cover, wanted: entriesOf(reading.graph, protection, cover), previous, mayShrink });
+    const listed = () => this.#written ?? listingOf(this.policy.cachedPolicy());
+    const listingFor = (mayShrink: boolean) => {
+      const wanted = entriesOf(reading.graph, protection, cover);
+      return nextListing(reading.graph, { cover, wanted, previous: listed(), mayShrink });
+    };
+    const write = ({ listing }: { listing: Listing }) => {
+      this.#written = listing;
+      return this.policy.ensure(refusePolicyOf(protection, metadata.uid, target, listing), signal);
+    };
     // The watches may add an object to the list. Only a consistent read may take an object off it.
-    const shrinks = weakens(previous, listingFor(true).listing);
+    const shrinks = weakens(listed(), listingFor(true).listing);
+    const grown = listingFor(false);
+    // That read can be slow, and new objects must not wait for it.
+    if (shrinks && weakens(grown.listing, listed())) await write(grown);
     const confirmed = shrinks ? await this.#readConsistently(signal) : undefined;
     if (confirmed) [reading, cover] = [confirmed, coverOf(confirmed.graph, protection)];
-    const { listing, leftOut } = listingFor(confirmed !== undefined);
-    this.#written = listing;
-    await this.policy.ensure(refusePolicyOf(protection, metadata.uid, target, listing), signal);
+    const next = confirmed ? listingFor(true) : grown;
+    await write(next);
 
     if (cover.unread.size > 0) this.#retryUnread();
     const awaitsList = [...cover.unread].some((kind) => cover.kinds.has(kind) && !reading.errors.has(kind));
     const isUnfinished = (shrinks && !confirmed) || awaitsList;
-    return isUnfinished ? undefined : reportOn(protection, reading, cover, leftOut);
+    return isUnfinished ? undefined : reportOn(protection, reading, cover, next.leftOut);
   }
 
   /** Undefined if the last consistent read was too recent. The Protection is then woken when the next one is due. */

@@ -1,4 +1,5 @@
 // Parses a Protection, and says which objects are its targets.
+import { POLICY_KINDS } from "../admission.ts";
 import { LastritesError } from "../errors.ts";
 import { RELEASE } from "../marks.ts";
 import { groupKind, type KubeObject } from "../object.ts";
@@ -7,9 +8,11 @@ import { annotationNames, inScope } from "../rules/coverage.ts";
 import { parseDuration } from "../rules/deadline.ts";
 import { compileTarget } from "../rules/rule.ts";
 import type { Unknown, View } from "../rules/view.ts";
-import { isLabelValue } from "../selector.ts";
 import { CLAIM } from "../volumes.ts";
 import type { ProtectionSpec } from "./spec.ts";
+
+/** A name that is valid both for an object and as the value of a label. */
+const NAME = /^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$/;
 
 /** A Protection, parsed and checked. */
 export interface Protection {
@@ -31,11 +34,15 @@ export function compileProtection(name: string, spec: ProtectionSpec, namespaced
   const retains = onDelete === "Retain";
   const retainForMs = parseDuration(retainFor ?? "") ?? 0;
   const checks: [holds: boolean, problem: string][] = [
-    [isLabelValue(name), "the name must fit in a label: at most 63 letters, digits, dashes and dots"],
+    [NAME.test(name), "the name must have at most 63 lower-case letters, digits, dashes and dots"],
     [retains || onDelete === "Refuse", "onDelete must be Refuse or Retain"],
     [[undefined, "Namespace", "Cluster"].includes(reach), "reach must be Namespace or Cluster"],
     [!retains || groupKind(target) === CLAIM.kind, `onDelete: Retain is only for the kind ${CLAIM.kind}`],
     [!retains || retainForMs > 0, "onDelete: Retain needs retainFor, a duration above zero such as 168h or 7d"],
+    [
+      !POLICY_KINDS.some((kind) => groupKind(kind) === groupKind(target)),
+      `no policy can refuse the delete of a ${target.kind}`,
+    ],
     [retains || retainFor === undefined, "retainFor needs onDelete: Retain"],
     [!retains || (reach ?? message) === undefined, "reach and message are only for onDelete: Refuse"],
   ];
