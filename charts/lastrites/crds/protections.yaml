@@ -265,6 +265,16 @@ spec:
                   type: integer
                   minimum: -9007199254740991
                   maximum: 9007199254740991
+                retainedVolumes:
+                  description: "Under Retain: volumes that the Protection has set to Retain, and whose claims are still there."
+                  type: integer
+                  minimum: -9007199254740991
+                  maximum: 9007199254740991
+                releasedVolumes:
+                  description: "Under Retain: volumes whose claims have gone, and that the Protection keeps until they expire."
+                  type: integer
+                  minimum: -9007199254740991
+                  maximum: 9007199254740991
           required:
             - spec
           description: "Guards objects against the wrong delete: it refuses the delete, or keeps a deleted claim's disk for a while."
