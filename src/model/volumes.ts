@@ -21,6 +21,9 @@ interface VolumeShape {
     persistentVolumeReclaimPolicy?: string;
     capacity?: { storage?: string };
     storageClassName?: string;
+    accessModes?: string[];
+    volumeMode?: string;
+    volumeAttributesClassName?: string;
     csi?: { driver?: string };
     hostPath?: { path?: string };
   };

@@ -4,13 +4,15 @@ import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, test } from "vitest";
 import { audit, plan } from "../../src/inspect/index.ts";
+import { settleVolume } from "../../src/lifecycle/protection/retain-volume.ts";
+import { retainingAmong } from "../../src/model/protection/retain.ts";
 import { RECLAIM_AFTER, recordOn, RETENTION } from "../../src/model/protection/retain-marks.ts";
 import { PROTECTION } from "../../src/model/protection/spec.ts";
 import { CLAIM, VOLUME } from "../../src/model/volumes.ts";
 import { customResourceDefinitions } from "../../src/operator/crds.ts";
 import { createOperator } from "../../src/operator/operator.ts";
 import { useCluster, waitFor } from "../support/index.ts";
-import { core, NAMESPACE, podSpec, userOf } from "../undo/support.ts";
+import { core, mounting, NAMESPACE, podSpec, userOf } from "../undo/support.ts";
 
 const cluster = useCluster();
 const SILENT = { debug() {}, info() {}, warn() {}, error() {} };
@@ -37,7 +39,8 @@ async function scene({ onTestFinished }) {
   const namespace = await cluster.namespace("retain", labels);
   const shared = { accessModes: ["ReadWriteOnce"], storageClassName: namespace };
   const claimSpec = { ...shared, resources: { requests: { storage: "1Gi" } } };
-  const target = { ...CLAIM, namespaceSelector: { matchLabels: labels } };
+  const when = { fields: { ".spec.storageClassName": namespace } };
+  const target = { ...CLAIM, namespaceSelector: { matchLabels: labels }, when };
   const manifest = (retainFor = "168h") => ({
     ...PROTECTION,
     metadata: { name: namespace, labels },
@@ -84,6 +87,16 @@ const hasStatus = (protection, wanted) =>
     const seen = { ...status, reason: status?.conditions?.find(({ type }) => type === "Ready")?.reason };
     return Object.entries(wanted).every(([key, value]) => seen[key] === value);
   });
+
+/** Makes the volume look as if its claim had gone long ago under this Protection, and its time were up. */
+async function overdue({ volume }, { metadata: { name, uid } }, namespace = volume.spec.claimRef.namespace) {
+  const [since, expiry] = ["2020-01-01T00:00:00Z", "2020-01-01T01:00:00Z"];
+  const marks = { claim: "gone", policy: "Delete", protections: [{ name, uid }], retainFor: "1h", since };
+  const annotations = { [RETENTION]: JSON.stringify({ volume: volume.metadata.uid, ...marks }), [RECLAIM_AFTER]: expiry };
+  const spec = { persistentVolumeReclaimPolicy: "Retain", claimRef: { namespace, uid: "gone" } };
+  await cluster.client.patch(volume, { merge: { metadata: { annotations }, spec } }, { fieldManager: "lastrites" });
+  return { volume: await until(volume, ({ status }) => status.phase === "Released") };
+}
 
 describe.concurrent("onDelete: Retain", () => {
   test("a deleted namespace comes back with its database's file, which is destroyed without the Protection", async (context) => {
@@ -192,6 +205,31 @@ describe.concurrent("onDelete: Retain", () => {
     context.expect([exists(), Date.now() - before >= 2000]).toEqual([false, true]);
   });
 
+  test("a volume that is bound again just before the write is not reclaimed", async (context) => {
+    const { disk, protect } = await scene(context);
+    const protection = await protect("1h");
+    const { volume } = await overdue(await disk("data"), protection);
+    const proxy = await cluster.proxy();
+    const rebind = () => patch(volume, { spec: { claimRef: { uid: "of-a-new-claim" } } });
+    const fault = proxy.before({ method: "PATCH" }, rebind, { times: 1 });
+    const client = await cluster.connect(proxy.kubeconfig);
+    await settleVolume(client, volume.metadata.name, async () => retainingAmong([protection]));
+    const after = await cluster.get(volume);
+    context.expect([fault.hits, policyOf(after), marksOf(after)]).toEqual([1, "Retain", []]);
+  });
+
+  test("when history has lost a namespace, undo rebuilds its claims from their volumes", async (context) => {
+    const { expect } = context;
+    const { disk, protect } = await scene(context);
+    const namespace = cluster.unique("long-gone");
+    const { volume } = await overdue(await disk("data"), await protect("1h"), namespace);
+    const report = await userOf(cluster).undo(`ns/${namespace} --yes`);
+    expect(report).toMatchObject({ code: 2, outcome: "restored", lost: [{ object: { name: namespace } }] });
+    const claim = await cluster.get({ ...CLAIM, namespace, name: "data" });
+    expect(claim).toMatchObject({ spec: { volumeName: volume.metadata.name }, status: { phase: "Bound" } });
+    expect(marksOf(await cluster.get(volume))).toEqual([RETENTION]);
+  });
+
   test("deleting the Protection destroys nothing, and a person's change wins", async (context) => {
     const { expect } = context;
     const { bound, start, protect } = await scene(context);
@@ -241,5 +279,20 @@ describe.concurrent("onDelete: Retain", () => {
     expect(await user.run(`delete pvc/data -n ${namespace} --retain-volumes --yes`)).toMatchObject({ code: 0 });
     const released = await until(volume, ({ status }) => status.phase === "Released");
     expect([policyOf(released), marksOf(released)]).toEqual(["Retain", []]);
+  });
+
+  test("fix cancels the expiry before it frees a claim", async (context) => {
+    const { bound, start, protect, namespace } = await scene(context);
+    const { claim, volume } = await bound("data");
+    await Promise.all([start(), protect()]);
+    await retained(volume);
+    const spec = podSpec({ nodeName: namespace, restartPolicy: "Never", ...mounting("data") });
+    await cluster.apply(core("Node", namespace));
+    const pod = await waitFor(() => cluster.apply(core("Pod", "backup", { spec }), namespace));
+    await cluster.client.patch(pod, { merge: { status: { phase: "Succeeded" } } }, { subresource: "status" });
+    await cluster.remove(claim);
+    context.expect(await userOf(cluster).run(`fix pvc/data -n ${namespace} --apply --yes`)).toMatchObject({ code: 0 });
+    const released = await until(volume, ({ status }) => status.phase === "Released");
+    context.expect([policyOf(released), marksOf(released)]).toEqual(["Retain", []]);
   });
 });

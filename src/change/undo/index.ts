@@ -9,3 +9,4 @@ export { combined, merged, recover, withInstances, withSecretValues } from "./re
 export { reportOn, type UndoOutcome, type UndoReport } from "./report.ts";
 export { missingRights } from "./rights.ts";
 export { retainFirst, runUndo } from "./run.ts";
+export { recoverFromBin } from "./from-bin.ts";

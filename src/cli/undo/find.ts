@@ -7,7 +7,7 @@ import {
   type ArchiveFolder,
   type ListedArchive,
 } from "../../change/archive/index.ts";
-import { combined, merged, recover, withSecretValues } from "../../change/undo/index.ts";
+import { combined, merged, recover, recoverFromBin, withSecretValues } from "../../change/undo/index.ts";
 import type { Client } from "../../kube/client.ts";
 import { hasCode, LastritesError } from "../../model/errors.ts";
 import { groupBy } from "../../model/graph.ts";
@@ -127,7 +127,8 @@ async function findDeletion(
     if (!recovered || earlier.isUnfinished || earlier.unread.length <= recovered.unread.length) return found;
     return { archive: merged(found.archive, recovered), source: "history", isUnsaved: true, snapshot };
   }
-  if (recovered) return { archive: recovered, source: "history", isUnsaved: true, snapshot };
+  const archive = recovered ?? (await recoverFromBin(client, ref, cluster));
+  if (archive) return { archive, source: "history", isUnsaved: true, snapshot };
   const exists = snapshot?.objects.some((object) => identify(object) === identify(ref));
   const reason = `${exists ? "it exists, and " : ""}no deletion of it is on record, in the cluster's history or in an archive in ${folder.path}`;
   return { object: ref, reason };

@@ -22,3 +22,7 @@ export interface ProtectionEnforcer {
   /** The Protection is gone, or has moved to another operator's shard. */
   forget(protection: StoredProtection): void | Promise<void>;
 }
+
+/** What to add to the message of a Protection for which the operator lacks a right. */
+export const roleAdvice = (name: string) =>
+  `The operator needs the roles that this prints: kubectl get protection ${name} -o yaml | lastrites rbac -f -`;

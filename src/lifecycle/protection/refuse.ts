@@ -16,7 +16,7 @@ import { count } from "../../model/words.ts";
 import type { Cluster, Runtime } from "../../runtime/runtime.ts";
 import { aborted } from "../../runtime/time.ts";
 import { AdmissionPolicy } from "../admission-policy.ts";
-import type { ProtectionEnforcer, ProtectionReport } from "./enforcer.ts";
+import { roleAdvice, type ProtectionEnforcer, type ProtectionReport } from "./enforcer.ts";
 import { CoverReader, type Reading } from "./refuse-reader.ts";
 
 /** Events are gathered for at least this long before the cover is worked out again. */
@@ -221,5 +221,4 @@ function reportOn(
   );
 }
 
-const roleAdvice = (name: string) =>
-  `The operator needs the roles that this prints: kubectl get protection ${name} -o yaml | lastrites rbac -f -`;
+

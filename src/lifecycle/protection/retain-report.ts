@@ -4,14 +4,15 @@ import { describe, describeSome } from "../../model/object.ts";
 import { protects } from "../../model/protection/protection.ts";
 import { binOf, recordOn, RETENTION, retentionOf } from "../../model/protection/retain-marks.ts";
 import { judgeRetention, type RetainingProtection, type RetainWrite } from "../../model/protection/retain.ts";
-import { CLAIM, isReleasedVolume, type Volume } from "../../model/volumes.ts";
+import { isReleasedVolume, type Volume } from "../../model/volumes.ts";
 import type { EventNote } from "../../runtime/events.ts";
-import type { ProtectionReport } from "./enforcer.ts";
+import { roleAdvice, type ProtectionReport } from "./enforcer.ts";
 import type { RetainCache } from "./retain-cache.ts";
 
-export function notReady(error: unknown, prefix = ""): ProtectionReport {
+export function notReady(protection: string, error: unknown, prefix = ""): ProtectionReport {
   const reason = error instanceof LastritesError ? error.code : "Failed";
-  return { ready: false, reason, message: prefix + messageOf(error) };
+  const advice = reason === "Forbidden" ? `. ${roleAdvice(protection)}` : "";
+  return { ready: false, reason, message: prefix + messageOf(error) + advice };
 }
 
 /** Undefined while a covered claim's volume is about to be written. `failures` has the last error of each volume. */
@@ -33,11 +34,11 @@ export function reportOn(
   };
 
   const failing = volumes.find(({ metadata }) => failures.has(metadata.name));
-  if (failing) return { ...counts, ...notReady(failures.get(failing.metadata.name), `${describe(failing)}: `) };
+  if (failing) return { ...counts, ...notReady(protection.name, failures.get(failing.metadata.name), `${describe(failing)}: `) };
   if (volumes.some((volume) => isTarget(volume) && judgeRetention(volume, view).write)) return undefined;
   const overridden = volumes.filter((volume) => recordOn(volume)?.overridden);
   if (overridden.length > 0) {
-    const message = `the reclaim policy of ${describeSome(overridden)} was changed by hand, so the disk goes with its ${CLAIM.kind}. To protect such a volume again, remove its annotation ${RETENTION}`;
+    const message = `the reclaim policy of ${describeSome(overridden)} was changed by hand, so the disk goes with its claim. To protect such a volume again, remove its annotation ${RETENTION}`;
     return { ...counts, ready: false, reason: "Overridden", message };
   }
   const message = `the disk of a deleted claim is kept for ${protection.spec.retainFor}`;

@@ -60,12 +60,12 @@ export class RetainEnforcer implements ProtectionEnforcer {
     const cache = this.#take(stored, signal);
     const protection = retainingAmong([stored])[0]!;
     if (protection.problem) return { ready: false, reason: "InvalidProtection", message: protection.problem };
-    if (cache.error) return notReady(cache.error);
+    if (cache.error) return notReady(protection.name, cache.error);
     // Checked now, so that a missing right does not first show when a claim needs it.
     const patchVolumes = { verb: "patch", group: "", resource: "persistentvolumes" };
     if (!(this.#mayPatch ||= await isAllowed(this.#runtime.home.client, patchVolumes, signal))) {
       this.#reportSoon(RIGHTS_RECHECK_MS);
-      return notReady(new LastritesError("Forbidden", "cannot patch persistentvolumes: the right is missing"));
+      return notReady(protection.name, new LastritesError("Forbidden", "cannot patch persistentvolumes: the right is missing"));
     }
     const cached = cache.protections.objects.get(stored.metadata.name)?.metadata;
     const isCurrent = cached?.uid === stored.metadata.uid && cached.generation === stored.metadata.generation;
