@@ -92,7 +92,10 @@ const hasStatus = (protection, wanted) =>
 async function overdue({ volume }, { metadata: { name, uid } }, namespace = volume.spec.claimRef.namespace) {
   const [since, expiry] = ["2020-01-01T00:00:00Z", "2020-01-01T01:00:00Z"];
   const marks = { claim: "gone", policy: "Delete", protections: [{ name, uid }], retainFor: "1h", since };
-  const annotations = { [RETENTION]: JSON.stringify({ volume: volume.metadata.uid, ...marks }), [RECLAIM_AFTER]: expiry };
+  const annotations = {
+    [RETENTION]: JSON.stringify({ volume: volume.metadata.uid, ...marks }),
+    [RECLAIM_AFTER]: expiry,
+  };
   const spec = { persistentVolumeReclaimPolicy: "Retain", claimRef: { namespace, uid: "gone" } };
   await cluster.client.patch(volume, { merge: { metadata: { annotations }, spec } }, { fieldManager: "lastrites" });
   return { volume: await until(volume, ({ status }) => status.phase === "Released") };

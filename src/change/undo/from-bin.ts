@@ -10,10 +10,16 @@ import type { Archive, ArchiveEntry } from "../archive/index.ts";
 const UNLABELLED = "so a Protection that selects by label does not cover the data until you label it again";
 
 /** An archive of the claim, or of a namespace that is gone and its claims. Undefined if no Protection keeps such a volume. */
-export async function recoverFromBin(client: Client, ref: Ref, cluster: Archive["cluster"]): Promise<Archive | undefined> {
+export async function recoverFromBin(
+  client: Client,
+  ref: Ref,
+  cluster: Archive["cluster"],
+): Promise<Archive | undefined> {
   const isHome = isNamespace(ref);
   if (isHome ? await client.get(ref) : ref.kind !== CLAIM.kind) return undefined;
-  const volumes = await client.list(VOLUME).catch((error: unknown) => (hasStatus(error, 403) ? [] : Promise.reject(error)));
+  const volumes = await client
+    .list(VOLUME)
+    .catch((error: unknown) => (hasStatus(error, 403) ? [] : Promise.reject(error)));
   const wanted = binOf(volumes)
     .filter(({ claim }) => (isHome ? claim.namespace === ref.name : identify(claim) === identify(ref)))
     .map(claimOf)
@@ -42,6 +48,13 @@ function claimOf({ volume, claim: { namespace, name, uid = "" }, size }: BinEntr
   return {
     ...CLAIM,
     metadata: { namespace, name, uid, resourceVersion: "", creationTimestamp },
-    spec: { accessModes, storageClassName, volumeMode, volumeAttributesClassName, resources, volumeName: volume.metadata.name },
+    spec: {
+      accessModes,
+      storageClassName,
+      volumeMode,
+      volumeAttributesClassName,
+      resources,
+      volumeName: volume.metadata.name,
+    },
   };
 }

@@ -220,5 +220,3 @@ function reportOn(
     `deletes are refused for ${count(targets, "target")} and ${count(covered - targets, "other object")}`,
   );
 }
-
-

@@ -34,7 +34,8 @@ export function reportOn(
   };
 
   const failing = volumes.find(({ metadata }) => failures.has(metadata.name));
-  if (failing) return { ...counts, ...notReady(protection.name, failures.get(failing.metadata.name), `${describe(failing)}: `) };
+  if (failing)
+    return { ...counts, ...notReady(protection.name, failures.get(failing.metadata.name), `${describe(failing)}: `) };
   if (volumes.some((volume) => isTarget(volume) && judgeRetention(volume, view).write)) return undefined;
   const overridden = volumes.filter((volume) => recordOn(volume)?.overridden);
   if (overridden.length > 0) {

@@ -65,7 +65,10 @@ export class RetainEnforcer implements ProtectionEnforcer {
     const patchVolumes = { verb: "patch", group: "", resource: "persistentvolumes" };
     if (!(this.#mayPatch ||= await isAllowed(this.#runtime.home.client, patchVolumes, signal))) {
       this.#reportSoon(RIGHTS_RECHECK_MS);
-      return notReady(protection.name, new LastritesError("Forbidden", "cannot patch persistentvolumes: the right is missing"));
+      return notReady(
+        protection.name,
+        new LastritesError("Forbidden", "cannot patch persistentvolumes: the right is missing"),
+      );
     }
     const cached = cache.protections.objects.get(stored.metadata.name)?.metadata;
     const isCurrent = cached?.uid === stored.metadata.uid && cached.generation === stored.metadata.generation;
