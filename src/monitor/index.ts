@@ -77,7 +77,7 @@ export class Monitor {
         this.#failure = messageOf(error);
       }
       const rest = Math.min(Math.max((performance.now() - began) * PAUSE_PER_WORK, MIN_PAUSE_MS), MAX_PAUSE_MS);
-      await pause(this.#found ? rest : STARTING_PAUSE_MS, signal);
+      await pause(this.#found || this.#failure ? rest : STARTING_PAUSE_MS, signal);
     }
     this.#cache?.stop();
     recorder?.stop();

@@ -56,6 +56,16 @@ test("a deletion is not stuck in its first seconds", () => {
   expect(find([note("a", 4)], 1, finder)).toHaveLength(1);
 });
 
+test("the provisioner of a released volume gets the time that any controller gets", () => {
+  const volume = make("PersistentVolume", "disk", {
+    metadata: { annotations: { "pv.kubernetes.io/provisioned-by": "disks.example.com" } },
+    spec: { claimRef: { namespace: "studio", name: "clay" }, persistentVolumeReclaimPolicy: "Delete" },
+    status: { phase: "Released" },
+  });
+  const finder = new StuckFinder();
+  expect([0, 29, 30].map((seconds) => find([volume], seconds, finder))).toEqual([[], [], ["PersistentVolume disk: VolumeNotReclaimed"]]);
+});
+
 test("a Pod within its grace period is not stuck, nor is what waits for it, even on a lost node", () => {
   const pod = make("Pod", "studio/wheel", { spec: { nodeName: "n1" } });
   const stopping = withMeta(deleted(pod, -20), { deletionGracePeriodSeconds: 30 });

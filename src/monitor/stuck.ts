@@ -1,7 +1,7 @@
 // Which of the deletions that `why` explains are worth an alarm. `why` judges one moment, and this adds only time.
 import { explainRoots, type WhyCause } from "../analysis/why/index.ts";
 import { isFault, isLastResort } from "../graph/codes.ts";
-import { REACTION_MS, since } from "../graph/timing.ts";
+import { CONTROLLER_PATIENCE_MS, REACTION_MS, since } from "../graph/timing.ts";
 import type { Graph } from "../model/graph.ts";
 import { identify, type KubeObject, type Ref } from "../model/object.ts";
 
@@ -53,7 +53,8 @@ export class StuckFinder {
       const cause = target.causes.find(
         (one) => isFault(one.code) && !one.held.every(isInGrace) && !(isProgressing && isOnlyLate(one)),
       );
-      if (!cause || now - began < REACTION_MS) return [];
+      // A root without a deletionTimestamp, such as a released volume, is in the hands of a controller from the start.
+      if (!cause || now - began < (target.since ? REACTION_MS : CONTROLLER_PATIENCE_MS)) return [];
       return [{ object, since: began, code: cause.code, culprit: cause.culprit, summary: cause.summary }];
     });
     this.#roots = roots;
