@@ -28,6 +28,13 @@ groups:
         annotations:
           summary: "Mirror {{ $labels.mirror }} is not ready"
           description: "For the reason: kubectl describe mirror {{ $labels.mirror }}"
+      - alert: LastritesProtectionNotReady
+        expr: max by (protection) (lastrites_protection_ready) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Protection {{ $labels.protection }} is not ready, and may not protect all of its targets"
+          description: "For the reason: kubectl describe protection {{ $labels.protection }}"
       - alert: LastritesLongHold
         expr: max by (rule) (lastrites_rule_oldest_hold_seconds) > 3600
         for: 5m

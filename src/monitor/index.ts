@@ -25,7 +25,7 @@ export interface MonitorOptions extends CacheOptions {
 }
 
 /** The pause between two analyses. A cause can appear with no event at all, since several depend on time. */
-const [MIN_PAUSE_MS, MAX_PAUSE_MS] = [2000, 4000];
+const [MIN_PAUSE_MS, MAX_PAUSE_MS] = [2000, 3000];
 /** Within those bounds, the pause is this many times as long as the analysis took. */
 const PAUSE_PER_WORK = 20;
 const STARTING_PAUSE_MS = 200;

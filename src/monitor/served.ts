@@ -5,10 +5,10 @@ import { pause } from "../runtime/time.ts";
 import { gapOf, LISTING, type Gap } from "./kind-cache.ts";
 
 /** Discovery cannot be watched, and lags behind the CRDs and APIServices that can. */
-const POLL_MS = 5000;
-const POLLS_PER_RELEASE = 60;
+const POLL_MS = 3000;
+const POLLS_PER_RELEASE = 100;
 /** A connection that drops its traffic gives no error for a minute. */
-const SILENT_MS = 3 * POLL_MS;
+const SILENT_MS = 15_000;
 const RESOURCE = "discovery";
 
 /** What the cluster serves, from polling discovery. The same polls show whether the API server can be reached. */

@@ -63,7 +63,11 @@ test("the provisioner of a released volume gets the time that any controller get
     status: { phase: "Released" },
   });
   const finder = new StuckFinder();
-  expect([0, 29, 30].map((seconds) => find([volume], seconds, finder))).toEqual([[], [], ["PersistentVolume disk: VolumeNotReclaimed"]]);
+  expect([0, 29, 30].map((seconds) => find([volume], seconds, finder))).toEqual([
+    [],
+    [],
+    ["PersistentVolume disk: VolumeNotReclaimed"],
+  ]);
 });
 
 test("a Pod within its grace period is not stuck, nor is what waits for it, even on a lost node", () => {

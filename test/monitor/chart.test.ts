@@ -149,6 +149,15 @@ describe("the alerts", () => {
     );
   });
 
+  test("a Protection that stays not ready raises one", () => {
+    const summary = "Protection data is not ready, and may not protect all of its targets";
+    const firing = alert({ protection: "data" }, summary, "For the reason: kubectl describe protection data");
+    return testRules(OPERATOR_ALERTS, { 'lastrites_protection_ready{protection="data"}': "1+0x4 0+0x20" }, [
+      at(19, "LastritesProtectionNotReady"),
+      at(21, "LastritesProtectionNotReady", firing),
+    ]);
+  });
+
   test("the monitor's series do not pass for a running operator", () => {
     const down = "No lastrites operator is running, so deletions of guarded objects hang";
     return testRules(
