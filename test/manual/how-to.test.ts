@@ -5,6 +5,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { connect } from "../../src/lifecycle/connect.ts";
+import { binOf } from "../../src/model/protection/retain-marks.ts";
 import { object, RBAC } from "../support/cases-kit.ts";
 import { asYaml, helm, writeChart } from "../support/helm.ts";
 import { cleanup, type Running, scratch, spawnCli, spawnProgram, waitFor } from "../support/index.ts";
@@ -24,6 +25,7 @@ const openingCommands = new Map<string, string>();
 const topics = operatorOf("Topic", "streams");
 const buckets = operatorOf("Bucket", "storage");
 const caches = operatorOf("Cache", "caching");
+const reports = operatorOf("Report", "reporting");
 const followed: string[] = [];
 
 beforeAll(async () => {
@@ -35,8 +37,8 @@ beforeAll(async () => {
   const words = ["apply", "-f", "examples/shop/crd.yaml"];
   const { stdout } = await spawnProgram(`${bin}/kubectl`, words, { kubeconfig, env: { HOME: scratch().dir } }).exited;
   openingCommands.set(`kubectl ${words.join(" ")}`, stdout);
-  await stage.apply([topics.crd, caches.crd]);
-  await Promise.all([topics.crd, caches.crd, operatorOf("Queue", "shop").crd].map(stage.served));
+  await stage.apply([topics.crd, caches.crd, reports.crd]);
+  await Promise.all([topics.crd, caches.crd, reports.crd, operatorOf("Queue", "shop").crd].map(stage.served));
 });
 
 afterAll(async () => {
@@ -87,11 +89,7 @@ onDefaultRelease("pages that run side by side", () => {
 
   page("docs/how-to/stuck.md", async (reader) => {
     const topic = topics.instance("payments", "invoices");
-    await Promise.all([stage.namespace("payments"), stage.namespace("streams")]);
-    await stage.apply([
-      ...topics.objects.slice(0, -1),
-      { ...topics.deployment, spec: { ...topics.deployment.spec, replicas: 0 } },
-    ]);
+    await Promise.all([stage.namespace("payments"), stage.namespace("streams", topics.scaledDown)]);
     await stage.apply([topic], topics.name);
     await stage.remove(namespaceOf("payments"));
     await stage.swept("payments");
@@ -161,10 +159,26 @@ onDefaultRelease("pages that run side by side", () => {
     }
     await alice.close();
     await reader.run("plan", 3);
+    await reader.run("delete", 0, "y");
+  });
+
+  page("docs/how-to/alerts.md", async (reader) => {
+    await stage.namespace("archive");
+    await stage.apply([reports.instance("archive", "yearly")], reports.name);
+    await stage.namespace("reporting", reports.scaledDown);
+    await stage.remove(namespaceOf("archive"));
+    await stage.swept("archive");
+    const monitor = reader.start("monitor");
+    reader.port = Number(await waitFor(() => /"port":(\d+)/.exec(reader.read("monitor.log"))?.[1]));
+    const metrics = async () => (await fetch(`http://127.0.0.1:${reader.port}/metrics`)).text();
+    await waitFor(async () => (await metrics()).includes('name="archive"'));
+    await reader.run("curl");
+    await monitor.kill();
+    await reader.run("helm template");
   });
 });
 
-onDefaultRelease("pages that add or remove kinds, rules or policies, which the pages above would report", () => {
+onDefaultRelease("the page that adds and removes a kind, which other pages would find unreadable for a moment", () => {
   page("docs/how-to/uninstall-an-operator.md", async (reader) => {
     const [bucket, cache] = [buckets.instance("photos", "originals"), caches.instance("photos", "thumbnails")];
     await Promise.all([
@@ -182,6 +196,24 @@ onDefaultRelease("pages that add or remove kinds, rules or policies, which the p
       (await stage.client.discovery.refresh()).resources.every(({ kind }) => kind !== "Bucket"),
     );
     await reader.run("delete -f");
+  });
+});
+
+onDefaultRelease("pages that add rules and policies, which the plans above would report", () => {
+  page("docs/how-to/protect-data.md", async (reader) => {
+    const [ledger, uploads] = [diskOf("accounts", "ledger", "disk-1"), diskOf("media", "uploads", "disk-2")];
+    await Promise.all([stage.namespace("accounts", Object.values(ledger)), stage.namespace("media", Object.values(uploads))]);
+    await reader.run("rbac");
+    await reader.run("--apply");
+    const accounts = await stage.get(namespaceOf("accounts"));
+    const dryRun = { propagation: "Background", dryRun: true } as const;
+    await waitFor(() => stage.client.delete(accounts, dryRun).then(() => false, (error) => /Protection/.test(error.message)));
+    await reader.run("delete ns/", 1);
+    await reader.run("--retain-for");
+    await stage.until(uploads.volume, ({ spec }) => spec.persistentVolumeReclaimPolicy === "Retain");
+    await reader.run("delete pvc/");
+    await stage.until(uploads.volume, (volume) => binOf([volume])[0]?.expiry);
+    await reader.run("protect -n");
   });
 
   page("docs/how-to/wait-for-another-object.md", async (reader) => {

@@ -1,5 +1,5 @@
 // Follows one page as a reader would: types its commands in order, in a folder that has the page's files.
-import { mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import type { ExpectStatic } from "vitest";
@@ -35,13 +35,15 @@ export async function openPage(path: string, expect: ExpectStatic) {
     writeFileSync(join(cwd, name), text);
   };
   mkdirSync(cwd);
-  symlinkSync(resolve("examples"), join(cwd, "examples"));
+  for (const folder of ["charts", "examples"]) symlinkSync(resolve(folder), join(cwd, folder));
   for (const [name, text] of Object.entries(page.files)) write(name, text);
   const env = {
     PATH: [await installPlugin(home), await findPrograms(), process.env.PATH].join(delimiter),
     HOME: home,
     XDG_STATE_HOME: undefined,
     NODE_EXTRA_CA_CERTS: undefined,
+    NO_PROXY: "127.0.0.1",
+    no_proxy: "127.0.0.1",
     NO_COLOR: "1",
     TERM: "xterm",
   };
@@ -51,6 +53,12 @@ export async function openPage(path: string, expect: ExpectStatic) {
     const step = waiting.shift();
     expect(step?.command, `the next command of ${path}`).toContain(start);
     return step;
+  }
+
+  function shellFor(command: string, answer?: string): Running {
+    const script = `exec 2>&1; ${command.replaceAll("127.0.0.1:8080", `127.0.0.1:${reader.port}`)}`;
+    const options = { kubeconfig: reader.kubeconfig, cwd, input: answer && `${answer}\n` };
+    return spawnProgram("bash", ["-o", "pipefail", "-c", script], { ...options, env: { ...env, READER_ANSWERS: answer } });
   }
 
   function compare(step: Step, output: string) {
@@ -66,6 +74,9 @@ export async function openPage(path: string, expect: ExpectStatic) {
 
   const reader = {
     kubeconfig: undefined as string | undefined,
+    /** Replaces a page's port 8080, which may be in use. With 0, a server picks a free port. */
+    port: 0,
+    read: (name: string) => readFileSync(join(cwd, name), "utf8"),
     /** The output of each command so far. */
     printed: new Map<string, string>(),
     hasMore: () => waiting.length > 0,
@@ -74,23 +85,15 @@ export async function openPage(path: string, expect: ExpectStatic) {
     /** Runs the next command, which has to contain `start`. `answer` is typed if the command asks. */
     async run(start: string, code = 0, answer?: string): Promise<void> {
       const step = next(start);
-      const shell = spawnProgram("bash", ["-o", "pipefail", "-c", `exec 2>&1; ${step.command}`], {
-        kubeconfig: reader.kubeconfig,
-        cwd,
-        input: answer && `${answer}\n`,
-        env: { ...env, READER_ANSWERS: answer },
-      });
-      const result = await shell.exited;
+      const result = await shellFor(step.command, answer).exited;
       compare(step, result.stdout);
       expect(result.code, `${step.command}\n${result.stdout}`).toBe(code);
     },
-    /** Starts the next command, which keeps running. Its output is compared once it has printed `isReady`. */
-    async start(start: string, isReady: string | RegExp): Promise<Running> {
+    /** Starts the next command, which ends with `&` and prints nothing. */
+    start(start: string): Running {
       const step = next(start);
-      const command = `exec ${step.command.replace(/ &$/, "")} 2>&1`;
-      const running = spawnProgram("bash", ["-c", command], { kubeconfig: reader.kubeconfig, cwd, env });
-      compare(step, await running.waitForOutput(isReady, 150_000));
-      return running;
+      expect(step.shown).toEqual([]);
+      return shellFor(`exec ${step.command.replace(/ &$/, "")}`);
     },
     /** Compares the next command with its output in a run elsewhere: `printed` has that output, by command. */
     quote(printed: Map<string, string>) {

@@ -17,11 +17,13 @@ function exampleObjects(replacements: Record<string, string>): Record<string, an
 export function operatorOf(kind: string, home: string) {
   const noun = kind.toLowerCase();
   const all = exampleObjects({ Queue: kind, queue: noun, shop: home, drain: `remove-${noun}` });
+  const rights = [all.ServiceAccount, all.ClusterRole, all.ClusterRoleBinding];
   return {
     name: `${noun}-operator`,
     crd: all.CustomResourceDefinition,
     deployment: all.Deployment,
-    objects: [all.ServiceAccount, all.ClusterRole, all.ClusterRoleBinding, all.Deployment],
+    objects: [...rights, all.Deployment],
+    scaledDown: [...rights, { ...all.Deployment, spec: { ...all.Deployment.spec, replicas: 0 } }],
     instance: (namespace: string, name: string) => ({
       ...all[kind],
       metadata: { ...all[kind].metadata, namespace, name },
