@@ -26,6 +26,8 @@ afterEach(() => expect(trouble.splice(0)).toEqual([]));
 
 async function load(url, options = {}) {
   const opened = await browser.newPage({ viewport: DESKTOP, ...options });
+  // On a busy machine, only the time limit of the test applies.
+  opened.setDefaultTimeout(0);
   opened.on("pageerror", (error) => trouble.push(error.message));
   opened.on("console", (message) => trouble.push(message.text()));
   opened.on("dialog", (dialog) => void trouble.push(`dialog ${dialog.message()}`));
@@ -138,6 +140,8 @@ describe("a plan with a hang and lost data", () => {
       parts.map((one) => page.locator(one).boundingBox()),
     );
     expect([verdict.y < cause.y, cause.y < remedy.y, remedy.y < canvas.y, losses.y < canvas.y]).not.toContain(false);
+    // In one column, the losses are far down.
+    expect(await page.locator("header").getByText("Data loss: 3 objects").isVisible()).toBe(losses.y > remedy.y);
     expect(verdict.width).toBeGreaterThan(0.85 * width);
     expect(Math.min(canvas.width, canvas.height)).toBeGreaterThan(340);
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(width);
@@ -183,7 +187,9 @@ describe("a plan with a hang and lost data", () => {
 
   test("the keyboard reaches the first object in three presses, and never loses its place", async () => {
     await page.reload();
-    await press("Tab", "Enter", "Tab");
+    await press("Tab", "Enter");
+    await expect.poll(focused).toBe("Search");
+    await press("Tab");
     expect(await focused()).toContain("claim shop/postgres-0");
     await press("ArrowDown", "Enter");
     expect(await focused()).toContain("claim shop/uploads");

@@ -85,10 +85,18 @@ ${rowCard(rows, summary)}${folded(cards, objects ? "cause" : "group", UNFOLDED)}
   return markup`<section class="${tone}">${heading && markup`<h2>${heading}</h2>`}${body}</section>`;
 }
 
+function lossTitle({ dataLoss, sections }: Summary): string {
+  const title = sections.some((one) => one.title === DATA_LOSS_TITLE) ? DATA_LOSS_TITLE : "Data at stake";
+  return `${title}: ${count(dataLoss.length, "object")}`;
+}
+
+/** On a narrow screen the losses come after the remedies, some of which would destroy the data. So the header warns. */
+export const lossWarning = (summary: Summary) =>
+  summary.dataLoss.length > 0 && markup`<a id="loss-warning" href="#losses">${lossTitle(summary)}</a>`;
+
 /** Every loss is listed, and none is folded. */
 function losses(summary: Summary, advice: readonly Row[]): Markup {
-  const { dataLoss, sections, volumes } = summary;
-  const title = sections.some((one) => one.title === DATA_LOSS_TITLE) ? DATA_LOSS_TITLE : "Data at stake";
+  const { dataLoss, volumes } = summary;
   const cards = groups(dataLoss, (loss) => loss.reason + loss.confidence).map((alike) => {
     const items = alike.map(({ object }) => {
       const details = detailsOf(object, volumes);
@@ -96,7 +104,7 @@ function losses(summary: Summary, advice: readonly Row[]): Markup {
     });
     return markup`<article class="loss"><p>${alike[0]!.reason}${doubt(alike[0]!)}</p>${scrolling(items.length, markup`<ul>${items}</ul>`)}</article>`;
   });
-  return markup`<section id="losses" class="bad"><h2>${title}: ${count(dataLoss.length, "object")}</h2>
+  return markup`<section id="losses" class="bad"><h2>${lossTitle(summary)}</h2>
 ${scrolling(cards.length, markup`${cards}`)}${rowCard(advice, summary)}</section>`;
 }
 

@@ -9,7 +9,7 @@ import { count } from "../../../model/words.ts";
 import type { Summary } from "../../summary/index.ts";
 import { failedOnText } from "../gates.ts";
 import type { Picture } from "../picture.ts";
-import { answer, copyable, sequence } from "./answer.ts";
+import { answer, copyable, lossWarning, sequence } from "./answer.ts";
 import copy from "./copy.browser.js" with { type: "text" };
 import { pageData } from "./data.ts";
 import dom from "./dom.browser.js" with { type: "text" };
@@ -72,6 +72,7 @@ ${hasGraph && markup`<a id="skip" href="#search" hidden>Skip to the graph</a>`}
 <h1>${verdict}</h1>
 ${about && markup`<p>${about}</p>`}
 ${failure && markup`<p><b>${failure}</b></p>`}
+${lossWarning(summary)}
 </header>
 <main>
 ${answer(summary)}

@@ -53,6 +53,9 @@ function scale(factor) {
   svg.setAttribute("height", drawn.height * zoom);
 }
 
+const zoomThatFits = () =>
+  Math.min(1, (canvas.clientWidth - 2) / drawn.width, (canvas.clientHeight - 2) / drawn.height);
+
 /** Scrolls the canvas alone: `scrollIntoView` would move the page too. */
 function centre(shape) {
   const { x, y } = shape.dataset;
@@ -103,7 +106,7 @@ function start() {
   selectedKey = undefined;
   search.value = "";
   redraw();
-  scale(Math.min(1, Math.max(LEGIBLE, canvas.clientWidth / drawn.width)));
+  scale(Math.max(LEGIBLE, zoomThatFits()));
   centre(firstShape());
   showAll();
 }
@@ -132,7 +135,7 @@ search.addEventListener("keydown", ({ key }) => {
 for (const [id, action] of Object.entries({
   larger: () => zoomBy(1.25),
   smaller: () => zoomBy(0.8),
-  fit: () => scale(Math.min(1, canvas.clientWidth / drawn.width, canvas.clientHeight / drawn.height) * 0.99),
+  fit: () => scale(zoomThatFits()),
   reset: start,
 })) {
   byId(id).addEventListener("click", action);
