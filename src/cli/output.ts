@@ -2,6 +2,7 @@ import { InvalidArgumentError, Option, type Command } from "commander";
 import type { Unread } from "../model/kinds.ts";
 import { contextFooter, sourceOf } from "./context.ts";
 import { afterEquals } from "./flags.ts";
+import { questionOf } from "./printed-commands.ts";
 import { jsonPieces } from "./render/json.ts";
 import type { Picture } from "./render/picture.ts";
 import { paragraphs, type View } from "./render/text.ts";
@@ -86,7 +87,7 @@ async function render(format: Exclude<Format, "json">, report: Report, command: 
     case "dot":
       return (await import("./render/dot.ts")).renderDot(await report.picture!());
     case "html":
-      return (await import("./render/page/index.ts")).renderHtml(await report.picture!(), command.name(), await text());
+      return (await import("./render/page/index.ts")).renderHtml(await report.picture!(), questionOf(command), await text());
   }
 }
 

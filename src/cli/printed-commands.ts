@@ -31,3 +31,16 @@ function withoutLogin(url: string): string {
 export function programOf(command: Command): string {
   return shellCommand(...command.parent!.name().split(" "), ...flagsToRepeat(command).connection);
 }
+
+/** What this run asked, such as `lastrites plan ns/shop`. Of the global flags, which include credentials, it has only `-n`. */
+export function questionOf(command: Command): string {
+  const given = command.optsWithGlobals<Record<string, string | string[] | boolean>>();
+  const flags = command.options.flatMap((option) => {
+    const name = option.attributeName();
+    if (command.getOptionValueSource(name) !== "cli" || ["output", "from"].includes(name)) return [];
+    const flag = option.short ?? option.long!;
+    return [given[name]!].flat().flatMap((value) => (typeof value === "boolean" ? flag : [flag, value]));
+  });
+  const namespace = typeof given.namespace === "string" ? ["-n", given.namespace] : [];
+  return shellCommand("lastrites", command.name(), ...command.args, ...namespace, ...flags);
+}

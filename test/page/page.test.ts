@@ -104,6 +104,7 @@ describe("a plan with a hang and lost data", () => {
     for (const format of ["text", "markdown", "dot"]) expect(await print(format)).toContain(summary.verdict);
     expect(await page.locator("header").innerText()).toMatch(CONTEXT);
     expect(await page.locator("header").innerText()).toContain("The plan fails --fail-on data-loss.");
+    expect(await texts(".source b")).toEqual(["lastrites plan ns/shop --fail-on data-loss"]);
     expect(await page.title()).toMatch(CONTEXT);
   });
 
@@ -264,7 +265,7 @@ function contrasts() {
 
 describe("why, on a claim that 14 pods use", () => {
   const objects = mountedClaim(14);
-  usePage(["why", "pvc/shared", "-n", "shop"], objects);
+  usePage(["why", "pvc/shared", "-n", "shop", "--no-probe", "--token=CANARY"], objects);
 
   test("says what the summary says, and has every culprit", async () => {
     const graph = graphOf(objects);
@@ -273,6 +274,11 @@ describe("why, on a claim that 14 pods use", () => {
     await expectSentencesOf(summary);
     expect(await texts("#counts button")).toContain("14 culprits");
     expect(await texts(".box .kind")).toContain("14 × Pod");
+  });
+
+  test("names what was asked, and no credential", async () => {
+    expect(await texts("header b")).toEqual(["lastrites why pvc/shared -n shop --no-probe"]);
+    expect(await page.content()).not.toContain("CANARY");
   });
 
   test("a button copies a command whole, or selects it where the clipboard is denied", async () => {

@@ -10,7 +10,7 @@ import { markup, type Markup } from "./markup.ts";
 /** How many entries of a section are in view. The rest are behind a fold. */
 const UNFOLDED = 5;
 /** How many sections of `why` are in full. Each of the rest is one line, which opens. */
-const IN_FULL = 2;
+const IN_FULL = 3;
 /** A longer list of objects scrolls, and a folded list of this length stays folded in print. */
 const LONG_LIST = 15;
 
@@ -129,6 +129,9 @@ ${remarks.length > 0 && markup`<section id="remarks"><h2>Notes</h2>${lines(remar
 }
 
 export function sequence({ title, steps }: Sequence, summary: Summary): Markup {
-  const items = steps.map(({ lines }) => markup`<li>${lines.map((one) => line(one, summary))}</li>`);
+  const items = steps.map(
+    ({ number, lines }) =>
+      markup`<li${number && markup` value="${number}"`}>${lines.map((one) => line(one, summary))}</li>`,
+  );
   return markup`<section><h2>${title}</h2>${scrolling(steps.length, markup`<ol class="steps">${items}</ol>`)}</section>`;
 }

@@ -83,7 +83,7 @@ globalThis.draw = function draw(nodes, { boxes, links }, actions) {
     graph.setNode(ids.get(box), { lines, width, height: lines.length * LINE + PADDING });
   }
   for (const { from, to, labels } of links) {
-    const text = shorten([...labels].slice(0, 2).join(", "), 36);
+    const text = shorten([...labels].slice(0, 2).join(", "), 22);
     graph.setEdge(ids.get(from), ids.get(to), { text, width: widthOf(text, FONTS.kind), height: 14, labelpos: "c" });
   }
   dagre.layout(graph);

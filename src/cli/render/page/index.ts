@@ -45,11 +45,11 @@ function graphSection({ counts }: Summary): Markup {
 }
 
 /** One page that needs no other file. Its policy lets it run its own script alone, and fetch nothing. */
-export function renderHtml(picture: Picture, command: string, reportText: string): string {
+export function renderHtml(picture: Picture, question: string, reportText: string): string {
   const { summary } = picture;
   const { verdict, context, tone, about } = summary;
   const failure = stripVTControlCharacters(failedOnText(picture.failedOn));
-  const hasGraph = summary.counts.length > 0;
+  const hasGraph = picture.edges.length > 0 || picture.roots.length > 1;
   const layout = dagre.replace(/^\/\/# sourceMappingURL=.*$/m, "");
   const graphScripts = hasGraph ? [dagreLicence, layout, ...[view, draw, search, panel, page].map(inBlock)] : [];
   // A browser hashes the text after it has made all line ends alike.
@@ -68,7 +68,7 @@ export function renderHtml(picture: Picture, command: string, reportText: string
 <body>
 ${hasGraph && markup`<a id="skip" href="#search" hidden>Skip to the graph</a>`}
 <header class="${failure ? "bad" : tone}">
-<p class="source"><b>lastrites ${command}</b> · ${context}</p>
+<p class="source"><b>${question}</b> · ${context}</p>
 <h1>${verdict}</h1>
 ${about && markup`<p>${about}</p>`}
 ${failure && markup`<p><b>${failure}</b></p>`}

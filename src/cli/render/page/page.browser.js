@@ -8,7 +8,7 @@ const view = new View(data);
 const find = searchIn(data);
 const panel = new Panel(byId("panel"), nodes, goTo);
 /** The smallest zoom at which the text in a box is still easy to read. */
-const LEGIBLE = 0.8;
+const LEGIBLE = 0.75;
 
 let matches = [];
 let selectedKey;

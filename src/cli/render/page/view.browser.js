@@ -2,7 +2,8 @@
 
 /** More siblings than this share a box, if they have the same kind, states and group. */
 const ALIKE = 4;
-/** The most roots that are drawn. Past this many boxes below one parent, its children share boxes across groups. */
+const MOST_ROOTS = 60;
+/** Past this many boxes below one parent, its children share boxes across groups. */
 const WIDEST = 30;
 /** Boxes open by themselves until there are this many, or twice as many on the way to a problem. */
 const COMFORTABLE = 40;
@@ -95,8 +96,8 @@ globalThis.View = class View {
       }
     };
     const roots = this.#stack("", this.roots, true);
-    place(roots.slice(0, WIDEST));
-    clipped = roots.length > WIDEST;
+    place(roots.slice(0, MOST_ROOTS));
+    clipped = roots.length > MOST_ROOTS;
     const links = new Map();
     for (const box of boxes) {
       const edges = box.members.flatMap((node) => this.outgoing[node]);
