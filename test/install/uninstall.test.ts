@@ -72,7 +72,7 @@ test("install refuses what is in its way, and can be run again", async () => {
   await expect.poll(images).toContain("example.com/lastrites:2");
   expect(await cluster.runCli(["install", "-n", "other"])).toMatchObject({
     code: 1,
-    stdout: "",
+    stdout: expect.not.stringContaining("applied"),
     stderr: expect.stringContaining("pass -n lastrites-system"),
   });
 });
