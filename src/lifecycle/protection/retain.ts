@@ -17,6 +17,8 @@ import { settleVolume, volumesWithRecords } from "./retain-volume.ts";
 
 /** Changes within this time share one write of each status. */
 const STATUS_DELAY_MS = 250;
+/** A status counts all claims and volumes, which takes at most about one part in this many of the time. */
+const PACE = 10;
 /** A timer does not follow a clock that is set, so a long wait is taken in parts. */
 const MAX_SLEEP_MS = 600_000;
 const MIN_SLEEP_MS = 250;
@@ -33,6 +35,7 @@ export class RetainEnforcer implements ProtectionEnforcer {
   readonly #protections: SharedTask<ReturnType<typeof retainingAmong>>;
   #cache: RetainCache | undefined;
   #statusTimer: NodeJS.Timeout | undefined;
+  #statusDelayMs = STATUS_DELAY_MS;
   #mayPatch = false;
 
   constructor(runtime: Runtime, wake: (name: string) => void) {
@@ -72,7 +75,11 @@ export class RetainEnforcer implements ProtectionEnforcer {
     }
     const cached = cache.protections.objects.get(stored.metadata.name)?.metadata;
     const isCurrent = cached?.uid === stored.metadata.uid && cached.generation === stored.metadata.generation;
-    return cache.synced && isCurrent ? reportOn(protection, cache, this.#failures) : undefined;
+    if (!cache.synced || !isCurrent) return undefined;
+    const started = performance.now();
+    const report = reportOn(protection, cache, this.#failures);
+    this.#statusDelayMs = Math.max(STATUS_DELAY_MS, PACE * this.#enforced.size * (performance.now() - started));
+    return report;
   }
 
   async withdraw(stored: StoredProtection, signal: AbortSignal): Promise<string | undefined> {
@@ -117,7 +124,7 @@ export class RetainEnforcer implements ProtectionEnforcer {
     this.#mayPatch = false;
   }
 
-  #reportSoon(delayMs = STATUS_DELAY_MS): void {
+  #reportSoon(delayMs = this.#statusDelayMs): void {
     this.#statusTimer ??= setTimeout(() => {
       this.#statusTimer = undefined;
       for (const name of this.#enforced.values()) this.#wake(name);
