@@ -20,7 +20,7 @@ const path = (relative) => fileURLToPath(new URL(`../${relative}`, import.meta.u
 
 /**
  * Bundles the command line, operator included, into one file that needs nothing but Node. Gives its inputs.
- * The file is src/cli/launcher.ts, and then the program as a string, which the launcher compiles with V8's code cache.
+ * The file is src/cli/launcher.ts, and then the program's text, which the launcher compiles with V8's code cache.
  */
 export async function bundle(outfile, plugins = []) {
   const inputs = [];
@@ -37,8 +37,9 @@ export async function bundle(outfile, plugins = []) {
   ]);
   const source = `(function (require, __filename, __dirname) {${ascii(program.outputFiles[0].text)}})`;
   const commands = readdirSync(path("src/cli/commands")).flatMap((file) => /^([a-z-]+)\.ts$/.exec(file)?.[1] ?? []);
-  const argument = JSON.stringify({ build: createHash("sha256").update(source).digest("hex"), commands, source });
-  const text = `#!/usr/bin/env node\n${launcher.outputFiles[0].text}launch(${argument}, require, __filename);\n`;
+  const about = JSON.stringify({ build: createHash("sha256").update(source).digest("hex"), commands });
+  const holder = `() => {\n//${source.replaceAll("\n", "\n//")}\n}`;
+  const text = `#!/usr/bin/env node\n${launcher.outputFiles[0].text}launch(${about}, require, __filename, ${holder});\n`;
   mkdirSync(dirname(outfile), { recursive: true });
   writeFileSync(outfile, text, { mode: 0o755 });
   return [...Object.keys(program.metafile.inputs), ...inputs];

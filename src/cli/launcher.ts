@@ -1,5 +1,5 @@
 // The first code that runs in dist/lastrites.cjs. scripts/bundle.mjs appends a call of `launch`, with the rest of the
-// command line as a string. Compiling that string is a third of a short command's time, so V8's compiled code is cached.
+// command line as text. Compiling that text is a third of a short command's time, so V8's compiled code is cached.
 import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join } from "node:path";
@@ -7,9 +7,7 @@ import { Script } from "node:vm";
 import { crc32 } from "node:zlib";
 
 interface Program {
-  /** A function expression that takes `require`, `__filename` and `__dirname`. */
-  source: string;
-  /** A hash of `source`. V8 itself checks only the source's length. */
+  /** A hash of the program's text. V8 itself checks only the text's length. */
   build: string;
   /** Each command has its own cache file, so that it does not load the code of the others. */
   commands: string[];
@@ -20,8 +18,18 @@ const SHARE_OF_RUNS_THAT_SAVE = 0.1;
 const WRITABLE_BY_OTHERS = 0o022;
 const STICKY = 0o1000;
 
-/** Runs the program. A cache that cannot be read, trusted or written costs time, and is never an error. */
-export function launch({ source, build, commands }: Program, require: NodeJS.Require, filename: string): void {
+/**
+ * Runs the program. A cache that cannot be read, trusted or written costs time, and is never an error.
+ * The body of `holder` is the program's text with `//` before each line, since V8 skips a comment faster than it reads a
+ * string. The text is a function expression that takes `require`, `__filename` and `__dirname`.
+ */
+export function launch(
+  { build, commands }: Program,
+  require: NodeJS.Require,
+  filename: string,
+  holder: () => void,
+): void {
+  const source = String(holder).slice("() => {\n//".length, -"}".length).replaceAll("\n//", "\n");
   const name = process.argv.slice(2).find((word) => commands.includes(word)) ?? "help";
   const folder = orUndefined(cacheFolder);
   const headerOf = (code: Buffer) => `${build} ${process.version} ${process.arch} ${crc32(code)}\n`;

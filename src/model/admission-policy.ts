@@ -1,5 +1,5 @@
 // What the admission policies of DeletionRules and Protections have in common.
-import { createHash } from "node:crypto";
+import { sha256 } from "./digest.ts";
 import { POLICY, POLICY_BINDING } from "./admission.ts";
 import { FOREGROUND_FINALIZER, ORPHAN_FINALIZER, RELEASE } from "./marks.ts";
 import type { Kind, Manifest } from "./object.ts";
@@ -43,10 +43,9 @@ export function deletePolicy(
     resources: [plural],
     operations: ["DELETE"],
   }));
-  const probe = `lastrites-probe-${createHash("sha256")
-    .update(JSON.stringify([...deletes, checks.validations, ...(checks.variables ?? [])]))
-    .digest("hex")
-    .slice(0, 16)}`;
+  const probe = `lastrites-probe-${sha256(
+    JSON.stringify([...deletes, checks.validations, ...(checks.variables ?? [])]),
+  ).slice(0, 16)}`;
   const probes = {
     apiGroups: [""],
     apiVersions: ["*"],

@@ -29,7 +29,7 @@ function markedCache() {
 
 beforeAll(async () => {
   const [copy, folder] = [join(newFolder(), "lastrites.cjs"), newFolder()];
-  fs.writeFileSync(copy, fs.readFileSync(await cliPath(), "utf8").replaceAll(`"${VERSION}\\"`, `"${MARK}\\"`));
+  fs.writeFileSync(copy, fs.readFileSync(await cliPath(), "utf8").replaceAll(`"${VERSION}"`, `"${MARK}"`));
   await spawnProgram(process.execPath, [copy, "--version"], { env: envFor(folder) }).exited;
   marked = fs.readFileSync(join(folder, "help"));
 });

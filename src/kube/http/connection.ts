@@ -12,6 +12,8 @@ import { addressOf } from "../url.ts";
 
 const CONNECT_TIMEOUT_MS = 30_000;
 const TCP_KEEP_ALIVE_MS = 30_000;
+/** Nobody sees this error. It has no stack trace, because Node would format one for each socket that it closes. */
+const CLOSED = Object.assign(new Error("closed"), { stack: undefined });
 
 const CLIENT_OPTIONS = {
   // Below the minute after which common load balancers forget a quiet connection.
@@ -44,8 +46,8 @@ export async function openHttpConnection(
   return {
     dispatcher,
     close() {
-      dispatcher.destroy(null, () => {});
-      socket?.destroy(new Error("closed"));
+      dispatcher.destroy(CLOSED, () => {});
+      socket?.destroy(CLOSED);
     },
   };
 }
