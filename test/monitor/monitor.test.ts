@@ -230,12 +230,12 @@ test("an API that is down, and a kind whose conversion is, count as unread, and 
   const { instance, definition } = conversion.parts;
   await kit(cluster).patch(instance, { metadata: { finalizers: [FINALIZER] } });
   await cluster.remove(instance);
+  await cluster.remove(api.target);
+  await expect.poll(() => causesOf(api.target)).toEqual([`APIUnavailable: APIService ${api.culprit.name}`]);
   const [stored] = definition.spec.versions;
   const webhook = { conversionReviewVersions: ["v1"], clientConfig: { service: { namespace: HOME, name: "gone" } } };
   const versions = [stored, { ...stored, name: "v2", storage: false }];
   await kit(cluster).patch(definition, { spec: { versions, conversion: { strategy: "Webhook", webhook } } });
-  await cluster.remove(api.target);
-  await expect.poll(() => causesOf(api.target)).toEqual([`APIUnavailable: APIService ${api.culprit.name}`]);
   await expect
     .poll(() => causesOf(instance))
     .toEqual([`ConversionUnavailable: CustomResourceDefinition ${definition.metadata.name}`]);
