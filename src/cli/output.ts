@@ -87,7 +87,11 @@ async function render(format: Exclude<Format, "json">, report: Report, command: 
     case "dot":
       return (await import("./render/dot.ts")).renderDot(await report.picture!());
     case "html":
-      return (await import("./render/page/index.ts")).renderHtml(await report.picture!(), questionOf(command), await text());
+      return (await import("./render/page/index.ts")).renderHtml(
+        await report.picture!(),
+        questionOf(command),
+        await text(),
+      );
   }
 }
 

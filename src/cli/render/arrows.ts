@@ -28,6 +28,7 @@ export function arrowsOfPlan(report: PlanReport): Arrows {
       ...report.refused.flatMap(({ object, culprit }) => edge(object, culprit, "refused by")),
       ...report.orphaned.flatMap(({ object, via }) => edge(via, object, "leaves")),
       ...report.broken.flatMap(({ object, needs }) => edge(needs, object, "breaks")),
+      ...(report.dangling ?? []).flatMap(({ object, to }) => edge(to, object, "named by")),
       ...(report.putBack ?? []).flatMap(({ object, by }) => edge(object, by, "put back by")),
     ],
   };

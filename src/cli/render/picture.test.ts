@@ -24,7 +24,7 @@ function pictureOfWhy(objects, options) {
 }
 
 test.each(STUCK)(
-  "%s: arrows lead to every culprit, and the page has every sentence",
+  "%s: arrows lead to every culprit and counted object, and the page has every sentence",
   (_, objects, _causes, options) => {
     const live = objects.map((object) => withMeta(object, { deletionTimestamp: undefined }));
     for (const picture of [pictureOfWhy(objects, options), pictureOfPlan(live, options)]) {
@@ -32,8 +32,11 @@ test.each(STUCK)(
       const reached = new Set([positionOf(refOf(objects[0]))]);
       for (const at of reached) for (const [from, to] of edges) if (from === at) reached.add(to);
       const entries = picture.summary.sections.flatMap((section) => section.entries);
-      const culprits = entries.flatMap((entry) => entry.culprits);
-      expect(culprits.filter((culprit) => !reached.has(positionOf(culprit))).map(describe)).toEqual([]);
+      const named = [
+        ...entries.flatMap(({ culprits }) => culprits),
+        ...picture.summary.counts.flatMap((one) => one.objects),
+      ];
+      expect(named.filter((ref) => !reached.has(positionOf(ref))).map(describe)).toEqual([]);
 
       const shown = answer(picture.summary).source.replace(/<[^>]*>/g, "");
       for (const { statement, rows } of entries) {

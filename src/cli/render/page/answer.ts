@@ -121,8 +121,10 @@ export function answer(summary: Summary): Markup {
     .filter((one) => !isLesser(one))
     .map((one, at) => section(one, summary, Boolean(one.objects) && at >= IN_FULL));
   const lines = (all: readonly Line[]) => all.map((one) => line(one, summary));
+  const advice =
+    accessAdvice.length > 0 && markup`<details><summary>What to ask for</summary>${lines(accessAdvice)}</details>`;
   return markup`
-${unread.length > 0 && markup`<section id="unread" class="warn"><h2>Could not be read, so this may be incomplete</h2>${lines([...unread, ...accessAdvice])}</section>`}
+${unread.length > 0 && markup`<section id="unread" class="warn"><h2>Could not be read, so this may be incomplete</h2>${lines(unread)}${advice}</section>`}
 <div class="columns">${causes.length > 0 && markup`<div>${folded(causes, "group", LONG_LIST)}</div>`}${dataLoss.length > 0 && losses(summary, undo)}</div>
 <div class="lesser">${shown.filter(isLesser).map((one) => section(one, summary))}</div>
 ${remarks.length > 0 && markup`<section id="remarks"><h2>Notes</h2>${lines(remarks)}</section>`}`;
