@@ -202,12 +202,20 @@ onDefaultRelease("the page that adds and removes a kind, which other pages would
 onDefaultRelease("pages that add rules and policies, which the plans above would report", () => {
   page("docs/how-to/protect-data.md", async (reader) => {
     const [ledger, uploads] = [diskOf("accounts", "ledger", "disk-1"), diskOf("media", "uploads", "disk-2")];
-    await Promise.all([stage.namespace("accounts", Object.values(ledger)), stage.namespace("media", Object.values(uploads))]);
+    await Promise.all([
+      stage.namespace("accounts", Object.values(ledger)),
+      stage.namespace("media", Object.values(uploads)),
+    ]);
     await reader.run("rbac");
     await reader.run("--apply");
     const accounts = await stage.get(namespaceOf("accounts"));
     const dryRun = { propagation: "Background", dryRun: true } as const;
-    await waitFor(() => stage.client.delete(accounts, dryRun).then(() => false, (error) => /Protection/.test(error.message)));
+    await waitFor(() =>
+      stage.client.delete(accounts, dryRun).then(
+        () => false,
+        (error) => /Protection/.test(error.message),
+      ),
+    );
     await reader.run("delete ns/", 1);
     await reader.run("--retain-for");
     await stage.until(uploads.volume, ({ spec }) => spec.persistentVolumeReclaimPolicy === "Retain");

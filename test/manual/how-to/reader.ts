@@ -58,7 +58,10 @@ export async function openPage(path: string, expect: ExpectStatic) {
   function shellFor(command: string, answer?: string): Running {
     const script = `exec 2>&1; ${command.replaceAll("127.0.0.1:8080", `127.0.0.1:${reader.port}`)}`;
     const options = { kubeconfig: reader.kubeconfig, cwd, input: answer && `${answer}\n` };
-    return spawnProgram("bash", ["-o", "pipefail", "-c", script], { ...options, env: { ...env, READER_ANSWERS: answer } });
+    return spawnProgram("bash", ["-o", "pipefail", "-c", script], {
+      ...options,
+      env: { ...env, READER_ANSWERS: answer },
+    });
   }
 
   function compare(step: Step, output: string) {
