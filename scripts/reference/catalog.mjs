@@ -7,11 +7,11 @@ function lineOf(project, profiles) {
   const kinds = profiles
     .flatMap(({ spec }) => spec.target.kind)
     .map((kind) => (kind.includes("*") ? code(kind) : kind));
-  const sources = profiles.map(({ spec: { source } }) => `${source.repository}@${source.commit}`);
+  
   const run = profiles.filter(({ spec }) => spec.source.checked === "Run").map(({ metadata }) => metadata.name);
   return item(
     `**${project}**`,
-    `${distinct(kinds)} (${distinct(sources)}).`,
+    `${distinct(kinds)}.`,
     run.length > 0 && `Run: ${distinct(run)}.`,
   );
 }
@@ -22,7 +22,7 @@ export function catalogPage(profiles) {
   const doubted = profiles.filter(({ spec }) => spec.unconfirmed).length;
   return page(
     "The catalog",
-    `These ${profiles.length} [profiles](profiles.md) ship with lastrites. They are model-labelled from each project's source or docs at the commit given. Only those marked Run were also compared with the real controller, and ${doubted} have unconfirmed parts. \`lastrites catalog PROJECT\` prints those parts, and the files that were read.`,
+    `These ${profiles.length} [profiles](profiles.md) ship with lastrites. They are model-labelled from each project's source or docs. Only those marked Run were also compared with the real controller, and ${doubted} have unconfirmed parts. \`lastrites catalog PROJECT\` prints those parts, and the commit and files that were read.`,
     projects.map((project) => lineOf(project, ofProject(project))),
   );
 }

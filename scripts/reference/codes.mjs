@@ -14,6 +14,10 @@ function cause(name, [meaning, culprit, related]) {
   return item(code(name), meaning, objects && sentence(objects));
 }
 
+const isOurs = ({ name }) => name.startsWith("lastrites_");
+
+const seriesOf = ({ name, labelNames }) => name + (labelNames.length > 0 ? `{${labelNames.join(",")}}` : "");
+
 function repair([name, [meaning, force]]) {
   return item(code(name), meaning, force && `Needs \`--force\`${force === true ? "" : ` ${force}`}.`);
 }
@@ -34,10 +38,14 @@ function errors(table, used) {
 
 export function codesPage(values, errorCodes, metrics) {
   const { EXIT, EXIT_MEANINGS, CAUSE_CODES, CAUSE_MEANINGS, SEVERITIES, FINDING_MEANINGS } = values;
-  const findings = (severity) =>
-    Object.keys(SEVERITIES)
-      .filter((name) => SEVERITIES[name] === severity)
-      .map((name) => item(code(name), FINDING_MEANINGS[name]));
+  function findings(severity) {
+    const names = Object.keys(SEVERITIES).filter((name) => SEVERITIES[name] === severity);
+    const asCauses = names.filter((name) => !FINDING_MEANINGS[name]);
+    return [
+      item(codeList(asCauses), "The [cause](#causes) of the same name would hold a deletion."),
+      ...names.filter((name) => FINDING_MEANINGS[name]).map((name) => item(code(name), FINDING_MEANINGS[name])),
+    ];
+  }
   return page(
     "Codes",
     "Codes are stable, so scripts can depend on them. Messages are for people, and may change.",
@@ -63,9 +71,8 @@ export function codesPage(values, errorCodes, metrics) {
     "An error's `code` is the API server's reason, or one of these.",
     ...errors(values.ERROR_MEANINGS, errorCodes),
     "## Metrics",
-    "The `process_*` and `nodejs_*` metrics are served too. Names without `lastrites_` are those of controller-runtime and client-go, so their dashboards work, with other histogram buckets.",
-    metrics.map(({ name, labelNames, help }) =>
-      item(code(name + (labelNames.length > 0 ? `{${labelNames.join(",")}}` : "")), sentence(help)),
-    ),
+    metrics.filter(isOurs).map((metric) => item(code(seriesOf(metric)), sentence(metric.help))),
+    `These are named as in controller-runtime and client-go, so their dashboards work, with other histogram buckets: ${codeList(metrics.filter((metric) => !isOurs(metric)).map(seriesOf))}.`,
+    "The `process_*` and `nodejs_*` metrics are served too.",
   );
 }

@@ -2,7 +2,7 @@
 import { code, codeList, escaped, item, page, sentence } from "./markdown.mjs";
 
 const visibleOptions = (command) => command.options.filter(({ hidden }) => !hidden);
-const identity = (option) => [option.flags, option.description, option.argChoices ? "" : valuesOf(option)].join();
+const identity = (option) => [option.flags, option.description, valuesOf(option)].join();
 const withSubcommands = (command) => command.commands.flatMap((child) => [child, ...withSubcommands(child)]);
 const pathOf = (command) => (command.parent.parent ? `${pathOf(command.parent)} ` : "") + command.name();
 
@@ -34,12 +34,18 @@ function sectionOf(command, shared) {
   const isShared = (option) => shared.some((other) => identity(other) === identity(option));
   const shortest = (option) => option.short ?? option.long;
   const options = visibleOptions(command);
+  // A flag that differs from a shared one only in its choices is not described again.
+  const hasSharedText = (option) => shared.some((other) => other.description === option.description);
+  const ownLine = (option) =>
+    option.argChoices && hasSharedText(option)
+      ? item(code(shortest(option)), valuesOf(option))
+      : describe(option.flags, option, valuesOf(option));
   const common = options.filter(isShared);
-  const alike = common.filter((option) => !option.argChoices);
+  
   return [
     `## ${pathOf(command)}`,
     escaped(sentence(command.description())) +
-      (alike.length > 0 ? ` Also takes ${codeList(alike.map(shortest))}.` : ""),
+      (common.length > 0 ? ` Also takes ${codeList(common.map(shortest))}.` : ""),
     [
       ...command.registeredArguments.map((argument) =>
         describe(
@@ -50,8 +56,8 @@ function sectionOf(command, shared) {
       ),
       ...options
         .filter((option) => !isShared(option))
-        .map((option) => describe(option.flags, option, valuesOf(option))),
-      ...common.filter((option) => option.argChoices).map((option) => item(code(shortest(option)), valuesOf(option))),
+        .map(ownLine),
+      
     ],
   ];
 }
@@ -61,11 +67,11 @@ export function flagsPage(program) {
   const shared = sharedOptions(commands);
   return page(
     "Commands and flags",
-    "`lastrites COMMAND --help` prints the same. Among choices, the default is bold.",
+    "`lastrites COMMAND --help` prints the same. Among choices, the default is bold. The flags after \"Also takes\" are [described once](#shared-flags).",
     ...commands.flatMap((command) => sectionOf(command, shared)),
     "## Shared flags",
     shared.map((option) =>
-      describe(option.flags, { description: option.description }, !option.argChoices && valuesOf(option)),
+      describe(option.flags, { description: option.description }, valuesOf(option)),
     ),
     "## Connection flags",
     `Every command takes these, with the meaning that they have in kubectl: ${codeList(

@@ -26,7 +26,9 @@ function schemaOfInterface(sourceFile, name) {
     return schema;
   }
   const parent = /^[^{]*interface \w+ extends (\w+)/.exec(declaration.getText())?.[1];
-  return ofMembers(declaration.members, parent && schemaOfInterface(sourceFile, parent));
+  const inherited = parent && schemaOfInterface(sourceFile, parent);
+  const base = parent && { name: parent, fields: Object.keys(inherited.properties) };
+  return { ...ofMembers(declaration.members, inherited), base };
 }
 
 const elementOf = (schema) => (schema.items ? elementOf(schema.items) : schema);
@@ -44,26 +46,30 @@ function factsOf(schema) {
 
 /**
  * A line for each field that says something new. The other fields are named on their parent's line. `seen` holds the
- * fields and shapes that the page has shown already.
+ * fields and base interfaces that the page has shown already, each with the field that showed it.
  */
-function fieldsOf({ properties = {}, required = [] }, seen) {
+function fieldsOf({ properties = {}, required = [], base }, seen, parentTerm) {
   const lines = [];
   const others = [];
+  const firstHeir = base && seen.get(base.name);
+  if (firstHeir) others.push(`the fields of ${firstHeir} up to ${code(base.fields.at(-1))}`);
+  else if (base) seen.set(base.name, parentTerm);
   for (const [name, field] of Object.entries(properties)) {
+    if (firstHeir && base.fields.includes(name)) continue;
     const term = code(name + (field.items ? "[]" : ""));
     const label = required.includes(name) ? `**${term}**` : term;
     const element = elementOf(field);
     const description = field.description ?? element.description;
     const facts = factsOf(field).filter(Boolean);
-    const isNew = (key) => !seen.has(key) && seen.add(key);
+    const isNew = (key) => !seen.has(key) && seen.set(key, term);
     const hasOwnLine = (description || facts.length > 0) && isNew(JSON.stringify([name, description, facts]));
     if (!hasOwnLine) {
       others.push(label);
       continue;
     }
-    // Label selectors and conditions have Kubernetes' usual fields.
-    const isStandard = element.properties?.matchLabels || element.properties?.lastTransitionTime;
-    const inner = isStandard ? { lines: [], others: [] } : fieldsOf(element, seen);
+    // Label selectors have Kubernetes' usual fields.
+    const isStandard = element.properties?.matchLabels;
+    const inner = isStandard ? { lines: [], others: [] } : fieldsOf(element, seen, term);
     lines.push(item(label, description && escaped(description), ...facts, namesOf(inner)));
     lines.push(...inner.lines.map((line) => `  ${line}`));
   }
@@ -73,29 +79,33 @@ function fieldsOf({ properties = {}, required = [] }, seen) {
 const namesOf = ({ lines, others }) =>
   others.length > 0 && `${lines.length > 0 ? "Also has" : "Has"} ${others.join(", ")}.`;
 
-function partOf(title, schema, seen) {
+function specOf(schema, seen) {
   const { lines, others } = fieldsOf(schema, seen);
-  const blocks = [
-    `${code(title)} has ${others.length > 0 ? `${others.join(", ")} and ` : ""}these fields:`,
-    lines.join("\n"),
+  return [`\`spec\` has ${others.length > 0 ? `${others.join(", ")} and ` : ""}these fields:`, lines];
+}
+
+/** Users write no status, so the page explains its conditions and only names the other fields. */
+function statusOf({ properties: { conditions, ...others } }) {
+  return [
+    `\`status\` has ${codeList(Object.keys(others))} and these \`conditions\`:`,
+    escaped(conditions.description)
+      .split(/(?<=\.) (?=[A-Z]\w+: )/)
+      .map((text) => `- ${text}`),
   ];
-  // Users write no status, so none of its fields is marked as required.
-  return title === "status" ? blocks.map((block) => block.replaceAll("**", "")) : blocks;
 }
 
 export function resourcesPage(definitions, profileSource) {
-  const seen = new Set();
+  const seen = new Map();
   const sections = definitions.flatMap(({ spec: { names, versions } }) => {
     const { description, properties } = versions.find(({ storage }) => storage).schema.openAPIV3Schema;
-    const parts = ["spec", "status"].filter((part) => properties[part]);
-    return [`## ${names.kind}`, escaped(description), ...parts.flatMap((part) => partOf(part, properties[part], seen))];
+    return [`## ${names.kind}`, escaped(description), ...specOf(properties.spec, seen), ...statusOf(properties.status)];
   });
   return page(
     "Resources",
-    "Each has the `apiVersion` `lastrites.dev/v1alpha1`. Required fields are bold, and a field that recurs is described once. Selectors and conditions have Kubernetes' usual fields. `kubectl explain` shows the same for the custom resources, which are cluster-scoped.",
+    "Each has the `apiVersion` `lastrites.dev/v1alpha1`. Required fields are bold, and a field that recurs is described once. Selectors have Kubernetes' usual fields. The custom resources are cluster-scoped, and `kubectl explain KIND.status` describes each field of their status.",
     ...sections,
     "## DeletionProfile",
     "A [file](profiles.md) that says what another controller does when one of its objects is deleted.",
-    ...partOf("spec", schemaOfInterface(profileSource, "ProfileSpec"), seen),
+    ...specOf(schemaOfInterface(profileSource, "ProfileSpec"), seen),
   );
 }

@@ -1,19 +1,17 @@
+import type { CauseCode } from "../graph/codes.ts";
 import type { FindingCode } from "../graph/hazards/codes.ts";
 
+/** A finding that has the name of a cause needs a text of its own only where its meaning differs. */
+type FindingMeanings = Record<Exclude<FindingCode, CauseCode>, string> & Partial<Record<FindingCode, string>>;
+
 /** What `audit` found. Each finding carries its own remedy, so none is given here. */
-export const FINDING_MEANINGS: Record<FindingCode, string> = {
+export const FINDING_MEANINGS: FindingMeanings = {
   CleanupUnsafe: "A pending cleanup will destroy data or live objects as soon as its controller runs.",
   StaleOwnerUID: "An ownerReference has a wrong uid or name, as after a restore, so the owner counts as gone.",
   OwnerInOtherNamespace: "The owner is in another namespace, so it counts as gone.",
-  APIUnavailable: "An APIService is down, which hangs the deletion of every namespace.",
   WebhookUnavailable: "A webhook that fails closed has no ready endpoint. Webhooks called by URL are not judged.",
-  ConversionUnavailable: "A conversion webhook that is needed has no ready endpoint.",
   NamespaceLeftover: "The object's namespace was forced away.",
-  NamespaceNotSwept: "A live Namespace lacks `kubernetes` in `spec.finalizers`.",
-  NodeLost: "A node is not ready, so its pods cannot finish deleting.",
-  ControllerMissing: "A finalizer's controller has left only traces, such as a binding or Lease.",
   ControllerDown: "The controller is scaled to zero, fails to run, or has lost its ServiceAccount.",
-  RightsMissing: "RBAC does not let the controller remove its finalizer.",
   OperatorNotRunning: "The lastrites operator is down, or has left work undone for 30 seconds.",
   RuleMissing: "An object has the finalizer of a rule or Mirror that no longer exists.",
   RuleNotReady: "A rule is invalid, or lacks a kind or right.",
@@ -33,15 +31,11 @@ export const FINDING_MEANINGS: Record<FindingCode, string> = {
   WebhookGuardsItself: "A webhook that fails closed checks the namespace of its own server.",
   CRDTakesData: "Deleting a CRD would destroy the volumes that its instances own.",
   CRDAsOwner: "The owner is a CRD, where an instance was probably meant.",
-  ControllerUnknown: "Nothing points at any controller for the finalizer.",
-  ControllerPaused: "The object is paused, so its deletion would hang.",
-  InUse: "A deleted object is kept for a user that nobody has deleted.",
   VolumeNotReclaimed:
     "A volume has lost its claim, and its data goes as soon as its provisioner works; or an unused volume's deletion would hang.",
   ExpiryNotEnforced: "A Protection keeps a volume, and nothing is going to reclaim it or give it its policy back.",
   NeedlessFinalizer: "An owned object has a finalizer, though the garbage collector would remove it unaided.",
   OwnerGone: "A child that is tied only by labels or annotations has outlived its owner.",
-  ClaimHeldByFinishedPod: "Finished pods hold a claim, and nothing will clear them.",
   ProtectionCoversNothing: "No live object is a target of the Protection.",
   RuleMisleading: "A rule's value looks like a negation, wildcard or placeholder, and is compared as plain text.",
   RuleCycle: "Rules make kinds wait for each other, though no object is caught yet.",
