@@ -7,13 +7,9 @@ function lineOf(project, profiles) {
   const kinds = profiles
     .flatMap(({ spec }) => spec.target.kind)
     .map((kind) => (kind.includes("*") ? code(kind) : kind));
-  
+
   const run = profiles.filter(({ spec }) => spec.source.checked === "Run").map(({ metadata }) => metadata.name);
-  return item(
-    `**${project}**`,
-    `${distinct(kinds)}.`,
-    run.length > 0 && `Run: ${distinct(run)}.`,
-  );
+  return item(`**${project}**`, `${distinct(kinds)}.`, run.length > 0 && `Run: ${distinct(run)}.`);
 }
 
 export function catalogPage(profiles) {

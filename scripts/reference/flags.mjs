@@ -41,7 +41,7 @@ function sectionOf(command, shared) {
       ? item(code(shortest(option)), valuesOf(option))
       : describe(option.flags, option, valuesOf(option));
   const common = options.filter(isShared);
-  
+
   return [
     `## ${pathOf(command)}`,
     escaped(sentence(command.description())) +
@@ -54,10 +54,7 @@ function sectionOf(command, shared) {
           valuesOf(argument),
         ),
       ),
-      ...options
-        .filter((option) => !isShared(option))
-        .map(ownLine),
-      
+      ...options.filter((option) => !isShared(option)).map(ownLine),
     ],
   ];
 }
@@ -67,12 +64,10 @@ export function flagsPage(program) {
   const shared = sharedOptions(commands);
   return page(
     "Commands and flags",
-    "`lastrites COMMAND --help` prints the same. Among choices, the default is bold. The flags after \"Also takes\" are [described once](#shared-flags).",
+    '`lastrites COMMAND --help` prints the same. Among choices, the default is bold. The flags after "Also takes" are [described once](#shared-flags).',
     ...commands.flatMap((command) => sectionOf(command, shared)),
     "## Shared flags",
-    shared.map((option) =>
-      describe(option.flags, { description: option.description }, valuesOf(option)),
-    ),
+    shared.map((option) => describe(option.flags, { description: option.description }, valuesOf(option))),
     "## Connection flags",
     `Every command takes these, with the meaning that they have in kubectl: ${codeList(
       visibleOptions(program)

@@ -33,7 +33,7 @@ describe.concurrent("as users run them", () => {
     const ran = ["bucket.ts"];
     const bucket = (name, spec, metadata = {}) =>
       cluster.apply({ apiVersion: "example.com/v1", kind: "Bucket", metadata: { name, ...metadata }, spec });
-    
+
     const program = (name, body) =>
       test(`${name}.ts`, async ({ expect }) => {
         ran.push(`${name}.ts`);
