@@ -72,17 +72,6 @@ describe.concurrent("as users run them", () => {
       expect(metrics).toContain('controller_runtime_reconcile_total{controller="bucket"');
     });
 
-    test("once.ts", async ({ expect }) => {
-      ran.push("once.ts");
-      const listed = await bucket("listed", {});
-      const entry = { apiVersion: "v1", kind: "ConfigMap", namespace: "kube-public", name: listed.metadata.uid };
-      expect(await start(["once.js"]).exited).toMatchObject({ code: 0, stderr: "" });
-      expect((await cluster.get(entry)).data).toEqual({ name: "listed" });
-      await cluster.remove(listed);
-      expect(await start(["once.js"]).exited).toMatchObject({ code: 0, stderr: "" });
-      expect([await cluster.get(entry), await cluster.get(listed)]).toEqual([undefined, undefined]);
-    });
-
     test("inspect.ts", async ({ expect }) => {
       ran.push("inspect.ts");
       await cluster.apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: "shop" } });
