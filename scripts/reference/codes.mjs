@@ -48,11 +48,11 @@ export function codesPage(values, errorCodes, metrics) {
   }
   return page(
     "Codes",
-    "Codes are stable, so scripts can depend on them. Messages are for people, and may change.",
+    "Scripts can depend on these codes, but not on messages.",
     "## Exit codes",
     Object.entries(EXIT).map(([name, number]) => item(code(number), EXIT_MEANINGS[name])),
     "## Causes",
-    "`why` and `plan` report these, the most actionable first. The culprit is the held object unless another is named. A culprit that is missing has no `uid`.",
+    "`why` and `plan` report these, the most actionable first. The culprit is the held object unless another is named.",
     CAUSE_CODES.map((name) => cause(name, CAUSE_MEANINGS[name])),
     "These exist only before a delete, so only `plan` reports them:",
     items(values.FORECAST_MEANINGS),

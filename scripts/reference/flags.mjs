@@ -69,7 +69,7 @@ export function flagsPage(program) {
     "## Shared flags",
     shared.map((option) => describe(option.flags, { description: option.description }, valuesOf(option))),
     "## Connection flags",
-    `Every command takes these, with the meaning that they have in kubectl: ${codeList(
+    `Every command takes these, as kubectl does: ${codeList(
       visibleOptions(program)
         .filter(({ long }) => long !== "--version")
         .map(({ short, long }) => (short ? `${short}/${long}` : long)),
