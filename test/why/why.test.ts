@@ -121,7 +121,7 @@ describe.concurrent("why", () => {
       ),
     );
     const { code, stdout } = await cluster.runCli(["why", "pvc/data", "secret/none", "pod/slow", "-n", name]);
-    expect(stdout).toContain(`persistentvolumeclaim/data in ${name} is not being deleted`);
+    expect(stdout).toContain(`persistentvolumeclaim/data in ${name} (1Gi, class ${name}) is not being deleted`);
     expect(stdout).toContain(`secret/none in ${name} is gone`);
     expect(stdout).toContain("its containers are shutting down");
     expect(code).toBe(0);

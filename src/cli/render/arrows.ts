@@ -3,6 +3,7 @@ import type { PlanReport } from "../../analysis/plan/index.ts";
 import type { WhyReport } from "../../analysis/why/index.ts";
 import { diagnosesBehind } from "../../analysis/why/walk.ts";
 import type { Graph } from "../../model/graph.ts";
+import { namespaceRef } from "../../model/kinds.ts";
 import { identify, refOf, type Ref } from "../../model/object.ts";
 import { gravest } from "../summary/plan.ts";
 import { dataAtStake } from "../summary/undo-offer.ts";
@@ -17,6 +18,12 @@ const along = (path: readonly Ref[], firstLabel = "waits for") =>
   path.flatMap((ref, at) => edge(ref, path[at + 1], at === 0 ? firstLabel : "waits for"));
 
 export function arrowsOfPlan(report: PlanReport): Arrows {
+  const deleted = new Set([...report.deleted, ...report.afterRelease].map(({ object }) => identify(object)));
+  /** For an object that the plan does not delete, its namespace, if the plan deletes that. */
+  const deletedAround = (ref: Ref) => {
+    const namespace = ref.namespace && !deleted.has(identify(ref)) ? namespaceRef(ref.namespace) : undefined;
+    return namespace && deleted.has(identify(namespace)) ? namespace : undefined;
+  };
   return {
     roots: report.deleted.flatMap(({ object, via }) => (via ? [] : object)),
     edges: [
@@ -25,10 +32,13 @@ export function arrowsOfPlan(report: PlanReport): Arrows {
         // A chain that was cut has a gap before its culprit. The objects in the gap hang too, and have their own chains.
         gravest(causes).flatMap(({ chain, omitted }) => along(omitted ? [object, chain[1]!] : chain)),
       ),
-      ...report.refused.flatMap(({ object, culprit }) => edge(object, culprit, "refused by")),
+      ...report.refused.flatMap(({ object, culprit }) => [
+        ...edge(deletedAround(object), object, "waits for"),
+        ...edge(object, culprit, "refused by"),
+      ]),
       ...report.orphaned.flatMap(({ object, via }) => edge(via, object, "leaves")),
       ...report.broken.flatMap(({ object, needs }) => edge(needs, object, "breaks")),
-      ...(report.dangling ?? []).flatMap(({ object, to }) => edge(to, object, "named by")),
+      ...(report.dangling ?? []).flatMap(({ object, to }) => edge(deletedAround(to) ?? to, object, "named by")),
       ...(report.putBack ?? []).flatMap(({ object, by }) => edge(object, by, "put back by")),
     ],
   };
