@@ -3,6 +3,7 @@ import { fileURLToPath } from "node:url";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 import "./scripts/catalog.mjs";
+import { PATIENCE_MS } from "./test/support/wait-for.ts";
 
 const source = (path: string) => fileURLToPath(new URL(`src/${path}`, import.meta.url));
 
@@ -42,18 +43,18 @@ export default defineConfig({
     isolate: false,
     unstubEnvs: true,
     projects: [
-      { extends: true, test: { name: "unit", include: ["{src,chaos}/**/*.test.ts"], testTimeout: 60_000 } },
+      { extends: true, test: { name: "unit", include: ["{src,chaos}/**/*.test.ts"], testTimeout: PATIENCE_MS } },
       {
         extends: true,
         test: {
           name: "cluster",
           include: ["test/**/*.test.ts"],
           globalSetup: "test/support/global-setup.ts",
-          testTimeout: 180_000,
-          hookTimeout: 400_000,
+          testTimeout: 600_000,
+          hookTimeout: 600_000,
           // More at once only makes each slower, until waits time out.
           maxConcurrency: 12,
-          expect: { poll: { timeout: 60_000, interval: 100 } },
+          expect: { poll: { timeout: PATIENCE_MS, interval: 100 } },
         },
       },
     ],

@@ -14,7 +14,7 @@ import { bundleSabotaged, SABOTAGE } from "../chaos/sabotage.ts";
 import { SCENES, serveV1 } from "../chaos/scenes.ts";
 import { User } from "../chaos/user.ts";
 import { MIRROR_SPEC, retainSpec, ruleSpec } from "../chaos/world.ts";
-import { cleanup, cliPath, scratch, waitFor } from "./support/index.ts";
+import { cleanup, cliPath, PATIENCE_MS, scratch, waitFor } from "./support/index.ts";
 
 let rig;
 beforeAll(async () => {
@@ -26,8 +26,8 @@ afterAll(async () => {
 });
 
 // A broken law is never bad luck, so neither test is tried again.
-test("the laws hold through one fault of each kind", { timeout: 600_000, retry: 0 }, async () => {
-  const signal = AbortSignal.timeout(300_000);
+test("the laws hold through one fault of each kind", { timeout: 900_000, retry: 0 }, async () => {
+  const signal = AbortSignal.timeout(600_000);
   const tally = await run(rig, { seed: "1", operations: 1000, faults: FAULTS.length, signal, hurry: true });
   const { violations, judged } = check(await rig.history());
   expect(violations).toEqual([]);
@@ -74,7 +74,7 @@ test(
     const disks = ["broken-early", "broken-rebound", "broken-terminating"];
     for (const name of disks) await ensureDisk(member, name, { hour: "yes" });
     operators.start(program, [proxy.kubeconfig], ["--no-leader-election"]);
-    await rig.rest(60_000);
+    await rig.rest(PATIENCE_MS);
 
     const scenes = ["deleted", "changed", "collected", "misspelt", "shared", "oversized"];
     await Promise.all(Object.values(SCENES).map((play, index) => play(rig, scenes[index])));

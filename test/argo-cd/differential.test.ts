@@ -4,7 +4,7 @@ import { account, mismatchesOf, runTrials, tally } from "./run.ts";
 
 afterAll(cleanup);
 
-test("plans of 6 random trees of Applications hold under the real Argo CD", { timeout: 600_000 }, async () => {
+test("plans of 6 random trees of Applications hold under the real Argo CD", async () => {
   const trials = await runTrials(
     Array.from({ length: 6 }, (_, n) => n + 15),
     "annotation",

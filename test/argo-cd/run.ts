@@ -3,12 +3,12 @@ import { plan, type PlanReport } from "../../src/analysis/plan/index.ts";
 import { takeSnapshot } from "../../src/kube/snapshot/take.ts";
 import { Graph } from "../../src/model/graph.ts";
 import { describe, isTerminating, refOf, type KubeObject } from "../../src/model/object.ts";
-import { waitFor } from "../../src/testing/wait-for.ts";
 import { compare, type Mismatch } from "../differential/compare.ts";
 import { awaitsSweep } from "../differential/settle.ts";
 import { APPLICATION, ARGO_NAMESPACE, startArgoCd, type ArgoCd } from "../support/argo-cd.ts";
 import { kit } from "../support/cases-kit.ts";
 import { startCluster, type Cluster } from "../support/cluster.ts";
+import { waitFor } from "../support/wait-for.ts";
 import { NARROW_PROJECT, PIN, prefixOf, SHARED, treeOf, type Tree } from "./tree.ts";
 
 export type Tracking = "annotation" | "label";

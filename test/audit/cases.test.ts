@@ -52,7 +52,7 @@ beforeAll(async () => {
     return found.some(({ code }) => code === "APIUnavailable") && found;
   });
   await cluster.remove(partOf("apiDead", "service"));
-}, 180_000);
+});
 
 test.each(Object.entries(BEFOREHAND))("warns before anything is deleted: %s", (name, [code, part]) => {
   expect(codesOn(before, partOf(name, part))).toEqual([code]);

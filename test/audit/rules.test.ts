@@ -27,7 +27,7 @@ beforeAll(async () => {
   await cluster.runCli(["install", "--crds-only"]);
   await waitFor(() => cluster.client.list(DELETION_RULE));
   operator = await cluster.spawnCli(["operator"]);
-}, 180_000);
+});
 
 test("a cluster with the operator and the examples has no findings", async () => {
   const folders = ["across-scopes", "in-use", "ordered-teardown"];

@@ -5,7 +5,7 @@ import { account, runTrials, tally } from "./run.ts";
 
 afterAll(cleanup);
 
-test("plans of 60 random graphs hold on a real control plane", { timeout: 600_000 }, async () => {
+test("plans of 60 random graphs hold on a real control plane", async () => {
   const trials = await runTrials(Array.from({ length: 60 }, (_, n) => n + 1));
   expect(trials.filter(({ mismatches }) => mismatches.length > 0).map(account)).toEqual([]);
   expect(tally(trials).certainShare).toBeGreaterThan(0.7);

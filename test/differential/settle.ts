@@ -1,8 +1,8 @@
 import { editFinalizers } from "../../src/kube/finalizers.ts";
 import { conditionOf, conditionsOf } from "../../src/model/conditions.ts";
 import { hasFinalizer, isTerminating, type KubeObject } from "../../src/model/object.ts";
-import { waitFor } from "../../src/testing/wait-for.ts";
 import type { Cluster } from "../support/cluster.ts";
+import { waitFor } from "../support/wait-for.ts";
 import { HOME, KEEPERS, KINDS, SPECS } from "./stage.ts";
 import type { KindName } from "./scenario.ts";
 

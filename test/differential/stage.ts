@@ -2,8 +2,8 @@
 import { conditionOf } from "../../src/model/conditions.ts";
 import { DELETION_RULE } from "../../src/model/rules/spec.ts";
 import { POD } from "../../src/model/volumes.ts";
-import { waitFor } from "../../src/testing/wait-for.ts";
 import { startCluster, type Cluster } from "../support/cluster.ts";
+import { waitFor } from "../support/wait-for.ts";
 import type { Keeper, KindName } from "./scenario.ts";
 
 const GROUP = "graphs.example.com";

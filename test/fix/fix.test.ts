@@ -32,7 +32,7 @@ async function ended(running) {
 
 /** Waits for something that a running `fix` does, however slow the machine is. */
 async function until(running, condition) {
-  const seen = await waitFor(async () => (await condition()) || running.done, { timeout: 170_000 });
+  const seen = await waitFor(async () => (await condition()) || running.done);
   if (running.done) throw new Error(`It ended first:\n${running.output}`);
   return seen;
 }

@@ -41,7 +41,7 @@ describe.concurrent("a Helm release", () => {
         namespace,
       ]);
       const agent = { apiVersion: "monitoring.example.com/v1", kind: "Agent", namespace, name: "metrics" };
-      await waitFor(async () => (await cluster.get(agent)).status?.conditions, { timeout: 150_000 });
+      await waitFor(async () => (await cluster.get(agent)).status?.conditions);
       return { agent, role: `clusterrole/monitoring-agent:${namespace}:metrics` };
     }
 
@@ -82,7 +82,7 @@ describe.concurrent("a Helm release", () => {
       .poll(() => json(`why --release agents -n ${blue}`), { interval: 4000 })
       .toMatchObject({ code: 2, targets: [{ object: { kind: "Agent" }, state: "terminating", stuck: true }] });
     expect(await exists(hanging.role)).toBe(true);
-  }, 400_000);
+  });
 
   test("in ConfigMaps is read, planned from a snapshot and deleted, and no value is shown", async ({ expect }) => {
     const namespace = await cluster.namespace();

@@ -148,5 +148,5 @@ test("the hang that plan predicts is the cause that why gives afterwards, and au
       return agrees ? [] : { target: identify(target), state, predicted, found };
     });
   }
-  await expect.poll(disagreements, { interval: 2000, timeout: 120_000 }).toEqual([]);
+  await expect.poll(disagreements, { interval: 2000 }).toEqual([]);
 });

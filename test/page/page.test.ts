@@ -335,7 +335,10 @@ describe("a plan of 10,000 objects", () => {
   test("all lost data is in the answer, and leads the list", async () => {
     expect(await texts("#losses h2")).toEqual(["Data loss: 150 objects"]);
     expect(new Set(await texts("#losses li:visible")).size).toBe(150);
-    await page.locator("#panel").getByText(/^Show more \(9,9\d\d left\)/).click();
+    await page
+      .locator("#panel")
+      .getByText(/^Show more \(9,9\d\d left\)/)
+      .click();
     expect(await page.locator("#panel li:nth-child(101) :focus").count()).toBe(1);
     const about = await texts("#panel li small:first-child");
     expect(new Set(about.slice(0, 150))).toEqual(new Set(["PersistentVolume · lost for good"]));

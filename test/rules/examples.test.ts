@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { helm } from "../support/helm.ts";
-import { useCluster, waitFor } from "../support/index.ts";
+import { PATIENCE_MS, useCluster, waitFor } from "../support/index.ts";
 
 const cluster = useCluster();
 const example = (path) => join(import.meta.dirname, "../../examples/rules", path);
@@ -9,7 +9,7 @@ const kubectl = (words) => cluster.kubectl(words.split(" "));
 const apply = (path) => cluster.kubectl(["apply", "-f", example(path)]);
 const isReady = (rule) => waitFor(() => kubectl(`wait --for=condition=Ready deletionrule/${rule} --timeout=1s`));
 const exists = async (what) => (await kubectl(`get ${what} -o name --ignore-not-found`)) !== "";
-const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 200 });
+const eventually = (check) => vi.waitFor(check, { timeout: PATIENCE_MS, interval: 200 });
 const goes = (what) => eventually(async () => expect(await exists(what)).toBe(false));
 const finalizers = (what) => kubectl(`get ${what} -o jsonpath={.metadata.finalizers}`);
 const holds = (rule, message) =>

@@ -346,4 +346,4 @@ test.concurrent("any crash, any moment: killed after every single write, the ope
     undefined,
   ]);
   expect(kills).toBeGreaterThanOrEqual(12);
-}, 400_000);
+});

@@ -8,11 +8,11 @@ import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { findPrograms } from "../../src/testing/programs/find.ts";
-import { waitFor } from "../../src/testing/wait-for.ts";
 import { Workspace } from "../../src/testing/workspace.ts";
 import type { Cluster } from "./cluster.ts";
 import { EVERYTHING_PERMITTED } from "./deployers.ts";
 import { installArgoCd } from "./programs.ts";
+import { waitFor } from "./wait-for.ts";
 
 export const ARGO_CD_VERSION = "3.4.3";
 export const APPLICATION = { apiVersion: "argoproj.io/v1alpha1", kind: "Application" };

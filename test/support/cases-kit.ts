@@ -1,8 +1,8 @@
 // The parts that stuck deletions are built from, on a real control plane. No operator or kubelet runs there.
 import type { WriteOptions } from "../../src/kube/client.ts";
 import { refOf, type Ref } from "../../src/model/object.ts";
-import { waitFor } from "../../src/testing/index.ts";
 import type { Cluster } from "./cluster.ts";
+import { waitFor } from "./wait-for.ts";
 
 export const RBAC = "rbac.authorization.k8s.io/v1";
 export const ADMISSION = "admissionregistration.k8s.io/v1";

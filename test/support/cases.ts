@@ -1,7 +1,7 @@
 // Ways in which a deletion goes wrong. Each has its own namespaces and API group, so they can share a control plane.
-import { waitFor } from "../../src/testing/index.ts";
 import { ADMISSION, CONTAINERS, kit, missing, object, ownerReference, present, RBAC, type Case } from "./cases-kit.ts";
 import type { Cluster } from "./cluster.ts";
+import { waitFor } from "./wait-for.ts";
 
 export { argumentsOf, type Case } from "./cases-kit.ts";
 

@@ -3,8 +3,8 @@ import { spawn } from "node:child_process";
 import { devNull } from "node:os";
 import { join } from "node:path";
 import { bundle } from "../../scripts/bundle.mjs";
-import { waitFor } from "../../src/testing/wait-for.ts";
 import { Workspace } from "../../src/testing/workspace.ts";
+import { waitFor } from "./wait-for.ts";
 
 export interface CliOptions {
   /** Default: an empty kubeconfig. */

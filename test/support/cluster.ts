@@ -3,10 +3,11 @@ import { parseAllDocuments } from "yaml";
 import { Client, type ClientOptions } from "../../src/kube/client.ts";
 import { loadConnection } from "../../src/kube/config/load.ts";
 import { describe, type KubeObject, type Ref, refOf } from "../../src/model/object.ts";
-import { type ControlPlaneOptions, startControlPlane, startFaultProxy, waitFor } from "../../src/testing/index.ts";
+import { type ControlPlaneOptions, startControlPlane, startFaultProxy } from "../../src/testing/index.ts";
 import type { FaultProxy, FaultProxyOptions } from "../../src/testing/proxy/proxy.ts";
 import { type CliOptions, runCli, type Running, spawnCli } from "./cli.ts";
 import { borrowControlPlane } from "./plane-pool.ts";
+import { waitFor } from "./wait-for.ts";
 
 export type Cluster = Awaited<ReturnType<typeof startCluster>>;
 

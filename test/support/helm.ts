@@ -6,7 +6,7 @@ import { make } from "./cases-offline.ts";
 import { scratch, spawnProgram } from "./cli.ts";
 import { annotated, labelled } from "./deployers.ts";
 import { refOf } from "../../src/model/object.ts";
-import { waitFor } from "../../src/testing/index.ts";
+import { waitFor } from "./wait-for.ts";
 
 export const asYaml = (objects: any[]) =>
   objects.map((object) => `---\n${typeof object === "string" ? object : JSON.stringify(object)}\n`).join("");

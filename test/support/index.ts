@@ -2,13 +2,15 @@
 // bundled command line. plane-pool.ts and reset.ts pass control planes from file to file.
 import { afterAll, beforeAll } from "vitest";
 import { CRD } from "../../src/model/kinds.ts";
-import { waitFor, type ControlPlaneOptions } from "../../src/testing/index.ts";
+import type { ControlPlaneOptions } from "../../src/testing/index.ts";
 import { cleanup } from "./cli.ts";
 import { type Cluster, startCluster } from "./cluster.ts";
+import { waitFor } from "./wait-for.ts";
 
-export { startFaultProxy, waitFor } from "../../src/testing/index.ts";
+export { startFaultProxy } from "../../src/testing/index.ts";
 export { cleanup, cliPath, runCli, type Running, scratch, spawnCli, spawnProgram } from "./cli.ts";
 export { type Cluster, startCluster } from "./cluster.ts";
+export { PATIENCE_MS, waitFor } from "./wait-for.ts";
 
 let clustersInUse = 0;
 

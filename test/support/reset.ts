@@ -4,8 +4,9 @@ import { randomUUID } from "node:crypto";
 import { readdirSync, rmSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { Agent, request } from "undici";
-import { type ControlPlane, waitFor } from "../../src/testing/index.ts";
+import type { ControlPlane } from "../../src/testing/index.ts";
 import { readKeys, restoreKeys } from "./stored-keys.ts";
+import { waitFor } from "./wait-for.ts";
 
 /** The API server may create these after it has reported itself ready. */
 const LATE_KEYS = [

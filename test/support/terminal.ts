@@ -1,8 +1,8 @@
 // Runs the command line as if at a terminal, so that it asks its question.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { waitFor } from "../../src/testing/wait-for.ts";
 import { cliPath, scratch, stateEnv } from "./cli.ts";
+import { waitFor } from "./wait-for.ts";
 
 const PRETEND = "data:text/javascript,process.stdin.isTTY=process.stderr.isTTY=true";
 
@@ -22,7 +22,7 @@ export async function atTerminal(args: string[], kubeconfig: string) {
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"] as const) child[name].on("data", (text) => (output[name] += text));
   const hasAsked = () => /\[y\/N\]|to go ahead: /.test(output.stderr);
-  await waitFor(() => hasAsked() || child.exitCode !== null, { timeout: 170_000 });
+  await waitFor(() => hasAsked() || child.exitCode !== null);
   if (!hasAsked()) throw new Error(`It ended without asking:\n${output.stdout}${output.stderr}`);
   return {
     question: output.stderr,

@@ -1,9 +1,9 @@
 // Nothing here needs vitest, so the long seeded run can use it too.
 import { join } from "node:path";
 import { identify } from "../../src/model/object.ts";
-import { waitFor } from "../../src/testing/index.ts";
 import { scratch, type CliOptions } from "../support/cli.ts";
 import type { Cluster } from "../support/cluster.ts";
+import { waitFor } from "../support/wait-for.ts";
 
 export const NAMESPACE = { apiVersion: "v1", kind: "Namespace" };
 export const HOLD = "example.com/hold";

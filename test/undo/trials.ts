@@ -2,8 +2,8 @@
 // The seed also picks the policy, and whether `undo` is killed on the way.
 import { isDeepStrictEqual } from "node:util";
 import { Random } from "../../chaos/random.ts";
-import { waitFor } from "../../src/testing/index.ts";
 import type { Cluster } from "../support/cluster.ts";
+import { waitFor } from "../support/wait-for.ts";
 import { boundClaim, comparable, core, HOLD, namesake, NAMESPACE, ownedBy, userOf } from "./support.ts";
 
 const POLICIES = ["background", "foreground", "orphan"];

@@ -2,9 +2,9 @@
 import pLimit from "p-limit";
 import { syncBundle, type BundleReport } from "../../../src/index.ts";
 import { conditionOf } from "../../../src/model/conditions.ts";
-import { waitFor } from "../../../src/testing/wait-for.ts";
 import { claim, deletionRule, KEEP, object, ownedBy, volumeFor } from "../../bundles/fixtures.ts";
 import { startCluster, type Cluster } from "../../support/cluster.ts";
+import { waitFor } from "../../support/wait-for.ts";
 import { KINDS, scenarioFor, type Thing } from "./scenario.ts";
 
 export interface SyncTrial {
@@ -28,7 +28,7 @@ export async function runSyncTrials(seeds: number[]): Promise<SyncTrial[]> {
     await cluster.runCli(["install", "--crds-only"]);
     await cluster.spawnCli(["operator", "--no-leader-election"]);
     const rule = await cluster.apply(RULE);
-    await waitFor(async () => conditionOf(await cluster.get(rule), "Ready")?.status === "True", { timeout: 120_000 });
+    await waitFor(async () => conditionOf(await cluster.get(rule), "Ready")?.status === "True");
     return await pLimit(4).map(seeds, (seed) => runTrial(cluster, seed));
   } finally {
     await cluster.stop();
@@ -59,7 +59,7 @@ async function runTrial(cluster: Cluster, seed: number): Promise<SyncTrial> {
     const made = await cluster.apply({ ...manifest, metadata: { ...manifest.metadata, ...owners } });
     stored.set(thing.name, made);
     if (thing.kind === "PersistentVolumeClaim") volumes.set(thing.name, await cluster.apply(volumeFor(made)));
-    if (thing.rule) await waitFor(async () => (await cluster.get(made)).metadata.finalizers, { timeout: 120_000 });
+    if (thing.rule) await waitFor(async () => (await cluster.get(made)).metadata.finalizers);
     if (thing.rule !== "in use") return;
     users.push(
       await cluster.apply(object("v1", "LimitRange", thing.name, { namespace, labels: { uses: thing.name } })),

@@ -4,12 +4,8 @@ import { failures, runSyncTrials, totals } from "./run.ts";
 
 afterAll(cleanup);
 
-test(
-  "of 16 random bundles, nothing kept or shipped goes, and all that goes was shown",
-  { timeout: 600_000 },
-  async () => {
-    const trials = await runSyncTrials(Array.from({ length: 16 }, (_, n) => n + 1));
-    expect(failures(trials)).toEqual([]);
-    expect(Object.entries(totals(trials)).filter(([, n]) => n === 0)).toEqual([]);
-  },
-);
+test("of 16 random bundles, nothing kept or shipped goes, and all that goes was shown", async () => {
+  const trials = await runSyncTrials(Array.from({ length: 16 }, (_, n) => n + 1));
+  expect(failures(trials)).toEqual([]);
+  expect(Object.entries(totals(trials)).filter(([, n]) => n === 0)).toEqual([]);
+});

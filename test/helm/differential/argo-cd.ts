@@ -1,10 +1,10 @@
 // Has the real Argo CD sync generated manifests, previews the next commit, has it synced, and compares.
 import { deployerSubject, previewChange } from "../../../src/inspect/change.ts";
 import { Graph } from "../../../src/model/graph.ts";
-import { waitFor } from "../../../src/testing/wait-for.ts";
 import { APPLICATION, ARGO_NAMESPACE, IN_CLUSTER, startArgoCd } from "../../support/argo-cd.ts";
 import { object } from "../../support/cases-kit.ts";
 import type { Cluster } from "../../support/cluster.ts";
+import { waitFor } from "../../support/wait-for.ts";
 import { scenarioOf } from "./scenario.ts";
 import { editLive, judge, savedSnapshot, type Trial } from "./trial.ts";
 

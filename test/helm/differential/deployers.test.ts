@@ -9,7 +9,7 @@ const cluster = useCluster();
 test.each([
   ["Helm", runHelmTrials, [1, 2, 3, 4, 5, 6]],
   ["Argo CD", runArgoTrials, [101, 102, 103, 104]],
-])("previews of random uninstalls and changes hold under the real %s", { timeout: 600_000 }, async (_, run, seeds) => {
+])("previews of random uninstalls and changes hold under the real %s", async (_, run, seeds) => {
   const trials = await run(cluster, seeds);
   expect(trials.filter(({ mismatches }) => mismatches.length > 0).map(account)).toEqual([]);
   const { deleted, kept } = tally(trials);

@@ -5,10 +5,10 @@ import { takeSnapshot } from "../../../src/kube/snapshot/take.ts";
 import { conditionsOf } from "../../../src/model/conditions.ts";
 import { describe, isTerminating, type KubeObject } from "../../../src/model/object.ts";
 import type { Snapshot } from "../../../src/model/snapshot.ts";
-import { waitFor } from "../../../src/testing/wait-for.ts";
 import { compare, type Mismatch } from "../../differential/compare.ts";
 import { object, ownerReference } from "../../support/cases-kit.ts";
 import type { Cluster } from "../../support/cluster.ts";
+import { waitFor } from "../../support/wait-for.ts";
 import { MARKS, PIN, type Scenario, type Tool } from "./scenario.ts";
 
 export interface Trial {
