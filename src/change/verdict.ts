@@ -2,6 +2,7 @@ import type { PlanReport } from "../analysis/plan/index.ts";
 import type { Graph } from "../model/graph.ts";
 import { isAutoCreated } from "../model/kinds.ts";
 import { describe, groupKind, identify, isTerminating, type Ref } from "../model/object.ts";
+import { parseDuration } from "../model/rules/deadline.ts";
 import { controllingOwner } from "../model/workloads.ts";
 
 /** A plan, and the cluster on which it was made. */
@@ -47,6 +48,18 @@ function statementsOf(report: PlanReport): Statement[] {
   ];
 }
 
+/** The losses that a Protection was shown to put off, and that would now come sooner. */
+function hastenedLosses(shown: PlanReport, now: PlanReport): Required<Obstacle>[] {
+  const delays = new Map(shown.dataLoss.map(({ object, delay }) => [object.uid, delay]));
+  const msOf = (delay = "") => parseDuration(delay) ?? 0;
+  return now.dataLoss
+    .filter(({ object, delay }) => msOf(delay) < msOf(delays.get(object.uid)))
+    .map(({ object, reason }) => ({
+      object,
+      reason: `its data would no longer be kept for ${delays.get(object.uid)}: ${reason}`,
+    }));
+}
+
 /**
  * All that the plan says now and did not say when it was shown, with one reason for each object. A plan that has only
  * shrunk gives nothing. Neither does routine turnover, such as a pod that replaces another of the same Deployment.
@@ -76,7 +89,8 @@ export function newInVerdict(shown: PlanVerdict, now: PlanVerdict): Obstacle[] {
     return !controllersOf(now.graph, object).some((uid) => saidOfOwner.has(`${topic} ${uid}`));
   }
   const news = new Map<string, Obstacle>();
-  for (const { object, reason } of statementsOf(now.report).filter(isNew)) {
+  const changes = [...hastenedLosses(shown.report, now.report), ...statementsOf(now.report).filter(isNew)];
+  for (const { object, reason } of changes) {
     if (!news.has(identify(object))) news.set(identify(object), { object, reason });
   }
   const wasUnread = new Set(shown.report.unread.map(({ resource }) => resource));

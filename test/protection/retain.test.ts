@@ -256,6 +256,44 @@ describe.concurrent("onDelete: Retain", () => {
     expect(volumes.flatMap(marksOf)).toEqual([]);
   });
 
+  test("while one Protection is invalid, another can lengthen the time, and can be deleted", async (context) => {
+    const { bound, start, protect, manifest, namespace } = await scene(context);
+    const { volume } = await bound("data");
+    await start();
+    const broken = await protect("1h");
+    await retained(volume);
+    await patch(broken, { spec: { target: { selector: { matchLabels: { "not a key": "" } } } } });
+    await hasStatus(broken, { reason: "InvalidProtection" });
+
+    const { metadata, ...rest } = manifest("30d");
+    const longer = await cluster.apply({ ...rest, metadata: { ...metadata, name: `${namespace}-longer` } });
+    await hasStatus(longer, { reason: "Enforcing" });
+    context.expect(recordOn(await cluster.get(volume)).retainFor).toBe("30d");
+    await cluster.remove(longer);
+    await cluster.gone(longer);
+    context.expect(recordOn(await retained(volume)).protections).toMatchObject([{ name: namespace }]);
+  });
+
+  test("delete stops if the disk would no longer be kept for the time that it showed", async (context) => {
+    const { bound, start, protect, namespace } = await scene(context);
+    const { claim, volume, exists } = await bound("data");
+    await start();
+    const protection = await protect();
+    await retained(volume);
+    const proxy = await cluster.proxy();
+    // The first list of volumes is for the plan, and the second for the check before the delete.
+    const withdraw = async () => {
+      if (proxy.requests({ verb: "list", resource: "persistentvolumes" }).length < 2) return;
+      await cluster.remove(protection);
+      await cluster.gone(protection);
+    };
+    proxy.before({ verb: "list", resource: "persistentvolumes" }, withdraw);
+    const user = userOf(cluster, { kubeconfig: proxy.kubeconfig });
+    const { code, stdout } = await user.run(`delete pvc/data -n ${namespace} --yes`);
+    context.expect(stdout.replace(/\s+/g, " ")).toContain("would no longer be kept for 168h");
+    context.expect([code, (await cluster.get(claim)).status.phase, exists()]).toEqual([2, "Bound", true]);
+  });
+
   test("plan lists the delayed loss, and --retain-volumes cancels it", async (context) => {
     const { expect } = context;
     const { bound, start, protect, manifest, namespace } = await scene(context);

@@ -73,7 +73,8 @@ export function judgeRetention(volume: Volume, view: RetainView): RetainVerdict 
   }
   if (policy !== "Retain") {
     // The record stays for as long as it is needed to keep the operator from setting `Retain` again.
-    if (covered?.metadata.uid !== record.claim) return doubt ? { doubt } : { write: { reason: "Updated", policy } };
+    if (covered?.metadata.uid !== record.claim)
+      return doubt ? judgeInDoubt(volume, record, facts) : { write: { reason: "Updated", policy } };
     const next: Retention = { ...recordFor(covered, record.policy), overridden: true };
     return ifChanged(volume, { reason: record.overridden ? "Updated" : "Overridden", policy, record: next });
   }
@@ -86,7 +87,7 @@ export function judgeRetention(volume: Volume, view: RetainView): RetainVerdict 
     return KEEP_FOR_GOOD;
   }
   if (!facts.isSettled) return judgeWithoutLiveClaim(volume, record, facts, view.clocks);
-  if (doubt) return { doubt };
+  if (doubt) return judgeInDoubt(volume, record, facts);
   if (!covered) return { write: { reason: "PolicyRestored", policy: record.policy } };
   const reclaimAfter = record.since ? undefined : volume.metadata.annotations?.[RECLAIM_AFTER];
   return ifChanged(volume, { reason: "Updated", policy, record: recordFor(covered, record.policy), reclaimAfter });
@@ -94,20 +95,33 @@ export function judgeRetention(volume: Volume, view: RetainView): RetainVerdict 
 
 const KEEP_FOR_GOOD: RetainVerdict = { write: { reason: "KeptForGood", policy: "Retain" } };
 
+/** The record with every Protection that covers the claim, and without the deleted ones. Its time is never shorter. */
+function grown(record: Retention, { covering, recorded }: Facts): Retention | undefined {
+  const protections = [...new Set([...recorded, ...covering])];
+  if (protections.length === 0) return undefined;
+  const times = protections.flatMap((one) => (one.problem ? [] : one.spec.retainFor!));
+  return { ...record, protections: named(protections), retainFor: longest([record.retainFor, ...times]) };
+}
+
+/** A doubt about one Protection leaves the policy as it is. The other Protections can still join the record, and leave it. */
+function judgeInDoubt(volume: Volume, record: Retention, facts: Facts): RetainVerdict {
+  const next = grown(record, facts) ?? record;
+  const reclaimAfter = volume.metadata.annotations?.[RECLAIM_AFTER];
+  const updated = ifChanged(volume, { reason: "Updated", policy: policyOf(volume), record: next, reclaimAfter });
+  return updated.write ? updated : { doubt: facts.doubt };
+}
+
 /** From the moment that a claim's deletion begins, the time that its disk is kept can only grow. */
 function judgeWithoutLiveClaim(
   volume: Volume,
   record: Retention,
-  { claim, namesake, covering, recorded, doubt }: Facts,
+  facts: Facts,
   clocks: readonly number[],
 ): RetainVerdict {
-  const protections = [...new Set([...recorded, ...covering])];
-  if (protections.length === 0) return KEEP_FOR_GOOD;
-  const retainFor = longest([
-    record.retainFor,
-    ...protections.flatMap((one) => (one.problem ? [] : one.spec.retainFor!)),
-  ]);
-  const next: Retention = { ...record, protections: named(protections), retainFor };
+  const { claim, namesake, doubt } = facts;
+  const next = grown(record, facts);
+  if (!next) return KEEP_FOR_GOOD;
+  const { retainFor } = next;
   const written = volume.metadata.annotations?.[RECLAIM_AFTER];
   const update = (changes?: Partial<RetainWrite>) =>
     ifChanged(volume, { reason: "Updated", policy: "Retain", record: next, reclaimAfter: written, ...changes });
