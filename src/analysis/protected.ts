@@ -3,7 +3,7 @@ import { coverIn, protectionsIn } from "../graph/protection/index.ts";
 import { conditionOf } from "../model/conditions.ts";
 import type { Graph } from "../model/graph.ts";
 import { homeNamespace, type Unread } from "../model/kinds.ts";
-import { refOf, type KubeObject, type Ref } from "../model/object.ts";
+import { isTerminating, refOf, type KubeObject, type Ref } from "../model/object.ts";
 import { binOf } from "../model/protection/retain-marks.ts";
 import { VOLUME } from "../model/volumes.ts";
 
@@ -33,7 +33,7 @@ export function listProtected(graph: Graph, namespace: string | undefined): Prot
     const others = onDelete === "Refuse" ? [...takers.values()].filter((taker) => !targets.has(taker.object)) : [];
     const condition = object.status?.observedGeneration === object.metadata.generation && conditionOf(object, "Ready");
     const reported = condition ? condition.status !== "True" && condition.message : "no operator has reported on it";
-    const problem = protection.problem || reported || undefined;
+    const problem = (isTerminating(object) && "it is being deleted") || protection.problem || reported || undefined;
     return {
       name,
       onDelete,

@@ -1,7 +1,7 @@
 import { guardedDelete } from "../kube/delete.ts";
 import { hasStatus } from "../kube/errors.ts";
 import { POLICY_KINDS } from "../model/admission.ts";
-import type { PolicyManifests } from "../model/admission-policy.ts";
+import { isNarrowed, type PolicyManifests } from "../model/admission-policy.ts";
 import { LastritesError } from "../model/errors.ts";
 import { satisfies } from "../model/satisfies.ts";
 import type { Kind, KubeObject } from "../model/object.ts";
@@ -95,9 +95,8 @@ export class AdmissionPolicy {
         throw new LastritesError("PolicyAltered", message);
       }
       if (!actual) await this.#checkNameIsFree(manifest, signal);
-      stored.push(
-        actual && satisfies(actual, manifest) ? actual : await client.apply(manifest, { force: true, signal }),
-      );
+      const isIntact = actual && satisfies(actual, manifest) && !isNarrowed(actual);
+      stored.push(isIntact ? actual : await client.apply(manifest, { force: true, signal }));
     }
     const version = policyVersion(stored[0], stored[1]);
     if (version !== known) await this.#probe(probe, signal);

@@ -1,8 +1,11 @@
 // What the admission policies of DeletionRules and Protections have in common.
 import { sha256 } from "./digest.ts";
+import type { Match } from "./admission-match.ts";
 import { POLICY, POLICY_BINDING } from "./admission.ts";
 import { FOREGROUND_FINALIZER, ORPHAN_FINALIZER, RELEASE } from "./marks.ts";
-import type { Kind, Manifest } from "./object.ts";
+import type { Kind, KubeObject, Manifest } from "./object.ts";
+import { childAt } from "./path.ts";
+import { isEmptySelector } from "./selector.ts";
 
 /** A text as a CEL string. JSON's escapes are all CEL's too. */
 export const celString = (text: string) => JSON.stringify(text.toWellFormed());
@@ -70,4 +73,15 @@ export function deletePolicy(
     },
   ];
   return { probe, manifests };
+}
+
+/** Whether someone has added a field to our policy's `matchConstraints` that exempts deletes. Applying ours undoes that. */
+export function isNarrowed(policy: KubeObject): boolean {
+  const match = (childAt(childAt(policy, "spec"), "matchConstraints") ?? {}) as Match;
+  const deletes = (match.resourceRules ?? []).filter(({ operations }) => operations?.includes("DELETE"));
+  return (
+    ![match.namespaceSelector, match.objectSelector].every(isEmptySelector) ||
+    Boolean(match.excludeResourceRules?.length) ||
+    deletes.some(({ resourceNames = [], scope = "*" }) => resourceNames.length > 0 || scope !== "*")
+  );
 }

@@ -229,6 +229,46 @@ describe.concurrent("Refuse", () => {
     context.expect(await s.verdicts([top, unseen, first])).toBe("refused refused accepted");
   });
 
+  test("an edit that adds unless keeps the targets refused until they can be listed", async (context) => {
+    const { expect } = context;
+    const s = await scene(context);
+    const [target, exempt] = await Promise.all([
+      s.make(SECRET, "data", s.kept),
+      s.make(SECRET, "exempt", s.kept, { type: "example.com/cache" }),
+    ]);
+    const stop = await s.enforce();
+    await stop();
+    s.proxy.fail({ resource: "secrets" }, { status: 403 });
+    await s.protect({ unless: { fields: { ".type": "example.com/cache" } } });
+    await s.start();
+    await s.is({ reason: "Forbidden" });
+    expect(await s.answer(target)).toMatch(/^refused/);
+
+    s.proxy.reset();
+    await s.is({ targets: 1 });
+    expect(await s.verdicts([target, exempt])).toBe("refused accepted");
+  });
+
+  test("a policy that someone has narrowed is put right", async (context) => {
+    const s = await scene(context);
+    const target = await s.make(SECRET, "data", s.kept);
+    await s.enforce();
+    const constraints = async () => (await cluster.get(s.policy)).spec.matchConstraints;
+    const intact = await constraints();
+    const exempting = { matchLabels: { no: "one" } };
+    for (const [path, value] of Object.entries({
+      objectSelector: exempting,
+      namespaceSelector: exempting,
+      excludeResourceRules: [intact.resourceRules[0]],
+      "resourceRules/0/resourceNames": ["none"],
+      "resourceRules/0/scope": "Cluster",
+    })) {
+      await cluster.client.patch(s.policy, { json: [{ op: "add", path: `/spec/matchConstraints/${path}`, value }] });
+      await context.expect.poll(constraints).toEqual(intact);
+    }
+    await context.expect.poll(() => s.answer(target)).toMatch(/^refused/);
+  });
+
   test("runs with the roles that rbac prints, says which are missing, and keeps what it cannot read", async (context) => {
     const { expect } = context;
     const [s, Database, other] = await Promise.all([
@@ -355,6 +395,51 @@ describe.concurrent("the commands", () => {
     expect(JSON.stringify(after)).toContain(`Protection ${name} protects`);
     const maps = await cluster.client.list(MAP, { namespace: s.namespace });
     expect(maps.map(({ metadata }) => metadata.name)).toEqual(expect.arrayContaining(["data", "other"]));
+  });
+
+  test("sync keeps a dropped Protection for as long as it refuses the delete of a dropped object", async (context) => {
+    const { expect } = context;
+    const s = await scene(context);
+    const data = { ...SECRET, metadata: { name: "data", ...s.kept } };
+    const protection = {
+      ...PROTECTION,
+      metadata: { name: s.name, labels: { scene: s.name } },
+      spec: { target: { ...SECRET, selector: { matchLabels: s.kept.labels } } },
+    };
+    const sync = `sync site -f - -n ${s.namespace} --yes`;
+    const other = JSON.stringify({ ...MAP, metadata: { name: "other" } });
+    const all = [other, JSON.stringify(data), JSON.stringify(protection)].join("\n---\n");
+    await Promise.all([output(run(sync, all)), s.start()]);
+    await s.is({ targets: 1 });
+    const statuses = async (code) =>
+      Object.fromEntries((await json(sync, code, other)).objects.map(({ object, status }) => [object.kind, status]));
+
+    expect(await statuses(2)).toMatchObject({ Secret: "refused", Protection: "held" });
+    await s.release(await cluster.get({ ...SECRET, namespace: s.namespace, name: "data" }));
+    expect(await statuses(0)).toMatchObject({ Secret: "done", Protection: "done" });
+  });
+
+  test("protect does not call an object protected that is terminating or released", async (context) => {
+    const { expect } = context;
+    const s = await scene(context);
+    const { name, namespace } = s;
+    const [leaving, released] = await Promise.all([
+      s.make(MAP, "leaving", { finalizers: ["example.com/hold"] }),
+      s.make(MAP, "released", { annotations: { "lastrites.dev/release": `${name}-released` } }),
+      s.start(),
+    ]);
+    await cluster.remove(leaving);
+    const protect = async ({ metadata }) => {
+      const line = `protect cm/${metadata.name} -n ${namespace} --name ${name}-${metadata.name}`;
+      // Only this test's operator takes a Protection with this label.
+      const [printed] = (await json(line, 0)).items;
+      await cluster.apply({ ...printed, metadata: { ...printed.metadata, labels: { scene: name } } });
+      return (await json(`${line} --apply --timeout 2m`, 2)).applied;
+    };
+    expect(await Promise.all([leaving, released].map(protect))).toMatchObject([
+      [{ ready: false, problem: expect.stringContaining("cannot be refused any more") }],
+      [{ ready: false, problem: expect.stringContaining("lifts it for ConfigMap") }],
+    ]);
   });
 
   test("the example works on manifests alone", async ({ expect }) => {

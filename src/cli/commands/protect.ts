@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { listProtected } from "../../analysis/protected.ts";
-import { applyProtections, whyNotReady } from "../../change/protect.ts";
+import { applyProtections, whyNotReady, whyUnprotected } from "../../change/protect.ts";
 import type { Client } from "../../kube/client.ts";
 import { LastritesError } from "../../model/errors.ts";
 import { Graph } from "../../model/graph.ts";
@@ -123,7 +123,10 @@ async function apply(command: Command, client: Client, manifests: ProtectionMani
   announceContext(command);
   await applyProtections(client, manifests);
   const deadline = performance.now() + (flags.timeout ?? DEFAULT_TIMEOUT_MS);
-  const waits = manifests.map(({ metadata }) => whyNotReady(client, metadata.name, deadline));
+  const waits = manifests.map(
+    async (manifest) =>
+      (await whyNotReady(client, manifest.metadata.name, deadline)) ?? whyUnprotected(client, manifest),
+  );
   const problems = await withProgress("Waiting for the operator", Promise.all(waits));
   const applied = manifests.map(({ metadata: { name } }, at) => ({
     name,

@@ -7,8 +7,10 @@ import { compileProtection, type Protection } from "../../model/protection/prote
 import {
   listingOf,
   MAX_LISTED,
+  policySelectsTargets,
   protectionPolicyName,
   refusePolicyOf,
+  selectsTargets,
   type Listing,
 } from "../../model/protection/refuse-policy.ts";
 import { PROTECTION, PROTECTION_LABEL, type StoredProtection } from "../../model/protection/spec.ts";
@@ -130,9 +132,13 @@ class RefuseSession {
       const wanted = entriesOf(reading.graph, protection, cover);
       return nextListing(reading.graph, { cover, wanted, previous: listed(), mayShrink });
     };
-    const write = ({ listing }: { listing: Listing }) => {
+    // After an edit that adds `when` or `unless`, a target that the list lacks would no longer be refused.
+    const startsListing = !selectsTargets(protection) && policySelectsTargets(this.policy.cachedPolicy());
+    const write = async ({ listing, leftOut }: { listing: Listing; leftOut: number }) => {
+      const mayLackTargets = leftOut > 0 || [target, NAMESPACE].some((kind) => cover.unread.has(groupKind(kind)));
+      if (startsListing && mayLackTargets) return;
       this.#written = listing;
-      return this.policy.ensure(refusePolicyOf(protection, metadata.uid, target, listing), signal);
+      await this.policy.ensure(refusePolicyOf(protection, metadata.uid, target, listing), signal);
     };
     // The watches may add an object to the list. Only a consistent read may take an object off it.
     const shrinks = weakens(listed(), listingFor(true).listing);

@@ -15,6 +15,10 @@ test.for([
   [{ reach: "cluster" }, "Namespace or Cluster"],
   [{ target: { ...CLAIM, when: { fields: {} } } }, "target: when"],
   [{ target: { apiVersion: "v1", kind: "Secret", when: { fields: { ".data.a": "b" } } } }, "data of a Secret"],
+  [
+    { target: { apiVersion: "admissionregistration.k8s.io/v1beta1", kind: "MutatingAdmissionPolicy" } },
+    "no policy can",
+  ],
 ])("%j is invalid", ([spec, problem]) => {
   expect(compileProtection("p", { target: CLAIM, ...spec }).problem).toContain(problem);
 });

@@ -1,5 +1,4 @@
 // Parses a Protection, and says which objects are its targets.
-import { POLICY_KINDS } from "../admission.ts";
 import { LastritesError } from "../errors.ts";
 import { RELEASE } from "../marks.ts";
 import { groupKind, type KubeObject } from "../object.ts";
@@ -13,6 +12,9 @@ import type { ProtectionSpec } from "./spec.ts";
 
 /** A name that is valid both for an object and as the value of a label. */
 const NAME = /^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$/;
+
+/** The kinds for which the API server asks no admission policy, by kind and group. */
+const EXEMPT_KINDS = /^(Validating|Mutating)AdmissionPolicy(Binding)?\.admissionregistration\.k8s\.io$/;
 
 /** A Protection, parsed and checked. */
 export interface Protection {
@@ -39,10 +41,7 @@ export function compileProtection(name: string, spec: ProtectionSpec, namespaced
     [[undefined, "Namespace", "Cluster"].includes(reach), "reach must be Namespace or Cluster"],
     [!retains || groupKind(target) === CLAIM.kind, `onDelete: Retain is only for the kind ${CLAIM.kind}`],
     [!retains || retainForMs > 0, "onDelete: Retain needs retainFor, a duration above zero such as 168h or 7d"],
-    [
-      !POLICY_KINDS.some((kind) => groupKind(kind) === groupKind(target)),
-      `no policy can refuse the delete of a ${target.kind}`,
-    ],
+    [!EXEMPT_KINDS.test(groupKind(target)), `no policy can refuse the delete of a ${target.kind}`],
     [retains || retainFor === undefined, "retainFor needs onDelete: Retain"],
     [!retains || (reach ?? message) === undefined, "reach and message are only for onDelete: Refuse"],
   ];

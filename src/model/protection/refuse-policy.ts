@@ -17,6 +17,7 @@ export const MAX_LISTED = 2000;
 const MAX_EXPRESSION = 50_000;
 const ENTRIES_PER_VARIABLE = 100;
 const LIST_VARIABLE = "listed";
+const IS_LISTED_TARGET = 'variables.entry[2] == "target"';
 
 /** One object in a policy's list. */
 export interface ListedObject {
@@ -44,6 +45,14 @@ export function selectsTargets({ spec: { target } }: Protection): boolean {
   return !target.when && !target.unless && celScope(target).length <= MAX_EXPRESSION;
 }
 
+/** `selectsTargets`, for the version of the Protection that this stored policy was written for. */
+export function policySelectsTargets(policy: KubeObject | undefined): boolean {
+  const isTarget = variablesOf(policy).find((variable) => childAt(variable, "name") === "isTarget");
+  return isTarget !== undefined && !String(childAt(isTarget, "expression")).startsWith(`(${IS_LISTED_TARGET})`);
+}
+
+const variablesOf = (policy: KubeObject | undefined) => elementsOf(childAt(childAt(policy, "spec"), "variables"));
+
 /** `spec.message` on one line, since the API server discards a refusal that has a line break. */
 export function messageOfProtection({ spec }: Protection): string | undefined {
   return spec.message?.replace(/[\s\p{Cc}]+/gu, " ").trim() || undefined;
@@ -62,7 +71,7 @@ export function refusePolicyOf(
   const variables = {
     resource: 'request.resource.resource + (request.resource.group == "" ? "" : "." + request.resource.group)',
     entry: `${lookUps.reduce((first, next) => `${first}.or(${next})`)}.orValue(["", "", "", ""])`,
-    isTarget: `(${selectsTargets(protection) ? selected : 'variables.entry[2] == "target"'}) && !${celIsReleased(name)}`,
+    isTarget: `(${selectsTargets(protection) ? selected : IS_LISTED_TARGET}) && !${celIsReleased(name)}`,
     orphans: `variables.resource in ${JSON.stringify(ORPHANING_RESOURCES)} ? (${celOrphans(true)}) : (${celOrphans(false)})`,
     key: '(oldObject.metadata.?namespace.orValue("") == "" ? "" : string(oldObject.metadata.namespace) + "/") + string(oldObject.metadata.name)',
   };
@@ -124,7 +133,7 @@ function listVariables(listing: Listing): { name: string; expression: string }[]
 /** The list of a stored policy. A variable that someone has rewritten lists nothing. */
 export function listingOf(policy: KubeObject | undefined): Listing {
   const listing = new Map<string, ListedObject>();
-  for (const variable of elementsOf(childAt(childAt(policy, "spec"), "variables"))) {
+  for (const variable of variablesOf(policy)) {
     if (!String(childAt(variable, "name")).startsWith(LIST_VARIABLE)) continue;
     const entries = attempt((): unknown => JSON.parse(String(childAt(variable, "expression"))));
     for (const [uid, texts] of Object.entries(isRecord(entries) ? entries : {})) {

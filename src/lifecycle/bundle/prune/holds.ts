@@ -1,6 +1,7 @@
 // Which dropped objects a sync must leave alone, given what the plan says that deleting them would do. Pure.
 import type { PlanReport } from "../../../analysis/plan/index.ts";
 import { removerOf } from "../../../graph/finalizers.ts";
+import { coverIn, protectionsIn } from "../../../graph/protection/index.ts";
 import type { Graph } from "../../../model/graph.ts";
 import { isContainer, isCrd } from "../../../model/kinds.ts";
 import { ownKeepMark } from "../../../model/marks.ts";
@@ -54,7 +55,9 @@ export function findHolds(input: HoldInput): Map<DroppedItem, string> {
     const targets = refs.flatMap((ref) => graph.find(ref) ?? []);
     const [held, undeleted] = [uidsWith("held"), uidsWith("held", "refused", "failed")];
     const round = { ...input, targets, report: planFor(refs), held, undeleted };
-    const found = [containerHolds, takingHolds, cleanupHolds, ruleHolds].flatMap((find) => find(round));
+    const found = [containerHolds, takingHolds, cleanupHolds, ruleHolds, protectionHolds].flatMap((find) =>
+      find(round),
+    );
     for (const [uid, reason] of found) {
       const item = left.get(uid);
       // A deletion that has begun cannot be held.
@@ -157,4 +160,17 @@ function ruleHolds({ items, graph, undeleted }: HoldRound): PruneHold[] {
       return [rule?.metadata.uid, `it guards ${describe(live)}, which is not deleted yet`];
     }),
   );
+}
+
+/** Without its Protection, a dropped object that this sync leaves would be deleted by the next, and its disk with it. */
+function protectionHolds({ graph, targets, undeleted }: HoldRound): PruneHold[] {
+  const staying = [...undeleted].flatMap((uid) => graph.byUid(uid) ?? []);
+  const dropped = protectionsIn(graph).filter(({ object }) => targets.includes(object));
+  return dropped.flatMap(({ object, protection }): PruneHold[] => {
+    const cover = coverIn(graph, protection);
+    // `Retain` lets a delete through, and the order of the deletion keeps the Protection until the claim has gone.
+    const others = protection.onDelete === "Refuse" ? [...staying, ...targets] : staying;
+    const guarded = others.find((one) => one !== object && (cover.targets.has(one) || cover.takers.has(one)));
+    return guarded ? [[object.metadata.uid, `it guards ${describe(guarded)}, which is not deleted yet`]] : [];
+  });
 }
