@@ -4,7 +4,7 @@ import { CRD, guessPlural, NAMESPACE, SECRET } from "../model/kinds.ts";
 import { copyKindOf, type MirrorSpec } from "../model/mirror.ts";
 import { groupKind, groupOf, type Kind } from "../model/object.ts";
 import { protectionPolicyName } from "../model/protection/refuse-policy.ts";
-import type { ProtectionSpec } from "../model/protection/spec.ts";
+import { protectionRoleName, type ProtectionSpec } from "../model/protection/spec.ts";
 import { RBAC } from "../model/rbac.ts";
 import { policyName } from "../model/rules/policy.ts";
 import type { RuleSpec } from "../model/rules/spec.ts";
@@ -62,7 +62,7 @@ export function ruleRoles(name: string, { target, dependents = [], awaitDeletion
 const USUAL_OWNERS = [...WORKLOAD_KINDS, POD, JOB, { apiVersion: "batch/v1", kind: "CronJob" }];
 
 export function protectionRoles(name: string, { target, onDelete, reach }: ProtectionSpec): WantedRole[] {
-  const role = { name: `${OPERATOR}-protection-${name}`, forOperator: true };
+  const role = { name: protectionRoleName(name), forOperator: true };
   if (onDelete === "Retain") {
     const needs = [
       ...[CLAIM, NAMESPACE].map((kind) => ({ kind, verbs: READ })),

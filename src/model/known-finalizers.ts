@@ -69,7 +69,11 @@ const KNOWN_FINALIZERS: readonly KnownFinalizer[] = [
     ],
     ["mirror.lastrites.dev/withdraw", "cleanup", "its sources on the hub keep a finalizer that nothing will remove"],
     ["kubeconfig.mirror.lastrites.dev/*", "guard", "its Mirror can no longer release its sources on the hub"],
-    ["operator.lastrites.dev/withdraw", "cleanup", "the rule's targets keep a finalizer that nothing will remove"],
+    [
+      "operator.lastrites.dev/withdraw",
+      "cleanup",
+      "a rule's targets keep a finalizer that nothing will remove, and a Protection's volumes never get their reclaim policy back",
+    ],
   ),
   ...by("the lastrites operator of another cluster", { runs: "outside" }, [
     "mirror.lastrites.dev/*",

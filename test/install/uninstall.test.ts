@@ -100,10 +100,12 @@ test("with the operator dead: says what it would let go, asks, and leaves nothin
   const protections = await cluster.apply([
     { ...PROTECTION, metadata: { name: "refusing" }, spec: { target } },
     { ...PROTECTION, metadata: { name: "retaining" }, spec: { target, onDelete: "Retain", retainFor: "1h" } },
+    { ...PROTECTION, metadata: { name: "definitions" }, spec: { target: CRD } },
   ]);
   const reclaimPolicy = async () => (await cluster.get(volume)).spec.persistentVolumeReclaimPolicy;
   await expect.poll(reclaimPolicy).toBe("Retain");
   await expect.poll(async () => (await cluster.get(protections[0])).status?.covered).toBe(2);
+  await expect.poll(async () => (await cluster.get(protections[2])).status?.covered).toBeGreaterThan(0);
   await Promise.all(["waits", "cascades", "refuses"].map((name) => isReady(cluster, name)));
   await cluster.remove(held);
   await expect.poll(async () => (await cluster.get(owner)).status.heldTargets).toBe(1);
@@ -130,7 +132,7 @@ test("with the operator dead: says what it would let go, asks, and leaves nothin
   expect(asked.stdout).toMatch(
     /let go of 1 held object.*\n {2}Secret lastrites-system\/held, .* by lastrites.dev\/waits: it waits for Part/,
   );
-  expect(asked.stdout).toMatch(/delete 2 Protections.*\n.*stop retaining 1 volume/);
+  expect(asked.stdout).toMatch(/delete 3 Protections.*\n.*stop retaining 1 volume/);
   expect(proxy.requests(WRITES)).toEqual([]);
 
   await output(uninstall(["--yes"]));

@@ -7,7 +7,8 @@ import { audit, plan } from "../../src/inspect/index.ts";
 import { settleVolume } from "../../src/lifecycle/protection/retain-volume.ts";
 import { retainingAmong } from "../../src/model/protection/retain.ts";
 import { RECLAIM_AFTER, recordOn, RETENTION } from "../../src/model/protection/retain-marks.ts";
-import { PROTECTION } from "../../src/model/protection/spec.ts";
+import { PROTECTION, PROTECTION_FINALIZER, protectionRoleName } from "../../src/model/protection/spec.ts";
+import { CLUSTER_ROLE } from "../../src/model/rbac.ts";
 import { CLAIM, VOLUME } from "../../src/model/volumes.ts";
 import { customResourceDefinitions } from "../../src/operator/crds.ts";
 import { createOperator } from "../../src/operator/operator.ts";
@@ -292,6 +293,18 @@ describe.concurrent("onDelete: Retain", () => {
     const { code, stdout } = await user.run(`delete pvc/data -n ${namespace} --yes`);
     context.expect(stdout.replace(/\s+/g, " ")).toContain("would no longer be kept for 168h");
     context.expect([code, (await cluster.get(claim)).status.phase, exists()]).toEqual([2, "Bound", true]);
+  });
+
+  test("delete removes a Protection before the role that the operator needs to withdraw it", async (context) => {
+    const { protect, namespace } = await scene(context);
+    await patch(await protect(), { metadata: { finalizers: [PROTECTION_FINALIZER] } });
+    const role = { ...CLUSTER_ROLE, metadata: { name: protectionRoleName(namespace) } };
+    await cluster.apply(role);
+    const line = `delete clusterrole/${role.metadata.name} protection/${namespace} --dry-run -o json`;
+    const { waves } = JSON.parse((await userOf(cluster).run(line)).stdout);
+    context
+      .expect(waves.map(({ deletes }) => deletes.map(({ object }) => object.kind)))
+      .toEqual([[PROTECTION.kind], [CLUSTER_ROLE.kind]]);
   });
 
   test("plan lists the delayed loss, and --retain-volumes cancels it", async (context) => {

@@ -4,6 +4,8 @@ import { protects } from "../../model/protection/protection.ts";
 import { retainViewOf } from "../../model/protection/retain-in-graph.ts";
 import { binOf, expiryOf, losesDataOnExpiry, RETENTION, retentionOf } from "../../model/protection/retain-marks.ts";
 import { judgeRetention, withWrite } from "../../model/protection/retain.ts";
+import { isProtection, protectionRoleName } from "../../model/protection/spec.ts";
+import { CLUSTER_ROLE } from "../../model/rbac.ts";
 import { formatTime } from "../../model/rules/deadline.ts";
 import { Unknown } from "../../model/rules/view.ts";
 import { isClaim, isReleasedVolume, isVolume, VOLUME, volumeOf, type Volume } from "../../model/volumes.ts";
@@ -22,8 +24,13 @@ export const volumeRetention: Source = {
     return [{ type: "leaves", object: volume, list: "leaked", reason }];
   },
 
-  // A Protection that goes while the claim is live gives the volume its policy back.
-  servers: (graph, claim) => protectionsOf(graph, claim).map((protection) => [[protection]]),
+  servers(graph, object) {
+    // A Protection that goes while the claim is live gives the volume its policy back.
+    if (!isProtection(object)) return protectionsOf(graph, object).map((protection) => [[protection]]);
+    // Without that role the operator cannot withdraw from the volumes.
+    const role = graph.find({ ...CLUSTER_ROLE, name: protectionRoleName(object.metadata.name) });
+    return role && object.spec?.onDelete === "Retain" ? [[[role]]] : [];
+  },
 
   assumptions(graph, deleted) {
     const claims = [...deleted].filter(isClaim);

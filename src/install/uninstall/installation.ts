@@ -48,6 +48,8 @@ const INSTALLED_KINDS: ({ kind: Kind } & Partial<ReturnType<typeof labelled>>)[]
 ];
 
 const WAIT_MS = 60_000;
+/** A Protection or a rule may have covered these objects, and admission hears of its deleted policy a moment late. */
+const POLICY_LAG_MS = 5000;
 
 export const isDeployment = ({ kind }: Kind) => kind === DEPLOYMENT.kind;
 
@@ -98,7 +100,8 @@ export async function stopOperator(client: Client, deployments: readonly KubeObj
 export async function removeInstallation(client: Client, objects: readonly KubeObject[]): Promise<void> {
   const executor = new Executor(client);
   for (const object of objects) {
-    for (const { error } of (await executor.take({ writes: [deleteAnyVersion(object)] })).refused) {
+    const write = { ...deleteAnyVersion(object), retryRefusalMs: POLICY_LAG_MS };
+    for (const { error } of (await executor.take({ writes: [write] })).refused) {
       throw new LastritesError("CannotDelete", `cannot delete ${describe(object)}: ${error.message}`, { cause: error });
     }
   }

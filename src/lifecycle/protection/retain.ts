@@ -86,16 +86,17 @@ export class RetainEnforcer implements ProtectionEnforcer {
     const cache = this.#take(stored, signal);
     // Work that began before the delete may still record this Protection. Later work reads it as deleted.
     await Promise.allSettled(this.#writing);
+    const explain = (error: unknown) => notReady(stored.metadata.name, error).message;
     try {
       const volumes = await volumesWithRecords(this.#runtime.home.client, signal);
       const left = volumes.filter((one) => recordOn(one)!.protections.some(({ uid }) => uid === stored.metadata.uid));
       if (left.length === 0) return undefined;
       const failure = cache.error ?? left.map(({ metadata }) => this.#failures.get(metadata.name)).find(Boolean);
-      return `it is still recorded on ${describeSome(left)}${failure ? `: ${messageOf(failure)}` : ""}`;
+      return `it is still recorded on ${describeSome(left)}${failure ? `: ${explain(failure)}` : ""}`;
     } catch (error) {
       // An operator that has never counted the volumes, and may not list them, has not written to any.
       if (hasStatus(error, 403) && stored.status?.retainedVolumes === undefined) return undefined;
-      return `the volumes cannot be listed: ${messageOf(error)}`;
+      return `the volumes cannot be listed: ${explain(error)}`;
     }
   }
 

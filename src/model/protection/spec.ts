@@ -42,6 +42,9 @@ export const PROTECTION_FINALIZER = "operator.lastrites.dev/withdraw";
 /** On a Protection's admission policy and binding, with the Protection's name as its value. */
 export const PROTECTION_LABEL = "lastrites.dev/protection";
 
+/** The ClusterRole that `rbac` prints for a Protection. */
+export const protectionRoleName = (name: string) => `lastrites-protection-${name}`;
+
 export function isProtection(object: Kind): object is StoredProtection {
   return groupKind(object) === groupKind(PROTECTION);
 }
