@@ -3,8 +3,8 @@ import { describe, isTerminating, refOf, type KubeObject, type Ref } from "../..
 import { VOLUME } from "../../model/volumes.ts";
 import { sample } from "../../model/words.ts";
 import type { Line, Sequence, Summary } from "../summary/index.ts";
-import { byKind, describeFully, naming, objects } from "../summary/names.ts";
-import { withOwnOrder } from "../summary/plan.ts";
+import { describeFully, naming, objects } from "../summary/names.ts";
+import { unordered, withOwnOrder } from "../summary/plan.ts";
 import { paint, printable } from "../terminal.ts";
 import { failedOnText, retainLines } from "./gates.ts";
 import { summaryText } from "./sections.ts";
@@ -33,16 +33,13 @@ export function deletePlanText(report: DeletePlan, summary: Summary, view: View)
       : "Nothing to delete: no objects match.";
   }
   const listed = new Set(waves.flatMap(({ awaits }) => awaits.map(({ uid }) => uid)));
-  const rest = deleted.filter(({ object }) => !listed.has(object.uid)).map(({ object }) => object);
+  const rest = deleted.filter(({ object }) => !listed.has(object.uid));
   const sequences: Sequence[] = [
     {
       title: waves.length > 1 ? "In waves, each gone before the next" : "In one wave",
       steps: waves.map((_, at) => ({ number: at + 1, lines: [waveLine(report, at)] })),
     },
-    {
-      title: "Goes with them",
-      steps: rest.length > 0 ? [{ lines: byKind(rest).map((kind) => naming(kind, volumes)) }] : [],
-    },
+    unordered("Goes with them", rest, volumes),
   ];
   const plain = report.release ? "helm uninstall alone" : "kubectl delete";
   const remarks = [

@@ -1,8 +1,12 @@
 import { expect, test } from "vitest";
 import { graphOf, held, make, operator, owned } from "../../../test/support/cases-offline.ts";
+import { storage } from "../../../test/page/clusters.ts";
 import { plan } from "../../analysis/plan/index.ts";
+import { describeSchedule, schedule } from "../../change/delete/schedule.ts";
 import { refOf } from "../../model/object.ts";
+import { deletePlanText } from "./delete.ts";
 import { summaryText } from "./sections.ts";
+import { summariseDeletions } from "./sync.ts";
 import { summarisePlan } from "../summary/plan.ts";
 
 const planText = (report) => summaryText(summarisePlan(report));
@@ -47,4 +51,14 @@ test("a finalizer whose work is not known is shown, and the plan does not say th
   const text = planText(plan(graph, [refOf(queue)]));
   expect(text).toContain("Unknown\n  Queue shop/q\n    example.com/tidy: we do not know what this finalizer does");
   expect(text).not.toContain("Nothing hangs");
+});
+
+test("delete and sync mark an object that only likely goes, as plan does", () => {
+  const objects = storage("shop/data", "disk");
+  const [graph, targets] = [graphOf(objects), [refOf(objects[0])]];
+  const line = "PersistentVolume disk (claim shop/data, 10Gi, class gp3) (likely)";
+  const [report, waves] = [plan(graph, targets), describeSchedule(schedule(graph, targets, "Background"))];
+  expect(planText(report)).toContain(`${line}  ←`);
+  expect(deletePlanText(waves, summarisePlan(waves), {})).toContain(`Goes with them\n  ${line}`);
+  expect(summaryText(summariseDeletions(report as any)!)).toContain(`Goes with the dropped objects\n  ${line}`);
 });

@@ -5,8 +5,8 @@ import { count, sample, shellCommand } from "../../model/words.ts";
 import { paint, printable } from "../terminal.ts";
 import { retainLines } from "./gates.ts";
 import type { Summary } from "../summary/index.ts";
-import { byKind, describeFully, naming } from "../summary/names.ts";
-import { summarisePlan, withOwnOrder } from "../summary/plan.ts";
+import { describeFully } from "../summary/names.ts";
+import { summarisePlan, unordered, withOwnOrder } from "../summary/plan.ts";
 import { summaryText } from "./sections.ts";
 import type { View } from "./text.ts";
 
@@ -77,11 +77,15 @@ export function summariseDeletions(report: BundleReport): Summary | undefined {
   if (!report.deleted) return undefined;
   const { retains, volumes } = report;
   // The report has all of the plan's fields, though its type lists only some. A refusal is on the object's own line.
-  const summary = summarisePlan({ ...report, refused: [] } as unknown as PlanReport);
-  const along = report.deleted.flatMap(({ object, via }) => (via ? object : []));
+  const plan = { ...report, refused: [] } as unknown as PlanReport;
+  const summary = summarisePlan(plan);
+  const along = plan.deleted.filter(({ via }) => via);
   if (along.length + summary.sections.length === 0) return undefined;
-  const steps = along.length > 0 ? [{ lines: byKind(along).map((kind) => naming(kind, volumes)) }] : [];
-  return withOwnOrder(summary, [{ title: "Goes with the dropped objects", steps }], retainLines(retains, volumes));
+  return withOwnOrder(
+    summary,
+    [unordered("Goes with the dropped objects", along, volumes)],
+    retainLines(retains, volumes),
+  );
 }
 
 function advice(objects: readonly BundleEntry[], program: string): string[] {

@@ -228,6 +228,20 @@ function hangs({ stuck, volumes }: PlanReport): Finding[] {
     .sort((a, b) => Number(isCertain(b)) - Number(isCertain(a)));
 }
 
+const byRank = (a: { objects: readonly Ref[] }, b: typeof a) => rankOf(a.objects[0]!) - rankOf(b.objects[0]!);
+
+/** One line for each kind and confidence. The kinds that matter most come first. */
+function kindLines(entries: readonly PlanEntry[], volumes: PlanReport["volumes"]) {
+  return groups(entries, ({ confidence }) => confidence)
+    .flatMap((alike) => byKind(refsOf(alike)).map((kind) => naming(kind, volumes, (names) => names + doubt(alike[0]!))))
+    .sort(byRank);
+}
+
+/** For `withOwnOrder`: objects that go in no order that the command decides. */
+export function unordered(title: string, entries: readonly PlanEntry[], volumes: PlanReport["volumes"]): Sequence {
+  return { title, steps: entries.length > 0 ? [{ lines: kindLines(entries, volumes) }] : [] };
+}
+
 /** One line for each kind and reason in each step. */
 function stepsOf(deleted: readonly Deletion[], { volumes }: PlanReport): Sequence["steps"] {
   const offset = (deleted[0]?.step ?? 1) - 1;
@@ -235,12 +249,9 @@ function stepsOf(deleted: readonly Deletion[], { volumes }: PlanReport): Sequenc
     number: step[0]!.step - offset,
     lines: groups(step, ({ reason, confidence }) => reason + confidence)
       .flatMap((alike) =>
-        byKind(refsOf(alike)).map((kind) => ({
-          ...naming(kind, volumes, (names) => names + doubt(alike[0]!)),
-          reason: alike[0]!.via && alike[0]!.reason,
-        })),
+        kindLines(alike, volumes).map((line) => ({ ...line, reason: alike[0]!.via && alike[0]!.reason })),
       )
-      .sort((a, b) => rankOf(a.objects[0]!) - rankOf(b.objects[0]!)),
+      .sort(byRank),
   }));
 }
 
