@@ -1,6 +1,6 @@
 import type { Client } from "../../kube/client.ts";
 import { LastritesError } from "../../model/errors.ts";
-import { describe } from "../../model/object.ts";
+import { describeWithDetails } from "../../model/volumes.ts";
 import { sample } from "../../model/words.ts";
 import { isFault, type CauseCode } from "../../graph/codes.ts";
 import { Executor } from "../executor.ts";
@@ -97,7 +97,7 @@ export async function applyFix(first: FixPlan, options: ApplyOptions): Promise<F
     if (volume && pendingSteps().length > 0) {
       throw new LastritesError(
         "Changed",
-        `the data on ${describe(volume)} would now be destroyed, which was not shown`,
+        `the data on ${describeWithDetails(plan.graph.find(volume)!)} would now be destroyed, which was not shown`,
       );
     }
   }

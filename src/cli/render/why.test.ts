@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { deleted, dyingNamespace, graphOf, held, make, operator, owned } from "../../../test/support/cases-offline.ts";
 import { STUCK } from "../../../test/support/cases-stuck.ts";
+import { storage } from "../../../test/page/clusters.ts";
 import { planFix } from "../../change/fix/plan.ts";
 import { why } from "../../analysis/why/index.ts";
 import { refOf } from "../../model/object.ts";
@@ -61,4 +62,32 @@ test("of many targets the gravest comes first, and each has a line", () => {
   const text = render([...strays, ...swept]);
   expect(text).toMatch(/^16 objects: 16 stuck.\n\nnamespace\/studio/);
   expect(text.match(/no controller for it was found \(likely\)/g)).toHaveLength(15);
+});
+
+test.each([
+  ["that are held alike", () => "example.com/hold"],
+  ["that get only a line each", (n) => `example.com/f${n}`],
+])("all data at stake is named once, also that of targets %s", (_, finalizerOf) => {
+  const objects = range(10).flatMap((n) => {
+    const [claim, volume] = storage(`lot/data-${n}`, `disk-${n}`);
+    return [deleted(held(claim, finalizerOf(n))), volume];
+  });
+  const text = render(objects);
+  expect(text).toContain("More data at stake\n  9 PersistentVolumes");
+  for (const n of range(10))
+    expect(text).toContain(`PersistentVolume disk-${n} (claim lot/data-${n}, 10Gi, class gp3)`);
+  expect(render(objects.slice(0, 2))).not.toContain("at stake");
+});
+
+test.each(STUCK)("%s: a volume with a claim is never named without it", (_, objects, _causes, options) => {
+  const graph = graphOf(objects, options);
+  const text = renderWhy(graph, why(graph, [refOf(objects[0])]));
+  for (const { metadata } of objects.filter(({ spec }) => spec?.claimRef))
+    expect(text).not.toMatch(new RegExp(`PersistentVolume ${metadata.name}(?! \\(claim )`));
+});
+
+test("what Kubernetes puts in every namespace is named last", () => {
+  const objects = [make("ConfigMap", "studio/kube-root-ca.crt"), make("Secret", "studio/key"), kiln("big")];
+  const graph = graphOf(objects, { without: ["studio"] });
+  expect(renderWhy(graph, why(graph))).toContain("Secret key, Kiln big and ConfigMap kube-root-ca.crt");
 });

@@ -27,6 +27,7 @@ export function undoOffer(graph: Graph, target: WhyTarget, program: string): Lin
     effectOnData(claims, (names) => `probably destroys the data of ${names}: volumes could not be read`) ||
     (cleanup && {
       text: warning(cleanup.effect + (cleanup.object === object ? "" : ` (${describe(cleanup.object)})`)),
+      objects: [refOf(cleanup.object)],
     });
   if (!loss) return [];
   // An object cannot be replaced while its namespace is terminating.

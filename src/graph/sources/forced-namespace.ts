@@ -1,7 +1,7 @@
 import type { Graph } from "../../model/graph.ts";
-import { NAMESPACE } from "../../model/kinds.ts";
+import { isAutoCreated, NAMESPACE } from "../../model/kinds.ts";
 import { perGraph, perKey } from "../../model/memo.ts";
-import { isTerminating, type KubeObject } from "../../model/object.ts";
+import { isTerminating, refOf, type KubeObject } from "../../model/object.ts";
 import { isCollectable, sweptFrom } from "../../model/ownership.ts";
 import { count, sample } from "../../model/words.ts";
 import { kubectlCommand } from "../commands.ts";
@@ -48,7 +48,9 @@ const problems = perKey<Problem>();
 function holdsOn(graph: Graph, { metadata: { namespace: name } }: KubeObject): Lacks[] {
   if (!name || (namespacesIn(graph)?.has(name) ?? true)) return [];
   const problem = problems(graph, name, () => {
-    const left = sweptFrom(graph, name);
+    const left = sweptFrom(graph, name).sort(
+      (a, b) => Number(isAutoCreated(refOf(a))) - Number(isAutoCreated(refOf(b))),
+    );
     const names = left.slice(0, 3).map(({ kind, metadata }) => `${kind} ${metadata.name}`);
     return {
       code: "NamespaceForced",

@@ -70,7 +70,7 @@ function adviceOn(
   const delayed = delayedLossOf(graph, volume);
   if (delayed) {
     const remedy = `Keep the volume for good, and then ${rebind} To keep it: ${keepCommand(graph, volume)}`;
-    return { related, risk: `${describe(volume)} is not safe: ${delayed.reason}`, remedy };
+    return { related, risk: `${describeWithDetails(volume)} is not safe: ${delayed.reason}`, remedy };
   }
   if (!losesDataOnRelease(volume)) {
     return {
@@ -83,6 +83,6 @@ function adviceOn(
     related,
     risk: `being stuck is all that protects the data: ${describeWithDetails(volume)} has reclaim policy ${volume.spec?.persistentVolumeReclaimPolicy}${pods.length > 0 ? `, and only ${describeSome(pods)} holds the claim` : ""}`,
     remedy: `Make the volume safe before any pod stops. Only then ${rebind} To make it safe: ${retainCommand(graph, volume)}`,
-    forcing: `${describe(volume)} and its data are destroyed`,
+    forcing: `${describeWithDetails(volume)} and its data are destroyed`,
   };
 }
