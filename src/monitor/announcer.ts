@@ -22,7 +22,7 @@ export class Announcer {
 
   /** `shown` are the deletions that have a series, which also bounds the Events. */
   stuck(shown: readonly StuckDeletion[], all: readonly StuckDeletion[]): void {
-    for (const { object, code, culprit, summary } of shown) {
+    for (const { object, code, culprit, summary, confidence } of shown) {
       const { uid, name, namespace } = object.metadata;
       const cause = `${code} ${identify(culprit)}`;
       const told = this.#stuck.get(uid);
@@ -31,7 +31,8 @@ export class Announcer {
       const target = [`${groupKind(object)}/${name}`, ...(namespace ? ["-n", namespace] : [])];
       const command = shellCommand("kubectl", "lastrites", "why", ...target);
       this.#logger.warn({ object: describe(object), code, culprit: describe(culprit), command }, "a deletion is stuck");
-      const message = `${code}, at ${describe(culprit)}: ${summary}. To see why: ${command}`;
+      const doubt = confidence === "likely" ? " (likely)" : "";
+      const message = `${code}, at ${describe(culprit)}: ${summary}${doubt}. To see why: ${command}`;
       this.#recorder?.schedule(uid, object, { type: "Warning", reason: "DeletionStuck", message });
     }
     const still = new Set(all.map(({ object }) => object.metadata.uid));

@@ -6,7 +6,7 @@ import type { Graph } from "../model/graph.ts";
 import { identify, type KubeObject, type Ref } from "../model/object.ts";
 
 /** The root of a stuck deletion: an object that no other deletion waits for. */
-export interface StuckDeletion extends Pick<WhyCause, "code" | "culprit" | "summary"> {
+export interface StuckDeletion extends Pick<WhyCause, "code" | "culprit" | "summary" | "confidence"> {
   object: KubeObject;
   /** When it was deleted, in milliseconds. If it has no deletionTimestamp, when it was first found. */
   since: number;
@@ -55,7 +55,8 @@ export class StuckFinder {
       );
       // A root without a deletionTimestamp, such as a released volume, is in the hands of a controller from the start.
       if (!cause || now - began < (target.since ? REACTION_MS : CONTROLLER_PATIENCE_MS)) return [];
-      return [{ object, since: began, code: cause.code, culprit: cause.culprit, summary: cause.summary }];
+      const { code, culprit, summary, confidence } = cause;
+      return [{ object, since: began, code, culprit, summary, confidence }];
     });
     this.#roots = roots;
     return stuck.sort((a, b) => a.since - b.since || (identify(a.object) < identify(b.object) ? -1 : 1));

@@ -326,7 +326,9 @@ test("with a role that leaves Secrets out, Events and a cap, it says what it doe
     "-o",
     "jsonpath={.items[*].message}",
   ];
-  await expect.poll(() => cluster.kubectl(events)).toMatch(/^ControllerUnknown, .* why ConfigMap\/before -n watchers$/);
+  await expect
+    .poll(() => cluster.kubectl(events))
+    .toMatch(/^ControllerUnknown, .* \(likely\)\. .* why ConfigMap\/before -n watchers$/);
 
   const [, role] = documents(await output(cluster.runCli(["rbac", "--monitor", "--no-secrets"])));
   const [core, others] = (await cluster.get({ ...role, name: role.metadata.name })).rules;
