@@ -117,6 +117,10 @@ describe("a plan with a hang and lost data", () => {
     ]);
   });
 
+  test("the box of a volume has its claim, size and class", async () => {
+    expect(await texts(".box .details")).toContain("claim shop/postgres-0, 200Gi, class gp3");
+  });
+
   test("the answer is whole without JavaScript, with no button that does nothing", async () => {
     const plain = await load(page.url(), { javaScriptEnabled: false });
     await expectSentencesOf(summary, plain);
@@ -177,6 +181,7 @@ describe("a plan with a hang and lost data", () => {
     ["exchanges.rabbitmq.com/orders", ["Exchange shop/orders"]],
     ["ns/shop -n other", ["Namespace shop"]],
     ["200gi", ["PersistentVolume pvc-7c1e4b52-93d0-4f6a-b1c8-5e2a90d4f317", "PersistentVolumeClaim shop/postgres-0"]],
+    ["persistentvolumeclaim/uploads in shop (50Gi, class gp3)", ["PersistentVolumeClaim shop/uploads"]],
     ["cm/web -n other", []],
     ["deploy.batch/web", []],
     ["([\\", []],

@@ -3,7 +3,12 @@
 const LINE = 16;
 const PADDING = 10;
 /** The same fonts as page.css gives these classes. */
-const FONTS = { kind: "11px system-ui", name: "12px ui-monospace, monospace", states: "bold 11px system-ui" };
+const FONTS = {
+  kind: "11px system-ui",
+  name: "12px ui-monospace, monospace",
+  details: "11px system-ui",
+  states: "bold 11px system-ui",
+};
 const ruler = document.createElement("canvas").getContext("2d");
 
 function widthOf(text, font) {
@@ -14,10 +19,11 @@ function widthOf(text, font) {
 const shorten = (text, most) => (text.length > most ? `${text.slice(0, most / 2)}…${text.slice(1 - most / 2)}` : text);
 
 /** The lines of text in a box, each with its class. */
-function linesOf({ kind, name, caption }, size) {
+function linesOf({ kind, name, details = "", caption }, size) {
   return [
     ["kind", shorten(size > 1 ? `${number(size)} × ${kind}` : kind, 44)],
     ["name", size > 1 ? `${shorten(name, 28)}, …` : shorten(name, 32)],
+    ["details", size > 1 ? "" : shorten(details, 56)],
     ["states", caption],
   ].filter(([, text]) => text);
 }

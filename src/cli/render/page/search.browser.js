@@ -32,7 +32,8 @@ globalThis.searchIn = function searchIn({ nodes, kinds }) {
     };
   });
   return (typed) => {
-    const query = typed.toLowerCase();
+    // A report puts a volume's details, and "likely", in brackets after the name.
+    const query = typed.toLowerCase().replace(/(?<=\S)\s+\(.*/, "");
     const [flag = "", flagged, namespace = flagged] = NAMESPACE_FLAG.exec(query) ?? [];
     const words = query.replace(flag, "").match(/\S+/g) ?? [];
     const parts = words.flatMap((word) => word.split("/")).filter(Boolean);
