@@ -7,12 +7,14 @@ import type { StuckDeletion } from "./stuck.ts";
 
 /** By default the API server keeps an Event for an hour. */
 const REPEAT_MS = 50 * 60_000;
+/** A culprit can change at every analysis, as where a Deployment replaces the Pods that hold a claim. */
+const NEW_CULPRIT_MS = 5 * 60_000;
 
 /** Tells of each change in what is stuck or unread: in the log and, given a recorder, in an Event on the stuck object. */
 export class Announcer {
   readonly #logger: Logger;
   readonly #recorder: Recorder | undefined;
-  #stuck = new Map<string, { object: string; cause: string; at: number }>();
+  #stuck = new Map<string, { object: string; code: string; culprit: string; at: number }>();
   #gaps = new Map<string, string>();
 
   constructor(logger: Logger, recorder: Recorder | undefined) {
@@ -24,10 +26,10 @@ export class Announcer {
   stuck(shown: readonly StuckDeletion[], all: readonly StuckDeletion[]): void {
     for (const { object, code, culprit, summary, confidence } of shown) {
       const { uid, name, namespace } = object.metadata;
-      const cause = `${code} ${identify(culprit)}`;
       const told = this.#stuck.get(uid);
-      if (told?.cause === cause && performance.now() - told.at < REPEAT_MS) continue;
-      this.#stuck.set(uid, { object: describe(object), cause, at: performance.now() });
+      const quietMs = told?.culprit === identify(culprit) ? REPEAT_MS : NEW_CULPRIT_MS;
+      if (told?.code === code && performance.now() - told.at < quietMs) continue;
+      this.#stuck.set(uid, { object: describe(object), code, culprit: identify(culprit), at: performance.now() });
       const target = [`${groupKind(object)}/${name}`, ...(namespace ? ["-n", namespace] : [])];
       const command = shellCommand("kubectl", "lastrites", "why", ...target);
       this.#logger.warn({ object: describe(object), code, culprit: describe(culprit), command }, "a deletion is stuck");
