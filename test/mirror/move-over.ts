@@ -276,10 +276,15 @@ describe("moving over", () => {
     for (const source of [c.a, earlier]) {
       await expect.poll(async () => (await hub.get(source)).status).toEqual({ state: "Down", ...theirs });
     }
+    const step = async (source, number) => {
+      await patch(hub, source, { spec: { step: number } });
+      await c.local(LOCAL, source.metadata.name, ({ spec }) => spec.step === number);
+    };
+    // Until its watch has caught up, the operator may repeat a write, which the hub then rejects as out of date.
+    await Promise.all([c.a, earlier].map((source) => step(source, 1)));
     const writes = c.link.requests({ ...WRITES, resource: "remotes" }).length;
     await setStatus(hub, c.a, { more: true }, "hub-operator");
-    await patch(hub, c.a, { spec: { step: 1 } });
-    await c.local(LOCAL, "a", ({ spec }) => spec.step === 1);
+    await step(c.a, 2);
     expect(c.link.requests({ ...WRITES, resource: "remotes" })).toHaveLength(writes);
   });
 
