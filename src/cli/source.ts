@@ -18,6 +18,7 @@ import { usage } from "./targets/spelling.ts";
 import { paint, printable } from "./terminal.ts";
 import { LastritesError } from "../model/errors.ts";
 import { describeRelease, findRelease, releaseRecordedBy, type HelmRelease, type ReleaseName } from "../model/helm.ts";
+import { collectSooner } from "./v8-flags.ts";
 
 /** What an inspecting command looks at: a cluster, or what `--from` names. */
 export interface ObjectSource extends SnapshotReader {
@@ -44,6 +45,7 @@ export function addSourceFlags(command: Command): Command {
 }
 
 export async function openSource(command: Command): Promise<ObjectSource> {
+  collectSooner();
   const source = await openFilesOrCluster(command);
   const commandFlags = flagsToRepeat(command);
   const opened: ObjectSource = {

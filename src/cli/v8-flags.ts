@@ -24,6 +24,11 @@ export function optimiseLater(): void {
   setV8Flags("--interrupt-budget=600000", "--interrupt-budget=67584");
 }
 
+/** For a command that analyses a snapshot. With 100,000 objects, V8's fourfold growth of the heap adds up to 150 MB. */
+export function collectSooner(): void {
+  setV8Flags("--heap-growing-percent=40", "--heap-growing-percent=0");
+}
+
 /**
  * For a process that keeps running. Left alone, V8 spends a fifth of our memory on a young generation that grows with
  * one burst of work, and as much on an old generation that it lets grow fourfold between collections.
