@@ -300,6 +300,18 @@ test("counts the deletes that came before a finalizer or a mark", () => {
   ]);
 });
 
+test("counts the delete of a former target that has only just come to own a target", () => {
+  const verdict = verdictOn((s) => {
+    s.vaults();
+    s.put("vaults/top", { labels: { guarded: "yes" } });
+    s.put("vaults/v", { owner: undefined });
+    s.put("vaults/v", { owner: "top" });
+    s.put("vaults/top", { labels: {} });
+    s.user.remove("vaults/top");
+  });
+  expect(verdict).toMatchObject({ violations: [], windows: { beforeProtection: 1 } });
+});
+
 test("shares no code with the product", () => {
   const files = readdirSync(import.meta.dirname).filter((name) => !name.endsWith(".test.ts"));
   const sources = [...files, "../history.ts"].map((name) => readFileSync(`${import.meta.dirname}/${name}`, "utf8"));

@@ -33,6 +33,7 @@ const isAbandoned = (graph, object) =>
 
 describe("the cover", () => {
   const [a, b] = [map("a"), map("b")];
+  const twin = kept(make("Secret", "shop/twin"));
   const role = make("ClusterRole", "role");
   const crd = make("CustomResourceDefinition", "queues.example.com");
   const flux = kustomization("apps", [data]);
@@ -44,6 +45,8 @@ describe("the cover", () => {
     ["a terminating owner keeps nothing", [owned(owned(data, a), b), a, deleted(b)], "a? shop"],
     ["a terminating target is not covered", [deleted(owned(data, a)), a], ""],
     ["a cycle of owners ends", [owned(data, a), owned(a, b), owned(b, data)], "a? b? shop"],
+    ["targets on a cycle take each other", [owned(data, twin), owned(twin, data)], "data? shop twin?"],
+    ["also through an owner of both", [owned(data, a), owned(twin, a), owned(a, data)], "a? data? shop"],
     ["a kind in lower case is honoured", [owned(data, a, { kind: "configmap" }), a], "a? shop"],
     ["a wrong name is not", [owned(data, a, { name: "b" }), a, b], "shop"],
     ["nor is a version that is not served", [owned(data, a, { apiVersion: "v2" }), a], "shop"],

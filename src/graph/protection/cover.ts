@@ -50,12 +50,14 @@ export function coverOf(graph: Graph, protection: Protection): Cover {
     .filter((object) => !isTerminating(object) && isTarget(graph, protection, object));
   cover.targets = new Set(targets.sort((a, b) => (keyOf(a.metadata) < keyOf(b.metadata) ? -1 : 1)));
 
-  const followed = new Set<KubeObject>();
+  // An object is followed for up to two targets. On a cycle, the first target can be a taker of the second.
+  const followedFor = new Map<KubeObject, KubeObject[]>();
   for (const saves of cover.targets) {
     for (const queue = [saves]; queue.length > 0;) {
       const object = queue.pop()!;
-      if (followed.has(object)) continue;
-      followed.add(object);
+      const earlier = followedFor.get(object) ?? [];
+      if (earlier.length === 2 || earlier.includes(saves)) continue;
+      followedFor.set(object, [...earlier, saves]);
       for (const taker of takersOf(search, object)) {
         // An ownership cycle can lead back to the target, whose release must not wait for the operator.
         if (isTerminating(taker.object) || taker.object === saves) continue;
