@@ -161,3 +161,6 @@ export function isOwnedBy(dependent: KubeObject, owner: KubeObject): boolean {
 export function describeSome(objects: readonly (KubeObject | Ref)[], shown = 2): string {
   return sample(objects.slice(0, shown + 1).map(describe), shown, objects.length);
 }
+
+/** Whether a text has the form of a uid that the API server gives. */
+export const isUid = (text: string) => /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/.test(text);

@@ -571,6 +571,8 @@ describe("when history is short", () => {
         await cluster.apply(core("Secret", name, { data: { password: PASSWORD } }, ownedBy(root)), namespace),
       ];
     }
+    const labels = { [OWNER_UID]: trees.listed[0].metadata.uid };
+    const far = await cluster.apply(core("ConfigMap", "far", {}, { labels }), await cluster.namespace());
     const user = userOf(cluster);
     await cluster.compact();
     await removeAndWait(trees.forgotten[0], trees.forgotten[1]);
@@ -584,6 +586,7 @@ describe("when history is short", () => {
     ]);
     expect(await user.undo(`cm/listed -n ${namespace} --yes`)).toMatchObject({ code: 0, unread: [] });
     expect(comparable(await Promise.all(trees.listed.map(now)))).toEqual(comparable(trees.listed));
+    expect((await now(far)).metadata.labels).toEqual({ [OWNER_UID]: (await now(trees.listed[0])).metadata.uid });
 
     await removeAndWait(trees.replayed[0], trees.replayed[1]);
     await cluster.compact();

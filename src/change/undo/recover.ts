@@ -58,8 +58,12 @@ export async function recover(
   const revision = timeline ? deletionOf(timeline)! : Math.min(history.replayedSince(ref), newest ?? 1);
   const gaps = await history.compareWith(revision - 1);
   const time = timeOfDeletion(timeline) ?? (underWay ? deletedAt(underWay) : history.timeNotAfter(revision));
+  // The snapshot has only the root's surroundings, and an object anywhere can name a deleted object in a label.
+  const labelled = [...history.labelledWithUid.values()].filter(({ metadata }) =>
+    Object.values(metadata.labels!).some((uid) => timelines.has(uid)),
+  );
   // An object with no timeline has not changed within history's reach, so only its deletionTimestamp dates its deletion.
-  const standing = snapshot.objects.map((object) =>
+  const standing = [...snapshot.objects, ...labelled].map((object) =>
     !timeline && deletedAt(object) >= time! ? asLive(object) : object,
   );
   const objects = objectsBefore(revision, standing, timelines);

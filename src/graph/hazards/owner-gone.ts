@@ -1,7 +1,7 @@
 import type { Graph } from "../../model/graph.ts";
 import { keepMark, OWNER } from "../../model/marks.ts";
 import { HUB_LABEL } from "../../model/mirror/marks.ts";
-import { describe, groupKind, groupOf, isTerminating, type KubeObject, type Ref } from "../../model/object.ts";
+import { describe, groupKind, groupOf, isTerminating, isUid, type KubeObject, type Ref } from "../../model/object.ts";
 import { kubectl } from "../commands.ts";
 import type { Hazard } from "./hazard.ts";
 
@@ -28,7 +28,6 @@ function ownerAt(type = "", key = ""): Owner | undefined {
 }
 
 const UID_LABEL = /[./_-]owner[._-]?uid$/i;
-const UID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
 /** Whether nothing will ever delete the object, and nobody has marked it to be kept. */
 export function isUnattended(object: KubeObject): boolean {
@@ -65,7 +64,7 @@ export function* ownerGone(graph: Graph): Generator<Hazard> {
     // A Mirror's copy has the labels of an object in another cluster.
     if (metadata.labels?.[HUB_LABEL]) return undefined;
     const label = Object.entries(metadata.labels ?? {}).find(
-      ([key, value]) => UID_LABEL.test(`/${key}`) && UID.test(value),
+      ([key, value]) => UID_LABEL.test(`/${key}`) && isUid(value),
     );
     return label && !graph.byUid(label[1]) ? [`which the label ${label[0]} names`, []] : undefined;
   }

@@ -2,7 +2,16 @@ import { isDeepStrictEqual } from "node:util";
 import pLimit from "p-limit";
 import { LastritesError } from "../../model/errors.ts";
 import { isSecret, resourceName, type Unread } from "../../model/kinds.ts";
-import { groupKind, identify, isTerminating, refOf, type Kind, type KubeObject, type Ref } from "../../model/object.ts";
+import {
+  groupKind,
+  identify,
+  isTerminating,
+  isUid,
+  refOf,
+  type Kind,
+  type KubeObject,
+  type Ref,
+} from "../../model/object.ts";
 import { deletionOf, latestOf, type Timeline, type Timelines } from "../../model/timeline.ts";
 import type { Client, WatchEvent } from "../client.ts";
 import { hasStatus } from "../errors.ts";
@@ -35,6 +44,8 @@ export interface HistoryOptions {
 export class History {
   readonly timelines: Timelines = new Map();
   readonly unread: Unread[] = [];
+  /** By uid, the metadata of each object that a comparison found to have a uid in a label. It may have no timeline. */
+  readonly labelledWithUid = new Map<string, KubeObject>();
   readonly #client: Client;
   /** No change of the collection after `since` is missing. */
   readonly #replayed: (Collection & { since: number })[] = [];
@@ -191,6 +202,9 @@ export class History {
     const before = await list(revision);
     if (before.length === 0) return true;
     const present = new Map((await list()).map((object) => [object.metadata.uid, object]));
+    for (const [uid, object] of present) {
+      if (Object.values(object.metadata.labels ?? {}).some(isUid)) this.labelledWithUid.set(uid, object);
+    }
     const isReplayedWell = ({ metadata: { uid } }: KubeObject, now: KubeObject | undefined) => {
       const timeline = this.timelines.get(uid);
       if (!timeline || (!now && timeline.goneAt === undefined)) return false;
