@@ -233,15 +233,16 @@ describe.concurrent("a broken peer", () => {
     return { server, url: `http://127.0.0.1:${(server.address() as AddressInfo).port}` };
   }
 
-  test("one time-out drops every half-open connection", async () => {
+  // It runs alone, since the other tests load modules, which can block this process for longer than the time-out.
+  test.sequential("one time-out drops every half-open connection", async () => {
     const answered = new WeakSet();
     const { url } = await serve(({ socket }, response) => {
       if (!answered.has(socket)) response.end();
       answered.add(socket);
     });
-    const transport = to(url, { timeoutMs: 3000 });
+    const transport = to(url, { timeoutMs: 8000 });
     await Promise.all([transport.send(GET), transport.send(GET), transport.send(GET)]);
-    await expect(transport.send(GET)).rejects.toMatchObject(unreachable("timed out after 3s"));
+    await expect(transport.send(GET)).rejects.toMatchObject(unreachable("timed out after 8s"));
     expect((await transport.send(GET)).status).toBe(200);
   });
 
